@@ -1,6 +1,6 @@
 import { build } from 'esbuild';
 
-const PAGE = 'core/portal/page';
+const PAGE = 'core/clients/portal';
 
 /** Writes dist/portal: one page, one script, one style sheet and an icon. */
 export async function buildPortal(): Promise<void> {

@@ -44,11 +44,11 @@ const bundles = await Promise.all([
     splitting: true,
     outdir: 'dist/lib',
     entryPoints: {
-      cli: 'core/cli/main.ts',
-      'task-thread': 'core/tasks/sandbox/thread.ts',
+      cli: 'core/clients/cli/main.ts',
+      'task-thread': 'core/boot/thread.ts',
       audit: 'core/log/audit-main.ts',
       app: 'core/apps/types.ts',
-      testing: 'core/testing/index.ts',
+      testing: 'core/clients/testing/index.ts',
       client: 'broker/worker/client.ts',
     },
     // The CommonJS packages in the bundle load Node's own modules with require.
@@ -64,5 +64,5 @@ writeFileSync('dist/NOTICES.txt', noticesFor([...bundled, PORTAL_LIBRARY]));
 execFileSync('node_modules/.bin/tsc', ['-p', 'tsconfig.types.json'], { stdio: 'inherit' });
 
 // Last, because its presence tells scripts/ready.sh that the build is whole.
-await build({ ...standalone, bundle: false, external: [], entryPoints: { boxlog: 'core/bin.ts' } });
+await build({ ...standalone, bundle: false, external: [], entryPoints: { boxlog: 'core/clients/bin.ts' } });
 chmodSync('dist/boxlog.cjs', 0o755);

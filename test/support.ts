@@ -4,10 +4,10 @@ import { createHash } from 'node:crypto';
 import { chmodSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { type BoxOptions, type Reply, TestBox } from '../core/testing/index.ts';
+import { type BoxOptions, type Reply, TestBox } from '../core/clients/testing/index.ts';
 
-export { freePort } from '../core/cli/demo/free-port.ts';
-export { until } from '../core/testing/index.ts';
+export { freePort } from '../core/clients/cli/demo/free-port.ts';
+export { until } from '../core/clients/testing/index.ts';
 
 export const HIDDEN = '[a vault key]';
 export const isRoot = process.getuid?.() === 0;

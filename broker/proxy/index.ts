@@ -7,10 +7,10 @@ import { Blocked, type Destination, dial } from './dial.ts';
 import { forward, forwardUpgrade, splice } from './forward.ts';
 import { headersExcept, headOf, tokensOf } from './headers.ts';
 import { PROXY_CONNECTIONS, SILENCE_TIMEOUT_MS } from './limits.ts';
+import { inTurn, isBusy } from './pipelining.ts';
 import type { ProxyPolicy } from './policy.ts';
 import { refuse, refuseSocket, unreachable } from './refusals.ts';
 import { parseResource, requestedResource, requestedTunnel } from './targets.ts';
-import { inTurn, isBusy } from './turns.ts';
 import { serveUpstream, UPSTREAM_PATH } from './upstream.ts';
 
 export type { ProxyPolicy } from './policy.ts';

@@ -5,8 +5,8 @@ import { answer, refuse } from '../../shared/http/answer.ts';
 import { parseBody, readBody } from '../../shared/http/body.ts';
 import { ADMIN_BODY_BYTES, KIB } from '../../shared/limits.ts';
 import { validate } from '../../shared/validate.ts';
-import { servePortal } from '../portal/serve.ts';
 import type { Tokens } from '../vault/tokens.ts';
+import { servePortal } from './portal.ts';
 import { type AdminBox, Json, type Route } from './route.ts';
 
 /** Whoever has no token gets no more of the core's time than this. */

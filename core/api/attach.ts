@@ -3,12 +3,12 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { type Duplex, PassThrough } from 'node:stream';
 import { messageOf } from '../../shared/errors.ts';
+import { ATTACH, type FromCaller, type ToCaller } from '../../shared/link/attach.ts';
 import { Link } from '../../shared/link/link.ts';
 import { specSchema } from '../../shared/spec.ts';
 import { validate } from '../../shared/validate.ts';
 import type { Lifecycle } from '../tasks/lifecycle.ts';
 import type { Attachment } from '../tasks/run.ts';
-import { ATTACH, type FromCaller, type ToCaller } from './attach-messages.ts';
 import type { AdminBox } from './route.ts';
 
 export function attach(box: AdminBox, request: IncomingMessage, socket: Duplex, head: Buffer): void {

@@ -1,8 +1,8 @@
 import type { Request, Response } from 'express';
 import * as z from 'zod/mini';
 import { writePart } from '../../shared/http/answer.ts';
-import type { Box } from '../box.ts';
-import type { Integrity } from '../integrity.ts';
+import type { Box } from '../boot/box.ts';
+import type { Integrity } from '../state/integrity.ts';
 import type { Tokens } from '../vault/tokens.ts';
 
 export interface AdminBox extends Box {

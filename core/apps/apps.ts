@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { messageOf, Refusal } from '../../shared/errors.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
 import type { Upstream } from '../../shared/upstream.ts';
-import type { Journal } from '../journal.ts';
-import type { Settings } from '../settings.ts';
+import type { Journal } from '../state/journal.ts';
+import type { Settings } from '../system/settings.ts';
 import type { Vault } from '../vault/vault.ts';
 import { BUILT_IN, type LoadedApp, type LoadedTool, loadApp } from './load.ts';
 

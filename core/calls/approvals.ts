@@ -6,10 +6,10 @@ import { PENDING_APPROVALS } from '../../shared/limits.ts';
 import type { Request } from '../../shared/link/messages.ts';
 import { checkKey } from '../../shared/requests.ts';
 import type { Turns } from '../../shared/semaphore.ts';
-import type { Journal, NewEvent } from '../journal.ts';
-import type { Settings } from '../settings.ts';
-import type { LiveTask } from '../tasks/live-task.ts';
-import type { TaskRecord } from '../tasks/state.ts';
+import type { Journal, NewEvent } from '../state/journal.ts';
+import type { LiveTask } from '../state/live-task.ts';
+import type { TaskRecord } from '../state/reducer.ts';
+import type { Settings } from '../system/settings.ts';
 import type { Vault } from '../vault/vault.ts';
 
 export type Question = Omit<Approval, 'task' | 'state' | 'by'>;

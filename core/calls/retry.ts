@@ -3,9 +3,9 @@ import { parseStored } from '../../shared/json/parse.ts';
 import { JsonWriter } from '../../shared/json/write.ts';
 import { MASK } from '../../shared/scrub/scrubber.ts';
 import { sha256 } from '../../shared/truncate.ts';
-import type { Journal } from '../journal.ts';
-import type { LiveTask } from '../tasks/live-task.ts';
-import type { CallRecord } from '../tasks/state.ts';
+import type { Journal } from '../state/journal.ts';
+import type { LiveTask } from '../state/live-task.ts';
+import type { CallRecord } from '../state/reducer.ts';
 import type { Vault } from '../vault/vault.ts';
 import type { Call } from './plan.ts';
 

@@ -1,7 +1,7 @@
 import { fork } from 'node:child_process';
 import { constants, setPriority } from 'node:os';
 import { join } from 'node:path';
-import { DIST } from '../paths.ts';
+import { DIST } from '../system/paths.ts';
 import type { Damage } from './chain.ts';
 
 /**

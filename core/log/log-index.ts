@@ -1,7 +1,7 @@
 import type { DiskFile } from '../system/disk.ts';
 import type { ChainCheck } from './chain.ts';
+import { newSalt, type Place, Places } from './index-file.ts';
 import type { Line } from './line.ts';
-import { newSalt, type Place, Places } from './places.ts';
 
 export interface Filter {
   task?: string;

@@ -1,9 +1,9 @@
 import { KIB } from '../../shared/limits.ts';
 import type { DiskFile } from '../system/disk.ts';
 import { ChainCheck, type Head } from './chain.ts';
+import { type Place, PlacesDamaged } from './index-file.ts';
 import type { Line } from './line.ts';
 import { type Filter, LogIndex } from './log-index.ts';
-import { type Place, PlacesDamaged } from './places.ts';
 import { readBytes, scanLines } from './scan.ts';
 
 export type { Filter };

@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Exit, Worker } from '../sandbox/types.ts';
 import { Tail } from './output.ts';
-import type { Exit, Worker } from './sandbox/types.ts';
 
 /** Someone at the other end of a worker's input and output, as `boxlog run` is. */
 export interface Attachment {

@@ -3,14 +3,14 @@ import { availableParallelism } from 'node:os';
 import { messageOf, Refusal } from '../../shared/errors.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
 import { type ParsedSpec, type Spec, specSchema, WORKERS } from '../../shared/spec.ts';
-import type { NewEvent } from '../journal.ts';
+import { newTaskId, uidsOf } from '../state/identity.ts';
+import type { NewEvent } from '../state/journal.ts';
+import { LiveTask } from '../state/live-task.ts';
+import type { TaskRecord } from '../state/reducer.ts';
 import { isOutOfRoom } from '../system/disk.ts';
 import { checkNoSecrets, completeSpec } from './admit.ts';
-import { newTaskId, uidsOf } from './identity.ts';
 import { hasEnded, Lifecycle, runningEvent, type TaskParts } from './lifecycle.ts';
-import { LiveTask } from './live-task.ts';
 import type { Attachment } from './run.ts';
-import type { TaskRecord } from './state.ts';
 
 const TASK_ID = /^t[a-z0-9]{10}$/;
 

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { chmodSync, existsSync, readFileSync } from 'node:fs';
-import type { Home } from '../paths.ts';
 import { replaceDurably } from '../system/disk.ts';
+import type { Home } from '../system/paths.ts';
 
 export interface Tokens {
   admin: string;

@@ -3,8 +3,8 @@ import { execFileSync } from 'node:child_process';
 import { Agent, request } from 'node:http';
 import { join } from 'node:path';
 import { Client } from '../../broker/worker/client.ts';
-import { DIST } from '../../core/paths.ts';
-import { startBox } from '../../core/testing/index.ts';
+import { startBox } from '../../core/clients/testing/index.ts';
+import { DIST } from '../../core/system/paths.ts';
 import { GIB } from '../../shared/limits.ts';
 import { bareNodeMs, heading, interleave, ROUNDS, ratio, time } from './measure.ts';
 

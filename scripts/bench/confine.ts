@@ -3,8 +3,8 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { removeTrees } from '../../core/tasks/files/disk.ts';
-import { type SpecInput, startBox, type TestBox } from '../../core/testing/index.ts';
+import { type SpecInput, startBox, type TestBox } from '../../core/clients/testing/index.ts';
+import { removeTrees } from '../../core/system/files.ts';
 import { bareNodeMs, heading, interleave, ROUNDS, ratio, time } from './measure.ts';
 
 /** Long enough for the core to have started another spare broker. */

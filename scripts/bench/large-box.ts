@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { type TestBox, until } from '../../core/testing/index.ts';
+import { type TestBox, until } from '../../core/clients/testing/index.ts';
 import { taskId, writeBigLog } from './big-log.ts';
 import { Caller } from './caller.ts';
 import { median, time } from './measure.ts';

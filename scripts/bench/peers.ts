@@ -2,7 +2,7 @@ import { type ChildProcess, fork, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { type BoxOptions, type SpecInput, startBox, type TestBox, until } from '../../core/testing/index.ts';
+import { type BoxOptions, type SpecInput, startBox, type TestBox, until } from '../../core/clients/testing/index.ts';
 import { vaultOf } from './text.ts';
 
 /** /tmp is often in memory, where an fsync costs nothing. */

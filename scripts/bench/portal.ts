@@ -1,8 +1,8 @@
 // The portal in real Chromium, on 5,000 tasks and a million events, one task of which has 50,000 steps.
 import { join } from 'node:path';
 import type { Browser, Page } from 'playwright-core';
-import { freePort } from '../../core/cli/demo/free-port.ts';
-import { type TestBox, until } from '../../core/testing/index.ts';
+import { freePort } from '../../core/clients/cli/demo/free-port.ts';
+import { type TestBox, until } from '../../core/clients/testing/index.ts';
 import { launchChromium, newPage, signInLink } from '../../test/services/portal-browser.ts';
 import { taskId, writeBigLog } from './big-log.ts';
 import { drive, http, type Protocol } from './load.ts';

@@ -1,6 +1,6 @@
 // What it costs to start a task, and to keep many alive.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startBox } from '../../core/testing/index.ts';
+import { startBox } from '../../core/clients/testing/index.ts';
 import { Caller } from './caller.ts';
 import { drive, http } from './load.ts';
 import {

@@ -1,7 +1,7 @@
 // Inputs that the hot path was not tuned for.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { until } from '../../core/testing/index.ts';
+import { until } from '../../core/clients/testing/index.ts';
 import { Caller } from './caller.ts';
 import { drive, http, type Protocol, redis, times } from './load.ts';
 import { heading, interleave, ratio, time } from './measure.ts';

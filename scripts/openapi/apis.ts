@@ -1,7 +1,7 @@
 import { ROUTES } from '../../broker/routes/index.ts';
 import type { AdminBox } from '../../core/api/route.ts';
 import { adminRoutes } from '../../core/api/routes/index.ts';
-import { SETTINGS } from '../../core/settings.ts';
+import { SETTINGS } from '../../core/system/settings.ts';
 import manifest from '../../package.json' with { type: 'json' };
 import type { ErrorCode } from '../../shared/errors.ts';
 import { LARGE_BODY_BYTES, STEP_BYTES } from '../../shared/limits.ts';

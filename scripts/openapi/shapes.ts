@@ -2,7 +2,7 @@
 import * as z from 'zod/mini';
 import type { Health, Sample, Status } from '../../core/api/routes/status.ts';
 import type { AppInfo } from '../../core/apps/apps.ts';
-import type { UsageReport } from '../../core/tasks/usage.ts';
+import type { UsageReport } from '../../core/state/usage.ts';
 import { type ErrorCode, STATUS } from '../../shared/errors.ts';
 import {
   type Approval,

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from 'undici';
-import { type TestTask, until } from '../../core/testing/index.ts';
+import { type TestTask, until } from '../../core/clients/testing/index.ts';
 import type { Ledger } from './ledger.ts';
 import type { Random } from './random.ts';
 

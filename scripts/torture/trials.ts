@@ -2,9 +2,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Home } from '../../core/paths.ts';
-import { layoutIn } from '../../core/tasks/files/layout.ts';
-import { TestBox, type TestTask, until } from '../../core/testing/index.ts';
+import { TestBox, type TestTask, until } from '../../core/clients/testing/index.ts';
+import { layoutIn } from '../../core/files/layout.ts';
+import { Home } from '../../core/system/paths.ts';
 import { GIB, MIB } from '../../shared/limits.ts';
 import { LoopDisk } from './disks.ts';
 import { Ledger } from './ledger.ts';

@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { startBox, type TestBox, until } from '../../core/testing/index.ts';
-import { sha256 } from '../apps/memory-box.ts';
+import { startBox, type TestBox, until } from '../../core/clients/testing/index.ts';
+import { sha256 } from '../core/apps/memory-box.ts';
 import { OpenSearch } from './elastic-server.ts';
 
 const CATCH_UP_MS = 90_000;

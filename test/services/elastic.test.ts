@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import app from '../../core/apps/elastic/index.ts';
 import { compareWithShipped } from '../../core/apps/elastic/remote.ts';
 import { search } from '../../core/apps/elastic/search.ts';
-import { failureOf, MemoryBox, sha256 } from '../apps/memory-box.ts';
+import { failureOf, MemoryBox, sha256 } from '../core/apps/memory-box.ts';
 import { OpenSearch } from './elastic-server.ts';
 
 describe('the elastic app, against OpenSearch', () => {

@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { expect } from 'chai';
 import type { Browser, Page } from 'playwright-core';
-import { freePort } from '../../core/cli/demo/free-port.ts';
-import { startBox, type TestBox } from '../../core/testing/index.ts';
+import { freePort } from '../../core/clients/cli/demo/free-port.ts';
+import { startBox, type TestBox } from '../../core/clients/testing/index.ts';
 import { launchChromium, newPage, signInLink } from './portal-browser.ts';
 
 export const SECRET = 'sk-portal-0123456789abcdef';

@@ -2,7 +2,7 @@ import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'no
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { expect } from 'chai';
-import { until } from '../../core/testing/index.ts';
+import { until } from '../../core/clients/testing/index.ts';
 import { usePortal } from './portal-rig.ts';
 
 const steps = (count) => Array.from({ length: count }, (_, n) => ({ text: `step ${n}` }));

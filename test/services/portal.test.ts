@@ -4,8 +4,8 @@ import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { DIST } from '../../core/paths.ts';
-import { until } from '../../core/testing/index.ts';
+import { until } from '../../core/clients/testing/index.ts';
+import { DIST } from '../../core/system/paths.ts';
 import { signInLink } from './portal-browser.ts';
 import { SECRET, usePortal } from './portal-rig.ts';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { noteVaultChanges } from '../../vault/notes.ts';
+import { noteVaultChanges } from '../../state/vault-notes.ts';
 import { type AdminBox, type Route, route } from '../route.ts';
 
 export function setupRoutes(box: AdminBox): Route[] {

@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
 import type { RefusalCounts } from '../../../shared/events.ts';
 import type { ReaderStatus } from '../../apps/readers.ts';
-import type { ChainStatus } from '../../integrity.ts';
-import { countTasks, createMetrics, diskSpace } from '../../metrics.ts';
+import type { ChainStatus } from '../../state/integrity.ts';
+import { countTasks, createMetrics, diskSpace } from '../metrics.ts';
 import { type AdminBox, type Route, route } from '../route.ts';
 
 export interface Health {

@@ -3,8 +3,8 @@ import { type Approval, TASK_STATES, type Task } from '../../../shared/events.ts
 import { writePart } from '../../../shared/http/answer.ts';
 import { numeric } from '../../../shared/requests.ts';
 import { specSchema } from '../../../shared/spec.ts';
-import type { TaskRecord } from '../../tasks/state.ts';
-import { measureTask, type UsageReport } from '../../tasks/usage.ts';
+import type { TaskRecord } from '../../state/reducer.ts';
+import { measureTask, type UsageReport } from '../../state/usage.ts';
 import { type AdminBox, type Route, route, sendArray, wholeNumber } from '../route.ts';
 import { approvalJson } from './approvals.ts';
 import { sendLines } from './log.ts';

@@ -1,0 +1,62 @@
+import { Turns } from '../../shared/semaphore.ts';
+import { Apps } from '../apps/apps.ts';
+import { Readers } from '../apps/readers.ts';
+import type { BrokerPool } from '../brokers/pool.ts';
+import { CoreService } from '../brokers/service.ts';
+import { WorkerEvents } from '../brokers/worker-events.ts';
+import { Approvals } from '../calls/approvals.ts';
+import { Calls } from '../calls/calls.ts';
+import { Flusher } from '../files/flusher.ts';
+import { createFiles } from '../files/index.ts';
+import type { Log } from '../log/log.ts';
+import { createSandbox } from '../sandbox/index.ts';
+import { Journal } from '../state/journal.ts';
+import type { LiveTask } from '../state/live-task.ts';
+import type { State } from '../state/reducer.ts';
+import { TaskViews } from '../state/views.ts';
+import type { Settings } from '../system/settings.ts';
+import { Controls } from '../tasks/controls.ts';
+import { Supervisor } from '../tasks/supervisor.ts';
+import type { Vault } from '../vault/vault.ts';
+
+export type Box = ReturnType<typeof assemble>;
+
+/** Every part of the core, each given the parts that it uses. Nothing is started here. */
+export function assemble(
+  settings: Settings,
+  log: Log<State>,
+  vault: Vault,
+  pool: BrokerPool,
+  warn: (message: string) => void,
+) {
+  const { home, isolated, vaultFile, cacheEntries } = settings;
+  const journal = new Journal(log, vault, cacheEntries);
+  const live = new Map<string, LiveTask>();
+  const turns = new Turns();
+  const views = new TaskViews(journal, home, live, cacheEntries);
+  const apps = new Apps(journal, vault);
+  const base = { settings, journal, vault, views, apps, turns };
+
+  const approvals = new Approvals(base);
+  const calls = new Calls({ ...base, approvals });
+  const events = new WorkerEvents(base, new Flusher(home.tasks));
+  const service = new CoreService({ ...base, events, calls, approvals });
+
+  const sandbox = createSandbox({ home, isolated, vaultFile });
+  const files = createFiles({
+    home,
+    isolated,
+    log: {
+      *tasks() {
+        for (const record of journal.state.tasks.values()) yield views.forFiles(record);
+      },
+      recordKeep: async (id, fields) => void (await journal.write(id, ['keep', fields])),
+    },
+  });
+  const taskParts = { ...base, sandbox, files, pool, service };
+  const supervisor = new Supervisor(taskParts, live);
+  const controls = new Controls(taskParts, supervisor);
+  const readers = new Readers({ ...base, controls, warn });
+
+  return { ...base, live, approvals, calls, service, files, supervisor, controls, readers, warn };
+}

@@ -1,0 +1,122 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../shared/errors.ts';
+import { formatBytes } from '../../shared/sizes.ts';
+import { type AdminServer, listenForAdmins } from '../api/server.ts';
+import { BrokerPool } from '../brokers/pool.ts';
+import { Log } from '../log/log.ts';
+import type { Progress } from '../log/replay.ts';
+import { Integrity } from '../state/integrity.ts';
+import { stateReducer } from '../state/reducer.ts';
+import { noteVaultChanges } from '../state/vault-notes.ts';
+import type { Settings } from '../system/settings.ts';
+import { loadTokens } from '../vault/tokens.ts';
+import { Vault } from '../vault/vault.ts';
+import { assemble, type Box } from './box.ts';
+import { checkCanServe, claimHome } from './home.ts';
+
+export interface CoreOptions {
+  acceptDamage: boolean;
+  progress?: Progress;
+  /** Gets scrubbed text. */
+  warn(message: string): void;
+}
+
+export interface Core {
+  /** Stops at once or, with `drain`, when the live tasks have ended. Unfinished tasks resume under the next core. */
+  stop(drain: boolean): void;
+  /** Resolves once it has stopped. The process should then exit. */
+  stopped: Promise<void>;
+}
+
+/** The first requests after a boot go before the snapshot and the audit. */
+const CHORES_AFTER_MS = 500;
+const SNAPSHOT_EVERY_MS = 30_000;
+/** A tool that is still running after this is cut off, as by a crash. */
+const TOOL_GRACE_MS = 3000;
+
+/** Settles what the last core left unfinished. Resolves to what starts the tasks again. */
+async function recover({ files, supervisor, calls, approvals, journal, live }: Box): Promise<() => void> {
+  await files.recover();
+  const resumeTasks = await supervisor.recover();
+  await calls.recover(live);
+  await journal.patiently(Promise.all([...live.values()].map((task) => approvals.reconcile(task))));
+  return resumeTasks;
+}
+
+async function shutDown({ supervisor, calls, readers, journal }: Box, server: AdminServer): Promise<void> {
+  readers.stop();
+  await supervisor.halt();
+  await Promise.race([calls.settled(), sleep(TOOL_GRACE_MS)]);
+  await journal.log.settled();
+  await supervisor.stopBrokers();
+  await journal.log.settled();
+  journal.log.saveSnapshot();
+  server.close();
+}
+
+/**
+ * Makes this process the core of a box. Resolves once the API answers. Rejects, with a message for a person, if it
+ * cannot start; the process should then exit, which releases all that was taken.
+ */
+export async function startCore(settings: Settings, options: CoreOptions): Promise<Core> {
+  const { home } = settings;
+  checkCanServe(settings);
+  claimHome(home);
+  const vault = new Vault(settings.vaultFile);
+  const warn = (message: string): void => options.warn(vault.scrubber.scrub(message));
+  const die = (reason: string): never => {
+    warn(`${reason}. The core is exiting; all that it acknowledged is in the log.`);
+    process.exit(1);
+  };
+  process.on('uncaughtException', (error) => die(`Unexpected error: ${error.stack ?? error}`));
+  // An app's forgotten promise has changed no state of the core's, so it is no reason to stop every task.
+  process.on('unhandledRejection', (error) => warn(`Unhandled rejection: ${(error as Error)?.stack ?? error}`));
+
+  const tokens = loadTokens(home);
+  vault.hide(Object.values(tokens));
+  const log = await Log.open({
+    path: home.log,
+    cacheFolder: home.cache,
+    reducer: stateReducer,
+    acceptDamage: options.acceptDamage,
+    progress: options.progress,
+    broken: (error) => die(error.message),
+  });
+  if (log.tornTail) {
+    const { bytes, savedAs } = log.tornTail;
+    const copy = savedAs ? `They are saved in ${savedAs}.` : 'There was no room to save them.';
+    warn(`The log ended in ${formatBytes(bytes)} of an unfinished line, which were cut off. ${copy}`);
+  }
+
+  const pool = new BrokerPool(vault);
+  const box = assemble(settings, log, vault, pool, warn);
+  const { journal, supervisor, live } = box;
+  const integrity = new Integrity(box);
+  await box.apps.loadAll(settings).catch((error) => Promise.reject(new Error(vault.scrubber.scrub(messageOf(error)))));
+
+  let stopNow: () => void;
+  const stopAsked = new Promise<void>((resolve) => {
+    stopNow = resolve;
+  });
+  const stop = (drain: boolean): void => {
+    supervisor.draining = true;
+    void journal.until(() => !drain || [...live.values()].every(({ record }) => !record.live)).then(stopNow);
+  };
+  // Listening comes first, so that a port in use stops the boot before any task is touched.
+  const server = await listenForAdmins({ ...box, integrity, tokens, stop });
+
+  await integrity.acceptDamage();
+  const resumeTasks = await recover(box).catch((error) => integrity.blame(error));
+  server.open();
+
+  pool.fill();
+  resumeTasks();
+  box.readers.start();
+  vault.watch((changes) => void noteVaultChanges(box, changes), warn);
+  setTimeout(() => {
+    log.saveSnapshot();
+    void integrity.check();
+  }, CHORES_AFTER_MS).unref();
+  setInterval(() => log.saveSnapshot(), SNAPSHOT_EVERY_MS).unref();
+  return { stop, stopped: stopAsked.then(() => shutDown(box, server)) };
+}

@@ -1,0 +1,64 @@
+import type { Vault } from '../vault/vault.ts';
+import { BrokerProcess } from './process.ts';
+
+const SPARES = 2;
+/** Starting a process takes the core a few milliseconds, which the task that just took a spare should not wait for. */
+const REFILL_AFTER_MS = 25;
+
+/** Every broker process of this core. It keeps spares started, and keeps all of them told of the secrets. */
+export class BrokerPool {
+  private readonly all = new Set<BrokerProcess>();
+  private readonly vault: Vault;
+  private sentVersion: number;
+  private refill: NodeJS.Timeout | undefined;
+  private closed = false;
+
+  constructor(vault: Vault) {
+    this.vault = vault;
+    this.sentVersion = vault.version;
+    vault.listeners.add(() => {
+      if (vault.version === this.sentVersion) return;
+      this.sentVersion = vault.version;
+      for (const broker of this.all) this.sendSecrets(broker);
+    });
+  }
+
+  /** Starts spares until there are enough. */
+  fill(): void {
+    this.refill = undefined;
+    try {
+      while (!this.closed && this.spares().length < SPARES) this.start();
+    } catch {
+      // Spares only save time. The next task to need a broker gets the error.
+    }
+  }
+
+  take(handle: BrokerProcess['handle']): BrokerProcess {
+    const broker = this.spares()[0] ?? this.start();
+    broker.handle = handle;
+    this.refill ??= setTimeout(() => this.fill(), REFILL_AFTER_MS);
+    return broker;
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    for (const spare of this.spares()) spare.child.kill('SIGKILL');
+    await Promise.all([...this.all].map((broker) => broker.stop()));
+  }
+
+  private spares(): BrokerProcess[] {
+    return [...this.all].filter((broker) => !broker.handle);
+  }
+
+  private start(): BrokerProcess {
+    const broker = new BrokerProcess();
+    this.all.add(broker);
+    broker.gone.then(() => this.all.delete(broker));
+    this.sendSecrets(broker);
+    return broker;
+  }
+
+  private sendSecrets(broker: BrokerProcess): void {
+    broker.link.send({ op: 'secrets', version: this.vault.version, values: [...this.vault.secrets] });
+  }
+}

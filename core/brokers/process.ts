@@ -1,0 +1,60 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { closeSync } from 'node:fs';
+import { join } from 'node:path';
+import { Link, type LinkHandlers } from '../../shared/link/link.ts';
+import type { FromBroker, ToBroker } from '../../shared/link/messages.ts';
+import { socketPair } from '../system/libc.ts';
+import { DIST } from '../system/paths.ts';
+
+/** A broker leaves by itself when its link ends. This is for one that is stuck. */
+const KILL_AFTER_MS = 1000;
+
+/** Many brokers share few cores. A young generation that stays in the cache, collected in place, suits that. */
+const NODE_FLAGS = ['--min-semi-space-size=2', '--max-semi-space-size=2', '--single-threaded-gc'];
+
+/** `link` becomes its descriptor LINK_FD. */
+function startBroker(link: number): ChildProcess {
+  const child = spawn(process.execPath, [...NODE_FLAGS, join(DIST, 'broker.cjs')], {
+    cwd: '/',
+    // The first is for upstreams behind a private certificate authority. An io_uring would stay root.
+    env: { NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS, UV_USE_IO_URING: '0' },
+    // In a session of its own, so that Ctrl-C at the core's terminal lets the core stop it in good order.
+    detached: true,
+    stdio: ['ignore', 'ignore', 'inherit', link, 'ipc'],
+  });
+  child.on('error', () => {});
+  if (child.pid === undefined) throw new Error('the machine is out of processes, memory or open files');
+  return child;
+}
+
+/** One broker process and the private link to it. It is a spare until `handle` is set. */
+export class BrokerProcess {
+  readonly child: ChildProcess;
+  readonly link: Link<FromBroker, ToBroker>;
+  /** Resolves once the process is gone. */
+  readonly gone: Promise<void>;
+  handle: LinkHandlers<FromBroker>['message'] | undefined;
+
+  /** Throws if the machine cannot start another process. */
+  constructor() {
+    const [ours, theirs] = socketPair();
+    try {
+      this.child = startBroker(theirs);
+    } catch (error) {
+      closeSync(ours);
+      throw error;
+    } finally {
+      closeSync(theirs);
+    }
+    this.gone = new Promise((resolve) => this.child.on('exit', () => resolve()));
+    this.link = new Link(ours, { message: (head, body) => this.handle?.(head, body), close: () => this.stop() });
+    // A paused link would never see its end.
+    this.gone.then(() => this.link.socket.resume());
+  }
+
+  stop(): Promise<void> {
+    this.link.end();
+    const timer = setTimeout(() => this.child.kill('SIGKILL'), KILL_AFTER_MS);
+    return this.gone.then(() => clearTimeout(timer));
+  }
+}

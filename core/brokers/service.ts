@@ -1,0 +1,103 @@
+import { type ErrorCode, STATUS } from '../../shared/errors.ts';
+import type { RefusalCounts } from '../../shared/events.ts';
+import { JsonWriter } from '../../shared/json/write.ts';
+import type { Assignment, Conditions, Request } from '../../shared/link/messages.ts';
+import type { Apps } from '../apps/apps.ts';
+import type { Approvals } from '../calls/approvals.ts';
+import type { Calls } from '../calls/calls.ts';
+import { joinLines } from '../log/reader.ts';
+import { uidsOf } from '../state/identity.ts';
+import type { Journal } from '../state/journal.ts';
+import type { LiveTask } from '../state/live-task.ts';
+import type { TaskViews } from '../state/views.ts';
+import type { Settings } from '../system/settings.ts';
+import type { Vault } from '../vault/vault.ts';
+import type { BrokerService } from './keeper.ts';
+import type { Result } from './requests.ts';
+import { upstreamRoutes } from './upstreams.ts';
+import type { WorkerEvents } from './worker-events.ts';
+
+interface Parts {
+  settings: Settings;
+  journal: Journal;
+  vault: Vault;
+  apps: Apps;
+  views: TaskViews;
+  events: WorkerEvents;
+  calls: Calls;
+  approvals: Approvals;
+}
+
+/** All that a broker is told, and all that it may ask for. Each request is about the broker's own task and no other. */
+export class CoreService implements BrokerService {
+  /** Since the core started, over all tasks. */
+  readonly refusals: RefusalCounts = {};
+  restarts = 0;
+  private readonly parts: Parts;
+
+  constructor(parts: Parts) {
+    this.parts = parts;
+  }
+
+  assignment({ id, spec, quota }: LiveTask): Assignment {
+    const { home, isolated, port } = this.parts.settings;
+    const uids = uidsOf(id);
+    return {
+      op: 'assign',
+      task: id,
+      socket: home.brokerSocket(id),
+      socketUid: spec.uid ?? (isolated ? uids.task : undefined),
+      brokerUid: isolated ? uids.broker : undefined,
+      stepBytes: spec.quota.stepBytes,
+      usedBytes: quota.usedBytes,
+      tools: spec.tools,
+      hosts: spec.hosts,
+      boxPort: port,
+    };
+  }
+
+  conditions(task: LiveTask): Conditions {
+    const { journal, apps, vault } = this.parts;
+    const upstreams = upstreamRoutes(task, apps, vault);
+    return { op: 'conditions', totalBytes: task.quota.totalBytes, paused: journal.state.paused, upstreams };
+  }
+
+  serve(task: LiveTask, request: Request, body: Buffer): Promise<Result> {
+    return request.op === 'append' ? this.parts.events.append(task, request, body) : this.other(task, request, body);
+  }
+
+  refused(task: LiveTask, code: ErrorCode): void {
+    if (!Object.hasOwn(STATUS, code)) return;
+    for (const counts of [task.refused, this.refusals]) counts[code] = (counts[code] ?? 0) + 1;
+  }
+
+  restarted(): void {
+    this.restarts++;
+  }
+
+  private async other(task: LiveTask, request: Exclude<Request, { op: 'append' }>, body: Buffer): Promise<Result> {
+    const { journal, vault, apps, views, events, calls, approvals } = this.parts;
+    switch (request.op) {
+      case 'call':
+        return { body: await calls.call(task, { ...request, input: body.toString() }) };
+      case 'ask':
+        return { body: JSON.stringify(await approvals.question(task, request, JSON.parse(body.toString()))) };
+      case 'blocked':
+        await events.blocked(task, request.host);
+        return {};
+      case 'quota':
+        return { body: JSON.stringify(task.quota.usage()) };
+      case 'task':
+        return { body: JSON.stringify(views.view(task.record)) };
+      case 'tools': {
+        const tools = task.spec.tools.flatMap((name) => apps.tool(name)?.listing ?? []);
+        return { body: new JsonWriter(vault.scrubber).write(tools) };
+      }
+      case 'steps': {
+        const { reader } = journal.log;
+        const { lines, reached } = reader.page(request.afterLine, { task: task.id, type: 'task.step' });
+        return { body: joinLines(lines, '[', ']'), afterLine: reached < reader.lines ? reached : undefined };
+      }
+    }
+  }
+}

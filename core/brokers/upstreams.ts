@@ -1,0 +1,34 @@
+import { createHmac, randomBytes } from 'node:crypto';
+import type { Upstream, UpstreamRoute } from '../../shared/upstream.ts';
+import type { Apps } from '../apps/apps.ts';
+import type { LiveTask } from '../state/live-task.ts';
+import type { Vault } from '../vault/vault.ts';
+
+const PLACEHOLDER_KEY = randomBytes(32);
+
+/** Without isolation a task's proxy is on the machine's loopback, where only this keeps others from its upstreams. */
+function placeholderFor(task: LiveTask): string {
+  return `boxlog-placeholder-${createHmac('sha256', PLACEHOLDER_KEY).update(task.id).digest('hex').slice(0, 32)}`;
+}
+
+function upstreamsOf(task: LiveTask, apps: Apps): Upstream[] {
+  return task.spec.upstreams.flatMap((name) => apps.upstream(name) ?? []);
+}
+
+/** For the task's broker, which adds the key on the way out. */
+export function upstreamRoutes(task: LiveTask, apps: Apps, vault: Vault): UpstreamRoute[] {
+  return upstreamsOf(task, apps).map(({ name, url, header, secret, prefix = '' }) => {
+    const key = vault.get(secret);
+    return { name, url, header, credential: key ? prefix + key : undefined, placeholder: placeholderFor(task) };
+  });
+}
+
+/** For the task's worker: a local base URL for each upstream, and a placeholder where the key would be. */
+export function upstreamVariables(task: LiveTask, apps: Apps, proxyUrl: string): Record<string, string> {
+  return Object.fromEntries(
+    upstreamsOf(task, apps).flatMap(({ name, secret, urlEnv }) => [
+      [urlEnv, `${proxyUrl}/upstream/${name}`],
+      [secret, placeholderFor(task)],
+    ]),
+  );
+}

@@ -1,0 +1,91 @@
+import { Refusal } from '../../shared/errors.ts';
+import { parseJson } from '../../shared/json/parse.ts';
+import { BLOCKED_EVENTS, BLOCKED_REPEAT_MS } from '../../shared/limits.ts';
+import { type Request, WORKER_EVENTS } from '../../shared/link/messages.ts';
+import { checkKey } from '../../shared/requests.ts';
+import { Turns } from '../../shared/semaphore.ts';
+import type { Flusher } from '../files/flusher.ts';
+import type { Draft } from '../log/appender.ts';
+import type { Line } from '../log/line.ts';
+import type { Journal, NewEvent } from '../state/journal.ts';
+import type { LiveTask } from '../state/live-task.ts';
+import { eventSlot } from '../state/reducer.ts';
+import type { Vault } from '../vault/vault.ts';
+import type { Result } from './requests.ts';
+
+type Append = Extract<Request, { op: 'append' }>;
+
+const NEWLINE = 0x0a;
+
+function split(body: Buffer, type: string, task: string): Draft[] {
+  const drafts: Draft[] = [];
+  let start = 0;
+  for (let end = body.indexOf(NEWLINE); end !== -1; end = body.indexOf(NEWLINE, start)) {
+    drafts.push({ type, task, fields: body.subarray(start, end) });
+    start = end + 1;
+  }
+  drafts.push({ type, task, fields: start === 0 ? body : body.subarray(start) });
+  return drafts;
+}
+
+/** Logs what a broker forwards. The broker has checked and scrubbed it, so the bytes go through as they are. */
+export class WorkerEvents {
+  private readonly journal: Journal;
+  private readonly vault: Vault;
+  private readonly turns: Turns;
+  private readonly flusher: Flusher;
+  private readonly keys = new Turns();
+  private readonly lastBlocked = new WeakMap<LiveTask, { count: number; quietUntil: Map<string, number> }>();
+
+  constructor({ journal, vault, turns }: { journal: Journal; vault: Vault; turns: Turns }, flusher: Flusher) {
+    this.turns = turns;
+    this.journal = journal;
+    this.vault = vault;
+    this.flusher = flusher;
+  }
+
+  append(task: LiveTask, request: Append, body: Buffer): Promise<Result> {
+    if (request.key === undefined) return this.write(task, request, body);
+    const slot = eventSlot(request.type, request.key);
+    return this.keys.run(task.id + slot, () => {
+      const line = task.live.keys.get(slot);
+      return line === undefined ? this.write(task, request, body) : { replayed: true, body: this.journal.line(line) };
+    });
+  }
+
+  /** Outside the quota, since a task that has used it up must not be able to probe the network unseen. */
+  async blocked(task: LiveTask, host: string): Promise<void> {
+    const seen = this.lastBlocked.get(task) ?? {
+      count: task.live.blockedEvents,
+      quietUntil: new Map<string, number>(),
+    };
+    this.lastBlocked.set(task, seen);
+    const now = performance.now();
+    if (task.closed || seen.count >= BLOCKED_EVENTS || now < (seen.quietUntil.get(host) ?? 0)) return;
+    seen.count++;
+    seen.quietUntil.set(host, now + BLOCKED_REPEAT_MS);
+    await this.journal.write(task.id, ['net.blocked', { host }]);
+  }
+
+  private async write(task: LiveTask, { type, key, version, hidden }: Append, body: Buffer): Promise<Result> {
+    if (!WORKER_EVENTS.includes(type)) throw new Refusal('forbidden', 'A worker cannot write that type of event.');
+    if (type === 'task.step' && task.spec.worker !== 'external') await this.flusher.flush();
+    // An end that is under way may yet fail, on a full disk, and the task go on. Its turn lasts until that is known.
+    if (task.closed) await this.turns.run(task.id, () => {});
+    // A cost or a result tells of something that has happened, so the kill switch lets it through.
+    if (type === 'cost' || type === 'tool.result') task.checkOpen();
+    else task.checkRunning();
+    const isStale = version !== this.vault.version;
+    const drafts = split(body, type, task.id);
+    const first = (await task.append(isStale ? this.scrubAgain(task, key, drafts) : drafts))[0] as Line;
+    this.journal.hidden += hidden;
+    const { seq, at, prev } = first;
+    return isStale ? { seq, body: first.bytes } : { seq, at, prev };
+  }
+
+  /** A secret was added while these were on their way. This leaves no moment in which it could be logged. */
+  private scrubAgain(task: LiveTask, key: string | undefined, drafts: Draft[]): Draft[] {
+    if (key !== undefined) checkKey(key, this.vault.scrubber);
+    return task.drafts(...drafts.map(({ type, fields }) => [type, parseJson(`{${fields}}`)] as NewEvent));
+  }
+}

@@ -1,0 +1,63 @@
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import { codeOf, messageOf } from '../../../shared/errors.ts';
+import { readSettings, SETTINGS } from '../../system/settings.ts';
+import * as decide from './commands/decide.ts';
+import * as files from './commands/files.ts';
+import * as integrity from './commands/integrity.ts';
+import * as log from './commands/log.ts';
+import * as quota from './commands/quota.ts';
+import * as run from './commands/run.ts';
+import * as search from './commands/search.ts';
+import * as serve from './commands/serve.ts';
+import * as setup from './commands/setup.ts';
+import * as tasks from './commands/tasks.ts';
+import { warn } from './output.ts';
+
+const program = new Command('boxlog')
+  .description('A durable, hash-chained record of what untrusted agents do.')
+  .version(createRequire(import.meta.url)('boxlog/package.json').version)
+  .configureHelp({ showGlobalOptions: true })
+  .showHelpAfterError('(add --help for usage)')
+  .addHelpText('after', '\nStart with:\n  boxlog demo\n  sudo boxlog run -- sh -c \'boxlog step "hello"\'');
+
+for (const { flag, about, variable, usual } of Object.values(SETTINGS)) {
+  program.option(flag, `${about} (${variable}${usual && `, default ${usual}`})`);
+}
+program.option('--no-isolation', 'for development: run a core without root, and its tasks as the same user');
+
+const GROUPS = {
+  Run: [run, serve],
+  Read: [tasks, log, search, quota, integrity],
+  Decide: [decide, files],
+  'Set up': [setup],
+};
+for (const [heading, modules] of Object.entries(GROUPS)) {
+  program.commandsGroup(`${heading}:`);
+  for (const { register } of modules) register(program);
+}
+
+// These are programs of their own, which core/clients/bin.ts starts. They stand here only for the help.
+program.commandsGroup('Inside a task:');
+program.command('step <text>').description('log a step');
+program.command('mcp').description("offer the task's tools to an agent, as an MCP server");
+program.command('hook').description("log Claude Code's tool calls, as its hook");
+
+// An unset shell variable gives an empty word, which in a path would name another route.
+program.hook('preAction', (_program, command) => {
+  const empty = command.registeredArguments.find((_, at) => command.args[at] === '');
+  if (empty) throw new Error(`The ${empty.name()} is empty.`);
+  if (command.opts().task === '') throw new Error('The id after --task is empty.');
+});
+
+// A reader such as `head` has seen enough.
+process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  const { home } = codeOf(error) === 'EACCES' ? readSettings(program.opts()) : {};
+  const isHome = home && String((error as NodeJS.ErrnoException).path).startsWith(home.root);
+  warn(messageOf(isHome ? home.outOfReach() : error));
+  process.exit(1);
+}

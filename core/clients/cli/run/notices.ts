@@ -1,0 +1,62 @@
+// What `boxlog run` says besides the worker's own output. It all goes to standard error.
+import { existsSync } from 'node:fs';
+import type { EventOf, Task } from '../../../../shared/events.ts';
+import { formatCents } from '../../../../shared/text.ts';
+import type { Status } from '../../../api/routes/status.ts';
+import { type Admin, queryOf } from '../../admin.ts';
+import { shellWord } from '../commands/decide.ts';
+import { followLog } from '../follow.ts';
+import { warn } from '../output.ts';
+
+const SHOWN_HOSTS = 20;
+
+/** A core that was already running keeps the settings that it started with. */
+export async function warnIfUnconfined(admin: Admin): Promise<void> {
+  const { isolated } = await admin.get<Status>('/api/status');
+  if (isolated) return;
+  warn('The core was started with --no-isolation, so this task is not confined. To change that: boxlog stop');
+}
+
+/** Without this, a task that waits for a person would look as if it hung. */
+export async function announceApprovals(admin: Admin, task: string): Promise<void> {
+  try {
+    for await (const lines of followLog(admin, { task, type: 'approval.asked' })) {
+      for (const line of lines) {
+        const { approval }: EventOf<'approval.asked'> = JSON.parse(line);
+        warn(`The task waits for an answer to ${shellWord(approval.id)}. See what it asks with: boxlog approvals`);
+      }
+    }
+  } catch {
+    // The run itself reports a core that has gone.
+  }
+}
+
+async function printBlocked(admin: Admin, task: string): Promise<void> {
+  const events = await admin.get<EventOf<'net.blocked'>[]>(`/api/log${queryOf({ task, type: 'net.blocked' })}`);
+  const hosts = [...new Set(events.map(({ host }) => host))];
+  for (const host of hosts.slice(0, SHOWN_HOSTS)) {
+    // The task chose the name, and a person may paste the flag into a shell.
+    const flag = /^[\w.:-]+$/.test(host) ? host : `'${host.replace(/[^\w.:[\]-]/g, '?')}'`;
+    warn(`Blocked ${host}. To allow it, add: --host ${flag}`);
+  }
+  if (hosts.length > SHOWN_HOSTS)
+    warn(`For ${hosts.length - SHOWN_HOSTS} more: boxlog log --task ${task} --type net.blocked`);
+}
+
+/** Says how the task ended, and what to do next. */
+export async function printEnding(admin: Admin, task: Task, argv: string[]): Promise<void> {
+  const { id, state, error, costCents } = task;
+  await printBlocked(admin, id);
+  const cost = costCents > 0 ? `, at a cost of ${formatCents(costCents)}` : '';
+  warn(
+    state === 'done'
+      ? `Task ${id} is done${cost}. See it with: boxlog show ${id}`
+      : `Task ${id} ${state === 'failed' ? 'failed' : 'was undone'}${cost}${error ? `: ${error}` : '.'}`,
+  );
+  if (task.keep === 'pending')
+    warn(`Its changes are not in ${task.folder} yet. Next: boxlog diff ${id}, then keep or undo.`);
+  const unseen = argv.slice(1).find((word) => error?.includes(word) && /[./]\w/.test(word) && existsSync(word));
+  if (unseen && task.worker === 'command' && !task.folder) {
+    warn(`A task sees none of your files unless you share them. For ${unseen}, add --folder . or --mount PATH.`);
+  }
+}

@@ -1,0 +1,69 @@
+import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
+import { closeSync, fstatSync, openSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { codeOf } from '../../../shared/errors.ts';
+import { DIST } from '../../system/paths.ts';
+import { type Settings, settingsAsEnv } from '../../system/settings.ts';
+import { Admin } from '../admin.ts';
+import { warn } from './output.ts';
+
+/** How long to wait for a core that someone else started at the same moment. */
+const RIVAL_WAIT_MS = 120_000;
+
+export interface CoreProcess {
+  child: ChildProcess;
+  /** True once its API answers; false if it exits first. */
+  ready: Promise<boolean>;
+}
+
+export function spawnCore(
+  settings: Settings,
+  flags: string[],
+  output: 'pipe' | number,
+  env = process.env,
+): CoreProcess {
+  const args = [join(DIST, 'boxlog.cjs'), 'serve', ...(settings.isolated ? [] : ['--no-isolation']), ...flags];
+  const stdio: StdioOptions = ['ignore', output, output, 'ipc'];
+  const child = spawn(process.execPath, args, {
+    cwd: '/',
+    env: { ...env, ...settingsAsEnv(settings) },
+    detached: true,
+    stdio,
+  });
+  const ready = new Promise<boolean>((resolve, reject) => {
+    child.once('message', () => resolve(true));
+    child.once('close', () => resolve(false)).once('error', reject);
+  });
+  return { child, ready };
+}
+
+/** The admin API, having first started a core in the background if none was running. */
+export async function connectOrStart(settings: Settings): Promise<Admin> {
+  const { home } = settings;
+  const admin = new Admin(home);
+  if (await admin.isUp()) return admin;
+  const { checkCanServe, makeHome } = await import('../../boot/home.ts');
+  checkCanServe(settings);
+  makeHome(home);
+  let output: number;
+  try {
+    output = openSync(home.coreOutput, 'a', 0o600);
+  } catch (error) {
+    throw codeOf(error) === 'EACCES' ? home.outOfReach() : error;
+  }
+  const before = fstatSync(output).size;
+  const { child, ready } = spawnCore(settings, [], output);
+  closeSync(output);
+  if (await ready) {
+    child.disconnect();
+    child.unref();
+    warn(`Started a core in the background on ${home.root}. Stop it with: boxlog stop`);
+    return admin;
+  }
+  const said = readFileSync(home.coreOutput).subarray(before).toString().trim();
+  for (const end = Date.now() + RIVAL_WAIT_MS; said.includes('Another core') && Date.now() < end; await sleep(50)) {
+    if (await admin.isUp()) return admin;
+  }
+  throw new Error(`The core could not start. ${said.replace(/^boxlog: /gm, '')}`);
+}

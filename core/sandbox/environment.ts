@@ -1,0 +1,45 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { DIST } from '../system/paths.ts';
+import { SYSTEM_PATH } from './inside.ts';
+import type { Launch } from './types.ts';
+
+const PRELOAD = 'task/proxy-preload.cjs';
+const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
+
+/** Paths as the task sees them. */
+export interface Places {
+  home: string;
+  socket: string;
+  bin: string;
+  dist: string;
+}
+
+function proxyVariables({ spec }: Launch, url: string): Record<string, string> {
+  // A loopback name means the task's own servers, unless its hosts use that name for the machine's.
+  const listed = spec.hosts.map((host) => host.toLowerCase().replace(/:\d+$/, '').replace(/[[\]]/g, ''));
+  const direct = LOOPBACK.filter((name) => !listed.includes(name)).join(',');
+  return { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: direct, http_proxy: url, https_proxy: url, no_proxy: direct };
+}
+
+/** All of a worker's variables. */
+export function environmentOf(launch: Launch, places: Places, proxyPort: number): Record<string, string> {
+  const url = `http://127.0.0.1:${proxyPort}`;
+  const own = launch.env(url);
+  const proxied = launch.uid !== undefined || launch.spec.hosts.length > 0;
+  const user = `box-${launch.id}`;
+  const env: Record<string, string> = {
+    HOME: places.home,
+    USER: user,
+    LOGNAME: user,
+    ...(proxied && proxyVariables(launch, url)),
+    ...own,
+    PATH: own.PATH === undefined ? `${places.bin}:${SYSTEM_PATH}` : `${own.PATH}:${places.bin}`,
+    BOX_SOCKET: places.socket,
+    BOX_TASK: launch.id,
+  };
+  if (proxied && existsSync(join(DIST, PRELOAD))) {
+    env.NODE_OPTIONS = `--require ${JSON.stringify(join(places.dist, PRELOAD))} ${own.NODE_OPTIONS ?? ''}`.trim();
+  }
+  return env;
+}

@@ -1,0 +1,93 @@
+import { createHash } from 'node:crypto';
+import { closeSync, openSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { codeOf, messageOf, Refusal } from '../../shared/errors.ts';
+import { layoutIn } from '../files/layout.ts';
+import { ifPresent } from '../system/files.ts';
+import { flockExclusive } from '../system/libc.ts';
+import type { Home } from '../system/paths.ts';
+import { Cgroup, openHierarchies } from './cgroups.ts';
+import { startConfined } from './confined.ts';
+import { DiskGuard } from './disk-guard.ts';
+import { startOpen } from './open.ts';
+import { withholdDescriptors } from './process.ts';
+import { resolvePaths } from './resolve.ts';
+import { closeVsock } from './seccomp.ts';
+import type { Launch, Sandbox, Worker } from './types.ts';
+
+/** How long the processes of an earlier run may take to die. */
+const SWEEP_WAIT_MS = 30_000;
+
+function sentenceOf(error: unknown): Error {
+  if (error instanceof Refusal || codeOf(error) === undefined) return new Error(messageOf(error));
+  if (codeOf(error) === 'ENOSPC') return new Error('The task could not be started: the disk is full.');
+  if (codeOf(error) === 'E2BIG') return new Error("The task's command and variables are too long for the kernel.");
+  return new Error(`The task could not be started (${messageOf(error)}).`);
+}
+
+export function createSandbox(options: { home: Home; isolated: boolean; vaultFile: string }): Sandbox {
+  const { home, isolated, vaultFile } = options;
+  withholdDescriptors();
+  const guard = new DiskGuard(home.root);
+
+  function cgroupOf(id: string): Cgroup {
+    // A restored copy of a home has the same task ids.
+    return new Cgroup(
+      openHierarchies(),
+      `boxlog-${createHash('sha256').update(home.root).digest('hex').slice(0, 8)}-${id}`,
+    );
+  }
+
+  /** Takes the lock on the task's folder, which each run holds until its last process is gone. */
+  async function takeOver(id: string, lock: number, cgroup: Cgroup | undefined): Promise<void> {
+    // In cgroup v1 a frozen process cannot die.
+    cgroup?.setFrozen(false);
+    for (const end = Date.now() + SWEEP_WAIT_MS; !flockExclusive(lock); await sleep(10)) {
+      if (Date.now() > end) throw new Error(`The processes of an earlier run of task ${id} will not end.`);
+    }
+    cgroup?.remove();
+  }
+
+  async function start(launch: Launch, lock: number): Promise<Worker> {
+    const { id, spec, layers, uid } = launch;
+    const cgroup = isolated ? cgroupOf(id) : undefined;
+    await takeOver(id, lock, cgroup);
+    const { base, ...paths } = await resolvePaths(spec, home, vaultFile);
+    const layout = layoutIn(home, id);
+    const source = base === undefined ? undefined : { base, layers, closed: paths.closed };
+    if (!cgroup) return startOpen({ launch, layout, source, lock }, home.brokerSocket(id));
+    if (!uid) throw new Error('A confined task needs a uid other than root.');
+    closeVsock();
+    return startConfined({ launch, layout, source, lock }, { plan: { ...paths, layout, uid }, cgroup, guard });
+  }
+
+  return {
+    async check(spec) {
+      await resolvePaths(spec, home, vaultFile);
+      if (isolated && spec.worker !== 'external') openHierarchies();
+    },
+
+    async start(launch) {
+      const lock = openSync(home.task(launch.id), 'r');
+      try {
+        return await start(launch, lock);
+      } catch (error) {
+        throw sentenceOf(error);
+      } finally {
+        closeSync(lock);
+      }
+    },
+
+    async sweep(id) {
+      const lock = ifPresent(() => openSync(home.task(id), 'r'));
+      if (lock === undefined) return;
+      let cgroup: Cgroup | undefined;
+      try {
+        cgroup = isolated ? cgroupOf(id) : undefined;
+      } catch {
+        // Where no cgroup can be made, none was left.
+      }
+      await takeOver(id, lock, cgroup).finally(() => closeSync(lock));
+    },
+  };
+}

@@ -1,0 +1,110 @@
+import * as fs from 'node:fs';
+import { dirname } from 'node:path';
+import { using } from '../system/files.ts';
+import { declare } from '../system/libc.ts';
+import { openIdMap } from './namespaces.ts';
+
+// The C library wraps these only from glibc 2.36. Their numbers are the same on every architecture.
+const OPEN_TREE = 428;
+const MOVE_MOUNT = 429;
+const MOUNT_SETATTR = 442;
+const openTree = declare('long syscall(long n, long dir, const char *path, long flags)', 'open_tree');
+const moveMount = declare(
+  'long syscall(long n, long tree, const char *from, long dir, const char *to, long flags)',
+  'move_mount',
+);
+const setAttributes = declare(
+  'long syscall(long n, long dir, const char *path, long flags, void *attributes, size_t size)',
+  'mount_setattr',
+);
+const mountCall = declare(
+  'int mount(const char *from, const char *to, const char *type, ulong flags, const char *data)',
+);
+const unmount = declare('int umount2(const char *path, int flags)');
+const pivotRoot = declare('int pivot_root(const char *root, const char *old)');
+const chdir = declare('int chdir(const char *path)');
+
+const AT_FDCWD = -100;
+const AT_EMPTY_PATH = 0x1000;
+const AT_RECURSIVE = 0x8000;
+const OPEN_TREE_CLONE = 1;
+const O_CLOEXEC = 0x80000;
+const MOVE_FROM_FD = 0x4;
+const MOVE_TO_FOLLOW_LINKS = 0x10;
+const MS_PRIVATE = 1 << 18;
+const MNT_DETACH = 2;
+const IDMAP = 0x100000;
+
+// The same bits serve mount(2) and mount_setattr(2).
+export const READ_ONLY = 1;
+export const NO_SETUID = 2;
+export const NO_DEVICES = 4;
+const NO_EXEC = 8;
+
+export interface IdMap {
+  uids: string;
+  gids: string;
+}
+
+function configure(tree: number, set: number, idMap = 0): void {
+  // Private, or what is later mounted on a copy would appear on the host too.
+  const attributes = BigUint64Array.from([set, NO_EXEC, MS_PRIVATE, idMap], BigInt);
+  setAttributes(MOUNT_SETATTR, tree, '', AT_EMPTY_PATH | AT_RECURSIVE, attributes, attributes.byteLength);
+}
+
+/** Copies of mounts that are not attached anywhere yet, and so can be carried into another namespace. */
+export class Trees {
+  readonly #open: number[] = [];
+
+  /** A copy of the mounts at and below `path`, on which setuid bits and devices have no effect. */
+  copy(path: string, flags = 0, recursive = AT_RECURSIVE): number {
+    const tree = openTree(OPEN_TREE, AT_FDCWD, path, OPEN_TREE_CLONE | O_CLOEXEC | recursive);
+    this.#open.push(tree);
+    configure(tree, flags | NO_SETUID | NO_DEVICES);
+    return tree;
+  }
+
+  /** A read-only copy of the one mount at `path`, whose files show other owners. Throws where that cannot be. */
+  mapped(path: string, ids: IdMap): number {
+    const tree = this.copy(path, READ_ONLY, 0);
+    mapIds(tree, ids);
+    return tree;
+  }
+
+  close(): void {
+    for (const tree of this.#open.splice(0)) fs.closeSync(tree);
+  }
+}
+
+export function mapIds(tree: number, { uids, gids }: IdMap): void {
+  using(openIdMap(uids, gids), (idMap) => configure(tree, IDMAP, idMap));
+}
+
+export function makeFolder(path: string): string {
+  fs.mkdirSync(path, { recursive: true, mode: 0o755 });
+  return path;
+}
+
+/** Attaches a tree, making its mount point if there is none. */
+export function attach(tree: number, path: string): void {
+  if (!fs.existsSync(path)) {
+    makeFolder(dirname(path));
+    if (fs.fstatSync(tree).isDirectory()) makeFolder(path);
+    else fs.writeFileSync(path, '');
+  }
+  moveMount(MOVE_MOUNT, tree, '', AT_FDCWD, path, MOVE_FROM_FD | MOVE_TO_FOLLOW_LINKS);
+}
+
+export function mount(type: string, path: string, flags: number, options: string): void {
+  mountCall(type, makeFolder(path), type, flags | NO_SETUID, options);
+}
+
+/** Makes a mount the namespace's root and lets go of all the host's. */
+export function pivotTo(path: string): void {
+  chdir(path);
+  pivotRoot('.', '.');
+  unmount('.', MNT_DETACH);
+  chdir('/');
+}
+
+export { chdir };

@@ -1,0 +1,53 @@
+import * as fs from 'node:fs';
+import type { Layout } from '../files/layout.ts';
+import type { Source } from '../files/view.ts';
+import { DIST } from '../system/paths.ts';
+import { inThread } from '../system/threads.ts';
+import { environmentOf } from './environment.ts';
+import { listenerOf } from './listener.ts';
+import { exitOf, launcher, spawnClean, spawnPiped } from './process.ts';
+import type { Launch, Worker } from './types.ts';
+
+/** Kills a process group when its input closes, which the kernel does for a core that dies. */
+const WATCH = 'read -r group && { read -r _; kill -s KILL -- "-$group"; }';
+
+export interface Start {
+  launch: Launch;
+  layout: Layout;
+  source: Source | undefined;
+  /** The task's lock, for a process to inherit that outlasts all of the task's. */
+  lock: number;
+}
+
+/** Starts a worker as the core's own user, in a process group and a working folder of its own. */
+export async function startOpen({ launch, layout, source, lock }: Start, socket: string): Promise<Worker> {
+  const { fd, port } = await inThread('prepareOpen', layout, source);
+  const proxy = listenerOf(fd);
+  // PATH cannot hold a folder with a colon in its name.
+  const binFd = layout.scratch.includes(':') ? fs.openSync(layout.scratch, 'r') : undefined;
+  const bin = binFd === undefined ? layout.scratch : `/proc/${process.pid}/fd/${binFd}`;
+  const watcher = spawnClean(['/bin/sh', '-c', WATCH], ['pipe', 'ignore', 'ignore', lock]);
+  const watched = exitOf(watcher);
+  const kill = () => void watcher.stdin?.end();
+  watcher.stdin?.on('error', () => {});
+  const released = watched.then(() => binFd !== undefined && fs.closeSync(binFd));
+  try {
+    const env = environmentOf(launch, { home: layout.home, socket, bin, dist: DIST }, port);
+    const { child, streams, finish } = spawnPiped(launcher(layout.work, env, launch.command));
+    if (child.pid) watcher.stdin?.write(`${child.pid}\n`);
+    const signal = async (name: NodeJS.Signals) => {
+      if (child.pid && child.exitCode === null && child.signalCode === null) process.kill(-child.pid, name);
+    };
+    const exited = exitOf(child).then(async (exit) => {
+      kill();
+      await released;
+      finish();
+      return exit;
+    });
+    return { ...streams, proxy, exited, kill, freeze: () => signal('SIGSTOP'), thaw: () => signal('SIGCONT') };
+  } catch (error) {
+    kill();
+    proxy.close();
+    throw error;
+  }
+}

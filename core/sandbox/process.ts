@@ -1,0 +1,128 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import * as fs from 'node:fs';
+import { Socket } from 'node:net';
+import { constants } from 'node:os';
+import { PassThrough, type Readable, type Writable } from 'node:stream';
+import { MIB } from '../../shared/limits.ts';
+import { declare } from '../system/libc.ts';
+import { SYSTEM_PATH } from './inside.ts';
+import type { Exit } from './types.ts';
+
+const O_CLOEXEC = 0x80000;
+const F_SETFD = 2;
+const FD_CLOEXEC = 1;
+/** The most that a user can make a pipe hold. */
+const PIPE_BYTES = MIB;
+
+const pipe2 = declare('int pipe2(void *ends, int flags)');
+const fcntl = declare('int fcntl(int fd, int command, int value)');
+
+/** Keeps the descriptors that the core itself inherited from every process that it starts. Node sees only to the first few. */
+export function withholdDescriptors(): void {
+  for (const fd of fs.readdirSync('/proc/self/fd').map(Number)) {
+    try {
+      if (fd > 2) fcntl(fd, F_SETFD, FD_CLOEXEC);
+    } catch {
+      // It was the listing's own.
+    }
+  }
+}
+
+/**
+ * The last step of a launch, run as the task's user. The task's variables arrive as arguments and take effect only
+ * here, so that none reaches a program that is still root.
+ */
+const LAUNCH = `
+umask 022
+cd "$1" || exit 126
+found=$(PATH=$2; command -v -- "$3")
+case $3 in */*) [ -e "$3" ] || found= ;; esac
+[ -n "$found" ] || { printf 'The program %s was not found.\\n' "$3" >&2; exit 127; }
+shift 3
+exec env -i -- "$@"`;
+
+export function launcher(cwd: string, env: Record<string, string>, command: string[]): string[] {
+  const [program = ''] = command;
+  const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
+  // env would take such a program's name for one more variable.
+  const runner = program.includes('=') ? ['/bin/sh', '-c', 'exec "$@"', 'sh'] : [];
+  return ['/bin/sh', '-c', LAUNCH, 'boxlog', cwd, env.PATH ?? '', program, ...variables, ...runner, ...command];
+}
+
+/** Starts a program in a session of its own, with nothing of the core's environment. */
+export function spawnClean([program = '', ...args]: string[], stdio: (number | 'pipe' | 'ignore')[]): ChildProcess {
+  return spawn(program, args, { stdio, cwd: '/', env: { PATH: SYSTEM_PATH }, detached: true });
+}
+
+/** Resolves when the process has ended or has failed to start. */
+export function exitOf(child: ChildProcess): Promise<Exit> {
+  return new Promise((resolve) => {
+    child.on('error', (error) => resolve({ code: 126, cause: `The worker could not be started: ${error.message}.` }));
+    child.on('exit', (code, signal) => {
+      if (!signal) resolve({ code: code ?? 0 });
+      else resolve({ code: 128 + constants.signals[signal], cause: `The worker was killed by the signal ${signal}.` });
+    });
+  });
+}
+
+/** A real pipe, which unlike Node's socket pairs can be opened again as /dev/stdout, by `uid`. */
+function pipe(uid: number | undefined): { read: number; write: number } {
+  const ends = new Int32Array(2);
+  pipe2(ends, O_CLOEXEC);
+  const [read = -1, write = -1] = ends;
+  if (uid !== undefined) fs.fchownSync(read, uid, uid);
+  return { read, write };
+}
+
+/** What a pipe gives until `finish`, which takes the rest and waits for no process that still holds the other end. */
+function output(fd: number): { stream: Readable; finish(): void } {
+  const source = new Socket({ fd, writable: false });
+  const stream = new PassThrough();
+  source.on('error', () => {}).pipe(stream, { end: false });
+  const finish = () => {
+    source.unpipe();
+    const buffered = source.read();
+    if (buffered) stream.write(buffered);
+    try {
+      const rest = Buffer.allocUnsafe(PIPE_BYTES);
+      if (!source.destroyed) stream.write(Buffer.from(rest.subarray(0, fs.readSync(fd, rest))));
+    } catch {
+      // EAGAIN: the pipe is empty.
+    }
+    source.destroy();
+    stream.end();
+  };
+  return { stream, finish };
+}
+
+export interface Piped {
+  child: ChildProcess;
+  streams: { stdin: Writable; stdout: Readable; stderr: Readable };
+  /** Ends the streams, once the task's processes are gone. */
+  finish(): void;
+}
+
+export function spawnPiped(argv: string[], uid?: number): Piped {
+  const [input, out, err] = [pipe(uid), pipe(uid), pipe(uid)];
+  // A worker need not read its input.
+  const stdin = new Socket({ fd: input.write, readable: false }).on('error', () => {});
+  const [stdout, stderr] = [output(out.read), output(err.read)];
+  const finish = () => {
+    stdin.destroy();
+    stdout.finish();
+    stderr.finish();
+  };
+  const theirs = [input.read, out.write, err.write];
+  try {
+    return {
+      child: spawnClean(argv, theirs),
+      streams: { stdin, stdout: stdout.stream, stderr: stderr.stream },
+      finish,
+    };
+  } catch (error) {
+    finish();
+    throw error;
+  } finally {
+    for (const fd of theirs) fs.closeSync(fd);
+  }
+}

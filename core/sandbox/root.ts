@@ -1,0 +1,173 @@
+// The file system that a confined task sees. Whatever is not named here is not there.
+import * as fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Layout } from '../files/layout.ts';
+import { isWithin } from '../files/tree.ts';
+import { ifPresent } from '../system/files.ts';
+import { declare } from '../system/libc.ts';
+import { DIST } from '../system/paths.ts';
+import { INSIDE, SYSTEM_FOLDERS, TASK_ROOT } from './inside.ts';
+import * as mounts from './mounts.ts';
+import { attach, makeFolder, mount, NO_DEVICES, READ_ONLY, type Trees } from './mounts.ts';
+import { NO_IDS, SAME_IDS, swapping } from './namespaces.ts';
+import { writePrograms } from './programs.ts';
+
+const DEVICES = { null: 0x103, zero: 0x105, full: 0x107, random: 0x108, urandom: 0x109, tty: 0x500 };
+const DEVICE_LINKS = {
+  fd: '/proc/self/fd',
+  stdin: '/proc/self/fd/0',
+  stdout: '/proc/self/fd/1',
+  stderr: '/proc/self/fd/2',
+  ptmx: 'pts/ptmx',
+};
+const MAX_TERMINALS = 64;
+
+const mknod = declare('int mknod(const char *path, uint mode, uint64_t device)');
+const chroot = declare('int chroot(const char *path)');
+
+export interface RootPlan {
+  layout: Layout;
+  uid: number;
+  /** Each host path that the spec lets the task read, and the real path behind it. */
+  mounts: { path: string; real: string }[];
+  /** The real paths of the box's home and vault. */
+  closed: string[];
+  /** Where the working folder appears. */
+  cwd: string;
+}
+
+/** What was gathered from the host: each step puts one thing in its place. */
+type Step = () => void;
+
+/**
+ * A read-only copy of a host path. Its files have no known group, and the kernel lets nobody write to such a file:
+ * that closes the sockets and pipes in it too, which a read-only mount does not.
+ */
+function share(trees: Trees, path: string, uids: string): { tree: number; mapped: boolean } {
+  const tree = trees.copy(path, READ_ONLY);
+  try {
+    mounts.mapIds(tree, { uids, gids: NO_IDS });
+    return { tree, mapped: true };
+  } catch {
+    // Not every file system has id maps. There, the files' own modes decide.
+    return { tree, mapped: false };
+  }
+}
+
+function systemFolder(trees: Trees, path: string): Step[] {
+  const stats = fs.lstatSync(path, { throwIfNoEntry: false });
+  if (!stats) return [];
+  if (stats.isSymbolicLink()) {
+    const target = fs.readlinkSync(path);
+    return [() => fs.symlinkSync(target, path)];
+  }
+  const { tree } = share(trees, path, SAME_IDS);
+  return [() => attach(tree, path)];
+}
+
+/** Shows a part of the box's own program, even one that only its owner may read. */
+function program(trees: Trees, path: string, at: string, uid: number): Step {
+  const stats = fs.statSync(path);
+  const { tree, mapped } = share(trees, path, swapping(stats.uid, uid));
+  if (mapped || (stats.mode & 0o005) === 0o005) return () => attach(tree, at);
+  return () => {
+    attach(tree, `${at}.closed`);
+    fs.cpSync(`${at}.closed`, at, { recursive: true });
+    const names = stats.isDirectory() ? fs.readdirSync(at, { recursive: true, encoding: 'utf8' }) : [];
+    for (const name of ['', ...names]) {
+      if (!fs.lstatSync(join(at, name)).isSymbolicLink()) fs.chmodSync(join(at, name), 0o755);
+    }
+  };
+}
+
+/** `boxlog`, the Node that runs the core, and the npm that came with it. */
+function programs(trees: Trees, { uid, closed }: RootPlan): Step[] {
+  const node = join(INSIDE.node, 'bin/node');
+  const steps = [
+    program(trees, DIST, INSIDE.dist, uid),
+    program(trees, process.execPath, node, uid),
+    () => writePrograms(INSIDE.bin, node, INSIDE.dist),
+  ];
+  const lib = join(process.execPath, '../../lib');
+  if (!fs.existsSync(join(lib, 'node_modules/npm')) || closed.some((path) => isWithin(path, lib))) return steps;
+  const libInside = join(INSIDE.node, 'lib');
+  const inSystem = SYSTEM_FOLDERS.some((folder) => isWithin(lib, folder));
+  const open = inSystem && (fs.statSync(lib).mode & fs.statSync(dirname(lib)).mode & 0o001) !== 0;
+  return [
+    ...steps,
+    open ? () => fs.symlinkSync(lib, libInside) : program(trees, lib, libInside, uid),
+    ...['npm', 'npx'].map(
+      (name) => () => fs.symlinkSync(join(libInside, `node_modules/npm/bin/${name}-cli.js`), join(INSIDE.bin, name)),
+    ),
+  ];
+}
+
+/** The host's lists of users and groups with the task's own added, for `whoami`, git and ssh. */
+function accounts(trees: Trees, { layout, uid }: RootPlan): void {
+  const user = `box-${layout.id}`;
+  const lines = { passwd: `${user}:x:${uid}:${uid}:${user}:${INSIDE.home}:/bin/sh`, group: `${user}:x:${uid}:` };
+  for (const [name, line] of Object.entries(lines)) {
+    const known = ifPresent(() => fs.readFileSync(`/etc/${name}`, 'utf8'));
+    if (known === undefined) continue;
+    const file = join(INSIDE.root, name);
+    fs.writeFileSync(file, `${known.trimEnd()}\n${line}\n`);
+    attach(trees.copy(file, READ_ONLY), `/etc/${name}`);
+  }
+}
+
+function devices(): void {
+  makeFolder('/dev');
+  for (const [name, device] of Object.entries(DEVICES)) {
+    mknod(`/dev/${name}`, fs.constants.S_IFCHR, device);
+    fs.chmodSync(`/dev/${name}`, 0o666);
+  }
+  for (const [name, target] of Object.entries(DEVICE_LINKS)) fs.symlinkSync(target, `/dev/${name}`);
+  mount('devpts', '/dev/pts', 0, `newinstance,ptmxmode=0666,mode=0600,max=${MAX_TERMINALS}`);
+  mount('tmpfs', '/dev/shm', NO_DEVICES, 'mode=1777');
+}
+
+/** On the host: takes hold of all that the task is to see but its working folder. */
+export function gather(trees: Trees, plan: RootPlan): Step[] {
+  const { layout, uid } = plan;
+  const place = (path: string, at: string, flags = 0): Step => {
+    const tree = trees.copy(path, flags, 0);
+    return () => attach(tree, at);
+  };
+  const hide = (path: string) => () => {
+    if (ifPresent(() => fs.statSync(path).isDirectory())) mount('tmpfs', path, READ_ONLY, 'mode=0');
+  };
+  const listed = plan.mounts.map(({ path, real }): Step => {
+    const { tree } = share(trees, real, swapping(fs.statSync(real).uid, uid));
+    return () => {
+      attach(tree, real);
+      if (fs.existsSync(path)) return;
+      makeFolder(dirname(path));
+      fs.symlinkSync(real, path);
+    };
+  });
+  return [
+    ...SYSTEM_FOLDERS.flatMap((path) => systemFolder(trees, path)),
+    ...plan.closed.map(hide),
+    devices,
+    place(layout.tmp, '/tmp'),
+    place(layout.tmp, '/var/tmp'),
+    place(layout.home, INSIDE.home),
+    place(dirname(layout.root), INSIDE.task, READ_ONLY),
+    ...programs(trees, plan),
+    ...listed,
+    () => accounts(trees, plan),
+  ];
+}
+
+/** In the task's mount and network namespaces: replaces the host's files with the task's. `top` is an empty tmpfs. */
+export function assemble(trees: Trees, top: string, steps: Step[], work: number, cwd: string): void {
+  const proc = trees.copy('/proc');
+  mount('tmpfs', join(top, TASK_ROOT), 0, 'mode=755');
+  mount('sysfs', join(top, TASK_ROOT, 'sys'), READ_ONLY | NO_DEVICES, '');
+  mounts.pivotTo(top);
+  // From here on, no link in a mount point's path can lead to the host.
+  chroot(TASK_ROOT);
+  attach(proc, '/proc');
+  for (const step of steps) step();
+  attach(work, cwd);
+}

@@ -1,0 +1,56 @@
+import type { SendHandle } from 'node:child_process';
+import type { Readable, Writable } from 'node:stream';
+import type { Spec } from '../../shared/spec.ts';
+
+/** Everything it takes to start one task's worker. */
+export interface Launch {
+  id: string;
+  spec: Spec;
+  /** The done tasks whose changes it sees, newest first. */
+  layers: string[];
+  /** The task's uid and gid; undefined under --no-isolation. */
+  uid: number | undefined;
+  /** The program and its arguments. `boxlog` is on the PATH. */
+  command: string[];
+  /** The variables beyond PATH, HOME, USER, BOX_SOCKET, BOX_TASK and the proxy's, given the proxy's URL. */
+  env(proxyUrl: string): Record<string, string>;
+}
+
+export interface Exit {
+  /** The exit code as a shell would give it: 128 plus the number of a signal. */
+  code: number;
+  /** A plain sentence, when the box knows why: program not found, killed by a signal, out of memory. */
+  cause?: string;
+  /** It was stopped for its disk limit or for the log's reserve, so the task must be undone. */
+  overDisk?: boolean;
+}
+
+/** A listening socket on which this process never accepts. Whoever is sent `handle` gives it to `server.listen`. */
+export interface Listener {
+  handle: SendHandle;
+  close(): void;
+}
+
+export interface Worker {
+  stdin: Writable;
+  /** Both end after `exited`, once all that the worker wrote has been read. */
+  stdout: Readable;
+  stderr: Readable;
+  /** Listens where the worker's proxy variables point. The caller hands it to the broker, and closes it. */
+  proxy: Listener;
+  /** Resolves, and never rejects, once every process of the task is gone. */
+  exited: Promise<Exit>;
+  freeze(): Promise<void>;
+  thaw(): Promise<void>;
+  /** Ends every process of the task, frozen or not. Wait for `exited`. */
+  kill(): void;
+}
+
+export interface Sandbox {
+  /** Rejects with a Refusal if the spec's files, mounts or limits cannot be given on this machine. */
+  check(spec: Spec): Promise<void>;
+  /** First ends whatever an earlier run of this task left. Rejects with a sentence for the task's `error`. */
+  start(launch: Launch): Promise<Worker>;
+  /** Ends whatever a task's run under an earlier core left, for a task that will not be started again. */
+  sweep(id: string): Promise<void>;
+}

@@ -1,0 +1,108 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
+import { Refusal } from '../../shared/errors.ts';
+import { CORE_TRACKS, type EventFields, type EventOf, type EventType } from '../../shared/events.ts';
+import { encodeFields } from '../../shared/fields.ts';
+import { MIB } from '../../shared/limits.ts';
+import type { Draft } from '../log/appender.ts';
+import type { Line } from '../log/line.ts';
+import type { Log } from '../log/log.ts';
+import type { Vault } from '../vault/vault.ts';
+import type { State } from './reducer.ts';
+
+/** An event's type and own fields. */
+export type NewEvent = { [T in EventType]: [type: T, fields: EventFields[T]] }[EventType];
+
+const RETRY_MS = 250;
+const BOOT_WAIT_MS = 3000;
+const CACHE_BYTES = 16 * MIB;
+
+/** The log in terms of events: the core writes its own through here, scrubbed, and reads any back. */
+export class Journal {
+  readonly log: Log<State>;
+  readonly state: State;
+  /** Masks put in so far, by the core and by brokers. */
+  hidden = 0;
+  private readonly vault: Vault;
+  private readonly hotLines: LRUCache<number, Buffer>;
+  private readonly waiters = new Set<() => void>();
+
+  constructor(log: Log<State>, vault: Vault, cacheEntries: number) {
+    this.log = log;
+    this.state = log.state;
+    this.vault = vault;
+    this.hotLines = new LRUCache({ max: cacheEntries, maxSize: CACHE_BYTES, sizeCalculation: (line) => line.length });
+    log.listeners.add((lines) => {
+      if (this.waiters.size === 0 || lines.every((line) => line.type === 'task.step')) return;
+      for (const check of this.waiters) check();
+    });
+  }
+
+  /** Append it in the same turn of the event loop: the secrets may have grown by the next. */
+  draft(task: string | undefined, [type, fields]: NewEvent): Draft {
+    const { scrubber } = this.vault;
+    const before = scrubber.hidden;
+    let text = encodeFields(type, fields, scrubber);
+    // A log is known by its first line, and boxes that are set up together write the same note at the same moment.
+    if (this.log.head.lines === 0 && type === 'note' && CORE_TRACKS.includes(fields.track))
+      text += `,"log":"${randomUUID()}"`;
+    this.hidden += scrubber.hidden - before;
+    return { type, task, fields: Buffer.from(text) };
+  }
+
+  /** Resolves once the events are on disk, as adjacent lines, and applied. Rejects with a Refusal if none is. */
+  async write(task: string | undefined, ...events: NewEvent[]): Promise<Line[]> {
+    return this.log.append(
+      task ?? '',
+      events.map((event) => this.draft(task, event)),
+    );
+  }
+
+  /** For what has happened and must be told: tries `write` again until the disk has room for it. */
+  async hold<T>(write: () => Promise<T>): Promise<T> {
+    for (; ; await sleep(RETRY_MS)) {
+      try {
+        return await write();
+      } catch (error) {
+        if (!(error instanceof Refusal) || (error.code !== 'disk_full' && error.code !== 'unavailable')) throw error;
+      }
+    }
+  }
+
+  /** Waits for held writes, but not for ever: a boot on a full disk must still come up and serve reads. */
+  async patiently(held: Promise<unknown>): Promise<void> {
+    await Promise.race([held, sleep(BOOT_WAIT_MS, undefined, { ref: false })]);
+  }
+
+  /** A stored line. The cache only saves a read, so what it evicts changes no answer. */
+  line(number: number): Buffer {
+    let line = this.hotLines.get(number);
+    if (!line) {
+      line = this.log.reader.line(number);
+      this.hotLines.set(number, line);
+    }
+    return line;
+  }
+
+  event<T extends EventType>(number: number): EventOf<T> {
+    return JSON.parse(this.line(number).toString());
+  }
+
+  /** Resolves to true once `test` holds, or to false after `limitMs`. It is tried again after any event but a step. */
+  until(test: () => boolean, limitMs?: number): Promise<boolean> {
+    return new Promise((resolve) => {
+      if (test()) return resolve(true);
+      const finish = (held: boolean): void => {
+        clearTimeout(timer);
+        this.waiters.delete(check);
+        resolve(held);
+      };
+      const check = (): void => {
+        if (test()) finish(true);
+      };
+      const timer = limitMs === undefined ? undefined : setTimeout(finish, limitMs, false);
+      this.waiters.add(check);
+    });
+  }
+}

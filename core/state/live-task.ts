@@ -1,0 +1,66 @@
+import { Refusal } from '../../shared/errors.ts';
+import type { RefusalCounts } from '../../shared/events.ts';
+import { envelopeBytes } from '../../shared/line.ts';
+import type { Spec } from '../../shared/spec.ts';
+import type { Draft } from '../log/appender.ts';
+import type { Line } from '../log/line.ts';
+import type { Journal, NewEvent } from './journal.ts';
+import { Quota } from './quota.ts';
+import type { LiveRecord, TaskRecord } from './reducer.ts';
+
+export function chargeFor(drafts: Draft[]): number {
+  let bytes = 0;
+  for (const { type, task = '', fields } of drafts) bytes += envelopeBytes(type, task) + fields.length;
+  return bytes;
+}
+
+/** A task that has not ended, as its own requests meet it: its quota, and whether it may still write. */
+export class LiveTask {
+  readonly id: string;
+  readonly spec: Spec;
+  readonly record: TaskRecord;
+  readonly live: LiveRecord;
+  readonly quota: Quota;
+  readonly refused: RefusalCounts = {};
+  /** Aborts once its end is on disk. */
+  readonly ended = new AbortController();
+  /** Why it may not write, from when its end or the core's is under way. */
+  closed: Refusal | undefined;
+  brokerPid: number | undefined;
+  private readonly journal: Journal;
+
+  constructor(record: TaskRecord, spec: Spec, journal: Journal) {
+    this.id = record.id;
+    this.spec = spec;
+    this.record = record;
+    this.live = record.live as LiveRecord;
+    this.quota = new Quota(this.live.totalBytes ?? spec.quota.totalBytes, spec.quota.stepBytes);
+    this.journal = journal;
+  }
+
+  checkOpen(): void {
+    if (this.closed) throw this.closed;
+  }
+
+  /** For new steps, calls and questions, which the kill switch holds too. */
+  checkRunning(): void {
+    this.checkOpen();
+    if (this.journal.state.paused) throw new Refusal('unavailable', 'The box is paused; retry after it is resumed.');
+  }
+
+  drafts(...events: NewEvent[]): Draft[] {
+    return events.map((event) => this.journal.draft(this.id, event));
+  }
+
+  /** Writes lines that the task's request caused, and charges it for them. Throws a 429 if they do not fit. */
+  append(drafts: Draft[]): Promise<Line[]> {
+    const bytes = chargeFor(drafts);
+    this.quota.check(bytes);
+    return this.quota.charge(bytes, this.journal.log.append(this.id, drafts));
+  }
+
+  /** As `append`, for what has already happened and so is written even past the quota. */
+  appendAlways(drafts: Draft[]): Promise<Line[]> {
+    return this.quota.charge(chargeFor(drafts), this.journal.log.append(this.id, drafts));
+  }
+}

@@ -1,0 +1,104 @@
+import { LRUCache } from 'lru-cache';
+import { Refusal } from '../../shared/errors.ts';
+import type { EventOf, Task } from '../../shared/events.ts';
+import { MIB } from '../../shared/limits.ts';
+import { type Spec, specSchema } from '../../shared/spec.ts';
+import type { FilesRecord } from '../files/types.ts';
+import type { Home } from '../system/paths.ts';
+import type { Journal } from './journal.ts';
+import type { LiveTask } from './live-task.ts';
+import type { TaskRecord } from './reducer.ts';
+
+const CACHE_BYTES = 8 * MIB;
+
+/** Fills in what a spec from elsewhere leaves out. */
+const DEFAULTS = { ...specSchema.parse({ title: '-' }), title: '' };
+
+/** Puts a task together from its record and the lines that the record names. */
+export class TaskViews {
+  private readonly journal: Journal;
+  private readonly home: Home;
+  private readonly live: ReadonlyMap<string, LiveTask>;
+  private readonly created: LRUCache<string, { spec: Spec; user: string }>;
+
+  constructor(journal: Journal, home: Home, live: ReadonlyMap<string, LiveTask>, cacheEntries: number) {
+    this.journal = journal;
+    this.home = home;
+    this.live = live;
+    this.created = new LRUCache({ max: cacheEntries, maxSize: CACHE_BYTES });
+  }
+
+  /** Throws a 404 if there is none. */
+  record(id: string): TaskRecord {
+    const record = this.journal.state.tasks.get(id);
+    if (!record) throw new Refusal('not_found', `There is no task ${id}. List them with: boxlog tasks`);
+    return record;
+  }
+
+  spec(record: TaskRecord): Spec {
+    return this.creation(record).spec;
+  }
+
+  layers({ layersLine }: TaskRecord): string[] {
+    return layersLine === 0 ? [] : (this.journal.event<'task.state'>(layersLine).layers ?? []);
+  }
+
+  summary({ summaryLine }: TaskRecord): string | undefined {
+    if (summaryLine === 0) return undefined;
+    const event: { summary?: string; text?: string } = this.journal.event<'task.step'>(summaryLine);
+    return event.summary ?? event.text;
+  }
+
+  ending({ endLine }: TaskRecord): EventOf<'task.state'> | undefined {
+    return endLine === 0 ? undefined : this.journal.event(endLine);
+  }
+
+  view(record: TaskRecord): Task {
+    const { id, state, costCents, createdAt, updatedAt, stepLine, keep } = record;
+    const { spec, user } = this.creation(record);
+    const live = record.live && this.live.get(id);
+    return {
+      ...spec,
+      id,
+      state,
+      user,
+      layers: this.layers(record),
+      costCents,
+      createdAt,
+      updatedAt,
+      step: stepLine === 0 ? undefined : this.journal.event<'task.step'>(stepLine).text,
+      summary: this.summary(record),
+      error: this.ending(record)?.error,
+      keep,
+      ...(live && { socket: this.home.brokerSocket(id), brokerPid: live.brokerPid, usage: live.quota.usage() }),
+    };
+  }
+
+  /** The spec and the layers are read from the log only if they are used. */
+  forFiles(record: TaskRecord): FilesRecord & { hasFolder: boolean } {
+    const views = this;
+    return {
+      id: record.id,
+      state: record.state,
+      keep: record.keep,
+      hasFolder: record.hasFolder,
+      get spec() {
+        return views.spec(record);
+      },
+      get layers() {
+        return views.layers(record);
+      },
+    };
+  }
+
+  private creation({ id, createdLine }: TaskRecord): { spec: Spec; user: string } {
+    let creation = this.created.get(id);
+    if (!creation) {
+      const line = this.journal.log.reader.line(createdLine);
+      const { spec, user = `box-${id}` }: EventOf<'task.created'> = JSON.parse(line.toString());
+      creation = { spec: { ...DEFAULTS, ...spec }, user };
+      this.created.set(id, creation, { size: line.length });
+    }
+    return creation;
+  }
+}

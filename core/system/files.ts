@@ -1,0 +1,92 @@
+import { execFileSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { codeOf, Refusal } from '../../shared/errors.ts';
+import { MIB } from '../../shared/limits.ts';
+import { declare } from './libc.ts';
+
+const RESERVE_SHARE = 0.02;
+const RESERVE_MIN_BYTES = 32 * MIB;
+/** What even an empty file is charged, so that millions of them count for something. */
+const ENTRY_BYTES = 512;
+const MAX_DEPTH = 1000;
+
+const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW } = fs.constants;
+const syncFileSystem = declare('int syncfs(int fd)');
+
+export function using<T>(fd: number, use: (fd: number) => T): T {
+  try {
+    return use(fd);
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+/** Undefined where `look` finds its path gone, or no longer what it was. */
+export function ifPresent<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes(codeOf(error) ?? '')) return undefined;
+    throw error;
+  }
+}
+
+/** The bytes that are free on the disk of `path`, and how many of them are kept for the log. */
+export function roomAt(path: string): { free: number; reserve: number } {
+  const { bavail, blocks, bsize } = fs.statfsSync(path);
+  return { free: bavail * bsize, reserve: Math.max(blocks * bsize * RESERVE_SHARE, RESERVE_MIN_BYTES) };
+}
+
+export function spareBytes(path: string): number {
+  const { free, reserve } = roomAt(path);
+  return Math.max(free - reserve, 0);
+}
+
+export function ensureRoom(path: string, bytes: number): void {
+  if (bytes > spareBytes(path)) {
+    throw new Refusal('disk_full', `The box's disk has no room for ${Math.ceil(bytes / MIB)} MiB of the task's files.`);
+  }
+}
+
+/** Returns once the whole file system that holds the folder is on disk. */
+export function flush(folder: string | Buffer): void {
+  using(fs.openSync(folder, O_RDONLY | O_DIRECTORY), syncFileSystem);
+}
+
+/** Removes trees of any depth, which `fs.rm` cannot, and read-only folders too. It follows no link. */
+export function removeTrees(...paths: string[]): void {
+  const present = paths.filter((path) => fs.existsSync(path));
+  if (present.length === 0) return;
+  execFileSync('/bin/sh', ['-c', 'rm -rf -- "$@" || { chmod -R u+rwx -- "$@"; rm -rf -- "$@"; }', 'sh', ...present], {
+    env: {},
+    stdio: 'ignore',
+  });
+}
+
+/** Visits everything below a folder, which may be changing meanwhile. It follows no link, at any length of path. */
+export function visit(folder: string | Buffer, see: (path: Buffer, stats: fs.Stats) => void, depth = 0): void {
+  if (depth > MAX_DEPTH) throw new Refusal('too_large', `The task nested folders more than ${MAX_DEPTH} deep.`);
+  const fd = ifPresent(() => fs.openSync(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
+  if (fd === undefined) return;
+  using(fd, () => {
+    for (const name of ifPresent(() => fs.readdirSync(`/proc/self/fd/${fd}`, 'latin1')) ?? []) {
+      const path = Buffer.from(`/proc/self/fd/${fd}/${name}`, 'latin1');
+      const stats = fs.lstatSync(path, { throwIfNoEntry: false });
+      if (stats) see(path, stats);
+      if (stats?.isDirectory()) visit(path, see, depth + 1);
+    }
+  });
+}
+
+/** The space that the folders' contents take. A file with several names counts once. */
+export function bytesIn(...folders: string[]): number {
+  const linked = new Set<number>();
+  let bytes = 0;
+  for (const folder of folders) {
+    visit(folder, (_, { blocks, ino, nlink }) => {
+      bytes += linked.has(ino) ? ENTRY_BYTES : Math.max(blocks * 512, ENTRY_BYTES);
+      if (nlink > 1) linked.add(ino);
+    });
+  }
+  return bytes;
+}

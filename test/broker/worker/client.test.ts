@@ -1,0 +1,70 @@
+import { expect } from 'chai';
+import { Client, Refusal } from '../../../broker/worker/client.ts';
+import { until } from '../../../core/clients/testing/index.ts';
+import { failure, useBox } from './rig.ts';
+
+describe('the client', () => {
+  const box = useBox();
+  async function connect(spec = {}) {
+    const task = await box.spawn({ tools: ['example.spend'], ...spec });
+    return { task, client: new Client({ socket: task.socket }) };
+  }
+
+  it('writes and reads on every route', async () => {
+    const { task, client } = await connect();
+    expect(await client.step('one', { a: 1 })).to.deep.include({ type: 'task.step', text: 'one', data: { a: 1 } });
+    const { first, last } = await client.steps([{ text: 'two' }, { text: 'three' }]);
+    expect(last - first).to.equal(1);
+    expect(await client.cost({ cents: 0.5, what: 'model', tokens: { input: 3 } })).to.include({ cents: 0.5 });
+    const { key } = await client.reportCall('Bash', { command: 'ls' });
+    expect(await client.reportResult(key, { ok: true, output: 'a' })).to.include({ key, reported: true });
+    expect(await client.call('example.spend', { cents: 2, on: 'tea' })).to.have.nested.property('output.paid', 2);
+    expect((await client.tools()).map(({ name }) => name)).to.deep.equal(['example.spend']);
+    expect((await client.quota()).usedBytes).to.be.above(0);
+    const now = await client.task();
+    expect(now.task).to.include({ id: task.id, costCents: 2.5 });
+    expect(now.steps.map(({ text }) => text)).to.deep.equal(['one', 'two', 'three']);
+  });
+
+  it('rejects with the code of a refusal', async () => {
+    const { client } = await connect({ quota: { stepBytes: 1000, totalBytes: 500 } });
+    expect(await failure(client.step('x'.repeat(5_000_000))))
+      .to.be.instanceOf(Refusal)
+      .and.include({ code: 'too_large' });
+    expect(await failure(client.step('x'.repeat(900)))).to.include({ code: 'over_quota' });
+  });
+
+  it('waits for a person across a crash of the core, and spends once', async () => {
+    const { task, client } = await connect({ budgetCents: 1 });
+    const spending = client.call('example.spend', { cents: 50, on: 'tea' });
+    await box.waitForApproval();
+    await box.crash();
+    await box.start();
+    await box.approve();
+    expect(await spending).to.include({ ok: true });
+    const asking = client.ask('More?');
+    await box.deny();
+    expect(await asking).to.equal(false);
+    expect(await task.events('approval.asked')).to.have.length(2);
+    expect(await task.now()).to.include({ costCents: 50 });
+  });
+
+  it('logs each step once while its broker and the core are killed', async () => {
+    const { task, client } = await connect();
+    const sent = [];
+    let writing = true;
+    const writers = Array.from({ length: 8 }, async (_, writer) => {
+      for (let n = 0; writing && n < 5000; n++) sent.push((await client.step(`${writer}.${n}`)).text);
+    });
+    const moreSteps = (count = sent.length) => until('more steps', () => sent.length > count + 20);
+    await moreSteps();
+    process.kill((await task.now()).brokerPid, 'SIGKILL');
+    await moreSteps();
+    await box.crash();
+    await box.start();
+    await moreSteps();
+    writing = false;
+    await Promise.all(writers);
+    expect((await task.events('task.step')).map(({ text }) => text).sort()).to.deep.equal(sent.sort());
+  });
+});

@@ -1,0 +1,185 @@
+import { appendFileSync, copyFileSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'chai';
+import { LoopDisk } from '../../../scripts/torture/disks.ts';
+import { writeFileAndStep } from '../../../scripts/torture/trials.ts';
+import { MIB } from '../../../shared/limits.ts';
+import {
+  boxes,
+  cleanups,
+  expectRefusal,
+  folders,
+  logPath,
+  logText,
+  needsRoot,
+  ok,
+  readLog,
+  until,
+} from '../../support.ts';
+import { gone, leaveRoom } from '../faults.ts';
+import { failureOf } from './rig.ts';
+
+const LARGE_STEP = { text: 'é'.repeat(10_000) };
+
+describe('a full disk', () => {
+  const { start } = boxes();
+  const folder = folders();
+
+  it('refuses what does not fit, changes nothing, and takes it once there is room', async () => {
+    const box = await start();
+    const task = await box.spawn();
+    const [log, usage] = [logText(box), ok(await task.get('/quota'))];
+    const makeRoom = leaveRoom(box, 1001);
+    const refused = await Promise.all([
+      task.post('/step', { ...LARGE_STEP, key: 'k' }),
+      task.post('/steps', [{ text: 'fits alone' }, LARGE_STEP]),
+      task.post('/cost', { cents: 5, what: LARGE_STEP.text }),
+      box.api('POST', '/api/notes', { track: 'mine', data: LARGE_STEP }),
+      box.api('POST', '/api/tasks', { title: LARGE_STEP.text }),
+    ]);
+    refused.push(await box.api('POST', `/api/tasks/${task.id}/finish`, { ok: true, summary: LARGE_STEP.text }));
+    for (const reply of refused) expectRefusal(reply, 507, /full/);
+    expect(logText(box)).to.equal(log);
+    expect(ok(await task.get('/quota'))).to.eql(usage);
+    expect(await box.events()).to.eql(readLog(box));
+    expect(await task.now()).to.include({ state: 'running', costCents: 0 });
+    expect(readdirSync(join(box.home, 'tasks'))).to.eql([task.id]);
+
+    expect(ok(await task.post('/step', { text: 'small' })).seq).to.equal(3);
+    makeRoom();
+    expect(ok(await task.post('/step', { text: 'the key is still free', key: 'k' })).seq).to.equal(4);
+    expect((await task.finish()).state).to.equal('done');
+    expect(readLog(box)).to.have.length(5);
+  });
+
+  it("holds a worker's exit, and a cancel that killed one, until there is room", async () => {
+    const box = await start();
+    const files = folder();
+    const script = (name: string) =>
+      `echo $$ > ${files}/${name}; until [ -e ${files}/go.${name} ]; do sleep 0.02; done`;
+    const [exiting, cancelled] = await Promise.all(
+      ['a', 'b'].map((name) => box.spawn({ command: ['sh', '-c', script(name)] })),
+    );
+    const pidOf = (name: string) => until('a worker', () => Number(readFileSync(join(files, name), 'utf8')));
+    const pids = [await pidOf('a'), await pidOf('b')];
+    const makeRoom = leaveRoom(box, 0);
+    writeFileSync(join(files, 'go.a'), '');
+    await gone(pids[0]);
+    expectRefusal(await box.api('POST', `/api/tasks/${cancelled.id}/finish`, { ok: false, error: 'enough' }), 507);
+    expect((await exiting.now()).state).to.equal('running');
+    makeRoom();
+    expect((await exiting.ended()).state).to.equal('done');
+    expect(await cancelled.ended()).to.include({ state: 'failed', error: 'enough' });
+    expect(readLog(box)).to.have.length(6);
+  });
+
+  it('stops in good order while an end is held', async () => {
+    const box = await start();
+    const task = await box.fake('sleep 600');
+    leaveRoom(box, 0);
+    expectRefusal(await box.api('POST', `/api/tasks/${task.id}/finish`, { ok: true }), 507);
+    await box.restart();
+    expect((await task.now()).state).to.equal('running');
+    expect(readLog(box)).to.have.length(2);
+  });
+});
+
+describe('a real disk', () => {
+  needsRoot('mounting a loop device');
+  const { start } = boxes();
+  const defer = cleanups();
+  const folder = folders();
+
+  async function boxOnLoopDisk() {
+    const disk = new LoopDisk(folder(), 96 * MIB);
+    defer(() => disk.unmount());
+    return { disk, box: await start({ home: disk.path, isolated: true }) };
+  }
+
+  it('keeps, through a power cut, a step and the file that was written before it', async () => {
+    const { disk, box } = await boxOnLoopDisk();
+    const checkFile = await writeFileAndStep(box);
+    writeFileSync(join(box.home, 'never-synced'), 'x');
+    await disk.cutPower(box);
+    expect(readdirSync(box.home), 'the cut was real').not.to.include('never-synced');
+    checkFile();
+    expect(readLog(box).at(-1).text).to.match(/^wrote in/);
+  });
+
+  it('boots when full, with a torn tail and no cache; serves reads; and catches up once there is room', async () => {
+    const { disk, box } = await boxOnLoopDisk();
+    const [resumed, interrupted] = [await box.spawn(), await box.spawn({ resume: false })];
+    await box.crash();
+    rmSync(join(box.home, 'cache'), { recursive: true });
+    appendFileSync(logPath(box), '{"seq":5,');
+    disk.fill();
+    // `start` would wait for a broker for the task whose end does not fit.
+    const starting = box.start();
+    await until('the core', async () => (await resumed.now()).brokerPid);
+    expect(box.output).to.match(/9 bytes of an unfinished line.*no room to save them/);
+    expect(await box.events()).to.eql(readLog(box));
+    expectRefusal(await resumed.post('/step', LARGE_STEP), 507);
+    expectRefusal(await box.api('POST', '/api/tasks', { title: 'new' }), 507);
+    disk.free();
+    await starting;
+    expect((await interrupted.ended()).error).to.match(/interrupted/);
+    expect(ok(await resumed.post('/step', LARGE_STEP)).seq).to.equal(readLog(box).length);
+  });
+});
+
+describe('a failed fsync', () => {
+  const { start } = boxes();
+
+  it('acknowledges nothing, cuts the batch off, and ends the core with no second try', async () => {
+    const box = await start({ env: { NODE_OPTIONS: `--require "${join(import.meta.dirname, 'failing-fsync.cjs')}"` } });
+    const task = await box.spawn();
+    const [log, trigger] = [logText(box), join(box.home, 'fail-fsync')];
+    await box.stop();
+    const serving = box.cli(['serve', '--no-isolation']);
+    await until('the broker', async () => ok(await task.get('/quota')));
+    writeFileSync(trigger, '');
+    await failureOf(task.post('/step', { text: 'never acknowledged' }));
+    const { code, stderr } = await serving;
+    expect(code).to.equal(1);
+    expect(stderr).to.match(/fsync of the log failed \(EIO/);
+    expect(readFileSync(trigger, 'utf8')).to.equal('failed\n');
+    expect(logText(box)).to.equal(log);
+
+    expect(await failureOf(box.start()), 'a boot whose own fsync fails').to.match(/fsync of .*log.jsonl failed \(EIO/);
+    rmSync(trigger);
+    await box.start();
+    expect(ok(await task.post('/step', { text: 'next' })).seq).to.equal(3);
+  });
+});
+
+describe('a log that is replaced under a running core', () => {
+  const { start } = boxes();
+
+  it('ends the core, which first saves all that it acknowledged', async () => {
+    const box = await start();
+    const task = await box.spawn();
+    const copy = join(box.home, 'edited');
+    copyFileSync(logPath(box), copy);
+    ok(await task.post('/step', { text: 'not in the copy' }));
+    renameSync(copy, logPath(box));
+    await gone(box.pid);
+    const saved = await until(
+      'the message',
+      () => /moved, deleted or replaced.* saved in (\S+);/.exec(box.output)?.[1],
+    );
+    renameSync(saved, logPath(box));
+    await box.restart();
+    expect((await task.now()).step).to.equal('not in the copy');
+  });
+
+  it('ends the core if it is emptied in place, whether or not more is appended', async () => {
+    for (const appends of [0, 1]) {
+      const box = await start();
+      const task = await box.spawn();
+      writeFileSync(logPath(box), '');
+      if (appends > 0) await task.post('/step', { text: 'after the cut' }).catch(() => {});
+      await gone(box.pid);
+      await until('the message', () => box.output.includes('was cut short by another program'));
+    }
+  });
+});
