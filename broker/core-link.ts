@@ -1,12 +1,7 @@
 import { type ErrorCode, Refusal } from '../shared/errors.ts';
 import { Link } from '../shared/link/link.ts';
-import type { Assignment, Conditions, FromBroker, Reply, Request, ToBroker } from '../shared/link/messages.ts';
+import type { Answer, Assignment, Conditions, FromBroker, Reply, Request, ToBroker } from '../shared/link/messages.ts';
 import { Scrubber } from '../shared/scrub/scrubber.ts';
-
-export interface Answer {
-  reply: Reply;
-  body: Buffer;
-}
 
 interface Waiter {
   resolve(answer: Answer): void;
@@ -48,11 +43,11 @@ export class CoreLink {
   }
 
   /** Rejects with the core's refusal. Never settles if the link closes first, since the outcome is then unknown. */
-  ask(request: Request, body = ''): Promise<Answer> {
+  ask<Op extends Request['op']>(request: Request & { op: Op }, body = ''): Promise<Answer<Op>> {
     return new Promise((resolve, reject) => {
       const id = ++this.lastId;
-      this.waiters.set(id, { resolve, reject });
-      this.link.send(Object.assign(request, { id }), body);
+      this.waiters.set(id, { resolve, reject } as Waiter);
+      this.link.send(Object.assign(request as Request, { id }), body);
     });
   }
 
@@ -69,7 +64,8 @@ export class CoreLink {
     const waiter = this.waiters.get(reply.id);
     this.waiters.delete(reply.id);
     this.usedBytes = reply.usedBytes;
-    if (reply.refusal) waiter?.reject(new Refusal(reply.refusal.code, reply.refusal.error));
-    else waiter?.resolve({ reply, body });
+    const { outcome } = reply;
+    if (outcome.is === 'refused') waiter?.reject(new Refusal(outcome.code, outcome.error));
+    else waiter?.resolve({ outcome, body });
   }
 }

@@ -12,7 +12,9 @@ const REQUEST = `POST /step HTTP/1.1\r\nhost: box\r\ncontent-length: ${BODY.leng
  * It uses no socket, since a spare is still root.
  */
 export function rehearse(core: CoreLink): void {
-  const noCore = Object.create(core, { ask: { value: async () => ({ reply: {}, body: Buffer.alloc(0) }) } });
+  const noCore = Object.create(core, {
+    ask: { value: async () => ({ outcome: { is: 'logged' }, body: Buffer.alloc(0) }) },
+  });
   const { http } = new WorkerServer({ task: '', stepBytes: STEP_BYTES } as Assignment, noCore);
   const connection: Duplex = new Duplex({ read() {}, write: () => void setImmediate(() => connection.destroy()) });
   http.emit('connection', connection);

@@ -1,10 +1,10 @@
-import { build } from 'esbuild';
+import { build, type Metafile } from 'esbuild';
 
 const PAGE = 'core/clients/portal';
 
 /** Writes dist/portal: one page, one script, one style sheet and an icon. */
-export async function buildPortal(): Promise<void> {
-  await build({
+export async function buildPortal(): Promise<{ metafile: Metafile }> {
+  return build({
     entryPoints: {
       index: `${PAGE}/index.html`,
       icon: `${PAGE}/icon.svg`,
@@ -17,6 +17,7 @@ export async function buildPortal(): Promise<void> {
     format: 'esm',
     target: 'es2023',
     minify: true,
+    metafile: true,
     logLevel: 'warning',
   });
 }

@@ -3,10 +3,10 @@ import { chmodSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, parse } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
 import { buildPortal } from './build-portal.ts';
+import { checkShipped } from './check-shipped.ts';
 import { noticesFor } from './notices.ts';
 
 const IN_TASK = 'broker/worker/commands';
-const PORTAL_LIBRARY = 'node_modules/preact';
 
 const node = {
   bundle: true,
@@ -41,6 +41,8 @@ const bundles = await Promise.all([
   build({
     ...node,
     format: 'esm',
+    // Loaded from node_modules, so that an update of a library reaches an installed box.
+    packages: 'external',
     splitting: true,
     outdir: 'dist/lib',
     entryPoints: {
@@ -49,18 +51,25 @@ const bundles = await Promise.all([
       audit: 'core/log/audit-main.ts',
       app: 'core/apps/types.ts',
       testing: 'core/clients/testing/index.ts',
-      client: 'broker/worker/client.ts',
     },
-    // The CommonJS packages in the bundle load Node's own modules with require.
+  }),
+  // The client runs inside a task too.
+  build({
+    ...node,
+    format: 'esm',
+    outfile: 'dist/lib/client.js',
+    entryPoints: ['broker/worker/client.ts'],
+    // undici is CommonJS, and loads Node's own modules with require.
     banner: {
       js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
     },
   }),
 ]);
-await buildPortal();
+const metafiles = [...bundles, await buildPortal()].map(({ metafile }) => metafile);
 
-const bundled = bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs));
-writeFileSync('dist/NOTICES.txt', noticesFor([...bundled, PORTAL_LIBRARY]));
+checkShipped(metafiles);
+const bundled = metafiles.flatMap(({ inputs }) => Object.keys(inputs));
+writeFileSync('dist/NOTICES.txt', noticesFor(bundled));
 execFileSync('node_modules/.bin/tsc', ['-p', 'tsconfig.types.json'], { stdio: 'inherit' });
 
 // Last, because its presence tells scripts/ready.sh that the build is whole.

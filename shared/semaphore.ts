@@ -36,8 +36,8 @@ export class Semaphore {
   }
 }
 
-/** Runs the jobs of one key one after another. A key with no jobs takes no memory. */
-export class Turns {
+/** A lock for each key: runs the jobs of one key one after another. A key with no jobs takes no memory. */
+export class KeyedLock {
   private readonly queues = new Map<string, { semaphore: Semaphore; jobs: number }>();
 
   async run<T>(key: string, job: () => T | Promise<T>): Promise<T> {

@@ -7,7 +7,7 @@ import { Blocked, type Destination, dial } from './dial.ts';
 import { forward, forwardUpgrade, splice } from './forward.ts';
 import { headersExcept, headOf, tokensOf } from './headers.ts';
 import { PROXY_CONNECTIONS, SILENCE_TIMEOUT_MS } from './limits.ts';
-import { inTurn, isBusy } from './pipelining.ts';
+import { afterEarlierRequests, isBusy } from './pipelining.ts';
 import type { ProxyPolicy } from './policy.ts';
 import { refuse, refuseSocket, unreachable } from './refusals.ts';
 import { parseResource, requestedResource, requestedTunnel } from './targets.ts';
@@ -54,7 +54,7 @@ class TaskProxy {
     this.server.maxConnections = PROXY_CONNECTIONS;
     this.server.timeout = SILENCE_TIMEOUT_MS;
     for (const event of ['request', 'checkExpectation']) {
-      this.server.on(event, (_request, response) => inTurn(response, () => this.answer(response)));
+      this.server.on(event, (_request, response) => afterEarlierRequests(response, () => this.answer(response)));
     }
     for (const event of ['connect', 'upgrade']) {
       this.server.on(event, (request, client, early) => this.takeOver(request, client, early));

@@ -1,6 +1,6 @@
 /** What one task holds open to its proxy. Each leads to at most one connection onwards. */
 export const PROXY_CONNECTIONS = 256;
-/** Requests sent ahead on one connection, which wait their turn. apt sends ten. */
+/** Requests sent ahead on one connection, which wait for the earlier ones. apt sends ten. */
 export const PIPELINED_REQUESTS = 32;
 /** Finding a host's address and connecting to it. */
 export const CONNECT_TIMEOUT_MS = 30_000;

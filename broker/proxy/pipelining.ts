@@ -15,7 +15,7 @@ export function isBusy(client: Duplex): boolean {
  * Calls `serve` once the earlier requests on the same connection are answered, which Node does not wait for: one
  * connection could otherwise open any number onwards. A connection that runs too far ahead is closed.
  */
-export function inTurn(response: ServerResponse, serve: () => void): void {
+export function afterEarlierRequests(response: ServerResponse, serve: () => void): void {
   const client = response.req.socket;
   if (countOf(client) >= PIPELINED_REQUESTS) client.destroy();
   if (client.destroyed) return;

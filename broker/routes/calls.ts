@@ -21,13 +21,14 @@ export const call = route({
     const { core, task } = session;
     const { scrubber, secretsVersion: version } = core;
     const key = checkKey(fields.key, scrubber);
-    const hiddenBefore = scrubber.hidden;
-    const tool = task.tools.includes(fields.tool) ? fields.tool : scrubber.scrub(fields.tool);
-    const input = new JsonWriter(scrubber).write(fields.input);
-    const hidden = scrubber.hidden - hiddenBefore;
-    const digest = sha256(quote(tool) + canonical(fields.input, hidden > 0 ? scrubber : NO_SECRETS)).slice(0, 32);
-    const answer = await core.ask({ op: 'call', key, tool, digest, version, hidden }, input);
-    if (answer.body.length === 0) return PENDING;
+    const { result, masks } = scrubber.counting(() => ({
+      tool: task.tools.includes(fields.tool) ? fields.tool : scrubber.scrub(fields.tool),
+      input: new JsonWriter(scrubber).write(fields.input),
+    }));
+    const { tool, input } = result;
+    const digest = sha256(quote(tool) + canonical(fields.input, masks > 0 ? scrubber : NO_SECRETS)).slice(0, 32);
+    const answer = await core.ask({ op: 'call', key, tool, digest, version, masks }, input);
+    if (answer.outcome.is === 'pending') return PENDING;
     session.checkBacklog();
     const { ok, output = null, error } = parseStored<EventOf<'tool.result'>>(answer.body);
     return `{${encodeFields('tool.result', ok ? { ok, output } : { ok, error }, core.scrubber)}}`;
@@ -43,8 +44,7 @@ export const ask = route({
   async handle({ core }, { key, costCents, ...words }) {
     const { scrubber, secretsVersion: version } = core;
     const head = { op: 'ask', key: checkKey(key, scrubber), costCents, version } as const;
-    const hiddenBefore = scrubber.hidden;
-    const text = `{${encodeFields('approval', words, scrubber)}}`;
-    return (await core.ask({ ...head, hidden: scrubber.hidden - hiddenBefore }, text)).body.toString();
+    const { result: text, masks } = scrubber.counting(() => `{${encodeFields('approval', words, scrubber)}}`);
+    return (await core.ask({ ...head, masks }, text)).body.toString();
   },
 });

@@ -4,7 +4,7 @@ import type { Envelope } from '../../shared/events.ts';
 import { encodeFields, NO_SECRETS, sameContent } from '../../shared/fields.ts';
 import { parseStored } from '../../shared/json/parse.ts';
 import { envelopeBytes, lineHead, lineTail } from '../../shared/line.ts';
-import type { Reply, WorkerEvent } from '../../shared/link/messages.ts';
+import type { WorkerEvent } from '../../shared/link/messages.ts';
 import { checkKey, costBody, reportCallBody, reportResultBody, stepBody, stepsBody } from '../../shared/requests.ts';
 import { overQuota, tooLarge } from '../../shared/sizes.ts';
 import { clip, clipText } from '../../shared/truncate.ts';
@@ -23,19 +23,17 @@ async function append(session: Session, type: WorkerEvent, fields: { key?: strin
   const { core, task } = session;
   const { scrubber, secretsVersion: version } = core;
   if (fields.key !== undefined) fields.key = checkKey(fields.key, scrubber);
-  const hiddenBefore = scrubber.hidden;
-  const text = encodeFields(type, fields, scrubber);
-  const hidden = scrubber.hidden - hiddenBefore;
+  const { result: text, masks } = scrubber.counting(() => encodeFields(type, fields, scrubber));
   // Only the core knows whether a key is a replay, which is free.
   if (fields.key === undefined) {
     const bytes = Buffer.byteLength(text) + envelopeBytes(type, task.task);
     if (bytes > core.remainingBytes) await refuseIfStillOver(core, bytes);
   }
-  const { reply, body } = await core.ask({ op: 'append', type, key: fields.key, version, hidden }, text);
+  const { outcome, body } = await core.ask({ op: 'append', type, key: fields.key, version, masks }, text);
   const line = ({ seq, at, prev }: Required<Omit<Envelope, 'task'>>, own: string): string =>
     lineHead(seq, at, type, task.task) + own + lineTail(prev);
-  if (body.length === 0) return line(reply as Required<Reply>, text);
-  if (!reply.replayed) return body.toString();
+  if (outcome.is === 'logged') return line(outcome, text);
+  if (outcome.is === 'rewritten') return body.toString();
   session.checkBacklog();
   const {
     seq,
@@ -102,22 +100,23 @@ export const steps = route({
   large: true,
   async handle({ core, task }, batch) {
     const { scrubber, secretsVersion: version } = core;
-    const hiddenBefore = scrubber.hidden;
+    let masks = 0;
     const lines = batch.map((fields, index) => {
-      const hidden = scrubber.hidden;
-      const text = encodeFields('task.step', fields, scrubber);
+      const { result: text, masks: own } = scrubber.counting(() => encodeFields('task.step', fields, scrubber));
+      masks += own;
       // The limit is on the step as it was sent, braces included.
-      const sent = scrubber.hidden === hidden ? text : encodeFields('task.step', fields, NO_SECRETS);
+      const sent = own === 0 ? text : encodeFields('task.step', fields, NO_SECRETS);
       if (sent.length * 3 + 2 > task.stepBytes && Buffer.byteLength(sent) + 2 > task.stepBytes) {
         throw tooLarge(`Step ${index + 1} of the batch`, task.stepBytes);
       }
       return text;
     });
-    const hidden = scrubber.hidden - hiddenBefore;
     const text = lines.join('\n');
     const bytes = Buffer.byteLength(text) + 1 + lines.length * (envelopeBytes('task.step', task.task) - 1);
     if (bytes > core.remainingBytes) await refuseIfStillOver(core, bytes);
-    const { reply } = await core.ask({ op: 'append', type: 'task.step', version, hidden }, text);
-    return `{"first":${reply.seq},"last":${(reply.seq as number) + lines.length - 1}}`;
+    const { outcome } = await core.ask({ op: 'append', type: 'task.step', version, masks }, text);
+    // A batch has no key, so it is never a replay.
+    const { seq } = outcome as { seq: number };
+    return `{"first":${seq},"last":${seq + lines.length - 1}}`;
   },
 });

@@ -2,9 +2,9 @@ import type { EventOf } from '../../shared/events.ts';
 import { encodeFields } from '../../shared/fields.ts';
 import { writePart } from '../../shared/http/answer.ts';
 import { parseStored } from '../../shared/json/parse.ts';
-import type { Request } from '../../shared/link/messages.ts';
+import type { Answer } from '../../shared/link/messages.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
-import type { Answer, CoreLink } from '../core-link.ts';
+import type { CoreLink } from '../core-link.ts';
 import { route } from '../session.ts';
 
 /** However many reads a worker starts, the core serves one page of them at a time. */
@@ -40,14 +40,14 @@ export const task = route({
     response.setHeader('content-type', 'application/json');
     let separator = '';
     for (let afterLine: number | undefined = 0; afterLine !== undefined; part = '') {
-      const request: Request = { op: 'steps', afterLine };
-      const { reply, body }: Answer = await reading.run(() => core.ask(request));
+      const request: { op: 'steps'; afterLine: number } = { op: 'steps', afterLine };
+      const { outcome, body }: Answer<'steps'> = await reading.run(() => core.ask(request));
       for (const { text, data } of parseStored<EventOf<'task.step'>[]>(body)) {
         part += `${separator}{${encodeFields('task.step', { text, data }, core.scrubber)}}`;
         separator = ',';
       }
       if (!(await writePart(response, part))) return undefined;
-      afterLine = reply.afterLine;
+      afterLine = outcome.afterLine;
     }
     response.end(']}');
     return undefined;

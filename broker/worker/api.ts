@@ -49,27 +49,27 @@ export interface ReportedResult {
  * when the box turns the request down, and with `Unreachable` when the broker stays away.
  */
 export class BrokerApi {
-  readonly #connection: Connection;
+  private readonly connection: Connection;
 
   constructor(connection: Connection) {
-    this.#connection = connection;
+    this.connection = connection;
   }
 
   /** The task and the steps it has logged: how a resumed worker finds its place. */
   task(options?: RequestOptions): Promise<{ task: Task; steps: Step[] }> {
-    return this.#send('/task', undefined, options);
+    return this.send('/task', undefined, options);
   }
 
   quota(options?: RequestOptions): Promise<Usage> {
-    return this.#send('/quota', undefined, options);
+    return this.send('/quota', undefined, options);
   }
 
   tools(options?: RequestOptions): Promise<ToolInfo[]> {
-    return this.#send('/tools', undefined, options);
+    return this.send('/tools', undefined, options);
   }
 
   step(text: string, data?: unknown, options: KeyOptions = {}): Promise<EventOf<'task.step'>> {
-    return this.#send('/step', { text, data, key: options.key ?? freshKey() }, options);
+    return this.send('/step', { text, data, key: options.key ?? freshKey() }, options);
   }
 
   /**
@@ -77,35 +77,35 @@ export class BrokerApi {
    * its answer is lost it is not sent again: the `Unreachable` has `maybeWritten`, and `task()` shows what stands.
    */
   steps(steps: Step[], options?: RequestOptions): Promise<{ first: number; last: number }> {
-    return this.#send('/steps', steps, { ...options, once: true });
+    return this.send('/steps', steps, { ...options, once: true });
   }
 
   cost(cost: Cost, options: KeyOptions = {}): Promise<EventOf<'cost'>> {
-    return this.#send('/cost', { ...cost, key: options.key ?? freshKey() }, options);
+    return this.send('/cost', { ...cost, key: options.key ?? freshKey() }, options);
   }
 
   /** Runs a tool in the core, waiting for any approval it needs. A tool that fails or is denied resolves, not `ok`. */
   async call<Output = unknown>(tool: string, input: unknown = {}, options: KeyOptions = {}) {
     const body = JSON.stringify({ tool, input, key: options.key ?? freshKey() });
-    return this.#connection.decide<CallResult<Output>>('/call', body, options);
+    return this.connection.decide<CallResult<Output>>('/call', body, options);
   }
 
   /** Resolves to whether a person approved, however long they take. */
   async ask(question: string, { signal, key = freshKey(), ...details }: AskOptions = {}): Promise<boolean> {
     const body = JSON.stringify({ ...details, question, key });
-    return (await this.#connection.decide<{ approved: boolean }>('/ask', body, { signal })).approved;
+    return (await this.connection.decide<{ approved: boolean }>('/ask', body, { signal })).approved;
   }
 
   /** Records a tool that the worker runs itself. Pass the event's `key` to `reportResult`. */
   reportCall(tool: string, input: unknown = {}, options: KeyOptions = {}): Promise<EventOf<'tool.call'>> {
-    return this.#send('/report/call', { tool, input, key: options.key ?? freshKey() }, options);
+    return this.send('/report/call', { tool, input, key: options.key ?? freshKey() }, options);
   }
 
   reportResult(key: string, result: ReportedResult, options?: RequestOptions): Promise<EventOf<'tool.result'>> {
-    return this.#send('/report/result', { ...result, key }, options);
+    return this.send('/report/result', { ...result, key }, options);
   }
 
-  async #send<T>(path: string, body: unknown, options?: SendOptions): Promise<T> {
-    return JSON.parse(await this.#connection.send(path, JSON.stringify(body), options));
+  private async send<T>(path: string, body: unknown, options?: SendOptions): Promise<T> {
+    return JSON.parse(await this.connection.send(path, JSON.stringify(body), options));
   }
 }

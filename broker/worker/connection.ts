@@ -37,17 +37,17 @@ export class Unreachable extends Error {
 
 /** Carries JSON text to and from one task's broker. Idle connections do not keep the process alive. */
 export class Connection {
-  readonly #socket: string;
-  readonly #retryMs: number;
-  readonly #exchange: Exchange;
+  private readonly socket: string;
+  private readonly retryMs: number;
+  private readonly exchange: Exchange;
 
   constructor(transport: Transport, { socket = process.env.BOX_SOCKET, retryMs = RETRY_MS }: ClientOptions = {}) {
     if (!socket) {
       throw new Error('BOX_SOCKET is not set, so this is not inside a task. Start one with: boxlog run -- COMMAND');
     }
-    this.#socket = socket;
-    this.#retryMs = retryMs;
-    this.#exchange = transport(socket);
+    this.socket = socket;
+    this.retryMs = retryMs;
+    this.exchange = transport(socket);
   }
 
   /**
@@ -61,20 +61,20 @@ export class Connection {
       signal?.throwIfAborted();
       let sent = false;
       try {
-        const { status, text } = await this.#exchange(path, body, signal, () => {
+        const { status, text } = await this.exchange(path, body, signal, () => {
           sent = true;
         });
         if (status !== 200) throw refusalOf(status, text);
         return text;
       } catch (error) {
         signal?.throwIfAborted();
-        const late = pausedMs >= this.#retryMs;
+        const late = pausedMs >= this.retryMs;
         if (error instanceof Refusal) {
           if (error.code !== 'unavailable' || late) throw error;
         } else {
           maybeWritten ||= sent && body !== undefined;
           if (late || (once && sent) || codeOf(error) === 'EACCES') {
-            throw new Unreachable(this.#socket, error, maybeWritten);
+            throw new Unreachable(this.socket, error, maybeWritten);
           }
         }
       }

@@ -5,9 +5,10 @@ import { answer, refuse } from '../../shared/http/answer.ts';
 import { parseBody, readBody } from '../../shared/http/body.ts';
 import { ADMIN_BODY_BYTES, KIB } from '../../shared/limits.ts';
 import { validate } from '../../shared/validate.ts';
-import type { Tokens } from '../vault/tokens.ts';
+import type { BearerTokens } from '../vault/tokens.ts';
+import type { Parts } from './parts.ts';
 import { servePortal } from './portal.ts';
-import { type AdminBox, Json, type Route } from './route.ts';
+import { Json, type Route } from './route.ts';
 
 /** Whoever has no token gets no more of the core's time than this. */
 const OPEN_BODY_BYTES = KIB;
@@ -17,7 +18,7 @@ function isSame(given: string, token: string): boolean {
 }
 
 /** Loopback gets no exception, since tasks run on this machine too. */
-function checkToken(request: Request, access: Route['access'], tokens: Tokens): void {
+function checkToken(request: Request, access: Route['access'], tokens: BearerTokens): void {
   if (access === 'anyone') return;
   const given = /^Bearer +(\S+)$/i.exec(request.get('authorization') ?? '')?.[1] ?? '';
   if (isSame(given, tokens.admin)) return;
@@ -43,7 +44,7 @@ async function handle(route: Route, request: Request, response: Response): Promi
 }
 
 /** Express reports a path that it cannot decode as an error with a status. */
-function refusalOf(error: unknown, warn: AdminBox['warn']): Refusal {
+function refusalOf(error: unknown, warn: (message: string) => void): Refusal {
   if (error instanceof Refusal) return error;
   if ((error as { status?: number }).status === 400) return new Refusal('bad_request', 'The path is not a valid URL.');
   warn(`A request failed: ${(error as Error).stack ?? error}`);
@@ -51,7 +52,7 @@ function refusalOf(error: unknown, warn: AdminBox['warn']): Refusal {
 }
 
 /** The admin API. With `tokens`, as on TCP, each request must show one, and the portal is served too. */
-export function createApp(box: AdminBox, routes: Route[], tokens: Tokens | undefined): Express {
+export function createApp(box: Parts<'vault' | 'warn'>, routes: Route[], tokens: BearerTokens | undefined): Express {
   const app = express().disable('x-powered-by').disable('etag');
   app.use((_request, response, next) => {
     response.set({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });

@@ -1,4 +1,5 @@
 // The connection behind `boxlog run`: it creates a task and carries its input, output and end. On api.sock only.
+
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { type Duplex, PassThrough } from 'node:stream';
@@ -9,9 +10,14 @@ import { specSchema } from '../../shared/spec.ts';
 import { validate } from '../../shared/validate.ts';
 import type { Lifecycle } from '../tasks/lifecycle.ts';
 import type { Attachment } from '../tasks/run.ts';
-import type { AdminBox } from './route.ts';
+import type { Parts } from './parts.ts';
 
-export function attach(box: AdminBox, request: IncomingMessage, socket: Duplex, head: Buffer): void {
+export function attach(
+  box: Parts<'supervisor' | 'views' | 'vault'>,
+  request: IncomingMessage,
+  socket: Duplex,
+  head: Buffer,
+): void {
   if (request.url !== ATTACH.path || request.headers.upgrade !== ATTACH.protocol) {
     return void socket.end('HTTP/1.1 404 Not Found\r\nconnection: close\r\n\r\n');
   }
@@ -27,7 +33,7 @@ export function attach(box: AdminBox, request: IncomingMessage, socket: Duplex, 
       const lifecycle = await supervisor.create(validate(specSchema, spec, 'The spec'), attachment);
       const { record, ended } = lifecycle.task;
       link.send({ op: 'started', task: views.view(record) });
-      void (ended.signal.aborted ? Promise.resolve() : once(ended.signal, 'abort')).then(async () => {
+      void (ended.aborted ? Promise.resolve() : once(ended, 'abort')).then(async () => {
         const exit = await lifecycle.run?.finished;
         link.send({ op: 'ended', task: views.view(record), exitCode: exit?.code });
         link.end();
@@ -49,7 +55,7 @@ export function attach(box: AdminBox, request: IncomingMessage, socket: Duplex, 
     },
     async close() {
       const error = 'The task was stopped, because the boxlog run that started it has gone.';
-      await (await started)?.conclude({ state: 'failed', error });
+      await (await started)?.endWhenDiskAllows({ state: 'failed', error });
     },
   });
 }

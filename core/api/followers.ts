@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { writePart } from '../../shared/http/answer.ts';
 import { MIB } from '../../shared/limits.ts';
-import type { Filter, LogReader } from '../log/reader.ts';
+import type { Filter, StoredLog } from '../log/stored-log.ts';
 
 const HEARTBEAT_MS = 15_000;
 /** After each write followers rest, and longer the more there are, so that together they cost writers little. */
@@ -24,7 +24,7 @@ interface Part {
 export class Followers {
   private count = 0;
   private rest: Promise<void> | undefined;
-  private readonly reader: LogReader;
+  private readonly stored: StoredLog;
   /** Followers wake together, so most of them want the part that the first one made. */
   private readonly parts = new LRUCache<string, Part>({
     max: 256,
@@ -32,13 +32,13 @@ export class Followers {
     sizeCalculation: ({ bytes }) => bytes.length + 1,
   });
 
-  constructor(reader: LogReader) {
-    this.reader = reader;
+  constructor(stored: StoredLog) {
+    this.stored = stored;
   }
 
   /** Sends the matching lines after line `after`, and resolves once the client has left. */
   async follow(response: ServerResponse, after: number, filter: Filter): Promise<void> {
-    const { reader } = this;
+    const { stored } = this;
     const left = new AbortController();
     response.on('close', () => left.abort());
     response.writeHead(200, { 'content-type': 'text/event-stream; charset=utf-8', 'x-accel-buffering': 'no' });
@@ -46,8 +46,8 @@ export class Followers {
     const heartbeat = setInterval(() => response.writableNeedDrain || response.write(':\n\n'), HEARTBEAT_MS);
     this.count++;
     try {
-      for (let position = after; !response.destroyed; await reader.grown(position, left.signal)) {
-        for (const end = reader.lines; position < end; ) {
+      for (let position = after; !response.destroyed; await stored.grown(position, left.signal)) {
+        for (const end = stored.lines; position < end; ) {
           const { bytes, reached } = this.part(position, end, filter);
           if (!(await writePart(response, bytes))) return;
           position = reached;
@@ -64,7 +64,7 @@ export class Followers {
     const key = JSON.stringify([after, end, filter.task, filter.type]);
     let part = this.parts.get(key);
     if (!part) {
-      const page = this.reader.page(after, filter);
+      const page = this.stored.page(after, filter);
       const lines = page.lines.filter(({ number }) => number <= end);
       const events = lines.flatMap(({ seq, bytes }) => [Buffer.from(`id: ${seq}\ndata: `), bytes, EVENT_END]);
       part = { bytes: Buffer.concat(events), reached: Math.min(page.reached, end) };

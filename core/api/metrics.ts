@@ -1,25 +1,22 @@
-import { statfsSync } from 'node:fs';
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { STATUS } from '../../shared/errors.ts';
 import { TASK_STATES } from '../../shared/events.ts';
-import type { Box } from '../boot/box.ts';
+import { diskSpace } from '../system/space.ts';
+import type { Parts } from './parts.ts';
+
+export type MetricsParts = Parts<'journal' | 'live' | 'service' | 'readers' | 'settings' | 'integrity'>;
 
 type Samples = number | [label: string, value: number][];
 
-export function diskSpace(folder: string): { freeBytes: number; sizeBytes: number } {
-  const { bavail, blocks, bsize } = statfsSync(folder);
-  return { freeBytes: bavail * bsize, sizeBytes: blocks * bsize };
-}
-
-export function countTasks({ journal }: Box): Record<string, number> {
+export function countTasks({ journal }: Parts<'journal'>): Record<string, number> {
   const counts = Object.fromEntries(TASK_STATES.map((state) => [state, 0]));
   for (const { state } of journal.state.tasks.values()) counts[state] = (counts[state] ?? 0) + 1;
   return counts;
 }
 
 /** Values are read when they are scraped, so an event costs one addition. Every label is a word of the core's own. */
-export function createMetrics(box: Box): Registry {
-  const { journal, live, service, readers, settings } = box;
+export function createMetrics(parts: MetricsParts): Registry {
+  const { journal, live, service, readers, settings, integrity } = parts;
   const registry = new Registry();
 
   function add(
@@ -50,7 +47,7 @@ export function createMetrics(box: Box): Registry {
     buckets: [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5],
     registers: [registry],
   });
-  journal.log.listeners.add((lines, seconds) => {
+  journal.onCommit((lines, seconds) => {
     appendSeconds.observe(seconds);
     for (const { type } of lines) events.set(type, (events.get(type) ?? 0) + 1);
   });
@@ -66,14 +63,14 @@ export function createMetrics(box: Box): Registry {
   add(Gauge, 'boxlog_task_quota_limit_bytes', 'Bytes that a live task may use.', perTask('totalBytes'), 'task');
   add(Counter, 'boxlog_refused_total', "Tasks' requests that were refused.", refusals, 'code');
   add(Counter, 'boxlog_events_total', 'Events written.', () => [...events], 'type');
-  add(Counter, 'boxlog_secrets_scrubbed_total', 'Secrets hidden in events.', () => journal.hidden);
+  add(Counter, 'boxlog_secrets_scrubbed_total', 'Secrets hidden in events.', () => journal.masks);
   add(Counter, 'boxlog_broker_restarts_total', 'Brokers that died and were replaced.', () => service.restarts);
-  add(Gauge, 'boxlog_tasks', 'Tasks in the log.', () => Object.entries(countTasks(box)), 'state');
+  add(Gauge, 'boxlog_tasks', 'Tasks in the log.', () => Object.entries(countTasks(parts)), 'state');
   add(Gauge, 'boxlog_approvals_pending', 'Approvals that wait for an answer.', pending);
   add(Gauge, 'boxlog_paused', '1 while the kill switch is on.', () => Number(journal.state.paused));
-  add(Gauge, 'boxlog_log_bytes', 'The size of the log.', () => journal.log.head.bytes);
+  add(Gauge, 'boxlog_log_bytes', 'The size of the log.', () => journal.head.bytes);
   add(Gauge, 'boxlog_log_damaged', '1 if the log has damage that no admin has accepted.', () =>
-    journal.log.damage.unaccepted ? 1 : 0,
+    Number(integrity.status().state === 'damaged'),
   );
   add(Gauge, 'boxlog_reader_lag_events', 'Events that a log reader has yet to be given.', lags, 'reader');
   add(Gauge, 'boxlog_disk_free_bytes', "Free space on the log's disk.", () => diskSpace(settings.home.root).freeBytes);

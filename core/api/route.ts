@@ -1,17 +1,8 @@
 import type { Request, Response } from 'express';
 import * as z from 'zod/mini';
 import { writePart } from '../../shared/http/answer.ts';
-import type { Box } from '../boot/box.ts';
-import type { Integrity } from '../state/integrity.ts';
-import type { Tokens } from '../vault/tokens.ts';
 
-export interface AdminBox extends Box {
-  integrity: Integrity;
-  tokens: Tokens;
-  stop(drain: boolean): void;
-}
-
-export interface Call<Body, Query> {
+export interface RouteRequest<Body, Query> {
   /** The path's one parameter, if it has one. */
   id: string;
   body: Body;
@@ -39,7 +30,7 @@ export interface Route<Body = unknown, Query = unknown> {
   body?: z.ZodMiniType<Body>;
   query?: z.ZodMiniType<Query>;
   /** Resolves to the answer, or to undefined after writing the answer itself. */
-  handle(call: Call<Body, Query>): unknown;
+  handle(request: RouteRequest<Body, Query>): unknown;
 }
 
 export function route<Body, Query>(definition: Route<Body, Query>): Route {

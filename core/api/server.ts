@@ -4,7 +4,7 @@ import { createServer, type RequestListener, type Server } from 'node:http';
 import { codeOf, messageOf } from '../../shared/errors.ts';
 import { createApp } from './app.ts';
 import { attach } from './attach.ts';
-import type { AdminBox } from './route.ts';
+import type { AllParts } from './parts.ts';
 import { adminRoutes } from './routes/index.ts';
 
 export interface AdminServer {
@@ -17,7 +17,7 @@ export interface AdminServer {
 const TCP_CONNECTIONS = 1024;
 
 /** Listens on api.sock and, unless the port is 0, on TCP. */
-export async function listenForAdmins(box: AdminBox): Promise<AdminServer> {
+export async function listenForAdmins(box: AllParts): Promise<AdminServer> {
   const { home, listen, port } = box.settings;
   const routes = adminRoutes(box);
   let open = (): void => {};

@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import type { AppInfo } from '../../shared/admin.ts';
 import { messageOf, Refusal } from '../../shared/errors.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
 import type { Upstream } from '../../shared/upstream.ts';
@@ -7,15 +8,6 @@ import type { Journal } from '../state/journal.ts';
 import type { Settings } from '../system/settings.ts';
 import type { Vault } from '../vault/vault.ts';
 import { BUILT_IN, type LoadedApp, type LoadedTool, loadApp } from './load.ts';
-
-export interface AppInfo {
-  name: string;
-  builtIn: boolean;
-  enabled: boolean;
-  tools: string[];
-  readers: string[];
-  upstreams: string[];
-}
 
 function builtInUpstreams(vault: Vault): Upstream[] {
   const service = (name: string, usualUrl: string, header: string, prefix?: string): Upstream => {
@@ -91,7 +83,7 @@ export class Apps {
     ];
   }
 
-  /** Turns a built-in app on or off, at once and for later boots. */
+  /** KeyedLock a built-in app on or off, at once and for later boots. */
   setEnabled(name: string, enabled: boolean): Promise<void> {
     if (!Object.hasOwn(BUILT_IN, name)) {
       const known = Object.keys(BUILT_IN).join(', ');

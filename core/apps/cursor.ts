@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { hashLine } from '../log/line.ts';
-import type { LogReader } from '../log/reader.ts';
+import type { StoredLog } from '../log/stored-log.ts';
 import { type DiskFile, realDisk, writeAll } from '../system/disk.ts';
 
 /** Always this long, so that saving overwrites one block in place and needs no room on the disk. */
@@ -17,7 +17,7 @@ export class Cursor {
   private readonly path: string;
   private file: DiskFile | undefined;
 
-  constructor(path: string, log: LogReader) {
+  constructor(path: string, log: StoredLog) {
     this.path = path;
     if (!existsSync(path)) return;
     try {

@@ -1,25 +1,18 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { EventOf, LogEvent } from '../../shared/events.ts';
+import type { ReaderStatus } from '../../shared/admin.ts';
+import type { Change, EventOf, LogEvent } from '../../shared/events.ts';
 import { MIB } from '../../shared/limits.ts';
 import { hashLine, logId } from '../log/line.ts';
-import type { StoredLine } from '../log/reader.ts';
+import type { StoredLine } from '../log/stored-log.ts';
 import type { Journal } from '../state/journal.ts';
 import type { TaskViews } from '../state/views.ts';
 import type { Settings } from '../system/settings.ts';
-import type { Controls } from '../tasks/controls.ts';
 import type { Vault } from '../vault/vault.ts';
 import type { Apps } from './apps.ts';
 import { Cursor } from './cursor.ts';
 import { describeThrown } from './thrown.ts';
 import type { App, LogReader, ReaderBox } from './types.ts';
-
-export interface ReaderStatus {
-  name: string;
-  lagEvents: number;
-  /** Of its latest call, if that threw. */
-  error?: string;
-}
 
 interface Parts {
   settings: Settings;
@@ -27,7 +20,7 @@ interface Parts {
   vault: Vault;
   apps: Apps;
   views: TaskViews;
-  controls: Controls;
+  diff(task: string): Promise<Change[]>;
   warn(message: string): void;
 }
 
@@ -59,7 +52,7 @@ export class Readers {
   }
 
   status(): ReaderStatus[] {
-    const { lines } = this.parts.journal.log.reader;
+    const { lines } = this.parts.journal.stored;
     return [...this.running].map(([{ name }, { cursor, error }]) => ({ name, lagEvents: lines - cursor.line, error }));
   }
 
@@ -80,11 +73,11 @@ export class Readers {
     }
     for (const [reader, app] of wanted) {
       if (this.running.has(reader)) continue;
-      const cursor = new Cursor(join(settings.home.cursors, reader.name), journal.log.reader);
+      const cursor = new Cursor(join(settings.home.cursors, reader.name), journal.stored);
       if (cursor.problem) {
         const text = `The position of the log reader ${reader.name} ${cursor.problem}, so it starts again from the first event.`;
         warn(text);
-        void journal.hold(() =>
+        void journal.retryUntilWritten(() =>
           journal.write(undefined, ['note', { track: 'apps', data: { restarted: reader.name }, text }]),
         );
       }
@@ -96,7 +89,7 @@ export class Readers {
 
   private async feed(reader: LogReader, running: Running, box: ReaderBox): Promise<void> {
     const { journal, vault, warn } = this.parts;
-    const log = journal.log.reader;
+    const log = journal.stored;
     const { cursor } = running;
     while (!box.signal.aborted) {
       try {
@@ -118,7 +111,7 @@ export class Readers {
 
   /** Gives the reader the next batch of events, together or one by one. */
   private async deliver(reader: LogReader, cursor: Cursor, box: ReaderBox): Promise<void> {
-    const log = this.parts.journal.log.reader;
+    const log = this.parts.journal.stored;
     const batch: LogEvent[] = [];
     let last: StoredLine | undefined;
     let bytes = 0;
@@ -153,8 +146,8 @@ export class Readers {
   }
 
   private boxFor(app: App, signal: AbortSignal): ReaderBox {
-    const { journal, vault, views, controls } = this.parts;
-    const log = journal.log.reader;
+    const { journal, vault, views, diff } = this.parts;
+    const log = journal.stored;
     let id: string | undefined;
     return {
       signal,
@@ -167,7 +160,7 @@ export class Readers {
         const record = journal.state.tasks.get(task);
         return record && structuredClone(views.view(record));
       },
-      diff: async (task) => controls.diff(task),
+      diff: async (task) => diff(task),
       async note(data, task) {
         if (task !== undefined) views.record(task);
         await journal.write(task, ['note', { track: app.name, data: data ?? null }]);

@@ -1,4 +1,4 @@
-/** What an app threw, as text. Some libraries throw plain objects, and this never throws in its turn. */
+/** What an app threw, as text. Some libraries throw plain objects, and this itself never throws. */
 export function describeThrown(thrown: unknown): string {
   try {
     const message = typeof thrown === 'string' ? thrown : (thrown as Error | undefined)?.message;

@@ -1,8 +1,8 @@
-import { Turns } from '../../shared/semaphore.ts';
+import { KeyedLock } from '../../shared/semaphore.ts';
 import { Apps } from '../apps/apps.ts';
 import { Readers } from '../apps/readers.ts';
 import type { BrokerPool } from '../brokers/pool.ts';
-import { CoreService } from '../brokers/service.ts';
+import { BrokerService } from '../brokers/service.ts';
 import { WorkerEvents } from '../brokers/worker-events.ts';
 import { Approvals } from '../calls/approvals.ts';
 import { Calls } from '../calls/calls.ts';
@@ -10,6 +10,7 @@ import { Flusher } from '../files/flusher.ts';
 import { createFiles } from '../files/index.ts';
 import type { Log } from '../log/log.ts';
 import { createSandbox } from '../sandbox/index.ts';
+import { Integrity } from '../state/integrity.ts';
 import { Journal } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
 import type { State } from '../state/reducer.ts';
@@ -32,15 +33,15 @@ export function assemble(
   const { home, isolated, vaultFile, cacheEntries } = settings;
   const journal = new Journal(log, vault, cacheEntries);
   const live = new Map<string, LiveTask>();
-  const turns = new Turns();
+  const taskLocks = new KeyedLock();
   const views = new TaskViews(journal, home, live, cacheEntries);
   const apps = new Apps(journal, vault);
-  const base = { settings, journal, vault, views, apps, turns };
+  const base = { settings, journal, vault, views, apps, taskLocks };
 
   const approvals = new Approvals(base);
   const calls = new Calls({ ...base, approvals });
   const events = new WorkerEvents(base, new Flusher(home.tasks));
-  const service = new CoreService({ ...base, events, calls, approvals });
+  const service = new BrokerService({ ...base, events, calls, approvals });
 
   const sandbox = createSandbox({ home, isolated, vaultFile });
   const files = createFiles({
@@ -53,10 +54,12 @@ export function assemble(
       recordKeep: async (id, fields) => void (await journal.write(id, ['keep', fields])),
     },
   });
-  const taskParts = { ...base, sandbox, files, pool, service };
+  const taskParts = { ...base, sandbox, files, pool, service, events };
   const supervisor = new Supervisor(taskParts, live);
   const controls = new Controls(taskParts, supervisor);
-  const readers = new Readers({ ...base, controls, warn });
+  const readers = new Readers({ ...base, diff: (id) => controls.diff(id), warn });
 
-  return { ...base, live, approvals, calls, service, files, supervisor, controls, readers, warn };
+  const integrity = new Integrity({ settings, log, journal, warn });
+
+  return { ...base, log, integrity, live, approvals, calls, service, files, supervisor, controls, readers, warn };
 }

@@ -5,7 +5,6 @@ import { type AdminServer, listenForAdmins } from '../api/server.ts';
 import { BrokerPool } from '../brokers/pool.ts';
 import { Log } from '../log/log.ts';
 import type { Progress } from '../log/replay.ts';
-import { Integrity } from '../state/integrity.ts';
 import { stateReducer } from '../state/reducer.ts';
 import { noteVaultChanges } from '../state/vault-notes.ts';
 import type { Settings } from '../system/settings.ts';
@@ -39,18 +38,18 @@ async function recover({ files, supervisor, calls, approvals, journal, live }: B
   await files.recover();
   const resumeTasks = await supervisor.recover();
   await calls.recover(live);
-  await journal.patiently(Promise.all([...live.values()].map((task) => approvals.reconcile(task))));
+  await journal.waitBriefly(Promise.all([...live.values()].map((task) => approvals.reconcile(task))));
   return resumeTasks;
 }
 
-async function shutDown({ supervisor, calls, readers, journal }: Box, server: AdminServer): Promise<void> {
+async function shutDown({ supervisor, calls, readers, log }: Box, server: AdminServer): Promise<void> {
   readers.stop();
-  await supervisor.halt();
+  await supervisor.suspend();
   await Promise.race([calls.settled(), sleep(TOOL_GRACE_MS)]);
-  await journal.log.settled();
+  await log.settled();
   await supervisor.stopBrokers();
-  await journal.log.settled();
-  journal.log.saveSnapshot();
+  await log.settled();
+  log.saveSnapshot();
   server.close();
 }
 
@@ -90,8 +89,7 @@ export async function startCore(settings: Settings, options: CoreOptions): Promi
 
   const pool = new BrokerPool(vault);
   const box = assemble(settings, log, vault, pool, warn);
-  const { journal, supervisor, live } = box;
-  const integrity = new Integrity(box);
+  const { journal, supervisor, live, integrity } = box;
   await box.apps.loadAll(settings).catch((error) => Promise.reject(new Error(vault.scrubber.scrub(messageOf(error)))));
 
   let stopNow: () => void;
@@ -103,10 +101,10 @@ export async function startCore(settings: Settings, options: CoreOptions): Promi
     void journal.until(() => !drain || [...live.values()].every(({ record }) => !record.live)).then(stopNow);
   };
   // Listening comes first, so that a port in use stops the boot before any task is touched.
-  const server = await listenForAdmins({ ...box, integrity, tokens, stop });
+  const server = await listenForAdmins({ ...box, tokens, stop });
 
   await integrity.acceptDamage();
-  const resumeTasks = await recover(box).catch((error) => integrity.blame(error));
+  const resumeTasks = await recover(box).catch((error) => integrity.explainFailedBoot(error));
   server.open();
 
   pool.fill();

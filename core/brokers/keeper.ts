@@ -1,19 +1,9 @@
-import type { SendHandle } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ErrorCode, messageOf } from '../../shared/errors.ts';
-import type { Assignment, Conditions, FromBroker } from '../../shared/link/messages.ts';
+import { messageOf } from '../../shared/errors.ts';
 import type { LiveTask } from '../state/live-task.ts';
 import type { BrokerPool } from './pool.ts';
 import type { BrokerProcess } from './process.ts';
-import { Requests, type Server } from './requests.ts';
-
-/** What the core does for a task's broker. */
-export interface BrokerService extends Server {
-  assignment(task: LiveTask): Assignment;
-  conditions(task: LiveTask): Conditions;
-  refused(task: LiveTask, code: ErrorCode): void;
-  restarted(): void;
-}
+import { Requests, type Servers } from './requests.ts';
 
 const FIRST_RETRY_MS = 20;
 const LONGEST_RETRY_MS = 5000;
@@ -27,26 +17,26 @@ export class BrokerKeeper {
   readonly ready: Promise<void>;
   private readonly task: LiveTask;
   private readonly pool: BrokerPool;
-  private readonly service: BrokerService;
+  private readonly servers: Servers;
   private current: BrokerProcess | undefined;
-  private proxy: SendHandle | undefined;
+  private proxy: number | undefined;
   private stopped = false;
 
-  constructor(task: LiveTask, pool: BrokerPool, service: BrokerService) {
+  constructor(task: LiveTask, pool: BrokerPool, servers: Servers) {
     this.task = task;
     this.pool = pool;
-    this.service = service;
+    this.servers = servers;
     this.ready = new Promise((resolve, reject) => void this.keep(resolve, reject));
   }
 
   sendConditions(): void {
-    this.current?.link.send(this.service.conditions(this.task));
+    this.current?.link.send(this.servers.service.conditions(this.task));
   }
 
   /** Has this broker, and any that replaces it, serve the task's proxy on a listening socket. */
-  serveProxy(handle: SendHandle | undefined): void {
-    this.proxy = handle;
-    if (handle && this.task.brokerPid !== undefined) this.current?.child.send('proxy', handle, () => {});
+  serveProxy(fd: number | undefined): void {
+    this.proxy = fd;
+    if (fd !== undefined && this.task.brokerPid !== undefined) this.current?.sendListener(fd);
   }
 
   async stop(): Promise<void> {
@@ -68,26 +58,26 @@ export class BrokerKeeper {
       if (!everListened && failures + 1 >= FIRST_START_TRIES) return fail(new Error(reason));
       if (Date.now() - started > HEALTHY_MS) failures = 0;
       if (!this.stopped) await sleep(Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** failures));
-      if (!this.stopped) this.service.restarted();
+      if (!this.stopped) this.servers.service.restarted();
     }
     listening();
   }
 
   /** Runs one broker. Resolves, with the reason, once it is gone. */
   private async run(listening: () => void): Promise<string> {
-    const { task, service } = this;
+    const { task, servers } = this;
+    const { service } = servers;
     let reason = 'it exited as it started';
-    const broker: BrokerProcess = this.pool.take((message: FromBroker, body: Buffer) => {
-      if (message.op === 'refused') service.refused(task, message.code);
-      else if (message.op === 'failed') reason = message.error;
-      else if (message.op !== 'listening') void requests.answer(message, body);
+    const broker = this.pool.take();
+    broker.handle = new Requests(task, broker.link, servers, (report) => {
+      if (report.op === 'refused') service.refused(task, report.code);
+      else if (report.op === 'failed') reason = report.error;
       else {
         task.brokerPid = broker.child.pid;
         this.serveProxy(this.proxy);
         listening();
       }
-    });
-    const requests = new Requests(task, broker.link, service);
+    }).receive;
     this.current = broker;
     this.sendConditions();
     broker.link.send(service.assignment(task));

@@ -33,9 +33,9 @@ export class BrokerPool {
     }
   }
 
-  take(handle: BrokerProcess['handle']): BrokerProcess {
+  /** The caller must set its `handle` at once, or it is still a spare. */
+  take(): BrokerProcess {
     const broker = this.spares()[0] ?? this.start();
-    broker.handle = handle;
     this.refill ??= setTimeout(() => this.fill(), REFILL_AFTER_MS);
     return broker;
   }

@@ -1,9 +1,10 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { Link, type LinkHandlers } from '../../shared/link/link.ts';
 import type { FromBroker, ToBroker } from '../../shared/link/messages.ts';
-import { socketPair } from '../system/libc.ts';
+import { duplicate, socketPair } from '../system/libc.ts';
 import { DIST } from '../system/paths.ts';
 
 /** A broker leaves by itself when its link ends. This is for one that is stuck. */
@@ -50,6 +51,12 @@ export class BrokerProcess {
     this.link = new Link(ours, { message: (head, body) => this.handle?.(head, body), close: () => this.stop() });
     // A paused link would never see its end.
     this.gone.then(() => this.link.socket.resume());
+  }
+
+  /** Gives the broker a listening socket. Node sends only servers, and this one is closed before it can accept. */
+  sendListener(fd: number): void {
+    const carrier = createServer().listen({ fd: duplicate(fd), exclusive: true });
+    this.child.send('proxy', carrier, () => carrier.close());
   }
 
   stop(): Promise<void> {

@@ -1,58 +1,66 @@
 import { Refusal } from '../../shared/errors.ts';
 import { LINK_WINDOW_BYTES } from '../../shared/limits.ts';
 import type { Link } from '../../shared/link/link.ts';
-import type { FromBroker, Reply, Request, ToBroker } from '../../shared/link/messages.ts';
+import type { FromBroker, Request, ToBroker } from '../../shared/link/messages.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
 import type { LiveTask } from '../state/live-task.ts';
+import type { BrokerService } from './service.ts';
+import type { WorkerEvents } from './worker-events.ts';
 
-export type Result = Pick<Reply, 'seq' | 'at' | 'prev' | 'replayed' | 'afterLine'> & { body?: string | Buffer };
-
-export interface Server {
-  /** Rejects with a Refusal for the worker. */
-  serve(task: LiveTask, request: Request, body: Buffer): Promise<Result>;
+/** What serves brokers: `events` takes their appends, and `service` all else. */
+export interface Servers {
+  events: WorkerEvents;
+  service: BrokerService;
 }
 
-/** Answers one broker's requests, and keeps them from taking more than their share of the core. */
+/** A broker's news of itself. */
+type Report = Exclude<FromBroker, Request>;
+
+/** Takes all that one broker sends, and keeps its requests from using more than their share of the core. */
 export class Requests {
   private readonly task: LiveTask;
   private readonly link: Link<FromBroker, ToBroker>;
-  private readonly server: Server;
+  private readonly servers: Servers;
+  private readonly onReport: (report: Report) => void;
   private readonly starts = new Semaphore(1);
   /** Of appends that wait for the disk. A call does not count: it may wait for a person, while steps go on. */
   private windowBytes = 0;
 
-  constructor(task: LiveTask, link: Link<FromBroker, ToBroker>, server: Server) {
+  constructor(task: LiveTask, link: Link<FromBroker, ToBroker>, servers: Servers, onReport: (report: Report) => void) {
     this.task = task;
     this.link = link;
-    this.server = server;
+    this.servers = servers;
+    this.onReport = onReport;
   }
 
-  async answer(request: Request & { id: number }, body: Buffer): Promise<void> {
-    const { link, task } = this;
-    const { id } = request;
-    const bytes = request.op === 'append' ? body.length : 0;
+  readonly receive = async (message: FromBroker, body: Buffer): Promise<void> => {
+    if (!('id' in message)) return this.onReport(message);
+    const { link, task, servers } = this;
+    const { id } = message;
+    const bytes = message.op === 'append' ? body.length : 0;
     this.windowBytes += bytes;
     if (this.windowBytes >= LINK_WINDOW_BYTES) link.socket.pause();
     try {
-      if (request.op !== 'append') await this.ownTurn();
-      const { seq, at, prev, replayed, afterLine, body: answer } = await this.server.serve(task, request, body);
-      link.send({ op: 'reply', id, usedBytes: task.quota.usedBytes, seq, at, prev, replayed, afterLine }, answer);
+      const answer = await (message.op === 'append'
+        ? servers.events.append(task, message, body)
+        : this.afterOtherTasks().then(() => servers.service.serve(task, message, body)));
+      link.send({ op: 'reply', id, usedBytes: task.quota.usedBytes, outcome: answer.outcome }, answer.body);
     } catch (error) {
       // Anything but a refusal leaves the outcome unknown. The broker goes, and with it the worker's connection.
       if (!(error instanceof Refusal)) {
         link.socket.destroy();
         throw error;
       }
-      const refusal = { code: error.code, error: error.message };
-      link.send({ op: 'reply', id, usedBytes: task.quota.usedBytes, refusal });
+      const outcome = { is: 'refused', code: error.code, error: error.message } as const;
+      link.send({ op: 'reply', id, usedBytes: task.quota.usedBytes, outcome });
     } finally {
       this.windowBytes -= bytes;
       if (this.windowBytes < LINK_WINDOW_BYTES && link.socket.isPaused()) link.socket.resume();
     }
-  }
+  };
 
   /** Calls and questions are parsed in the core. One starts in each turn of the event loop, so others commit between. */
-  private ownTurn(): Promise<void> {
+  private afterOtherTasks(): Promise<void> {
     return new Promise((start) =>
       this.starts.run(() => {
         start();

@@ -1,19 +1,17 @@
 import { type ErrorCode, STATUS } from '../../shared/errors.ts';
 import type { RefusalCounts } from '../../shared/events.ts';
 import { JsonWriter } from '../../shared/json/write.ts';
-import type { Assignment, Conditions, Request } from '../../shared/link/messages.ts';
+import type { Answer, Assignment, Conditions, Request } from '../../shared/link/messages.ts';
 import type { Apps } from '../apps/apps.ts';
 import type { Approvals } from '../calls/approvals.ts';
 import type { Calls } from '../calls/calls.ts';
-import { joinLines } from '../log/reader.ts';
+import { joinLines } from '../log/stored-log.ts';
 import { uidsOf } from '../state/identity.ts';
 import type { Journal } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
 import type { TaskViews } from '../state/views.ts';
 import type { Settings } from '../system/settings.ts';
 import type { Vault } from '../vault/vault.ts';
-import type { BrokerService } from './keeper.ts';
-import type { Result } from './requests.ts';
 import { upstreamRoutes } from './upstreams.ts';
 import type { WorkerEvents } from './worker-events.ts';
 
@@ -29,7 +27,7 @@ interface Parts {
 }
 
 /** All that a broker is told, and all that it may ask for. Each request is about the broker's own task and no other. */
-export class CoreService implements BrokerService {
+export class BrokerService {
   /** Since the core started, over all tasks. */
   readonly refusals: RefusalCounts = {};
   restarts = 0;
@@ -62,10 +60,6 @@ export class CoreService implements BrokerService {
     return { op: 'conditions', totalBytes: task.quota.totalBytes, paused: journal.state.paused, upstreams };
   }
 
-  serve(task: LiveTask, request: Request, body: Buffer): Promise<Result> {
-    return request.op === 'append' ? this.parts.events.append(task, request, body) : this.other(task, request, body);
-  }
-
   refused(task: LiveTask, code: ErrorCode): void {
     if (!Object.hasOwn(STATUS, code)) return;
     for (const counts of [task.refused, this.refusals]) counts[code] = (counts[code] ?? 0) + 1;
@@ -75,28 +69,37 @@ export class CoreService implements BrokerService {
     this.restarts++;
   }
 
-  private async other(task: LiveTask, request: Exclude<Request, { op: 'append' }>, body: Buffer): Promise<Result> {
+  /** Rejects with a Refusal for the worker. */
+  async serve(
+    task: LiveTask,
+    request: Exclude<Request, { op: 'append' }>,
+    body: Buffer,
+  ): Promise<Answer<Request['op'], string | Buffer>> {
     const { journal, vault, apps, views, events, calls, approvals } = this.parts;
+    const json = (text: string) => ({ outcome: { is: 'json' }, body: text }) as const;
     switch (request.op) {
-      case 'call':
-        return { body: await calls.call(task, { ...request, input: body.toString() }) };
+      case 'call': {
+        const line = await calls.call(task, { ...request, input: body.toString() });
+        return line ? { outcome: { is: 'result' }, body: line } : { outcome: { is: 'pending' }, body: '' };
+      }
       case 'ask':
-        return { body: JSON.stringify(await approvals.question(task, request, JSON.parse(body.toString()))) };
+        return json(JSON.stringify(await approvals.question(task, request, JSON.parse(body.toString()))));
       case 'blocked':
         await events.blocked(task, request.host);
-        return {};
+        return { outcome: { is: 'noted' }, body: '' };
       case 'quota':
-        return { body: JSON.stringify(task.quota.usage()) };
+        return json(JSON.stringify(task.quota.usage()));
       case 'task':
-        return { body: JSON.stringify(views.view(task.record)) };
-      case 'tools': {
-        const tools = task.spec.tools.flatMap((name) => apps.tool(name)?.listing ?? []);
-        return { body: new JsonWriter(vault.scrubber).write(tools) };
-      }
+        return json(JSON.stringify(views.view(task.record)));
+      case 'tools':
+        return json(
+          new JsonWriter(vault.scrubber).write(task.spec.tools.flatMap((name) => apps.tool(name)?.listing ?? [])),
+        );
       case 'steps': {
-        const { reader } = journal.log;
-        const { lines, reached } = reader.page(request.afterLine, { task: task.id, type: 'task.step' });
-        return { body: joinLines(lines, '[', ']'), afterLine: reached < reader.lines ? reached : undefined };
+        const { stored } = journal;
+        const { lines, reached } = stored.page(request.afterLine, { task: task.id, type: 'task.step' });
+        const afterLine = reached < stored.lines ? reached : undefined;
+        return { outcome: { is: 'page', afterLine }, body: joinLines(lines, '[', ']') };
       }
     }
   }

@@ -1,9 +1,9 @@
 import { Refusal } from '../../shared/errors.ts';
 import { parseJson } from '../../shared/json/parse.ts';
 import { BLOCKED_EVENTS, BLOCKED_REPEAT_MS } from '../../shared/limits.ts';
-import { type Request, WORKER_EVENTS } from '../../shared/link/messages.ts';
+import { type Answer, type Request, WORKER_EVENTS } from '../../shared/link/messages.ts';
 import { checkKey } from '../../shared/requests.ts';
-import { Turns } from '../../shared/semaphore.ts';
+import { KeyedLock } from '../../shared/semaphore.ts';
 import type { Flusher } from '../files/flusher.ts';
 import type { Draft } from '../log/appender.ts';
 import type { Line } from '../log/line.ts';
@@ -11,9 +11,10 @@ import type { Journal, NewEvent } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
 import { eventSlot } from '../state/reducer.ts';
 import type { Vault } from '../vault/vault.ts';
-import type { Result } from './requests.ts';
 
 type Append = Extract<Request, { op: 'append' }>;
+
+type Result = Answer<'append', string | Buffer>;
 
 const NEWLINE = 0x0a;
 
@@ -32,13 +33,16 @@ function split(body: Buffer, type: string, task: string): Draft[] {
 export class WorkerEvents {
   private readonly journal: Journal;
   private readonly vault: Vault;
-  private readonly turns: Turns;
+  private readonly taskLocks: KeyedLock;
   private readonly flusher: Flusher;
-  private readonly keys = new Turns();
+  private readonly keys = new KeyedLock();
   private readonly lastBlocked = new WeakMap<LiveTask, { count: number; quietUntil: Map<string, number> }>();
 
-  constructor({ journal, vault, turns }: { journal: Journal; vault: Vault; turns: Turns }, flusher: Flusher) {
-    this.turns = turns;
+  constructor(
+    { journal, vault, taskLocks }: { journal: Journal; vault: Vault; taskLocks: KeyedLock },
+    flusher: Flusher,
+  ) {
+    this.taskLocks = taskLocks;
     this.journal = journal;
     this.vault = vault;
     this.flusher = flusher;
@@ -47,9 +51,10 @@ export class WorkerEvents {
   append(task: LiveTask, request: Append, body: Buffer): Promise<Result> {
     if (request.key === undefined) return this.write(task, request, body);
     const slot = eventSlot(request.type, request.key);
-    return this.keys.run(task.id + slot, () => {
+    return this.keys.run(task.id + slot, (): Result | Promise<Result> => {
       const line = task.live.keys.get(slot);
-      return line === undefined ? this.write(task, request, body) : { replayed: true, body: this.journal.line(line) };
+      if (line === undefined) return this.write(task, request, body);
+      return { outcome: { is: 'replayed' }, body: this.journal.line(line) };
     });
   }
 
@@ -61,26 +66,27 @@ export class WorkerEvents {
     };
     this.lastBlocked.set(task, seen);
     const now = performance.now();
-    if (task.closed || seen.count >= BLOCKED_EVENTS || now < (seen.quietUntil.get(host) ?? 0)) return;
+    if (!task.isOpen || seen.count >= BLOCKED_EVENTS || now < (seen.quietUntil.get(host) ?? 0)) return;
     seen.count++;
     seen.quietUntil.set(host, now + BLOCKED_REPEAT_MS);
     await this.journal.write(task.id, ['net.blocked', { host }]);
   }
 
-  private async write(task: LiveTask, { type, key, version, hidden }: Append, body: Buffer): Promise<Result> {
+  private async write(task: LiveTask, { type, key, version, masks }: Append, body: Buffer): Promise<Result> {
     if (!WORKER_EVENTS.includes(type)) throw new Refusal('forbidden', 'A worker cannot write that type of event.');
     if (type === 'task.step' && task.spec.worker !== 'external') await this.flusher.flush();
-    // An end that is under way may yet fail, on a full disk, and the task go on. Its turn lasts until that is known.
-    if (task.closed) await this.turns.run(task.id, () => {});
+    // An end that is under way may yet fail, on a full disk, and the task go on. Its lock is held until that is known.
+    if (!task.isOpen) await this.taskLocks.run(task.id, () => {});
     // A cost or a result tells of something that has happened, so the kill switch lets it through.
     if (type === 'cost' || type === 'tool.result') task.checkOpen();
     else task.checkRunning();
     const isStale = version !== this.vault.version;
     const drafts = split(body, type, task.id);
     const first = (await task.append(isStale ? this.scrubAgain(task, key, drafts) : drafts))[0] as Line;
-    this.journal.hidden += hidden;
+    this.journal.masks += masks;
     const { seq, at, prev } = first;
-    return isStale ? { seq, body: first.bytes } : { seq, at, prev };
+    if (isStale) return { outcome: { is: 'rewritten', seq }, body: first.bytes };
+    return { outcome: { is: 'logged', seq, at, prev: prev as string }, body: '' };
   }
 
   /** A secret was added while these were on their way. This leaves no moment in which it could be logged. */

@@ -5,7 +5,7 @@ import { parseStored } from '../../shared/json/parse.ts';
 import { PENDING_APPROVALS } from '../../shared/limits.ts';
 import type { Request } from '../../shared/link/messages.ts';
 import { checkKey } from '../../shared/requests.ts';
-import type { Turns } from '../../shared/semaphore.ts';
+import type { KeyedLock } from '../../shared/semaphore.ts';
 import type { Journal, NewEvent } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
 import type { TaskRecord } from '../state/reducer.ts';
@@ -30,13 +30,13 @@ function stateFor({ state }: TaskRecord, pending: number): NewEvent[] {
 export class Approvals {
   private readonly journal: Journal;
   private readonly vault: Vault;
-  private readonly turns: Turns;
+  private readonly taskLocks: KeyedLock;
   private readonly settings: Settings;
 
-  constructor(parts: { journal: Journal; vault: Vault; turns: Turns; settings: Settings }) {
+  constructor(parts: { journal: Journal; vault: Vault; taskLocks: KeyedLock; settings: Settings }) {
     this.journal = parts.journal;
     this.vault = parts.vault;
-    this.turns = parts.turns;
+    this.taskLocks = parts.taskLocks;
     this.settings = parts.settings;
   }
 
@@ -52,7 +52,7 @@ export class Approvals {
     return { ...approval, state: record.state, by: record.by };
   }
 
-  /** Logs a new question. The caller holds the task's turn. */
+  /** Logs a new question. The caller holds the task's lock. */
   async ask(task: LiveTask, { id, ...question }: Question): Promise<void> {
     const pending = task.live.pendingApprovals.size;
     if (pending >= PENDING_APPROVALS) {
@@ -72,12 +72,12 @@ export class Approvals {
   async question(task: LiveTask, request: Extract<Request, { op: 'ask' }>, words: Words): Promise<object> {
     const { key, costCents } = request;
     const id = `${task.id}.task.${key}`;
-    await this.turns.run(task.id, async () => {
+    await this.taskLocks.run(task.id, async () => {
       if (this.stateOf(id) === undefined) {
         task.checkRunning();
         checkKey(key, this.vault.scrubber);
         await this.ask(task, { id, ...words, costCents, from: 'task' });
-        this.journal.hidden += request.hidden;
+        this.journal.masks += request.masks;
         return;
       }
       const { question, payee, purpose, costCents: asked } = this.view(id);
@@ -94,7 +94,7 @@ export class Approvals {
     const { journal } = this;
     const task = journal.state.approvals.get(id)?.task;
     if (task === undefined) return;
-    await this.turns.run(task, async () => {
+    await this.taskLocks.run(task, async () => {
       if (this.stateOf(id) !== 'pending') return;
       const record = journal.state.tasks.get(task) as TaskRecord;
       const left = (record.live?.pendingApprovals.size ?? 1) - 1;
@@ -104,14 +104,14 @@ export class Approvals {
 
   /** Denies a tool's question that nothing waits for any more. */
   withdraw(id: string): Promise<void> {
-    return this.journal.hold(() => this.answer(id, false, 'call ended'));
+    return this.journal.retryUntilWritten(() => this.answer(id, false, 'call ended'));
   }
 
   /** A crash can keep an approval's line and lose the change of state that was written with it. */
   reconcile({ record, live }: LiveTask): Promise<unknown> {
     const { journal } = this;
-    return journal.hold(() =>
-      this.turns.run(record.id, () => journal.write(record.id, ...stateFor(record, live.pendingApprovals.size))),
+    return journal.retryUntilWritten(() =>
+      this.taskLocks.run(record.id, () => journal.write(record.id, ...stateFor(record, live.pendingApprovals.size))),
     );
   }
 }

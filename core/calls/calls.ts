@@ -76,7 +76,7 @@ export class Calls {
       if (task) this.track(task, key, { digest, cents, result });
       if (!repeats) await result;
     });
-    await journal.patiently(Promise.all(settling));
+    await journal.waitBriefly(Promise.all(settling));
   }
 
   /** Resolves once every tool that is running has its result on disk. */
@@ -98,7 +98,7 @@ export class Calls {
     // A call that failed its checks has a `tool.call` too, with no cost, and must not run now as if it had passed.
     if (cents === 0 && plan.cents > 0) return this.giveUp(task, event);
     if (cents > 0 && plan.problem !== undefined) return this.giveUp(task, event);
-    const call = { key, tool: event.tool, digest, input, version: -1, hidden: 0 };
+    const call = { key, tool: event.tool, digest, input, version: -1, masks: 0 };
     return this.start(task, call, { ...plan, cents }, undefined).result.catch((error) =>
       task.record.live ? Promise.reject(error) : this.giveUp(task, event),
     );
@@ -111,7 +111,9 @@ export class Calls {
       if (approvals.view(asked).call?.key === key) await approvals.withdraw(asked);
     }
     const error = 'The core stopped while this tool was running, so its outcome is unknown. It was not run again.';
-    return firstLine(await journal.hold(() => journal.write(id, ['tool.result', { key, ok: false, error, cents }])));
+    return firstLine(
+      await journal.retryUntilWritten(() => journal.write(id, ['tool.result', { key, ok: false, error, cents }])),
+    );
   }
 
   private known(task: LiveTask, { key, digest }: Call): Buffer | Job | undefined {
@@ -125,7 +127,7 @@ export class Calls {
   }
 
   private async admit(task: LiveTask, call: Call): Promise<Standing> {
-    const { apps, turns, approvals } = this.parts;
+    const { apps, taskLocks, approvals } = this.parts;
     const isListed = task.spec.tools.includes(call.tool);
     const tool = isListed ? apps.tool(call.tool) : undefined;
     // Before the input is parsed, so that a call that cannot fit costs the core nothing.
@@ -135,8 +137,8 @@ export class Calls {
     }
     const plan = tool && (await planCall(tool, call.input));
     const details = plan && plan.cents > 0 ? await detailsOf(plan, this.parts.vault) : undefined;
-    // Within the task's turn, so that calls made at once cannot each find room in the same budget.
-    return turns.run(task.id, async () => {
+    // Within the task's lock, so that calls made at once cannot each find room in the same budget.
+    return taskLocks.run(task.id, async () => {
       const known = this.known(task, call);
       if (known) return known;
       const id = plan?.cents ? budgetApprovalId(task.id, call, plan.cents) : '';
@@ -191,7 +193,7 @@ export class Calls {
       task.checkOpen();
       const logged = callBytes === undefined ? Promise.resolve() : task.append(this.callDrafts(task, call, plan));
       const ran = logged.then(() => {
-        journal.hidden += call.hidden;
+        journal.masks += call.masks;
         return run.run();
       });
       this.running.add(ran);

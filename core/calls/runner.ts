@@ -3,7 +3,7 @@ import { Refusal } from '../../shared/errors.ts';
 import type { EventFields } from '../../shared/events.ts';
 import { JsonWriter, WrittenJson } from '../../shared/json/write.ts';
 import { LARGE_BODY_BYTES } from '../../shared/limits.ts';
-import type { Turns } from '../../shared/semaphore.ts';
+import type { KeyedLock } from '../../shared/semaphore.ts';
 import { tooLarge } from '../../shared/sizes.ts';
 import { truncated } from '../../shared/truncate.ts';
 import { describeThrown } from '../apps/thrown.ts';
@@ -22,7 +22,7 @@ export interface RunnerParts {
   vault: Vault;
   views: TaskViews;
   approvals: Approvals;
-  turns: Turns;
+  taskLocks: KeyedLock;
 }
 
 const TOOL_ERROR_CHARS = 2000;
@@ -57,7 +57,7 @@ export class ToolRun {
     } catch (error) {
       result = { key, ok: false, error: describeThrown(error) };
     }
-    const [line] = await journal.hold(() => this.task.appendAlways(this.resultDrafts(result)));
+    const [line] = await journal.retryUntilWritten(() => this.task.appendAlways(this.resultDrafts(result)));
     for (const id of this.questions) void approvals.withdraw(id);
     return (line as Line).bytes;
   }
@@ -68,15 +68,15 @@ export class ToolRun {
     const { scrubber } = vault;
     const draft = (fields: object): Draft[] => task.drafts(['tool.result', { ...result, ...fields }]);
     if (result.error !== undefined) return draft({ error: scrubber.scrubAndCut(result.error, TOOL_ERROR_CHARS) });
-    const hiddenBefore = scrubber.hidden;
     let json: string;
     try {
-      json = new JsonWriter(scrubber).write(result.output);
+      const written = scrubber.counting(() => new JsonWriter(scrubber).write(result.output));
+      json = written.result;
+      journal.masks += written.masks;
     } catch (error) {
       // The tool has done its work, so `ok` and `cents` stand.
       return draft({ output: { truncated: true, error: `The output is not JSON: ${describeThrown(error)}` } });
     }
-    journal.hidden += scrubber.hidden - hiddenBefore;
     const whole = Buffer.byteLength(json) <= LARGE_BODY_BYTES ? draft({ output: new WrittenJson(json) }) : undefined;
     return whole && chargeFor(whole) <= task.quota.freeBytes ? whole : draft({ output: truncated(json) });
   }
@@ -89,7 +89,7 @@ export class ToolRun {
       get task() {
         return structuredClone(views.view(task.record));
       },
-      signal: task.ended.signal,
+      signal: task.ended,
       secret(name) {
         if (!plan.tool.definition.secrets?.includes(name)) {
           throw new Error(`The tool ${call.tool} did not declare ${name} in its "secrets".`);
@@ -101,7 +101,7 @@ export class ToolRun {
       log: (text, data) => this.log(String(text), data),
       async cost(cents, what) {
         if (!isAmount(cents)) throw new Error('A cost must be a finite number of zero or more.');
-        await journal.hold(() => task.appendAlways(task.drafts(['cost', { cents, what: String(what) }])));
+        await journal.retryUntilWritten(() => task.appendAlways(task.drafts(['cost', { cents, what: String(what) }])));
       },
       ask: (question) => this.ask(String(question)),
     };
@@ -115,8 +115,8 @@ export class ToolRun {
     const { task } = this;
     const { stepBytes } = task.spec.quota;
     try {
-      await this.parts.journal.hold(async () => {
-        if (task.closed?.code === 'conflict') return;
+      await this.parts.journal.retryUntilWritten(async () => {
+        if (task.isEnding) return;
         const drafts = task.drafts(['task.step', { text, data }]);
         if ((drafts[0] as Draft).fields.length > stepBytes) throw tooLarge('The step', stepBytes);
         await task.append(drafts);
@@ -130,13 +130,13 @@ export class ToolRun {
   /** The id follows from the call and the words, so a run after a crash finds the answer that was given before it. */
   private async ask(question: string): Promise<boolean> {
     const { task, call } = this;
-    const { approvals, turns, vault } = this.parts;
+    const { approvals, taskLocks, vault } = this.parts;
     const time = (this.timesAsked.get(question) ?? 0) + 1;
     this.timesAsked.set(question, time);
     const words = hash('sha256', `${time} ${vault.scrubber.scrub(question)}`).slice(0, 8);
     const id = `${task.id}.tool.${call.key}.ask.${words}`;
-    await turns.run(task.id, async () => {
-      if (approvals.stateOf(id) !== undefined || task.closed) return;
+    await taskLocks.run(task.id, async () => {
+      if (approvals.stateOf(id) !== undefined || !task.isOpen) return;
       const { key, tool, digest } = call;
       const shown = { key, tool, input: inputToShow(call, vault), digest };
       await approvals.ask(task, { id, question, costCents: this.plan.cents, from: 'tool', call: shown });

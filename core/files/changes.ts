@@ -3,7 +3,7 @@ import { codeOf } from '../../shared/errors.ts';
 import type { Change } from '../../shared/events.ts';
 import { ifPresent } from '../system/files.ts';
 import { declare } from '../system/libc.ts';
-import { isIntact, sameContent, spotOf } from './content.ts';
+import { isIntact, locationOf, sameBytes } from './content.ts';
 import { type Changes, terminated, withLayers } from './layer.ts';
 import type { Layout } from './layout.ts';
 import * as trees from './tree.ts';
@@ -71,7 +71,9 @@ export function findChanges(layout: Layout, realFolder: boolean): Changes | unde
     if ((before.mode ^ after.mode) & PERMISSIONS) return false;
     if (isFolder(before)) return true;
     if (before.size !== after.size || !isIntact(before, base)) return false;
-    return ifPresent(() => sameContent(before, spotOf(before, layout, base), spotOf(after, layout, base))) === true;
+    return (
+      ifPresent(() => sameBytes(before, locationOf(before, layout, base), locationOf(after, layout, base))) === true
+    );
   };
   const skip = (path: RawPath) => hidden.includes(path) || (realFolder && trees.isGit(path));
   return { base, deltas: trees.differences(seen, now, alike, skip) };

@@ -8,7 +8,7 @@ const CHUNK_BYTES = 256 * 1024;
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, COPYFILE_FICLONE } = fs.constants;
 
 /** A file or link. `root` is a real path. */
-export interface Spot {
+export interface Location {
   root: string;
   path: RawPath;
 }
@@ -19,10 +19,10 @@ export interface Owner {
 }
 
 /**
- * Calls `use` with a name for the spot that leads through no link, whatever is renamed meanwhile.
- * Throws ELOOP if one of the folders above the spot is a link.
+ * Calls `use` with a name for the location that leads through no link, whatever is renamed meanwhile.
+ * Throws ELOOP if one of the folders above the location is a link.
  */
-export function reach<T>({ root, path }: Spot, use: (name: Buffer) => T): T {
+export function reach<T>({ root, path }: Location, use: (name: Buffer) => T): T {
   const folder = parentOf(path) ? pathIn(root, parentOf(path)) : Buffer.from(root);
   return using(fs.openSync(folder, O_PATH | O_DIRECTORY), (fd) => {
     if (!fs.readlinkSync(`/proc/self/fd/${fd}`, 'buffer').equals(folder)) {
@@ -32,26 +32,26 @@ export function reach<T>({ root, path }: Spot, use: (name: Buffer) => T): T {
   });
 }
 
-export function statAt(spot: Spot): fs.Stats | undefined {
-  return ifPresent(() => reach(spot, (name) => fs.lstatSync(name)));
+export function statAt(location: Location): fs.Stats | undefined {
+  return ifPresent(() => reach(location, (name) => fs.lstatSync(name)));
 }
 
-export function entryAt(spot: Spot): Entry | undefined {
-  const stats = statAt(spot);
-  return stats && entryOf(stats, 'base', spot.path);
+export function entryAt(location: Location): Entry | undefined {
+  const stats = statAt(location);
+  return stats && entryOf(stats, 'base', location.path);
 }
 
 /** Opens a file or folder, never through a link and never waiting on a pipe. */
-export function openAt(spot: Spot): number {
-  return reach(spot, (name) => fs.openSync(name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
+export function openAt(location: Location): number {
+  return reach(location, (name) => fs.openSync(name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
 }
 
-export function targetAt(spot: Spot): Buffer {
-  return reach(spot, (name) => fs.readlinkSync(name, 'buffer'));
+export function targetAt(location: Location): Buffer {
+  return reach(location, (name) => fs.readlinkSync(name, 'buffer'));
 }
 
 /** Where an entry's content lies, for the task with this layout and base. */
-export function spotOf({ store, path }: Entry, layout: Layout, base: string): Spot {
+export function locationOf({ store, path }: Entry, layout: Layout, base: string): Location {
   if (store === 'base') return { root: base, path };
   return { root: store === 'work' ? layout.work : layoutOf(layout.tasks, store).layer, path };
 }
@@ -67,7 +67,7 @@ function chunk(fd: number, at: number, size: number): Buffer {
 }
 
 /** Compares two files of one size, or two links. */
-export function sameContent({ kind, size }: Entry, one: Spot, other: Spot): boolean {
+export function sameBytes({ kind, size }: Entry, one: Location, other: Location): boolean {
   if (kind === 'link') return targetAt(one).equals(targetAt(other));
   return using(openAt(one), (a) =>
     using(openAt(other), (b) => {
@@ -78,7 +78,7 @@ export function sameContent({ kind, size }: Entry, one: Spot, other: Spot): bool
 }
 
 /** Makes a new file or link with the entry's mode and the source's content and times. */
-export function copy({ kind, mode }: Entry, source: Spot, to: Buffer, owner?: Owner): void {
+export function copy({ kind, mode }: Entry, source: Location, to: Buffer, owner?: Owner): void {
   if (kind === 'link') {
     fs.symlinkSync(targetAt(source), to);
     if (owner) fs.lchownSync(to, owner.uid, owner.gid);

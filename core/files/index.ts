@@ -5,7 +5,7 @@ import { isLive } from '../../shared/events.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
 import { isOutOfRoom } from '../system/disk.ts';
 import type { Home } from '../system/paths.ts';
-import { inThread } from '../system/threads.ts';
+import { inThread } from './in-thread.ts';
 import type { Direction } from './keep.ts';
 import { layoutIn } from './layout.ts';
 import { patchOf } from './patch.ts';
@@ -40,7 +40,7 @@ export function createFiles({ home, log }: { home: Home; isolated: boolean; log:
   };
 
   /** Keeps, reverts and prunes go one at a time: two tasks may have worked on the same files. */
-  const turns = new Semaphore(1);
+  const oneAtATime = new Semaphore(1);
 
   /** Changes the real folder and logs it, or does neither. Resolves to the paths in conflict. */
   async function apply(task: FilesRecord, result: Direction): Promise<string[]> {
@@ -107,14 +107,14 @@ export function createFiles({ home, log }: { home: Home; isolated: boolean; log:
       if (!task.hasFolder) throw refuse('it did not work on a folder');
       if (task.state !== 'done') throw refuse(`it is ${task.state}, not done`);
       if (task.keep === 'kept') throw refuse('its changes are kept already');
-      const conflicts = await turns.run(() => apply(task, 'kept'));
+      const conflicts = await oneAtATime.run(() => apply(task, 'kept'));
       if (conflicts.length === 0) return;
       await log.recordKeep(task.id, { result: 'conflict', conflicts: conflicts.slice(0, LOGGED_PATHS) });
     },
 
     async revert(task) {
       if (task.keep !== 'kept') return inThread('settle', layout(task.id), task.keep);
-      const conflicts = await turns.run(() => apply(task, 'reverted'));
+      const conflicts = await oneAtATime.run(() => apply(task, 'reverted'));
       if (conflicts.length === 0) return;
       const named = conflicts.slice(0, NAMED_PATHS).map((path) => JSON.stringify(path));
       if (conflicts.length > NAMED_PATHS) named.push(`${conflicts.length - NAMED_PATHS} more`);
@@ -122,7 +122,7 @@ export function createFiles({ home, log }: { home: Home; isolated: boolean; log:
     },
 
     prune: () =>
-      turns.run(async () => {
+      oneAtATime.run(async () => {
         const present = new Set(await readdir(home.tasks));
         const tasks = [...log.tasks()];
         const inUse = new Set(tasks.flatMap((task) => (isLive(task.state) ? [task.id, ...task.layers] : [])));

@@ -5,7 +5,7 @@ import { Refusal } from '../../shared/errors.ts';
 import type { Change } from '../../shared/events.ts';
 import { bytesIn, removeTrees } from '../system/files.ts';
 import { findChanges, listChanges } from './changes.ts';
-import { spotOf } from './content.ts';
+import { locationOf } from './content.ts';
 import { type Changes, readChanges } from './layer.ts';
 import type { Layout } from './layout.ts';
 import type { FileChange } from './patch.ts';
@@ -36,17 +36,17 @@ export function fileChanges(subject: Subject): FileChange[] {
   const { base, deltas } = changesOf(subject);
   return deltas.flatMap(({ path, before: old, after: now }, index): FileChange[] => {
     if (isGit(path)) return [];
-    const after = now && !isFolder(now) ? { ...now, spot: spotOf(now, layout, base) } : undefined;
+    const after = now && !isFolder(now) ? { ...now, location: locationOf(now, layout, base) } : undefined;
     if (!old || isFolder(old)) return after ? [{ path, after }] : [];
-    const spot = originalOf(layout, base, old, sealed ? index : undefined);
-    if (!spot) {
+    const location = originalOf(layout, base, old, sealed ? index : undefined);
+    if (!location) {
       const name = JSON.stringify(toText(path));
       throw new Refusal(
         'conflict',
         `There is no patch: ${name} was also changed outside the task, and the box has no copy of what the task saw.`,
       );
     }
-    const before = { ...old, spot };
+    const before = { ...old, location };
     return after && after.kind !== before.kind
       ? [
           { path, before },

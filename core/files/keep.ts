@@ -1,8 +1,9 @@
 import * as fs from 'node:fs';
 import { codeOf, Refusal } from '../../shared/errors.ts';
 import { realDisk, replaceDurably } from '../system/disk.ts';
-import { ensureRoom, flush, ifPresent, spareBytes, using } from '../system/files.ts';
-import { copy, entryAt, type Owner, openAt, reach, type Spot, sameContent, statAt } from './content.ts';
+import { flush, ifPresent, using } from '../system/files.ts';
+import { ensureRoom, spareBytes } from '../system/space.ts';
+import { copy, entryAt, type Location, type Owner, openAt, reach, sameBytes, statAt } from './content.ts';
 import { type Changes, readChanges } from './layer.ts';
 import type { Layout } from './layout.ts';
 import { originalOf, saveOriginals } from './seal.ts';
@@ -12,15 +13,15 @@ import { below, type Entry, isFolder, PERMISSIONS, parentOf, pathIn, type RawPat
 export type Direction = 'kept' | 'reverted';
 
 interface Side extends Entry {
-  content(): Spot | undefined;
+  content(): Location | undefined;
 }
 
 interface Move {
-  spot: Spot;
+  location: Location;
   from?: Side;
   to?: Side;
   /** Where the new file waits: in the nearest folder that stays, which is on the same file system. */
-  staged: Spot;
+  staged: Location;
 }
 
 const flip = (move: Move): Move => ({ ...move, from: move.to, to: move.from });
@@ -35,7 +36,7 @@ function movesOf(layout: Layout, { base, deltas }: Changes, direction: Direction
     // A file stays its owner's, but what a task wrote never becomes root's in the folder of someone else.
     const { uid, gid } = before && (before.uid !== 0 || owner.uid === 0 || isFolder(before)) ? before : owner;
     const move = {
-      spot: { root: base, path },
+      location: { root: base, path },
       from: before && { ...before, content: () => originalOf(layout, base, before, index) },
       to: after && { ...after, uid, gid, content: () => ({ root: layout.layer, path }) },
       staged: { root: base, path: below(nearest, `.boxlog-${layout.id}-${index}`) },
@@ -44,29 +45,31 @@ function movesOf(layout: Layout, { base, deltas }: Changes, direction: Direction
   });
 }
 
-/** Whether the spot holds this side now. Times do not count. */
-function holds(spot: Spot, side: Side | undefined): boolean {
-  if (!side) return statAt(spot) === undefined;
-  const now = entryAt(spot);
+/** Whether the location holds this side now. Times do not count. */
+function holds(location: Location, side: Side | undefined): boolean {
+  if (!side) return statAt(location) === undefined;
+  const now = entryAt(location);
   if (now?.kind !== side.kind) return false;
   if (isFolder(side) || (side.store === 'base' && now.stamp === side.stamp)) return true;
   const content = now.size === side.size && !((now.mode ^ side.mode) & PERMISSIONS) && side.content();
-  return !!content && sameContent(side, content, spot);
+  return !!content && sameBytes(side, content, location);
 }
 
 /** The paths where the moves would destroy something that the folder's owner did. */
 function conflictsIn(moves: Move[]): RawPath[] {
-  const paths = new Set(moves.map(({ spot }) => spot.path));
+  const paths = new Set(moves.map(({ location }) => location.path));
   /** Folders that have to become empty, because a file takes their place or that of one above. */
   const emptied = new Set<RawPath>();
-  const inTheWay = ({ spot, from, to }: Move) => {
-    if (!from && isFolder(to) && isFolder(entryAt(spot))) return false;
-    if (!holds(spot, from)) return true;
-    if (!isFolder(from) || isFolder(to) || !(to || emptied.has(parentOf(spot.path)))) return false;
-    emptied.add(spot.path);
-    return fs.readdirSync(pathIn(spot.root, spot.path), 'latin1').some((name) => !paths.has(below(spot.path, name)));
+  const inTheWay = ({ location, from, to }: Move) => {
+    if (!from && isFolder(to) && isFolder(entryAt(location))) return false;
+    if (!holds(location, from)) return true;
+    if (!isFolder(from) || isFolder(to) || !(to || emptied.has(parentOf(location.path)))) return false;
+    emptied.add(location.path);
+    return fs
+      .readdirSync(pathIn(location.root, location.path), 'latin1')
+      .some((name) => !paths.has(below(location.path, name)));
   };
-  return moves.filter(inTheWay).map(({ spot }) => spot.path);
+  return moves.filter(inTheWay).map(({ location }) => location.path);
 }
 
 /** Flushes each file system that the moves touch. */
@@ -99,9 +102,9 @@ function unstage(moves: Move[]): void {
   for (const { staged } of moves) if (statAt(staged)) reach(staged, fs.unlinkSync);
 }
 
-function remove({ spot, from }: Move): void {
+function remove({ location, from }: Move): void {
   try {
-    ifPresent(() => reach(spot, isFolder(from) ? fs.rmdirSync : fs.unlinkSync));
+    ifPresent(() => reach(location, isFolder(from) ? fs.rmdirSync : fs.unlinkSync));
   } catch (error) {
     // The folder stays for what the task never had: .git, a special file, something new of the owner's.
     if (!['ENOTEMPTY', 'EBUSY'].includes(codeOf(error) ?? '')) throw error;
@@ -110,21 +113,21 @@ function remove({ spot, from }: Move): void {
 
 function commit(moves: Move[]): void {
   for (const move of moves.toReversed()) if (move.from && (!move.to || changesKind(move))) remove(move);
-  const folders: [Spot, number, Owner?][] = [];
-  for (const { spot, from, to, staged } of moves) {
+  const folders: [Location, number, Owner?][] = [];
+  for (const { location, from, to, staged } of moves) {
     if (!to) continue;
     if (!isFolder(to)) {
-      reach(staged, (source) => reach(spot, (name) => fs.renameSync(source, name)));
-    } else if (!statAt(spot)) {
-      reach(spot, (name) => fs.mkdirSync(name));
-      folders.push([spot, to.mode, ownerOf(to)]);
+      reach(staged, (source) => reach(location, (name) => fs.renameSync(source, name)));
+    } else if (!statAt(location)) {
+      reach(location, (name) => fs.mkdirSync(name));
+      folders.push([location, to.mode, ownerOf(to)]);
     } else if (from && from.mode !== to.mode) {
-      folders.push([spot, to.mode]);
+      folders.push([location, to.mode]);
     }
   }
   // Last, because a folder may be read-only.
-  for (const [spot, mode, owner] of folders.reverse()) {
-    using(openAt(spot), (fd) => {
+  for (const [location, mode, owner] of folders.reverse()) {
+    using(openAt(location), (fd) => {
       if (owner) fs.fchownSync(fd, owner.uid, owner.gid);
       fs.fchmodSync(fd, mode);
     });
@@ -182,10 +185,10 @@ export function settle(layout: Layout, logged: string | undefined): void {
     // What the owner has changed since the crash is left alone, and so is all below it.
     const folders = new Set(['']);
     const back = moves.filter((move) => {
-      const { spot, from, to } = move;
-      const made = holds(spot, from) || (changesKind(move) && holds(spot, undefined));
-      if (!folders.has(parentOf(spot.path))) return false;
-      if (isFolder(entryAt(spot)) || (made && isFolder(to))) folders.add(spot.path);
+      const { location, from, to } = move;
+      const made = holds(location, from) || (changesKind(move) && holds(location, undefined));
+      if (!folders.has(parentOf(location.path))) return false;
+      if (isFolder(entryAt(location)) || (made && isFolder(to))) folders.add(location.path);
       return made;
     });
     stage(back);

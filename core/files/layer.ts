@@ -1,8 +1,9 @@
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
-import { ensureRoom, ifPresent } from '../system/files.ts';
+import { ifPresent } from '../system/files.ts';
 import { declare } from '../system/libc.ts';
-import { copy, type Spot, spotOf } from './content.ts';
+import { ensureRoom } from '../system/space.ts';
+import { copy, type Location, locationOf } from './content.ts';
 import { type Layout, layoutOf } from './layout.ts';
 import { type Delta, type Entry, isFolder, PERMISSIONS, parentOf, pathIn, stack } from './tree.ts';
 
@@ -37,7 +38,7 @@ export function withLayers(tree: Entry, tasks: string, layers: string[]): Entry 
   return layers.reduceRight((under, id) => stack(under, deltasOf(layoutOf(tasks, id))), tree);
 }
 
-function copyIfPresent(entry: Entry, source: Spot, to: Buffer): boolean {
+function copyIfPresent(entry: Entry, source: Location, to: Buffer): boolean {
   const copied = ifPresent(() => {
     copy({ ...entry, mode: entry.mode & PERMISSIONS }, source, to);
     return true;
@@ -64,7 +65,7 @@ export function writeTree(
   fs.mkdirSync(root);
   const written = deltas.filter(({ path, after }) => {
     if (!after) return true;
-    const [source, to] = [spotOf(after, layout, base), pathIn(root, path)];
+    const [source, to] = [locationOf(after, layout, base), pathIn(root, path)];
     if (isFolder(after)) fs.mkdirSync(to);
     else if (shared(after)) fs.linkSync(pathIn(source.root, source.path), to);
     else return copyIfPresent(after, source, to);

@@ -4,8 +4,8 @@ import { pipeline, Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { createDeflate } from 'node:zlib';
 import { MIB } from '../../shared/limits.ts';
-import { inThread } from '../system/threads.ts';
-import { openAt, type Spot, targetAt } from './content.ts';
+import { type Location, openAt, targetAt } from './content.ts';
+import { inThread } from './in-thread.ts';
 import type { Entry, RawPath } from './tree.ts';
 
 /** A larger file goes into the patch as binary, which is streamed. */
@@ -14,7 +14,7 @@ const BINARY_LINE_BYTES = 52;
 const BASE85 = '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~';
 const NO_BLOB = '0'.repeat(40);
 
-export type Blob = Pick<Entry, 'kind' | 'mode' | 'size'> & { spot: Spot };
+export type Blob = Pick<Entry, 'kind' | 'mode' | 'size'> & { location: Location };
 
 /** A file or link that changed. The two sides are of one kind. */
 export interface FileChange {
@@ -34,8 +34,8 @@ function quoted(name: RawPath): string {
 
 function read(blob: Blob | undefined): Readable {
   if (!blob?.size) return Readable.from([]);
-  if (blob.kind === 'link') return Readable.from([targetAt(blob.spot)]);
-  return createReadStream('', { fd: openAt(blob.spot), end: blob.size - 1 });
+  if (blob.kind === 'link') return Readable.from([targetAt(blob.location)]);
+  return createReadStream('', { fd: openAt(blob.location), end: blob.size - 1 });
 }
 
 async function textOf(blob: Blob | undefined): Promise<string | undefined> {

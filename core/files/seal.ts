@@ -1,8 +1,9 @@
 import * as fs from 'node:fs';
 import { MIB } from '../../shared/limits.ts';
-import { flush, ifPresent, removeTrees, spareBytes } from '../system/files.ts';
+import { flush, ifPresent, removeTrees } from '../system/files.ts';
+import { spareBytes } from '../system/space.ts';
 import { findChanges } from './changes.ts';
-import { copy, isIntact, type Spot, spotOf, statAt } from './content.ts';
+import { copy, isIntact, type Location, locationOf, statAt } from './content.ts';
 import { type Changes, writeTree } from './layer.ts';
 import type { Layout } from './layout.ts';
 import { type Entry, isFolder, PERMISSIONS, pathIn } from './tree.ts';
@@ -10,13 +11,13 @@ import { type Entry, isFolder, PERMISSIONS, pathIn } from './tree.ts';
 /** Deleting costs a task nothing, so it must not make the core copy without end. A keep saves the rest. */
 const SAVED_AT_SEAL_BYTES = 256 * MIB;
 
-const savedAt = (layout: Layout, index: number): Spot => ({ root: layout.before, path: String(index) });
+const savedAt = (layout: Layout, index: number): Location => ({ root: layout.before, path: String(index) });
 
 /** The old side of a delta: the saved copy, or else the original while it is unchanged. */
-export function originalOf(layout: Layout, base: string, before: Entry, index?: number): Spot | undefined {
+export function originalOf(layout: Layout, base: string, before: Entry, index?: number): Location | undefined {
   if (index !== undefined && statAt(savedAt(layout, index))) return savedAt(layout, index);
-  const spot = spotOf(before, layout, base);
-  return isIntact(before, base) && statAt(spot) ? spot : undefined;
+  const location = locationOf(before, layout, base);
+  return isIntact(before, base) && statAt(location) ? location : undefined;
 }
 
 /** Saves what the deltas replace or delete, as far as `bytes` go. Returns the bytes that did not fit. */
@@ -25,7 +26,7 @@ export function saveOriginals(layout: Layout, { base, deltas }: Changes, bytes: 
   const part = pathIn(layout.before, 'part');
   for (const [index, { before }] of deltas.entries()) {
     if (!before || isFolder(before) || statAt(savedAt(layout, index))) continue;
-    const [source, to] = [spotOf(before, layout, base), pathIn(layout.before, String(index))];
+    const [source, to] = [locationOf(before, layout, base), pathIn(layout.before, String(index))];
     if (before.store !== 'base') {
       fs.linkSync(pathIn(source.root, source.path), to);
     } else if (before.size > left) {
@@ -43,7 +44,7 @@ export function saveOriginals(layout: Layout, { base, deltas }: Changes, bytes: 
 }
 
 /**
- * Turns the task's changes into a layer that is the same whichever way they were made, and returns once it is on disk.
+ * KeyedLock the task's changes into a layer that is the same whichever way they were made, and returns once it is on disk.
  * The working folder stays usable, because a crash before `done` is logged resumes the task.
  */
 export function seal(layout: Layout, realFolder: boolean): void {

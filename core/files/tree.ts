@@ -39,8 +39,6 @@ export const nameOf = (path: RawPath): string => path.slice(path.lastIndexOf('/'
 export const pathIn = (root: string, path: RawPath): Buffer => Buffer.from(`${toRaw(root)}/${path}`, 'latin1');
 export const isFolder = (entry: Entry | undefined): boolean => entry?.kind === 'folder';
 export const isGit = (path: RawPath): boolean => /(^|\/)\.git(\/|$)/i.test(path);
-export const isWithin = (path: string, folder: string): boolean =>
-  folder === '/' || path === folder || path.startsWith(`${folder}/`);
 
 /** Undefined for a socket, pipe or device: those are never part of a task's changes. */
 export function entryOf(stats: fs.Stats, store: string, path: RawPath): Entry | undefined {

@@ -1,10 +1,11 @@
 import * as fs from 'node:fs';
 import { relative } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
-import { bytesIn, flush, removeTrees } from '../system/files.ts';
+import { bytesIn, flush, isWithin, removeTrees } from '../system/files.ts';
+import { mountTable } from '../system/mount-table.ts';
 import { makeStackable, markDeletions, withLayers, writeTree } from './layer.ts';
 import { type Layout, layoutOf } from './layout.ts';
-import { differences, type Entry, entryOf, isWithin, pathIn, type RawPath, scan, toRaw } from './tree.ts';
+import { differences, type Entry, entryOf, pathIn, type RawPath, scan, toRaw } from './tree.ts';
 
 /** An overlay takes 500 lower layers. Older ones than these are merged into one. */
 const DIRECT_LAYERS = 400;
@@ -79,19 +80,6 @@ export function makeCopy(layout: Layout, source: Source): View {
 function mountsIn(base: string): RawPath[] {
   const prefix = `${toRaw(base)}/`;
   return mountTable('latin1').flatMap(({ point }) => (point.startsWith(prefix) ? point.slice(prefix.length) : []));
-}
-
-export function mountTable(encoding: BufferEncoding = 'utf8') {
-  const unescaped = (field = '') =>
-    field.replace(/\\(\d{3})/g, (_, octal) => String.fromCharCode(Number(`0o${octal}`)));
-  return fs
-    .readFileSync('/proc/self/mountinfo', encoding)
-    .trimEnd()
-    .split('\n')
-    .map((line) => {
-      const fields = line.split(' ');
-      return { root: unescaped(fields[3]), point: unescaped(fields[4]), type: fields.at(-3), options: fields.at(-1) };
-    });
 }
 
 /**

@@ -17,7 +17,7 @@ export interface Place {
 }
 
 /** A record failed its checksum. */
-export class PlacesDamaged extends Error {}
+export class IndexDamaged extends Error {}
 
 /** As 32-bit words: offset and seq (a double each), length, earlier, type, checksum. */
 const WORDS = 8;
@@ -38,7 +38,7 @@ class Page {
 }
 
 /** A file of one fixed-size record for each line of the log. It is never trusted: every record has a checksum. */
-export class Places {
+export class IndexFile {
   count: number;
   private readonly file: DiskFile;
   /** Ties the records to the snapshot that names the same salt. */
@@ -72,11 +72,11 @@ export class Places {
     words[at + 7] = this.checksum(words, at, ++this.count);
   }
 
-  /** Throws PlacesDamaged. */
+  /** Throws IndexDamaged. */
   get(number: number): Place {
     const { words, doubles } = this.page(Math.floor((number - 1) / PAGE_RECORDS));
     const at = ((number - 1) % PAGE_RECORDS) * WORDS;
-    if (words[at + 7] !== this.checksum(words, at, number)) throw new PlacesDamaged(`record ${number} is damaged`);
+    if (words[at + 7] !== this.checksum(words, at, number)) throw new IndexDamaged(`record ${number} is damaged`);
     return {
       number,
       offset: doubles[at / 2] as number,

@@ -1,4 +1,4 @@
-/** Queues that take turns, so that a full one delays the others by at most one item each round. */
+/** Queues that are served in rotation, so that a full one delays the others by at most one item each round. */
 export class Lanes<Item extends { bytes: number }> {
   private readonly queues = new Map<string, Item[]>();
 
@@ -16,11 +16,11 @@ export class Lanes<Item extends { bytes: number }> {
     else this.queues.set(lane, [item]);
   }
 
-  /** Takes items from the lanes in turn, up to `limitBytes`. A larger item is taken alone. Each lane keeps its order. */
+  /** Takes items from the lanes in rotation, up to `limitBytes`. A larger item is taken alone. Each lane keeps its order. */
   take(limitBytes: number): Item[] {
     const taken: Item[] = [];
     let bytes = 0;
-    // A Map visits what is added while it is walked, so putting a lane back at the end starts its next turn.
+    // A Map visits what is added while it is walked, so putting a lane back at the end brings it round again.
     for (const [lane, queue] of this.queues) {
       const item = queue[0] as Item;
       bytes += item.bytes;

@@ -1,15 +1,11 @@
 import type { DiskFile } from '../system/disk.ts';
 import type { ChainCheck } from './chain.ts';
-import { newSalt, type Place, Places } from './index-file.ts';
+import { IndexFile, newSalt, type Place } from './index-file.ts';
 import type { Line } from './line.ts';
-
-export interface Filter {
-  task?: string;
-  type?: string;
-}
+import type { Filter } from './stored-log.ts';
 
 /** One task's lines form a list on disk that runs backwards from `last`. */
-interface Thread {
+interface TaskLines {
   last: number;
   count: number;
   /** Every MARK_EVERY-th line's number, so that a read can start near any point. */
@@ -21,7 +17,7 @@ export interface IndexSummary {
   salt: number;
   lines: number;
   types: Map<string, number>;
-  threads: Map<string, Thread>;
+  byTask: Map<string, TaskLines>;
 }
 
 /** Some of the lines that match, and the line that the search got to. */
@@ -34,41 +30,41 @@ const MARK_EVERY = 256;
 /** The most records that one search looks at, so that it never holds up the appender for long. */
 const SEARCH_LINES = 4096;
 
-/** Finds lines by number, `seq`, task and type without reading the log. Its methods throw PlacesDamaged. */
+/** Finds lines by number, `seq`, task and type without reading the log. Its methods throw IndexDamaged. */
 export class LogIndex {
   private readonly summary: IndexSummary;
-  private readonly places: Places;
+  private readonly places: IndexFile;
 
   /** Whether the file is the one that was saved with this summary, judging by its last record. */
   static isIn(file: DiskFile, { salt, lines }: IndexSummary): boolean {
     try {
-      return new Places(file, salt, lines).get(lines).number === lines;
+      return new IndexFile(file, salt, lines).get(lines).number === lines;
     } catch {
       return false;
     }
   }
 
   constructor(file: DiskFile, saved?: IndexSummary) {
-    this.summary = saved ?? { salt: newSalt(), lines: 0, types: new Map(), threads: new Map() };
-    this.places = new Places(file, this.summary.salt, this.summary.lines);
+    this.summary = saved ?? { salt: newSalt(), lines: 0, types: new Map(), byTask: new Map() };
+    this.places = new IndexFile(file, this.summary.salt, this.summary.lines);
   }
 
   /** Adds the next line of the file. `line` is undefined for one that cannot be read. */
   add(offset: number, length: number, highestSeq: number, line: Line | undefined): void {
-    const { types, threads } = this.summary;
+    const { types, byTask } = this.summary;
     const number = ++this.summary.lines;
     let earlier = 0;
     if (line?.task !== undefined) {
-      let thread = threads.get(line.task);
-      if (!thread) {
-        thread = { last: 0, count: 0 };
-        threads.set(line.task, thread);
+      let own = byTask.get(line.task);
+      if (!own) {
+        own = { last: 0, count: 0 };
+        byTask.set(line.task, own);
       }
-      earlier = thread.last;
-      thread.last = number;
-      if (++thread.count % MARK_EVERY === 0) {
-        thread.marks ??= [];
-        thread.marks.push(number);
+      earlier = own.last;
+      own.last = number;
+      if (++own.count % MARK_EVERY === 0) {
+        own.marks ??= [];
+        own.marks.push(number);
       }
     }
     let type = line ? types.get(line.type) : 0;
@@ -97,7 +93,7 @@ export class LogIndex {
   }
 
   countOf(task: string): number {
-    return this.summary.threads.get(task)?.count ?? 0;
+    return this.summary.byTask.get(task)?.count ?? 0;
   }
 
   /** The number of the last line that comes before every event with a higher `seq`. */
@@ -112,13 +108,13 @@ export class LogIndex {
    * None is left once `reached` is the last line.
    */
   forward(after: number, { task, type }: Filter, maxLines: number, maxBytes: number): Selection {
-    const { lines, threads } = this.summary;
+    const { lines, byTask } = this.summary;
     let reached = Math.min(lines, after + SEARCH_LINES);
     let candidates: Iterable<Place> = this.range(after + 1, reached);
     if (task !== undefined) {
-      const thread = threads.get(task) ?? { last: 0, count: 0 };
-      const end = markAfter(thread, after);
-      reached = end === thread.last ? lines : end;
+      const own = byTask.get(task) ?? { last: 0, count: 0 };
+      const end = markAfter(own, after);
+      reached = end === own.last ? lines : end;
       candidates = this.walk(end, after).reverse();
     }
     const places: Place[] = [];
@@ -138,11 +134,11 @@ export class LogIndex {
       const places = [...this.range(reached, before - 1)].filter((place) => this.isOfType(place, type));
       return { places: places.reverse(), reached };
     }
-    const thread = this.summary.threads.get(task);
-    if (!thread) return { places: [], reached: 1 };
-    const marks = thread.marks ?? [];
+    const own = this.summary.byTask.get(task);
+    if (!own) return { places: [], reached: 1 };
+    const marks = own.marks ?? [];
     const stop = marks[countWhile(marks.length, (index) => (marks[index] as number) < before - 1) - 1] ?? 0;
-    const places = this.walk(markAfter(thread, stop), stop);
+    const places = this.walk(markAfter(own, stop), stop);
     return { places: places.filter((place) => place.number < before && this.isOfType(place, type)), reached: stop + 1 };
   }
 
@@ -162,8 +158,8 @@ export class LogIndex {
   }
 }
 
-/** The first line after `after` from which the thread can be walked back. */
-function markAfter({ marks = [], last }: Thread, after: number): number {
+/** The first line after `after` from which the list can be walked back. */
+function markAfter({ marks = [], last }: TaskLines, after: number): number {
   return marks[countWhile(marks.length, (index) => (marks[index] as number) <= after)] ?? last;
 }
 

@@ -6,8 +6,8 @@ import { Appender, type Draft } from './appender.ts';
 import { copyLog } from './backup.ts';
 import { Cache } from './cache.ts';
 import { acceptance, type Damage, type DamageRecord, type Head } from './chain.ts';
+import { IndexedLog } from './indexed-log.ts';
 import type { Line } from './line.ts';
-import { LogReader } from './reader.ts';
 import { type Progress, type Reducer, type Replayed, rebuild, SMALL_LOG_BYTES, type Source } from './replay.ts';
 import { endOfLastLine } from './scan.ts';
 import { cutTornTail, type TornTail } from './torn-tail.ts';
@@ -39,7 +39,7 @@ const SNAPSHOT_AFTER_BYTES = 4 * MIB;
 /** The open log and the state that follows from it. The one way through: append, fsync, apply, answer. */
 export class Log<State> {
   readonly state: State;
-  readonly reader: LogReader;
+  readonly reader: IndexedLog;
   readonly damage: DamageRecord;
   /** How much of the log this boot took on trust. */
   readonly uncheckedBytes: number;
@@ -88,7 +88,7 @@ export class Log<State> {
     this.damage = replayed.chain.damage;
     this.uncheckedBytes = replayed.uncheckedBytes;
     this.snapshotBytes = replayed.snapshotBytes;
-    this.reader = new LogReader(source.log, source.indexFile, replayed.index, replayed.chain.head);
+    this.reader = new IndexedLog(source.log, source.indexFile, replayed.index, replayed.chain.head);
     this.appender = new Appender(source.log, replayed.chain.head, {
       committed: (lines, seconds) => this.apply(lines, seconds),
       broken: options.broken,

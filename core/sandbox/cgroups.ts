@@ -3,9 +3,8 @@ import { basename, dirname, join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, Refusal } from '../../shared/errors.ts';
 import type { Spec } from '../../shared/spec.ts';
-import { isWithin } from '../files/tree.ts';
-import { mountTable } from '../files/view.ts';
-import { ifPresent } from '../system/files.ts';
+import { ifPresent, isWithin } from '../system/files.ts';
+import { mountTable } from '../system/mount-table.ts';
 
 const CONTROLLERS = ['memory', 'pids', 'freezer'] as const;
 type Controller = (typeof CONTROLLERS)[number];
@@ -91,26 +90,26 @@ export function openHierarchies(): Hierarchies {
 
 /** One task's cgroups: one folder in v2, one for each controller in v1. */
 export class Cgroup {
-  readonly #at: Hierarchies;
+  private readonly at: Hierarchies;
   readonly folders: string[];
   /** A process with one thread joins by writing 0 to each of these. */
-  readonly doors: string[];
+  readonly joinFiles: string[];
 
   constructor(hierarchies: Hierarchies, name: string) {
     const child = ({ folder, unified }: Hierarchies[Controller]) => ({ folder: join(folder, name), unified });
-    this.#at = {
+    this.at = {
       memory: child(hierarchies.memory),
       pids: child(hierarchies.pids),
       freezer: child(hierarchies.freezer),
     };
-    const distinct = new Map(Object.values(this.#at).map(({ folder, unified }) => [folder, unified]));
+    const distinct = new Map(Object.values(this.at).map(({ folder, unified }) => [folder, unified]));
     this.folders = [...distinct.keys()];
-    this.doors = [...distinct].map(([folder, unified]) => join(folder, unified ? 'cgroup.procs' : 'tasks'));
+    this.joinFiles = [...distinct].map(([folder, unified]) => join(folder, unified ? 'cgroup.procs' : 'tasks'));
   }
 
   create({ memoryBytes, processes }: Spec['limits']): void {
     for (const folder of this.folders) fs.mkdirSync(folder);
-    const { memory, pids } = this.#at;
+    const { memory, pids } = this.at;
     write(pids.folder, 'pids.max', Math.min(processes, MAX_PIDS));
     write(memory.folder, memory.unified ? 'memory.max' : 'memory.limit_in_bytes', memoryBytes);
     // Swap must not stretch the limit. The files exist only where the kernel counts swap.
@@ -124,16 +123,16 @@ export class Cgroup {
   }
 
   pids(): number[] {
-    return words(read(this.#at.pids.folder, 'cgroup.procs')).map(Number);
+    return words(read(this.at.pids.folder, 'cgroup.procs')).map(Number);
   }
 
   ranOutOfMemory(): boolean {
-    const { folder, unified } = this.#at.memory;
+    const { folder, unified } = this.at.memory;
     return /^oom_kill [1-9]/m.test(read(folder, unified ? 'memory.events' : 'memory.oom_control'));
   }
 
   setFrozen(frozen: boolean): void {
-    const { folder, unified } = this.#at.freezer;
+    const { folder, unified } = this.at.freezer;
     const [file, value] = unified ? ['cgroup.freeze', Number(frozen)] : ['freezer.state', frozen ? 'FROZEN' : 'THAWED'];
     try {
       write(folder, file, value);
@@ -145,7 +144,7 @@ export class Cgroup {
 
   /** Waits for a freeze to take hold. A process deep in the kernel may take longer, but runs none of its code again. */
   async settled(): Promise<void> {
-    const { folder, unified } = this.#at.freezer;
+    const { folder, unified } = this.at.freezer;
     const freezing = () =>
       unified
         ? read(folder, 'cgroup.freeze').startsWith('1') && read(folder, 'cgroup.events').includes('frozen 0')

@@ -2,13 +2,13 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { MIB } from '../../shared/limits.ts';
 import { formatSize } from '../../shared/sizes.ts';
-import { roomAt } from '../system/files.ts';
-import { inThread } from '../system/threads.ts';
+import { roomAt } from '../system/space.ts';
 import type { Cgroup } from './cgroups.ts';
 import type { DiskGuard } from './disk-guard.ts';
 import type { DiskUse } from './disk-use.ts';
 import { environmentOf } from './environment.ts';
 import { type Holder, startHolder } from './holder.ts';
+import { inThread } from './in-thread.ts';
 import { INSIDE, TASK_ROOT } from './inside.ts';
 import { listenerOf } from './listener.ts';
 import { within } from './namespaces.ts';
@@ -19,7 +19,7 @@ import type { Exit, Worker } from './types.ts';
 
 /** Joins the cgroups named before `--`, and runs what follows. */
 const JOIN = 'while [ "$1" != -- ]; do echo 0 > "$1" || exit 126; shift; done; shift; exec "$@"';
-const PLACES = { home: INSIDE.home, socket: join(INSIDE.task, 'broker.sock'), bin: INSIDE.bin, dist: INSIDE.dist };
+const TASK_PATHS = { home: INSIDE.home, socket: join(INSIDE.task, 'broker.sock'), bin: INSIDE.bin, dist: INSIDE.dist };
 
 export interface Confinement {
   plan: RootPlan;
@@ -28,14 +28,14 @@ export interface Confinement {
 }
 
 /** The programs that lead from the core's rights to the task's. Each one becomes the next, in one process. */
-function descent(holder: number, { plan, cgroup }: Confinement): string[] {
+function privilegeDrops(holder: number, { plan, cgroup }: Confinement): string[] {
   // One call to fallocate is faster than any watch on the disk, so no file may be as large as the room there is.
   const { free, reserve } = roomAt(plan.layout.tasks);
   const own = readFileSync('/proc/self/limits', 'utf8').match(/^Max file size +\S+ +(\d+)/m)?.[1];
   const fileBytes = Math.floor(Math.min(Math.max(free - reserve / 2, MIB), Number(own ?? Infinity)));
   const root = `/proc/${holder}/root${TASK_ROOT}`;
   return [
-    ...['/bin/sh', '-c', JOIN, 'boxlog', ...cgroup.doors, '--'],
+    ...['/bin/sh', '-c', JOIN, 'boxlog', ...cgroup.joinFiles, '--'],
     ...['prlimit', `--fsize=${fileBytes}`, '--core=0'],
     ...['nsenter', `--target=${holder}`, '--mount', '--net', '--ipc', '--uts', `--root=${root}`, `--wd=${root}`],
     ...['setpriv', `--reuid=${plan.uid}`, `--regid=${plan.uid}`, '--clear-groups', '--no-new-privs'],
@@ -121,8 +121,8 @@ export async function startConfined(start: Start, confinement: Confinement): Pro
     cgroup.create(launch.spec.limits);
     const prepared = await inThread('prepareConfined', holder.pid, plan, source);
     proxy = listenerOf(prepared.fd);
-    const env = environmentOf(launch, PLACES, prepared.port);
-    const argv = [...descent(holder.pid, confinement), ...launcher(plan.cwd, env, launch.command)];
+    const env = environmentOf(launch, TASK_PATHS, prepared.port);
+    const argv = [...privilegeDrops(holder.pid, confinement), ...launcher(plan.cwd, env, launch.command)];
     // The worker is the core's own child, so the core learns exactly how it ended.
     const piped = within(holder.pid, 'pid_for_children', () => spawnPiped(argv, plan.uid));
     return { ...supervise(start, confinement, holder, piped, prepared), proxy };

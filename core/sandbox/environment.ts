@@ -8,7 +8,7 @@ const PRELOAD = 'task/proxy-preload.cjs';
 const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
 
 /** Paths as the task sees them. */
-export interface Places {
+export interface TaskPaths {
   home: string;
   socket: string;
   bin: string;
@@ -23,23 +23,23 @@ function proxyVariables({ spec }: Launch, url: string): Record<string, string> {
 }
 
 /** All of a worker's variables. */
-export function environmentOf(launch: Launch, places: Places, proxyPort: number): Record<string, string> {
+export function environmentOf(launch: Launch, paths: TaskPaths, proxyPort: number): Record<string, string> {
   const url = `http://127.0.0.1:${proxyPort}`;
   const own = launch.env(url);
   const proxied = launch.uid !== undefined || launch.spec.hosts.length > 0;
   const user = `box-${launch.id}`;
   const env: Record<string, string> = {
-    HOME: places.home,
+    HOME: paths.home,
     USER: user,
     LOGNAME: user,
     ...(proxied && proxyVariables(launch, url)),
     ...own,
-    PATH: own.PATH === undefined ? `${places.bin}:${SYSTEM_PATH}` : `${own.PATH}:${places.bin}`,
-    BOX_SOCKET: places.socket,
+    PATH: own.PATH === undefined ? `${paths.bin}:${SYSTEM_PATH}` : `${own.PATH}:${paths.bin}`,
+    BOX_SOCKET: paths.socket,
     BOX_TASK: launch.id,
   };
   if (proxied && existsSync(join(DIST, PRELOAD))) {
-    env.NODE_OPTIONS = `--require ${JSON.stringify(join(places.dist, PRELOAD))} ${own.NODE_OPTIONS ?? ''}`.trim();
+    env.NODE_OPTIONS = `--require ${JSON.stringify(join(paths.dist, PRELOAD))} ${own.NODE_OPTIONS ?? ''}`.trim();
   }
   return env;
 }

@@ -1,6 +1,4 @@
-import type { SendHandle } from 'node:child_process';
 import { closeSync } from 'node:fs';
-import { Socket } from 'node:net';
 import { declare } from '../system/libc.ts';
 import type { Listener } from './types.ts';
 
@@ -44,8 +42,14 @@ export function listenOnLoopback(fresh: boolean): Port {
   }
 }
 
-/** Takes over the socket. A `net.Server` would accept connections here; a bare handle only travels. */
+/** Takes over the socket. Closing it twice does no harm. */
 export function listenerOf(fd: number): Listener {
-  const holder = new Socket({ fd, readable: false, writable: false }).unref();
-  return { handle: (holder as unknown as { _handle: SendHandle })._handle, close: () => void holder.destroy() };
+  let isOpen = true;
+  return {
+    fd,
+    close() {
+      if (isOpen) closeSync(fd);
+      isOpen = false;
+    },
+  };
 }

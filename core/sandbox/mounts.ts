@@ -54,12 +54,12 @@ function configure(tree: number, set: number, idMap = 0): void {
 
 /** Copies of mounts that are not attached anywhere yet, and so can be carried into another namespace. */
 export class Trees {
-  readonly #open: number[] = [];
+  private readonly open: number[] = [];
 
   /** A copy of the mounts at and below `path`, on which setuid bits and devices have no effect. */
   copy(path: string, flags = 0, recursive = AT_RECURSIVE): number {
     const tree = openTree(OPEN_TREE, AT_FDCWD, path, OPEN_TREE_CLONE | O_CLOEXEC | recursive);
-    this.#open.push(tree);
+    this.open.push(tree);
     configure(tree, flags | NO_SETUID | NO_DEVICES);
     return tree;
   }
@@ -72,7 +72,7 @@ export class Trees {
   }
 
   close(): void {
-    for (const tree of this.#open.splice(0)) fs.closeSync(tree);
+    for (const tree of this.open.splice(0)) fs.closeSync(tree);
   }
 }
 

@@ -2,9 +2,8 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import type { Layout } from '../files/layout.ts';
-import { isWithin } from '../files/tree.ts';
 import { makeCopy, makeOverlay, readView, type Source, type View } from '../files/view.ts';
-import { removeTrees, visit } from '../system/files.ts';
+import { isWithin, removeTrees, visit } from '../system/files.ts';
 import { declare } from '../system/libc.ts';
 import { DIST } from '../system/paths.ts';
 import { type DiskUse, measure } from './disk-use.ts';

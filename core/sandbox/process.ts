@@ -4,7 +4,7 @@ import { Socket } from 'node:net';
 import { constants } from 'node:os';
 import { PassThrough, type Readable, type Writable } from 'node:stream';
 import { MIB } from '../../shared/limits.ts';
-import { declare } from '../system/libc.ts';
+import { declare, fcntl } from '../system/libc.ts';
 import { SYSTEM_PATH } from './inside.ts';
 import type { Exit } from './types.ts';
 
@@ -15,7 +15,6 @@ const FD_CLOEXEC = 1;
 const PIPE_BYTES = MIB;
 
 const pipe2 = declare('int pipe2(void *ends, int flags)');
-const fcntl = declare('int fcntl(int fd, int command, int value)');
 
 /** Keeps the descriptors that the core itself inherited from every process that it starts. Node sees only to the first few. */
 export function withholdDescriptors(): void {

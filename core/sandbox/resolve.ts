@@ -2,7 +2,7 @@ import { realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { codeOf, Refusal } from '../../shared/errors.ts';
 import type { Spec } from '../../shared/spec.ts';
-import { isWithin } from '../files/tree.ts';
+import { isWithin } from '../system/files.ts';
 import type { Home } from '../system/paths.ts';
 import { INSIDE, KERNEL_FOLDERS, SYSTEM_FOLDERS } from './inside.ts';
 import type { RootPlan } from './root.ts';
@@ -29,7 +29,6 @@ async function eventual(path: string): Promise<string> {
 }
 
 async function baseOf({ workspace, folder }: Spec, home: Home, realHome: string): Promise<string | undefined> {
-  if (workspace !== undefined && folder !== undefined) throw refuse('A task has a workspace or a folder, not both.');
   const path = workspace === undefined ? folder : join(home.workspaces, workspace);
   if (path === undefined) return undefined;
   const what = workspace === undefined ? `The folder ${path}` : `The workspace ${workspace} (${path})`;

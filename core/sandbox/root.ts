@@ -2,8 +2,7 @@
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Layout } from '../files/layout.ts';
-import { isWithin } from '../files/tree.ts';
-import { ifPresent } from '../system/files.ts';
+import { ifPresent, isWithin } from '../system/files.ts';
 import { declare } from '../system/libc.ts';
 import { DIST } from '../system/paths.ts';
 import { INSIDE, SYSTEM_FOLDERS, TASK_ROOT } from './inside.ts';

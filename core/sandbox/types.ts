@@ -1,4 +1,3 @@
-import type { SendHandle } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
 import type { Spec } from '../../shared/spec.ts';
 
@@ -25,9 +24,9 @@ export interface Exit {
   overDisk?: boolean;
 }
 
-/** A listening socket on which this process never accepts. Whoever is sent `handle` gives it to `server.listen`. */
+/** A listening socket on which this process never accepts. */
 export interface Listener {
-  handle: SendHandle;
+  fd: number;
   close(): void;
 }
 

@@ -6,8 +6,10 @@ import { CORE_TRACKS, type EventFields, type EventOf, type EventType } from '../
 import { encodeFields } from '../../shared/fields.ts';
 import { MIB } from '../../shared/limits.ts';
 import type { Draft } from '../log/appender.ts';
+import type { Head } from '../log/chain.ts';
 import type { Line } from '../log/line.ts';
 import type { Log } from '../log/log.ts';
+import type { StoredLog } from '../log/stored-log.ts';
 import type { Vault } from '../vault/vault.ts';
 import type { State } from './reducer.ts';
 
@@ -20,16 +22,18 @@ const CACHE_BYTES = 16 * MIB;
 
 /** The log in terms of events: the core writes its own through here, scrubbed, and reads any back. */
 export class Journal {
-  readonly log: Log<State>;
+  readonly stored: StoredLog;
   readonly state: State;
   /** Masks put in so far, by the core and by brokers. */
-  hidden = 0;
+  masks = 0;
+  private readonly log: Log<State>;
   private readonly vault: Vault;
   private readonly hotLines: LRUCache<number, Buffer>;
   private readonly waiters = new Set<() => void>();
 
   constructor(log: Log<State>, vault: Vault, cacheEntries: number) {
     this.log = log;
+    this.stored = log.reader;
     this.state = log.state;
     this.vault = vault;
     this.hotLines = new LRUCache({ max: cacheEntries, maxSize: CACHE_BYTES, sizeCalculation: (line) => line.length });
@@ -39,15 +43,33 @@ export class Journal {
     });
   }
 
+  get head(): Head {
+    return this.log.head;
+  }
+
+  /** Calls `listener` after each commit has been applied, with how long the disk took. */
+  onCommit(listener: (lines: Line[], seconds: number) => void): void {
+    this.log.listeners.add(listener);
+  }
+
+  /** Resolves once every append made so far has settled. */
+  settled(): Promise<void> {
+    return this.log.settled();
+  }
+
+  /** As `write`, for events that are scrubbed already. With none, it waits for the task's earlier lines. */
+  append(task: string, drafts: Draft[]): Promise<Line[]> {
+    return this.log.append(task, drafts);
+  }
+
   /** Append it in the same turn of the event loop: the secrets may have grown by the next. */
   draft(task: string | undefined, [type, fields]: NewEvent): Draft {
     const { scrubber } = this.vault;
-    const before = scrubber.hidden;
-    let text = encodeFields(type, fields, scrubber);
+    let { result: text, masks } = scrubber.counting(() => encodeFields(type, fields, scrubber));
     // A log is known by its first line, and boxes that are set up together write the same note at the same moment.
     if (this.log.head.lines === 0 && type === 'note' && CORE_TRACKS.includes(fields.track))
       text += `,"log":"${randomUUID()}"`;
-    this.hidden += scrubber.hidden - before;
+    this.masks += masks;
     return { type, task, fields: Buffer.from(text) };
   }
 
@@ -60,7 +82,7 @@ export class Journal {
   }
 
   /** For what has happened and must be told: tries `write` again until the disk has room for it. */
-  async hold<T>(write: () => Promise<T>): Promise<T> {
+  async retryUntilWritten<T>(write: () => Promise<T>): Promise<T> {
     for (; ; await sleep(RETRY_MS)) {
       try {
         return await write();
@@ -70,16 +92,16 @@ export class Journal {
     }
   }
 
-  /** Waits for held writes, but not for ever: a boot on a full disk must still come up and serve reads. */
-  async patiently(held: Promise<unknown>): Promise<void> {
-    await Promise.race([held, sleep(BOOT_WAIT_MS, undefined, { ref: false })]);
+  /** Waits for writes that are being retried, but not for ever: a boot on a full disk must still come up and serve reads. */
+  async waitBriefly(writes: Promise<unknown>): Promise<void> {
+    await Promise.race([writes, sleep(BOOT_WAIT_MS, undefined, { ref: false })]);
   }
 
   /** A stored line. The cache only saves a read, so what it evicts changes no answer. */
   line(number: number): Buffer {
     let line = this.hotLines.get(number);
     if (!line) {
-      line = this.log.reader.line(number);
+      line = this.stored.line(number);
       this.hotLines.set(number, line);
     }
     return line;

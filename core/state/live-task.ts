@@ -5,6 +5,7 @@ import type { Spec } from '../../shared/spec.ts';
 import type { Draft } from '../log/appender.ts';
 import type { Line } from '../log/line.ts';
 import type { Journal, NewEvent } from './journal.ts';
+import { type Happening, nextPhase, type Phase } from './phase.ts';
 import { Quota } from './quota.ts';
 import type { LiveRecord, TaskRecord } from './reducer.ts';
 
@@ -12,6 +13,10 @@ export function chargeFor(drafts: Draft[]): number {
   let bytes = 0;
   for (const { type, task = '', fields } of drafts) bytes += envelopeBytes(type, task) + fields.length;
   return bytes;
+}
+
+export function hasEnded(id: string): Refusal {
+  return new Refusal('conflict', `Task ${id} has ended.`);
 }
 
 /** A task that has not ended, as its own requests meet it: its quota, and whether it may still write. */
@@ -22,11 +27,9 @@ export class LiveTask {
   readonly live: LiveRecord;
   readonly quota: Quota;
   readonly refused: RefusalCounts = {};
-  /** Aborts once its end is on disk. */
-  readonly ended = new AbortController();
-  /** Why it may not write, from when its end or the core's is under way. */
-  closed: Refusal | undefined;
   brokerPid: number | undefined;
+  private current: Phase = 'ready';
+  private readonly end = new AbortController();
   private readonly journal: Journal;
 
   constructor(record: TaskRecord, spec: Spec, journal: Journal) {
@@ -38,8 +41,34 @@ export class LiveTask {
     this.journal = journal;
   }
 
+  get phase(): Phase {
+    return this.current;
+  }
+
+  /** Whether it may write. */
+  get isOpen(): boolean {
+    return this.current === 'ready' || this.current === 'working';
+  }
+
+  /** Whether its end is under way, or on disk. */
+  get isEnding(): boolean {
+    return !this.isOpen && this.current !== 'suspended';
+  }
+
+  /** Aborts when its phase becomes `ended`. */
+  get ended(): AbortSignal {
+    return this.end.signal;
+  }
+
+  /** Only the task's Lifecycle calls this. */
+  advance(happening: Happening): void {
+    this.current = nextPhase(this.current, happening);
+    if (this.current === 'ended') this.end.abort();
+  }
+
   checkOpen(): void {
-    if (this.closed) throw this.closed;
+    if (this.isEnding) throw hasEnded(this.id);
+    if (!this.isOpen) throw new Refusal('unavailable', 'The core is stopping; retry once it is back.');
   }
 
   /** For new steps, calls and questions, which the kill switch holds too. */
@@ -56,11 +85,11 @@ export class LiveTask {
   append(drafts: Draft[]): Promise<Line[]> {
     const bytes = chargeFor(drafts);
     this.quota.check(bytes);
-    return this.quota.charge(bytes, this.journal.log.append(this.id, drafts));
+    return this.quota.charge(bytes, this.journal.append(this.id, drafts));
   }
 
   /** As `append`, for what has already happened and so is written even past the quota. */
   appendAlways(drafts: Draft[]): Promise<Line[]> {
-    return this.quota.charge(chargeFor(drafts), this.journal.log.append(this.id, drafts));
+    return this.quota.charge(chargeFor(drafts), this.journal.append(this.id, drafts));
   }
 }

@@ -212,7 +212,7 @@ function apply(state: State, line: Line): void {
 }
 
 export const stateReducer: Reducer<State> = {
-  format: 'state 1',
+  format: 'state 2',
   empty: () => ({
     tasks: new Map(),
     approvals: new Map(),

@@ -1,21 +1,6 @@
-import type { RefusalCounts, Usage } from '../../shared/events.ts';
+import type { Share, UsageReport } from '../../shared/admin.ts';
 import { skimLine } from '../log/line.ts';
-import type { LogReader } from '../log/reader.ts';
-
-export interface Share {
-  name: string;
-  events: number;
-  bytes: number;
-}
-
-/** Where one task's bytes went, over its whole life. `usage` counts only since the core started. */
-export interface UsageReport {
-  usage?: Usage;
-  byType: Share[];
-  byTool: Share[];
-  largest: { seq: number; type: string; bytes: number }[];
-  refused: RefusalCounts;
-}
+import type { StoredLog } from '../log/stored-log.ts';
 
 const LARGEST = 5;
 const MOST_TOOLS = 50;
@@ -29,16 +14,16 @@ function count(shares: Map<string, Share>, name: string, bytes: number): void {
 
 const bySize = (a: { bytes: number }, b: { bytes: number }): number => b.bytes - a.bytes;
 
-export async function measureTask(reader: LogReader, task: string): Promise<Omit<UsageReport, 'usage' | 'refused'>> {
+export async function measureTask(stored: StoredLog, task: string): Promise<Omit<UsageReport, 'usage' | 'refused'>> {
   const types = new Map<string, Share>();
   const tools = new Map<string, Share>();
   const toolOfKey = new Map<string, string>();
   let largest: UsageReport['largest'] = [];
-  for await (const page of reader.pages(0, reader.lines, { task })) {
-    for (const stored of page) {
-      const line = skimLine(stored.number, stored.bytes);
+  for await (const page of stored.pages(0, stored.lines, { task })) {
+    for (const { number, bytes: text } of page) {
+      const line = skimLine(number, text);
       if (!line) continue;
-      const bytes = stored.bytes.length + 1;
+      const bytes = text.length + 1;
       count(types, line.type, bytes);
       largest.push({ seq: line.seq, type: line.type, bytes });
       if (line.type !== 'tool.call' && line.type !== 'tool.result') continue;

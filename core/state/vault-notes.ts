@@ -11,6 +11,6 @@ export async function noteVaultChanges({ journal, vault }: { journal: Journal; v
     return ['note', { track: 'vault', data }];
   });
   // What was scrubbed before the change goes first.
-  await journal.log.settled();
-  await journal.hold(() => journal.write(undefined, ...notes));
+  await journal.settled();
+  await journal.retryUntilWritten(() => journal.write(undefined, ...notes));
 }

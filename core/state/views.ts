@@ -94,7 +94,7 @@ export class TaskViews {
   private creation({ id, createdLine }: TaskRecord): { spec: Spec; user: string } {
     let creation = this.created.get(id);
     if (!creation) {
-      const line = this.journal.log.reader.line(createdLine);
+      const line = this.journal.stored.line(createdLine);
       const { spec, user = `box-${id}` }: EventOf<'task.created'> = JSON.parse(line.toString());
       creation = { spec: { ...DEFAULTS, ...spec }, user };
       this.created.set(id, creation, { size: line.length });

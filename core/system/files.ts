@@ -1,17 +1,16 @@
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { codeOf, Refusal } from '../../shared/errors.ts';
-import { MIB } from '../../shared/limits.ts';
-import { declare } from './libc.ts';
+import { syncfsBlocking } from './libc.ts';
 
-const RESERVE_SHARE = 0.02;
-const RESERVE_MIN_BYTES = 32 * MIB;
 /** What even an empty file is charged, so that millions of them count for something. */
 const ENTRY_BYTES = 512;
 const MAX_DEPTH = 1000;
 
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW } = fs.constants;
-const syncFileSystem = declare('int syncfs(int fd)');
+
+export const isWithin = (path: string, folder: string): boolean =>
+  folder === '/' || path === folder || path.startsWith(`${folder}/`);
 
 export function using<T>(fd: number, use: (fd: number) => T): T {
   try {
@@ -31,26 +30,9 @@ export function ifPresent<T>(look: () => T): T | undefined {
   }
 }
 
-/** The bytes that are free on the disk of `path`, and how many of them are kept for the log. */
-export function roomAt(path: string): { free: number; reserve: number } {
-  const { bavail, blocks, bsize } = fs.statfsSync(path);
-  return { free: bavail * bsize, reserve: Math.max(blocks * bsize * RESERVE_SHARE, RESERVE_MIN_BYTES) };
-}
-
-export function spareBytes(path: string): number {
-  const { free, reserve } = roomAt(path);
-  return Math.max(free - reserve, 0);
-}
-
-export function ensureRoom(path: string, bytes: number): void {
-  if (bytes > spareBytes(path)) {
-    throw new Refusal('disk_full', `The box's disk has no room for ${Math.ceil(bytes / MIB)} MiB of the task's files.`);
-  }
-}
-
 /** Returns once the whole file system that holds the folder is on disk. */
 export function flush(folder: string | Buffer): void {
-  using(fs.openSync(folder, O_RDONLY | O_DIRECTORY), syncFileSystem);
+  using(fs.openSync(folder, O_RDONLY | O_DIRECTORY), syncfsBlocking);
 }
 
 /** Removes trees of any depth, which `fs.rm` cannot, and read-only folders too. It follows no link. */

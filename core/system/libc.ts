@@ -5,6 +5,7 @@ import { codeOf } from '../../shared/errors.ts';
 
 const LOCK_EX = 2;
 const LOCK_NB = 4;
+const F_DUPFD_CLOEXEC = 1030;
 const AF_UNIX = 1;
 const SOCK_STREAM = 1;
 const SOCK_CLOEXEC = 0x80000;
@@ -61,6 +62,18 @@ export function syncfs(fd: number): Promise<void> {
       else resolve();
     });
   });
+}
+
+/** As `syncfs`, for a thread that may block. */
+export function syncfsBlocking(fd: number): void {
+  if (syncFileSystem(fd) !== 0) throw lastError('syncfs');
+}
+
+export const fcntl = declare('int fcntl(int fd, int command, int value)');
+
+/** A second descriptor for the same open file. A child process gets it only if it is handed it. */
+export function duplicate(fd: number): number {
+  return fcntl(fd, F_DUPFD_CLOEXEC, 0);
 }
 
 const socketpair = declare('int socketpair(int domain, int type, int protocol, void *ends)');

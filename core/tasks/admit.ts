@@ -27,11 +27,7 @@ function checkWorker(spec: Spec): void {
 /** These are logged and used as they stand, so a secret in one cannot be hidden, only refused. */
 export function checkNoSecrets(spec: Spec, apps: Apps, scrubber: Scrubber): void {
   const writer = new JsonWriter(scrubber);
-  const holdsSecret = (value: unknown): boolean => {
-    const before = scrubber.hidden;
-    writer.write(value);
-    return scrubber.hidden > before;
-  };
+  const holdsSecret = (value: unknown): boolean => scrubber.counting(() => writer.write(value)).masks > 0;
   const unknownTools = spec.tools.filter((name) => !apps.tool(name));
   const field = holdsSecret(unknownTools) ? 'tools' : EXACT_SPEC_FIELDS.find((name) => holdsSecret(spec[name]));
   if (field) refuse(`"${field}" holds a vault secret, and a spec is logged. Let a tool or an upstream use the secret.`);

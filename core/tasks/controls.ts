@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs';
 import { codeOf, Refusal } from '../../shared/errors.ts';
 import type { Change } from '../../shared/events.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
-import { hasEnded, type TaskParts } from './lifecycle.ts';
+import { hasEnded } from '../state/live-task.ts';
+import type { TaskParts } from './lifecycle.ts';
 import type { Supervisor } from './supervisor.ts';
 
 /** What an admin can do to tasks, beyond creating and finishing them. */
@@ -17,9 +18,9 @@ export class Controls {
   }
 
   async setTotal(id: string, totalBytes: number): Promise<void> {
-    const { journal, turns } = this.parts;
+    const { journal, taskLocks } = this.parts;
     const lifecycle = this.supervisor.get(id);
-    await turns.run(id, async () => {
+    await taskLocks.run(id, async () => {
       if (!lifecycle.task.record.live) throw hasEnded(id);
       await journal.write(id, ['note', { track: 'settings', data: { totalBytes } }]);
       lifecycle.task.quota.totalBytes = totalBytes;
@@ -34,21 +35,21 @@ export class Controls {
       if (journal.state.paused !== paused) {
         await journal.write(undefined, ['note', { track: 'kill-switch', data: { paused } }]);
       }
-      await journal.log.settled();
-      await journal.patiently(Promise.all(this.supervisor.all().map((lifecycle) => lifecycle.follow())));
+      await journal.settled();
+      await journal.waitBriefly(Promise.all(this.supervisor.all().map((lifecycle) => lifecycle.obeyKillSwitch())));
     });
   }
 
   async undo(id: string): Promise<void> {
-    const { journal, views, files, turns } = this.parts;
+    const { journal, views, files, taskLocks } = this.parts;
     const record = views.record(id);
     try {
-      if (record.live) return await this.supervisor.get(id).end({ state: 'undone' });
+      if (record.live) return await this.supervisor.get(id).endOnRequest({ state: 'undone' });
     } catch (error) {
       // It ended by itself in the meantime, and is undone like any ended task.
       if (!(error instanceof Refusal) || record.live) throw error;
     }
-    await turns.run(id, async () => {
+    await taskLocks.run(id, async () => {
       if (record.state === 'undone') return;
       await files.revert(views.forFiles(record));
       await journal.write(id, ['task.state', { state: 'undone' }]);
@@ -56,15 +57,15 @@ export class Controls {
   }
 
   keep(id: string): Promise<void> {
-    const { views, files, turns } = this.parts;
+    const { views, files, taskLocks } = this.parts;
     const record = views.record(id);
-    return turns.run(id, () => files.keep(views.forFiles(record)));
+    return taskLocks.run(id, () => files.keep(views.forFiles(record)));
   }
 
   diff(id: string): Promise<Change[]> {
-    const { views, files, turns } = this.parts;
+    const { views, files, taskLocks } = this.parts;
     const record = views.record(id);
-    return turns.run(id, () => files.diff(views.forFiles(record)));
+    return taskLocks.run(id, () => files.diff(views.forFiles(record)));
   }
 
   /** The tail of what the task's worker printed, scrubbed. */

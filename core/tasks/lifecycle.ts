@@ -2,10 +2,11 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { messageOf, Refusal } from '../../shared/errors.ts';
 import type { EventFields } from '../../shared/events.ts';
 import { ERROR_CHARS } from '../../shared/limits.ts';
-import type { Turns } from '../../shared/semaphore.ts';
+import type { KeyedLock } from '../../shared/semaphore.ts';
 import type { Apps } from '../apps/apps.ts';
-import { BrokerKeeper, type BrokerService } from '../brokers/keeper.ts';
+import { BrokerKeeper } from '../brokers/keeper.ts';
 import type { BrokerPool } from '../brokers/pool.ts';
+import type { Servers } from '../brokers/requests.ts';
 import { upstreamVariables } from '../brokers/upstreams.ts';
 import { denials } from '../calls/approvals.ts';
 import type { Files } from '../files/types.ts';
@@ -13,13 +14,14 @@ import type { Exit, Sandbox } from '../sandbox/types.ts';
 import { uidsOf } from '../state/identity.ts';
 import type { Journal, NewEvent } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
+import { hasEnded } from '../state/live-task.ts';
 import type { State } from '../state/reducer.ts';
 import type { TaskViews } from '../state/views.ts';
 import type { Settings } from '../system/settings.ts';
 import type { Vault } from '../vault/vault.ts';
 import { type Attachment, Run } from './run.ts';
 
-export interface TaskParts {
+export interface TaskParts extends Servers {
   settings: Settings;
   journal: Journal;
   vault: Vault;
@@ -28,9 +30,8 @@ export interface TaskParts {
   sandbox: Sandbox;
   files: Files;
   pool: BrokerPool;
-  service: BrokerService;
-  /** By task id. Whatever reads a task's state and then writes an event on the strength of it takes a turn. */
-  turns: Turns;
+  /** By task id. Whatever reads a task's state and then writes an event on the strength of it holds its lock. */
+  taskLocks: KeyedLock;
 }
 
 export interface Outcome {
@@ -49,10 +50,6 @@ export function runningEvent(state: State, workspace: string | undefined): NewEv
   return ['task.state', { state: 'running', layers: layers?.toReversed() ?? [] }];
 }
 
-export function hasEnded(id: string): Refusal {
-  return new Refusal('conflict', `Task ${id} has ended.`);
-}
-
 /** One task's processes, from its first broker to the event that ends it. */
 export class Lifecycle {
   readonly task: LiveTask;
@@ -60,8 +57,6 @@ export class Lifecycle {
   run: Run | undefined;
   private readonly parts: TaskParts;
   private readonly attachment: Attachment | undefined;
-  /** Why the worker was killed. It beats what the worker's exit would say. */
-  private verdict: Outcome | undefined;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(task: LiveTask, parts: TaskParts, attachment?: Attachment) {
@@ -72,61 +67,66 @@ export class Lifecycle {
 
   /** Resolves once the broker answers; the worker starts after that. If no broker can start, fails the task and rejects. */
   async open(): Promise<void> {
-    if (this.task.closed) return;
-    this.broker = new BrokerKeeper(this.task, this.parts.pool, this.parts.service);
+    if (!this.task.isOpen) return;
+    this.broker = new BrokerKeeper(this.task, this.parts.pool, this.parts);
     try {
       await this.broker.ready;
     } catch (cause) {
       const error = `The task's broker could not start: ${messageOf(cause)}.`;
-      await this.conclude({ state: 'failed', error });
+      await this.endWhenDiskAllows({ state: 'failed', error });
       throw new Refusal('unavailable', error);
     }
-    void this.follow();
+    void this.obeyKillSwitch();
   }
 
   /** Brings the worker in line with the kill switch: started or thawed, or else frozen. */
-  follow(): Promise<void> {
-    const { journal, turns } = this.parts;
-    return journal.hold(() => turns.run(this.task.id, () => this.followNow()));
+  obeyKillSwitch(): Promise<void> {
+    const { journal, taskLocks } = this.parts;
+    return journal.retryUntilWritten(() => taskLocks.run(this.task.id, () => this.startFreezeOrThaw()));
   }
 
   /** Stops the worker and logs the end. Rejects with a Refusal if the task has ended, or the disk is full. */
-  end(outcome: Outcome): Promise<void> {
-    return this.parts.turns.run(this.task.id, () => {
-      if (!this.task.record.live) throw hasEnded(this.task.id);
-      return this.endNow(outcome);
+  endOnRequest(outcome: Outcome): Promise<void> {
+    const { task } = this;
+    return this.parts.taskLocks.run(task.id, async () => {
+      if (task.phase === 'ended') throw hasEnded(task.id);
+      try {
+        await this.stopAndLogEnd(outcome);
+      } finally {
+        // The end was refused, yet the worker is gone.
+        if (task.phase === 'stopping') void this.endWhenDiskAllows(outcome);
+      }
     });
   }
 
-  /** As `end`, for an end that the core decided on: it waits for room on the disk, and yields to an earlier end. */
-  conclude(outcome: Outcome): Promise<void> {
+  /** For an end that the core decided on: it waits for room on the disk, and yields to an earlier end. */
+  endWhenDiskAllows(outcome: Outcome): Promise<void> {
     const { task, parts } = this;
-    return parts.journal.hold(() =>
-      parts.turns.run(task.id, () => (task.record.live && !this.isHalted ? this.endNow(outcome) : undefined)),
+    return parts.journal.retryUntilWritten(() =>
+      parts.taskLocks.run(task.id, async () => {
+        if (task.phase !== 'ended' && task.phase !== 'suspended') await this.stopAndLogEnd(outcome);
+      }),
     );
   }
 
   /** Stops the task's processes and logs nothing, so that the next core resumes it. */
-  async halt(): Promise<void> {
-    this.task.closed = new Refusal('unavailable', 'The core is stopping; retry once it is back.');
+  async suspend(): Promise<void> {
+    this.task.advance('coreStopping');
     clearTimeout(this.timer);
-    await this.parts.turns.run(this.task.id, () => this.killWorker());
+    await this.parts.taskLocks.run(this.task.id, () => this.killWorker());
   }
 
-  private get isHalted(): boolean {
-    return this.task.closed?.code === 'unavailable';
-  }
-
-  private async followNow(): Promise<void> {
+  private async startFreezeOrThaw(): Promise<void> {
     const { task, broker } = this;
     const { journal } = this.parts;
-    if (task.closed || !broker) return;
+    if (!task.isOpen || !broker) return;
     broker.sendConditions();
     if (task.record.state === 'queued' && !journal.state.paused) {
       await journal.write(task.id, runningEvent(journal.state, task.spec.workspace));
     }
     if (this.watchClock()) return;
-    if (!this.run && task.spec.worker !== 'external' && !journal.state.paused) await this.startWorker(broker);
+    if (task.phase === 'ready' && task.spec.worker !== 'external' && !journal.state.paused)
+      await this.startWorker(broker);
     await (journal.state.paused ? this.run?.worker.freeze() : this.run?.worker.thaw());
   }
 
@@ -138,7 +138,7 @@ export class Lifecycle {
     const leftMs = Date.parse(live.startedAt) + spec.timeoutSeconds * 1000 - Date.now();
     if (leftMs > 0) this.timer = setTimeout(() => this.watchClock(), Math.min(leftMs, TIMER_MS));
     else
-      void this.conclude({
+      void this.endWhenDiskAllows({
         state: 'failed',
         error: `The task timed out: its timeout is ${spec.timeoutSeconds} seconds.`,
       });
@@ -160,15 +160,17 @@ export class Lifecycle {
       });
       const run = new Run(worker, this.attachment);
       this.run = run;
-      broker.serveProxy(worker.proxy.handle);
+      task.advance('workerStarted');
+      broker.serveProxy(worker.proxy.fd);
       void run.finished.then((exit) => {
         broker.serveProxy(undefined);
         worker.proxy.close();
         this.saveOutput(run);
-        return this.conclude(this.verdict ?? this.outcomeOf(exit, run));
+        // In any other phase the core stopped the worker, and knows better than its exit how the task ends.
+        if (task.phase === 'working') return this.endWhenDiskAllows(this.outcomeOf(exit, run));
       });
     } catch (error) {
-      void this.conclude({ state: 'failed', error: messageOf(error) });
+      void this.endWhenDiskAllows({ state: 'failed', error: messageOf(error) });
     }
   }
 
@@ -196,11 +198,10 @@ export class Lifecycle {
     }
   }
 
-  private async endNow(asked: Outcome): Promise<void> {
+  private async stopAndLogEnd(asked: Outcome): Promise<void> {
     const { task } = this;
     const { journal, files, views, settings } = this.parts;
-    task.closed = hasEnded(task.id);
-    this.verdict = asked;
+    task.advance('endBegun');
     await this.killWorker();
     let outcome = asked;
     try {
@@ -210,20 +211,19 @@ export class Lifecycle {
     }
     try {
       // A summary step may still be on its way to the disk.
-      await journal.log.append(task.id, []);
+      await journal.append(task.id, []);
       await journal.write(task.id, ...this.endEvents(outcome));
     } catch (error) {
-      // With no worker lost, the task can simply go on. Otherwise the worker's exit logs this end once there is room.
-      if (!this.run) [task.closed, this.verdict] = [undefined, undefined];
+      task.advance('endRefused');
       throw error;
     }
     clearTimeout(this.timer);
     if (this.broker) rmSync(settings.home.brokerSocket(task.id), { force: true });
     void this.broker?.stop();
     try {
-      if (outcome.state === 'done') await journal.hold(() => files.offer(views.forFiles(task.record)));
+      if (outcome.state === 'done') await journal.retryUntilWritten(() => files.offer(views.forFiles(task.record)));
     } finally {
-      task.ended.abort();
+      task.advance('endLogged');
     }
   }
 

@@ -5,16 +5,16 @@ import { Semaphore } from '../../shared/semaphore.ts';
 import { type ParsedSpec, type Spec, specSchema, WORKERS } from '../../shared/spec.ts';
 import { newTaskId, uidsOf } from '../state/identity.ts';
 import type { NewEvent } from '../state/journal.ts';
-import { LiveTask } from '../state/live-task.ts';
+import { hasEnded, LiveTask } from '../state/live-task.ts';
 import type { TaskRecord } from '../state/reducer.ts';
 import { isOutOfRoom } from '../system/disk.ts';
 import { checkNoSecrets, completeSpec } from './admit.ts';
-import { hasEnded, Lifecycle, runningEvent, type TaskParts } from './lifecycle.ts';
+import { Lifecycle, runningEvent, type TaskParts } from './lifecycle.ts';
 import type { Attachment } from './run.ts';
 
 const TASK_ID = /^t[a-z0-9]{10}$/;
 
-/** All the tasks that have not ended: it creates them, resumes them at boot, and halts them when the core stops. */
+/** All the tasks that have not ended: it creates them, resumes them at boot, and suspends them when the core stops. */
 export class Supervisor {
   /** No task is created while this is set. */
   draining = false;
@@ -89,21 +89,21 @@ export class Supervisor {
       const spec = parsed.success ? parsed.data : specSchema.parse({ title: '-' });
       const worker = parsed.success && TASK_ID.test(record.id) ? logged.worker : 'external';
       const lifecycle = this.adopt(record, { ...spec, worker });
-      if (error) failing.push(lifecycle.conclude({ state: 'failed', error }));
+      if (error) failing.push(lifecycle.endWhenDiskAllows({ state: 'failed', error }));
       else resumed.push(lifecycle);
     }
-    await journal.patiently(Promise.all(failing));
+    await journal.waitBriefly(Promise.all(failing));
     return () => {
       for (const lifecycle of resumed) void this.starting.run(() => this.resume(lifecycle));
     };
   }
 
-  async halt(): Promise<void> {
+  async suspend(): Promise<void> {
     this.draining = true;
-    await Promise.all(this.all().map((lifecycle) => lifecycle.halt()));
+    await Promise.all(this.all().map((lifecycle) => lifecycle.suspend()));
   }
 
-  /** After `halt`, and after the last answers have been given. */
+  /** After `suspend`, and after the last answers have been given. */
   async stopBrokers(): Promise<void> {
     await Promise.all(this.all().map(({ broker }) => broker?.stop()));
     await this.parts.pool.close();
@@ -114,7 +114,7 @@ export class Supervisor {
       this.makeFolder(lifecycle.task.id);
       await lifecycle.open();
     } catch (error) {
-      void lifecycle.conclude({ state: 'failed', error: messageOf(error) });
+      void lifecycle.endWhenDiskAllows({ state: 'failed', error: messageOf(error) });
     }
   }
 
@@ -125,7 +125,7 @@ export class Supervisor {
     this.live.set(task.id, task);
     this.lifecycles.set(task.id, lifecycle);
     this.uids.add(uid);
-    task.ended.signal.addEventListener('abort', () => {
+    task.ended.addEventListener('abort', () => {
       this.live.delete(task.id);
       this.lifecycles.delete(task.id);
       this.uids.delete(uid);

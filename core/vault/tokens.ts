@@ -3,7 +3,7 @@ import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { replaceDurably } from '../system/disk.ts';
 import type { Home } from '../system/paths.ts';
 
-export interface Tokens {
+export interface BearerTokens {
   admin: string;
   metrics: string;
 }
@@ -21,6 +21,6 @@ function loadToken(path: string): string {
 }
 
 /** The bearer tokens for TCP. Each is made if its file is missing. */
-export function loadTokens(home: Home): Tokens {
+export function loadTokens(home: Home): BearerTokens {
   return { admin: loadToken(home.token('admin')), metrics: loadToken(home.token('metrics')) };
 }

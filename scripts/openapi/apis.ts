@@ -1,5 +1,5 @@
 import { ROUTES } from '../../broker/routes/index.ts';
-import type { AdminBox } from '../../core/api/route.ts';
+import type { AllParts } from '../../core/api/parts.ts';
 import { adminRoutes } from '../../core/api/routes/index.ts';
 import { SETTINGS } from '../../core/system/settings.ts';
 import manifest from '../../package.json' with { type: 'json' };
@@ -20,7 +20,7 @@ function head(title: string, description: string) {
 
 function adminApi(): object {
   const security = { anyone: [], metrics: [{ admin: [] }, { metrics: [] }] };
-  const operations = adminRoutes(NO_BOX as AdminBox).map(
+  const operations = adminRoutes(NO_BOX as AllParts).map(
     ({ method, path, summary, access, body, query }): Operation => ({
       method,
       path: path.replaceAll(/:(\w+)/g, '{$1}'),

@@ -1,4 +1,4 @@
-// Turns routes into an OpenAPI 3.1 document. It knows the format, and neither API.
+// KeyedLock routes into an OpenAPI 3.1 document. It knows the format, and neither API.
 import * as z from 'zod/mini';
 import { type ErrorCode, STATUS } from '../../shared/errors.ts';
 import { type Answer, ERROR_MEANINGS } from './answers.ts';

@@ -1,8 +1,6 @@
 // What the APIs answer with. Nothing validates an answer at run time, so the compiler holds each shape to its type.
 import * as z from 'zod/mini';
-import type { Health, Sample, Status } from '../../core/api/routes/status.ts';
-import type { AppInfo } from '../../core/apps/apps.ts';
-import type { UsageReport } from '../../core/state/usage.ts';
+import type { AppInfo, Health, Sample, Status, UsageReport } from '../../shared/admin.ts';
 import { type ErrorCode, STATUS } from '../../shared/errors.ts';
 import {
   type Approval,

@@ -13,7 +13,7 @@ export type WorkerEvent = (typeof WORKER_EVENTS)[number];
 export interface Scrubbed {
   /** The version of the secrets that the broker had. If it is behind, the core scrubs again. */
   version: number;
-  hidden: number;
+  masks: number;
 }
 
 export type Request =
@@ -27,19 +27,39 @@ export type Request =
   | { op: 'blocked'; host: string }
   | { op: 'task' | 'tools' | 'quota' };
 
+/** The body of the reply is the JSON that was asked for. */
+type Json = { is: 'json' };
+
+/** What each kind of request can come to. */
+export interface Outcomes {
+  append: /** The fields were written as sent. This is the envelope of the first line. */
+    | { is: 'logged'; seq: number; at: string; prev: string }
+    /** The core scrubbed the fields again. The body is the first line as it was written. */
+    | { is: 'rewritten'; seq: number }
+    /** The key was known, so nothing was written. The body is the line that stands. */
+    | { is: 'replayed' };
+  /** With `result`, the body is the `tool.result` line. With `pending`, a person has yet to answer. */
+  call: { is: 'result' } | { is: 'pending' };
+  ask: Json;
+  /** The body is an array of lines. `afterLine` is where the next page starts, if there is one. */
+  steps: { is: 'page'; afterLine?: number };
+  blocked: { is: 'noted' };
+  task: Json;
+  tools: Json;
+  quota: Json;
+}
+
+/** The core's answer to one kind of request. */
+export interface Answer<Op extends Request['op'] = Request['op'], Body = Buffer> {
+  outcome: Outcomes[Op];
+  body: Body;
+}
+
 export interface Reply {
   op: 'reply';
   id: number;
   usedBytes: number;
-  refusal?: { code: ErrorCode; error: string };
-  /** The envelope of the first line that an append wrote. Absent if the body holds the line instead. */
-  seq?: number;
-  at?: string;
-  prev?: string;
-  /** The key was known, so nothing was written; the body holds the line that stands. */
-  replayed?: boolean;
-  /** For `steps`: where the next page starts, if there is one. */
-  afterLine?: number;
+  outcome: Outcomes[Request['op']] | { is: 'refused'; code: ErrorCode; error: string };
 }
 
 export interface Assignment {

@@ -74,7 +74,7 @@ export function undo(escaping: Escaping, text: string): string {
   return decoded + pieces.join('');
 }
 
-/** Turns ordered, disjoint spans of `undo(escaping, source)` into the spans of `source` that they came from. */
+/** KeyedLock ordered, disjoint spans of `undo(escaping, source)` into the spans of `source` that they came from. */
 export function spansInSource(spans: Span[], source: string, escaping: Escaping): Span[] {
   let next = nextEscape(escaping, source, 0);
   let shrunk = 0;

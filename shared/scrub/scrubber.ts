@@ -9,10 +9,9 @@ const ESCAPE_DEPTH = 2;
 
 /** Hides a fixed set of secrets, in plain and encoded forms. It never matches a mere prefix of one. */
 export class Scrubber {
-  /** How many masks `scrub` has put in so far. */
-  hidden = 0;
   /** The most characters that any form of a secret can span; 0 with no secrets. */
   readonly longest: number;
+  private masks = 0;
   private readonly matcher: Matcher;
   private readonly hasSpaces: boolean;
 
@@ -35,7 +34,7 @@ export class Scrubber {
   scrub(text: string): string {
     const spans = this.find(text);
     if (spans.length === 0) return text;
-    this.hidden += spans.length;
+    this.masks += spans.length;
     let clean = '';
     let from = 0;
     for (const [start, end] of spans) {
@@ -43,6 +42,12 @@ export class Scrubber {
       from = end;
     }
     return clean + text.slice(from);
+  }
+
+  /** Runs `work`, which must not wait, and says how many masks this scrubber put in for it. */
+  counting<T>(work: () => T): { result: T; masks: number } {
+    const before = this.masks;
+    return { result: work(), masks: this.masks - before };
   }
 
   /** Scrubs first, since a cut could leave the start of a secret that no longer matches. */

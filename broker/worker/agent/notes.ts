@@ -14,13 +14,13 @@ export class Notes {
 
   /** Notes that a call is in the log and its result is not. */
   open(key: string): void {
-    writeFileSync(this.#fileOf(key), '');
+    writeFileSync(this.fileOf(key), '');
   }
 
   /** Forgets a call, and returns whether it was open. */
   close(key: string): boolean {
-    const wasOpen = existsSync(this.#fileOf(key));
-    rmSync(this.#fileOf(key), { force: true });
+    const wasOpen = existsSync(this.fileOf(key));
+    rmSync(this.fileOf(key), { force: true });
     return wasOpen;
   }
 
@@ -43,7 +43,7 @@ export class Notes {
     rmSync(this.folder, { recursive: true, force: true });
   }
 
-  #fileOf(key: string): string {
+  private fileOf(key: string): string {
     return join(this.folder, CALL + encodeURIComponent(key));
   }
 }

@@ -17,8 +17,8 @@ function expectRefusal(error: unknown, code: ErrorCode): void {
  * printed and the agent's answer still reaches the user. It is the hook that stops an agent that can't be recorded.
  */
 export class Recorder {
-  readonly #connection = connect();
-  readonly #box = new BrokerApi(this.#connection);
+  private readonly connection = connect();
+  private readonly box = new BrokerApi(this.connection);
   readonly notes = new Notes(join(tmpdir(), `boxlog-${freshKey()}`));
 
   /**
@@ -27,41 +27,41 @@ export class Recorder {
    */
   message(text: string, from: 'agent' | 'subagent' = 'agent'): Promise<void> {
     const data = from === 'agent' ? { summary: true } : { subagent: true };
-    return this.#attempt('a message', async () => {
+    return this.attempt('a message', async () => {
       if (text.trim() === '') return;
-      await this.#box.step(text, data).catch((error) => {
+      await this.box.step(text, data).catch((error) => {
         expectRefusal(error, 'too_large');
-        return this.#box.step('(a message too long for a step)', { ...data, ...fingerprint(text) });
+        return this.box.step('(a message too long for a step)', { ...data, ...fingerprint(text) });
       });
     });
   }
 
   /** Logs a result that the hook is not told of, and its call too unless the hook has logged that. */
   toolUse(key: string, tool: string, input: unknown, result: ReportedResult): Promise<void> {
-    return this.#attempt('a tool use', async () => {
+    return this.attempt('a tool use', async () => {
       if (isBoxTool(tool)) return;
       if (!this.notes.close(key)) {
         // A hook that timed out may have logged the call after all, with the input as the agent had tidied it.
-        await reportCall(this.#connection, key, tool, input).catch((error) => expectRefusal(error, 'conflict'));
+        await reportCall(this.connection, key, tool, input).catch((error) => expectRefusal(error, 'conflict'));
       }
-      await reportResult(this.#connection, key, result);
+      await reportResult(this.connection, key, result);
     });
   }
 
   cost(cost: Cost): Promise<void> {
-    return this.#attempt('the cost', () => this.#box.cost(cost));
+    return this.attempt('the cost', () => this.box.cost(cost));
   }
 
   /** Gives a result to each call that has none, once the agent has ended. */
   close(): Promise<void> {
-    return this.#attempt('the last results', async () => {
+    return this.attempt('the last results', async () => {
       const error = 'The agent reported no result: the tool was refused, failed or did not finish.';
-      for (const key of this.notes.openKeys) await reportResult(this.#connection, key, { ok: false, error });
+      for (const key of this.notes.openKeys) await reportResult(this.connection, key, { ok: false, error });
       this.notes.remove();
     });
   }
 
-  async #attempt(what: string, write: () => Promise<unknown>): Promise<void> {
+  private async attempt(what: string, write: () => Promise<unknown>): Promise<void> {
     await write().catch((error) => process.stderr.write(`boxlog could not record ${what}. ${messageOf(error)}\n`));
   }
 }

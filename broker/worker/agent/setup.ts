@@ -22,31 +22,31 @@ export function hookHandler(notes: Notes) {
 
 /** An agent's command line. What follows `--` is its prompt, and is left alone. */
 export class CommandLine {
-  readonly #words: string[];
-  readonly #tail: string[];
+  private readonly words: string[];
+  private readonly tail: string[];
 
   constructor(command: string[]) {
     const end = command.includes('--') ? command.indexOf('--') : command.length;
-    this.#words = command.slice(0, end);
-    this.#tail = command.slice(end);
+    this.words = command.slice(0, end);
+    this.tail = command.slice(end);
   }
 
   has(...names: string[]): boolean {
-    return this.#words.some((word) => names.includes(word));
+    return this.words.some((word) => names.includes(word));
   }
 
   /** Removes every `--name VALUE` and `--name=VALUE`, and returns the values. */
   take(...names: string[]): string[] {
     const values: string[] = [];
     for (;;) {
-      const at = this.#words.findIndex((word) => names.includes(word.split('=', 1)[0] ?? ''));
+      const at = this.words.findIndex((word) => names.includes(word.split('=', 1)[0] ?? ''));
       if (at === -1) return values;
-      const [word = ''] = this.#words.splice(at, 1);
-      values.push(word.includes('=') ? word.slice(word.indexOf('=') + 1) : (this.#words.splice(at, 1)[0] ?? ''));
+      const [word = ''] = this.words.splice(at, 1);
+      values.push(word.includes('=') ? word.slice(word.indexOf('=') + 1) : (this.words.splice(at, 1)[0] ?? ''));
     }
   }
 
   with(...options: string[]): string[] {
-    return [...this.#words, ...options, ...this.#tail];
+    return [...this.words, ...options, ...this.tail];
   }
 }

@@ -2,7 +2,8 @@ import * as z from 'zod/mini';
 import type { Approval } from '../../../shared/events.ts';
 import { NO_SECRETS } from '../../../shared/fields.ts';
 import { JsonWriter } from '../../../shared/json/write.ts';
-import { type AdminBox, Json, type Route, route, sendArray } from '../route.ts';
+import type { Parts } from '../parts.ts';
+import { Json, type Route, route, sendArray } from '../route.ts';
 
 const exact = new JsonWriter(NO_SECRETS);
 
@@ -12,7 +13,7 @@ export function approvalJson(approval: Approval): string {
   return exact.write(approval, -2);
 }
 
-export function approvalRoutes({ journal, approvals }: AdminBox): Route[] {
+export function approvalRoutes({ journal, approvals }: Parts<'journal' | 'approvals'>): Route[] {
   return [
     route({
       method: 'get',

@@ -1,4 +1,5 @@
-import type { AdminBox, Route } from '../route.ts';
+import type { AllParts } from '../parts.ts';
+import type { Route } from '../route.ts';
 import { approvalRoutes } from './approvals.ts';
 import { logRoutes } from './log.ts';
 import { setupRoutes } from './setup.ts';
@@ -6,7 +7,7 @@ import { signInRoutes } from './sign-in.ts';
 import { statusRoutes } from './status.ts';
 import { taskRoutes } from './tasks.ts';
 
-export function adminRoutes(box: AdminBox): Route[] {
+export function adminRoutes(box: AllParts): Route[] {
   return [statusRoutes, taskRoutes, logRoutes, approvalRoutes, setupRoutes, signInRoutes].flatMap((routes) =>
     routes(box),
   );

@@ -6,9 +6,10 @@ import { writePart } from '../../../shared/http/answer.ts';
 import { anyValue } from '../../../shared/requests.ts';
 import { validate } from '../../../shared/validate.ts';
 import type { Line } from '../../log/line.ts';
-import { type Filter, joinLines, type StoredLine } from '../../log/reader.ts';
+import { type Filter, joinLines, type StoredLine } from '../../log/stored-log.ts';
 import { Followers } from '../followers.ts';
-import { type AdminBox, Json, type Route, route, wholeNumber } from '../route.ts';
+import type { Parts } from '../parts.ts';
+import { Json, type Route, route, wholeNumber } from '../route.ts';
 
 const name = z.optional(z.string());
 const selection = { after: wholeNumber, last: wholeNumber, task: name, type: name };
@@ -30,13 +31,13 @@ export async function sendLines(
 }
 
 const NEWLINE = Buffer.from('\n');
-export function logRoutes({ journal, views }: AdminBox): Route[] {
-  const { reader } = journal.log;
-  const followers = new Followers(reader);
+export function logRoutes({ journal, views }: Parts<'journal' | 'views'>): Route[] {
+  const { stored } = journal;
+  const followers = new Followers(stored);
 
   /** The line to start after: past `after`, and no more than `last` matches before line `end`. */
   async function startOf({ after = 0, last }: { after?: number; last?: number }, end: number, filter: Filter) {
-    return Math.max(reader.lineOfSeq(after), last === undefined ? 0 : await reader.startOfLast(last, end + 1, filter));
+    return Math.max(stored.lineOfSeq(after), last === undefined ? 0 : await stored.startOfLast(last, end + 1, filter));
   }
 
   return [
@@ -52,8 +53,8 @@ export function logRoutes({ journal, views }: AdminBox): Route[] {
         as: z.optional(z.enum(['array', 'lines'])),
       }),
       async handle({ query, response }) {
-        const end = query.before === undefined ? reader.lines : reader.lineOfSeq(query.before - 1);
-        const pages = reader.pages(await startOf(query, end, query), end, query, query.limit);
+        const end = query.before === undefined ? stored.lines : stored.lineOfSeq(query.before - 1);
+        const pages = stored.pages(await startOf(query, end, query), end, query, query.limit);
         if (query.as !== 'lines') return sendLines(response, pages, '[', ']');
         response.type('application/jsonl');
         for await (const page of pages) {
@@ -70,7 +71,7 @@ export function logRoutes({ journal, views }: AdminBox): Route[] {
       query: z.object(selection),
       async handle({ query, request, response }) {
         const resumed = validate(wholeNumber, request.get('last-event-id') || undefined, 'Last-Event-ID');
-        const start = await startOf(resumed === undefined ? query : { after: resumed }, reader.lines, query);
+        const start = await startOf(resumed === undefined ? query : { after: resumed }, stored.lines, query);
         await followers.follow(response, start, query);
       },
     }),

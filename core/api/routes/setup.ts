@@ -1,8 +1,9 @@
 import * as z from 'zod/mini';
 import { noteVaultChanges } from '../../state/vault-notes.ts';
-import { type AdminBox, type Route, route } from '../route.ts';
+import type { Parts } from '../parts.ts';
+import { type Route, route } from '../route.ts';
 
-export function setupRoutes(box: AdminBox): Route[] {
+export function setupRoutes(box: Parts<'journal' | 'vault' | 'apps'>): Route[] {
   const { vault, apps } = box;
 
   async function edit(name: string, value: string | undefined): Promise<{ name: string }> {

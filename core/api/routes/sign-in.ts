@@ -2,13 +2,14 @@ import { hash, randomBytes } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod/mini';
 import { Refusal } from '../../../shared/errors.ts';
-import { type AdminBox, type Route, route } from '../route.ts';
+import type { Parts } from '../parts.ts';
+import { type Route, route } from '../route.ts';
 import { portalUrl } from './status.ts';
 
 const LINK_LIFE_MS = 5 * 60_000;
 
 /** A link holds a code and not the token, since links end up in shell history and browser history. */
-export function signInRoutes(box: AdminBox): Route[] {
+export function signInRoutes(box: Parts<'settings' | 'tokens'>): Route[] {
   const codes = new LRUCache<string, true>({ max: 100, ttl: LINK_LIFE_MS });
   return [
     route({

@@ -1,59 +1,26 @@
 import * as z from 'zod/mini';
-import type { RefusalCounts } from '../../../shared/events.ts';
-import type { ReaderStatus } from '../../apps/readers.ts';
-import type { ChainStatus } from '../../state/integrity.ts';
-import { countTasks, createMetrics, diskSpace } from '../metrics.ts';
-import { type AdminBox, type Route, route } from '../route.ts';
-
-export interface Health {
-  /** False if the log has damage that no admin has accepted. */
-  ok: boolean;
-  startedAt: string;
-  paused: boolean;
-  chain: ChainStatus['state'];
-}
-
-/** Running totals at one moment. The difference between two gives a rate. */
-export interface Sample {
-  at: string;
-  seq: number;
-  logBytes: number;
-  refused: number;
-}
-
-export interface Status extends Omit<Health, 'chain'> {
-  pid: number;
-  isolated: boolean;
-  draining: boolean;
-  /** Where the portal is, if TCP is on. */
-  url?: string;
-  log: { seq: number; hash: string; bytes: number };
-  chain: ChainStatus;
-  disk: { freeBytes: number; sizeBytes: number };
-  tasks: Record<string, number>;
-  /** Since the core started. */
-  refused: RefusalCounts;
-  secretsScrubbed: number;
-  readers: ReaderStatus[];
-  vaultProblem?: string;
-}
+import type { Health, Sample, Status } from '../../../shared/admin.ts';
+import { diskSpace } from '../../system/space.ts';
+import { countTasks, createMetrics, type MetricsParts } from '../metrics.ts';
+import type { Parts } from '../parts.ts';
+import { type Route, route } from '../route.ts';
 
 const SAMPLE_EVERY_MS = 2000;
 const SAMPLES = 900;
 
-export function portalUrl({ settings: { listen, port } }: AdminBox): string | undefined {
+export function portalUrl({ settings: { listen, port } }: Parts<'settings'>): string | undefined {
   const host = { '0.0.0.0': '127.0.0.1', '::': '[::1]' }[listen] ?? (listen.includes(':') ? `[${listen}]` : listen);
   return port === 0 ? undefined : `http://${host}:${port}/`;
 }
 
-export function statusRoutes(box: AdminBox): Route[] {
+export function statusRoutes(box: MetricsParts & Parts<'controls' | 'supervisor' | 'vault' | 'stop'>): Route[] {
   const { journal, integrity, service, controls, settings } = box;
   const startedAt = new Date().toISOString();
   const metrics = createMetrics(box);
 
   const history: Sample[] = [];
   const sample = (): void => {
-    const { seq, bytes } = journal.log.head;
+    const { seq, bytes } = journal.head;
     const refused = Object.values(service.refusals).reduce((sum, count) => sum + count, 0);
     if (history.push({ at: new Date().toISOString(), seq, logBytes: bytes, refused }) > SAMPLES) history.shift();
   };
@@ -66,7 +33,7 @@ export function statusRoutes(box: AdminBox): Route[] {
   };
 
   const status = (): Status => {
-    const { seq, hash, bytes } = journal.log.head;
+    const { seq, hash, bytes } = journal.head;
     return {
       ...health(),
       pid: process.pid,
@@ -78,7 +45,7 @@ export function statusRoutes(box: AdminBox): Route[] {
       disk: diskSpace(settings.home.root),
       tasks: countTasks(box),
       refused: service.refusals,
-      secretsScrubbed: journal.hidden,
+      secretsScrubbed: journal.masks,
       readers: box.readers.status(),
       vaultProblem: box.vault.problem,
     };

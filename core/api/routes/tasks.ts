@@ -1,11 +1,13 @@
 import * as z from 'zod/mini';
+import type { UsageReport } from '../../../shared/admin.ts';
 import { type Approval, TASK_STATES, type Task } from '../../../shared/events.ts';
 import { writePart } from '../../../shared/http/answer.ts';
 import { numeric } from '../../../shared/requests.ts';
 import { specSchema } from '../../../shared/spec.ts';
 import type { TaskRecord } from '../../state/reducer.ts';
-import { measureTask, type UsageReport } from '../../state/usage.ts';
-import { type AdminBox, type Route, route, sendArray, wholeNumber } from '../route.ts';
+import { measureTask } from '../../state/usage.ts';
+import type { Parts } from '../parts.ts';
+import { type Route, route, sendArray, wholeNumber } from '../route.ts';
 import { approvalJson } from './approvals.ts';
 import { sendLines } from './log.ts';
 
@@ -30,9 +32,11 @@ function brief(task: Task): Task {
   };
 }
 
-export function taskRoutes(box: AdminBox): Route[] {
+export function taskRoutes(
+  box: Parts<'journal' | 'views' | 'supervisor' | 'controls' | 'approvals' | 'files' | 'live'>,
+): Route[] {
   const { journal, views, supervisor, controls, approvals, files } = box;
-  const { reader } = journal.log;
+  const { stored } = journal;
   const view = (id: string): Task => views.view(views.record(id));
 
   /** A route that does something to a task and answers with the task. */
@@ -63,7 +67,7 @@ export function taskRoutes(box: AdminBox): Route[] {
 
   async function approvalsOf(task: string): Promise<Approval[]> {
     const found: Approval[] = [];
-    for await (const page of reader.pages(0, reader.lines, { task, type: 'approval.asked' })) {
+    for await (const page of stored.pages(0, stored.lines, { task, type: 'approval.asked' })) {
       const ids: string[] = page.map(({ bytes }) => JSON.parse(bytes.toString()).approval?.id);
       for (const id of ids) if (approvals.stateOf(id)) found.push(approvals.view(id));
     }
@@ -95,17 +99,18 @@ export function taskRoutes(box: AdminBox): Route[] {
       summary: 'A task with its approvals and all its events. With `last`, only that many of its latest events.',
       query: z.object({ last: wholeNumber }),
       async handle({ id, query, response }) {
-        const [task, end, eventCount] = [JSON.stringify(view(id)), reader.lines, reader.index.countOf(id)];
+        const [task, end, eventCount] = [JSON.stringify(view(id)), stored.lines, stored.countOf(id)];
         const asked = (await approvalsOf(id)).map(approvalJson);
-        const after = query.last === undefined ? 0 : await reader.startOfLast(query.last, end + 1, { task: id });
+        const after = query.last === undefined ? 0 : await stored.startOfLast(query.last, end + 1, { task: id });
         const opening = `{"task":${task},"approvals":[${asked.join(',')}],"eventCount":${eventCount},"events":[`;
-        await sendLines(response, reader.pages(after, end, { task: id }), opening, ']}');
+        await sendLines(response, stored.pages(after, end, { task: id }), opening, ']}');
       },
     }),
     action(
       'finish',
       'End a task as done or failed, stopping its worker and broker.',
-      (id, { ok, summary, error }) => supervisor.get(id).end({ state: ok ? 'done' : 'failed', summary, error }),
+      (id, { ok, summary, error }) =>
+        supervisor.get(id).endOnRequest({ state: ok ? 'done' : 'failed', summary, error }),
       z.object({ ok: z.boolean(), summary: z.optional(z.string()), error: z.optional(z.string()) }),
     ),
     action(
@@ -141,7 +146,7 @@ export function taskRoutes(box: AdminBox): Route[] {
       summary: "A task's bytes by event type and tool, its largest events and its refusals.",
       async handle({ id }): Promise<UsageReport> {
         const record = views.record(id);
-        const measured = await measureTask(reader, id);
+        const measured = await measureTask(stored, id);
         const refused = box.live.get(id)?.refused ?? views.ending(record)?.refused ?? {};
         return { usage: view(id).usage, ...measured, refused };
       },

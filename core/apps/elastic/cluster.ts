@@ -17,7 +17,7 @@ export interface Hit<Source> {
 /** One index of Elasticsearch or OpenSearch. Paths start below the index. */
 export class Index {
   readonly name: string;
-  readonly #service: Service;
+  private readonly service: Service;
 
   constructor(setting: Setting, signal?: AbortSignal) {
     this.name = setting('ELASTIC_INDEX') || 'boxlog';
@@ -25,11 +25,11 @@ export class Index {
       throw new Error('ELASTIC_INDEX must be a name of lower-case letters, digits and . _ -');
     }
     const url = `${addressOf(setting, 'ELASTIC_URL')}/${this.name}`;
-    this.#service = { name: 'The search cluster', url, authorization: authorizationOf(setting), signal };
+    this.service = { name: 'The search cluster', url, authorization: authorizationOf(setting), signal };
   }
 
   send(method: string, path: string, body?: unknown): Promise<Reply> {
-    return send(this.#service, method, path, body);
+    return send(this.service, method, path, body);
   }
 
   /** Makes the index if it is missing. Left to a write, the cluster would guess the mapping. */

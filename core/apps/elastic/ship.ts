@@ -9,7 +9,7 @@ const NOTED_EVENTS = 100;
 /** Resolves once the index holds a document with the hash of each event's line. Sending a batch again adds nothing. */
 export async function ship(events: LogEvent[], box: ReaderBox): Promise<void> {
   const index = new Index((name) => box.secret(name), box.signal);
-  // A note about a note of this app would be shipped in turn, and could cause another.
+  // A note about a note of this app would be shipped too, and could cause another.
   const ownNotes = new Set(events.filter((e) => e.type === 'note' && e.track === 'elastic').map(({ seq }) => seq));
 
   async function store(writes: Write[]): Promise<Write[]> {

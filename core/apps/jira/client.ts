@@ -37,7 +37,7 @@ export class Jira {
   readonly project: string;
   readonly issueType: string;
   readonly signal: AbortSignal;
-  readonly #service: Service;
+  private readonly service: Service;
 
   constructor(box: ReaderBox) {
     const setting = (name: string) => box.secret(name);
@@ -50,7 +50,7 @@ export class Jira {
     this.issueType = setting('JIRA_ISSUE_TYPE') || 'Task';
     this.signal = box.signal;
     const authorization = basicAuth(required(setting, 'ATLASSIAN_EMAIL'), required(setting, 'ATLASSIAN_TOKEN'));
-    this.#service = { name: 'Jira', url: `${this.site}/rest/api/3`, authorization, signal: box.signal };
+    this.service = { name: 'Jira', url: `${this.site}/rest/api/3`, authorization, signal: box.signal };
   }
 
   /**
@@ -59,7 +59,7 @@ export class Jira {
    */
   async request<T>(method: string, path: string, body?: object): Promise<T> {
     for (let attempt = 1; ; attempt++) {
-      const reply = await send(this.#service, method, path, body);
+      const reply = await send(this.service, method, path, body);
       if (reply.status < 300) {
         const answer = reply.text === '' ? {} : jsonOf(reply);
         if (!answer) throw new Error('The reply from Jira is not JSON. Check ATLASSIAN_SITE.');

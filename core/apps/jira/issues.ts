@@ -27,12 +27,12 @@ interface IssueNote {
  * first, and an intent with no result is settled by reading the project's newest issues by key, which does not lag.
  */
 export class Issues {
-  readonly #doubtWaitsMs: number[];
+  private readonly doubtWaitsMs: number[];
   /** The task whose last request to create was plainly turned down, and so left no doubt. */
-  #turnedDown?: string;
+  private turnedDown?: string;
 
   constructor(doubtWaitsMs: number[]) {
-    this.#doubtWaitsMs = doubtWaitsMs;
+    this.doubtWaitsMs = doubtWaitsMs;
   }
 
   /** The id of the task's issue, which is created if there is none. */
@@ -46,7 +46,7 @@ export class Issues {
     const retry = intent !== undefined;
     // Even with no intent there may be an issue: a log restored from a backup has lost its latest notes.
     let issue =
-      intent && this.#turnedDown !== task.id ? await this.#settle(jira, label, intent) : await byLabel(jira, label);
+      intent && this.turnedDown !== task.id ? await this.settle(jira, label, intent) : await byLabel(jira, label);
     if (!issue) {
       if (intent?.project !== jira.project) {
         const newest = await first(jira, `project = "${jira.project}" ORDER BY key DESC`);
@@ -54,14 +54,14 @@ export class Issues {
         await box.note({ site: jira.site, creating: intent } satisfies IssueNote, task.id);
       }
       // A second try holds none of the task's words, so it can only fail for a cause that all tasks share.
-      issue = await this.#create(jira, box, task, label, retry ? 'A boxlog task' : summaryOf(task));
+      issue = await this.create(jira, box, task, label, retry ? 'A boxlog task' : summaryOf(task));
     }
     await box.note({ site: jira.site, issue: { id: issue.id, key: issue.key } } satisfies IssueNote, task.id);
     return issue.id;
   }
 
-  async #create(jira: Jira, box: ReaderBox, task: Task, label: string, summary: string): Promise<Issue> {
-    this.#turnedDown = undefined;
+  private async create(jira: Jira, box: ReaderBox, task: Task, label: string, summary: string): Promise<Issue> {
+    this.turnedDown = undefined;
     const fields = {
       project: { key: jira.project },
       issuetype: { name: jira.issueType },
@@ -74,14 +74,18 @@ export class Issues {
       if (!issue.id) throw new Error('Jira did not name the issue that it created.');
       return issue;
     } catch (error) {
-      if (statusOf(error) >= 400 && statusOf(error) < 500) this.#turnedDown = task.id;
+      if (statusOf(error) >= 400 && statusOf(error) < 500) this.turnedDown = task.id;
       throw error;
     }
   }
 
   /** Looks more than once, because Jira may still be working on the request. */
-  async #settle(jira: Jira, label: string, intent: NonNullable<IssueNote['creating']>): Promise<Issue | undefined> {
-    for (const waitMs of [0, ...this.#doubtWaitsMs]) {
+  private async settle(
+    jira: Jira,
+    label: string,
+    intent: NonNullable<IssueNote['creating']>,
+  ): Promise<Issue | undefined> {
+    for (const waitMs of [0, ...this.doubtWaitsMs]) {
       await sleep(waitMs, undefined, { signal: jira.signal });
       const issue = (await byLabel(jira, label)) ?? (await byKey(jira, label, intent.project, intent.after));
       if (issue) return issue;

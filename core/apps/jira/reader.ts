@@ -17,34 +17,34 @@ const FINAL_STATUSES = [400, 403, 404, 410, 413, 422];
 /** Keeps one issue per task. Given the same events again, it writes nothing more. */
 export class JiraReader implements LogReader {
   readonly name = 'jira';
-  readonly #issues: Issues;
-  readonly #patienceMs: number;
+  private readonly issues: Issues;
+  private readonly patienceMs: number;
   /** When each request of the batch in hand first got a 500. */
-  readonly #failingSince = new Map<string, number>();
-  #firstRunSince?: string;
+  private readonly failingSince = new Map<string, number>();
+  private firstRunSince?: string;
 
   constructor({ doubtWaitsMs = DOUBT_WAITS_MS, patienceMs = PATIENCE_MS } = {}) {
-    this.#issues = new Issues(doubtWaitsMs);
-    this.#patienceMs = patienceMs;
+    this.issues = new Issues(doubtWaitsMs);
+    this.patienceMs = patienceMs;
   }
 
   readonly readBatch = async (events: LogEvent[], box: ReaderBox): Promise<void> => {
     const startedMs = Date.now();
-    const work = eventsByTask(events, box, await this.#sinceMs(box));
+    const work = eventsByTask(events, box, await this.sinceMs(box));
     if (work.length === 0) return;
     const batchMs = batchMsOf(box);
     const jira = new Jira(box);
     await jira.checkAccess();
-    for (const [task, own] of work) await this.#update(jira, box, task, own);
-    this.#failingSince.clear();
+    for (const [task, own] of work) await this.update(jira, box, task, own);
+    this.failingSince.clear();
     // Once caught up, let the next steps gather in the log, where a crash cannot lose them.
     const caughtUp = startedMs - Date.parse(events.at(-1)?.at ?? '') < batchMs;
     if (caughtUp) await sleep(batchMs, undefined, { signal: box.signal }).catch(() => {});
   };
 
-  async #update(jira: Jira, box: ReaderBox, task: Task, events: LogEvent[]): Promise<void> {
-    const id = await this.#issues.idFor(jira, box, task);
-    const attempt = <T>(what: string, request: () => Promise<T>) => this.#unlessFinal(jira, box, task, what, request);
+  private async update(jira: Jira, box: ReaderBox, task: Task, events: LogEvent[]): Promise<void> {
+    const id = await this.issues.idFor(jira, box, task);
+    const attempt = <T>(what: string, request: () => Promise<T>) => this.unlessFinal(jira, box, task, what, request);
     const mark = await attempt('read', () => markOf(jira, id, box.id));
     const fresh = mark ? events.filter((event) => isAfter(event, mark)) : [];
     if (!mark || fresh.length === 0) return;
@@ -62,12 +62,12 @@ export class JiraReader implements LogReader {
   }
 
   /** The request's result, or undefined if this issue will never take it; that is noted once. Other failures reject. */
-  async #unlessFinal<T>(jira: Jira, box: ReaderBox, task: Task, what: string, request: () => Promise<T>) {
+  private async unlessFinal<T>(jira: Jira, box: ReaderBox, task: Task, what: string, request: () => Promise<T>) {
     try {
       return await request();
     } catch (error) {
       const status = statusOf(error);
-      const final = status === 500 ? this.#outOfPatience(`${task.id} ${what}`) : FINAL_STATUSES.includes(status);
+      const final = status === 500 ? this.outOfPatience(`${task.id} ${what}`) : FINAL_STATUSES.includes(status);
       if (!final) throw error;
       await jira.checkAccess();
       const notes = (await box.notes(task.id)) as ({ skipped?: string; status?: number } | null)[];
@@ -78,21 +78,21 @@ export class JiraReader implements LogReader {
     }
   }
 
-  #outOfPatience(request: string): boolean {
-    const sinceMs = this.#failingSince.get(request) ?? Date.now();
-    this.#failingSince.set(request, sinceMs);
-    return Date.now() - sinceMs >= this.#patienceMs;
+  private outOfPatience(request: string): boolean {
+    const sinceMs = this.failingSince.get(request) ?? Date.now();
+    this.failingSince.set(request, sinceMs);
+    return Date.now() - sinceMs >= this.patienceMs;
   }
 
   /** Tasks that ended before this time get no issue, or an old box would flood the project with its history. */
-  async #sinceMs(box: ReaderBox): Promise<number> {
-    this.#firstRunSince ??= ((await box.notes()) as ({ since?: string } | null)[]).find((note) => note?.since)?.since;
-    if (!this.#firstRunSince) {
+  private async sinceMs(box: ReaderBox): Promise<number> {
+    this.firstRunSince ??= ((await box.notes()) as ({ since?: string } | null)[]).find((note) => note?.since)?.since;
+    if (!this.firstRunSince) {
       const since = new Date(Date.now() - LOOK_BACK_MS).toISOString();
       await box.note({ since });
-      this.#firstRunSince = since;
+      this.firstRunSince = since;
     }
-    const since = box.secret('JIRA_SINCE') || this.#firstRunSince;
+    const since = box.secret('JIRA_SINCE') || this.firstRunSince;
     const sinceMs = /^\d{4}-\d\d-\d\d/.test(since) ? Date.parse(since) : Number.NaN;
     if (Number.isNaN(sinceMs)) throw new Error('JIRA_SINCE must be a date, such as 2026-01-31.');
     return sinceMs;

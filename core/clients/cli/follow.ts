@@ -1,7 +1,7 @@
-import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Status } from '../../../shared/admin.ts';
 import { Refusal } from '../../../shared/errors.ts';
-import type { Status } from '../../api/routes/status.ts';
+import { serverEvents } from '../../../shared/text-streams.ts';
 import { type Admin, queryOf } from '../admin.ts';
 
 export interface Selection {
@@ -12,32 +12,6 @@ export interface Selection {
 }
 
 const RECONNECT_MS = 250;
-
-/** The whole pieces of a stream's text, in batches. A piece that is cut off by the stream's end is dropped. */
-export async function* splitText(stream: Readable, separator: string): AsyncGenerator<string[]> {
-  const utf8 = new TextDecoder();
-  let rest = '';
-  let lastChar = '';
-  for await (const chunk of stream) {
-    const text = utf8.decode(chunk, { stream: true });
-    rest += text;
-    // Only the new text is searched, or a long piece would be searched once for each of its chunks.
-    const hasEnd = (lastChar + text).includes(separator);
-    lastChar = text.slice(-1);
-    if (!hasEnd) continue;
-    const pieces = rest.split(separator);
-    rest = pieces.pop() as string;
-    if (pieces.length > 0) yield pieces;
-  }
-}
-
-/** The core sends `id` and then `data` for each event. Other blocks are heartbeats. */
-function eventsIn(blocks: string[]): { seq: number; line: string }[] {
-  return blocks.flatMap((block) => {
-    const head = /^id: (\d+)\ndata: /.exec(block);
-    return head ? [{ seq: Number(head[1]), line: block.slice(head[0].length) }] : [];
-  });
-}
 
 /**
  * The log's lines, in batches, from where `selection` says and on for ever, through restarts of the core, with no gap
@@ -52,12 +26,9 @@ export async function* followLog(admin: Admin, selection: Selection, signal?: Ab
       const stream = await admin.stream(`/api/log/stream${queryOf({ ...next })}`, signal);
       if (!connected) next = { ...selection, after: Math.max(end, selection.after ?? 0), last: undefined };
       connected = true;
-      for await (const blocks of splitText(stream, '\n\n')) {
-        const events = eventsIn(blocks);
-        const last = events.at(-1);
-        if (!last) continue;
-        next = { ...selection, after: last.seq, last: undefined };
-        yield events.map(({ line }) => line);
+      for await (const events of serverEvents(stream.setEncoding('utf8'))) {
+        next = { ...selection, after: Number(events.at(-1)?.id), last: undefined };
+        yield events.map(({ data }) => data);
       }
     } catch (error) {
       if (signal?.aborted) return;

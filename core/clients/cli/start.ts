@@ -1,42 +1,13 @@
-import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
 import { closeSync, fstatSync, openSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../../../shared/errors.ts';
-import { DIST } from '../../system/paths.ts';
-import { type Settings, settingsAsEnv } from '../../system/settings.ts';
+import type { Settings } from '../../system/settings.ts';
 import { Admin } from '../admin.ts';
+import { spawnCore } from '../spawn-core.ts';
 import { warn } from './output.ts';
 
 /** How long to wait for a core that someone else started at the same moment. */
 const RIVAL_WAIT_MS = 120_000;
-
-export interface CoreProcess {
-  child: ChildProcess;
-  /** True once its API answers; false if it exits first. */
-  ready: Promise<boolean>;
-}
-
-export function spawnCore(
-  settings: Settings,
-  flags: string[],
-  output: 'pipe' | number,
-  env = process.env,
-): CoreProcess {
-  const args = [join(DIST, 'boxlog.cjs'), 'serve', ...(settings.isolated ? [] : ['--no-isolation']), ...flags];
-  const stdio: StdioOptions = ['ignore', output, output, 'ipc'];
-  const child = spawn(process.execPath, args, {
-    cwd: '/',
-    env: { ...env, ...settingsAsEnv(settings) },
-    detached: true,
-    stdio,
-  });
-  const ready = new Promise<boolean>((resolve, reject) => {
-    child.once('message', () => resolve(true));
-    child.once('close', () => resolve(false)).once('error', reject);
-  });
-  return { child, ready };
-}
 
 /** The admin API, having first started a core in the background if none was running. */
 export async function connectOrStart(settings: Settings): Promise<Admin> {

@@ -11,7 +11,7 @@ import { DIST } from '../../system/paths.ts';
 import { readSettings, type Settings, settingsAsEnv } from '../../system/settings.ts';
 import { editVaultFile } from '../../vault/file.ts';
 import { queryOf } from '../admin.ts';
-import { spawnCore } from '../cli/start.ts';
+import { spawnCore } from '../spawn-core.ts';
 import { accepted, type Reply, request } from './request.ts';
 import { TestTask } from './task.ts';
 import { TemporaryHome } from './temporary-home.ts';

@@ -1,8 +1,10 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect } from 'chai';
+import { duplicate } from '../../../core/system/libc.ts';
 import { describeBothWays, failure, put, Rig } from './rig.ts';
 
 describeBothWays('a worker', (isolated) => {
@@ -96,7 +98,8 @@ describeBothWays('a worker', (isolated) => {
     const { worker, finish } = await rig.start(script, { hosts: ['*.test'] });
     const proxy = fork(join(put(rig.root, { 'proxy.cjs': server }), 'proxy.cjs'), { execArgv: [] });
     rig.cleanups.push(() => proxy.kill() && once(proxy, 'exit'));
-    proxy.send('serve', worker.proxy.handle);
+    const carrier = createServer().listen({ fd: duplicate(worker.proxy.fd) });
+    proxy.send('serve', carrier, () => carrier.close());
     expect(await finish()).to.include({
       stdout: 'proxied http://a.test/\nproxied http://b.test/\ntunnel to c.test:80\ntunnel to d.test:80\n',
       stderr: '',
@@ -111,7 +114,6 @@ describeBothWays('a worker', (isolated) => {
       [{ folder: process.execPath }, /not a folder/],
       [{ folder: '/' }, /kernel/],
       [{ folder: join(rig.root, 'link') }, /box's own home/],
-      [{ folder: rig.root, ...rig.workspace() }, /not both/],
       [{ mounts: [rig.root] }, /would expose/],
       [{ mounts: [join(rig.root, 'link')] }, /would expose/],
       [{ mounts: ['/proc/1'] }, /would cover/],

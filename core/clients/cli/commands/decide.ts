@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import type { Health } from '../../../../shared/admin.ts';
 import type { Approval, Task } from '../../../../shared/events.ts';
 import { formatCents } from '../../../../shared/text.ts';
-import type { Health } from '../../../api/routes/status.ts';
 import { adminOf, dataCommand, type JsonOption, taskPath } from '../options.ts';
 import { parseExact, print, printFields, printJson, report, writeExact } from '../output.ts';
 

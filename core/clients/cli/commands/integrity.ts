@@ -2,9 +2,9 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
+import type { Status } from '../../../../shared/admin.ts';
 import { FIRST_PREV } from '../../../../shared/line.ts';
 import { formatBytes, formatSize } from '../../../../shared/sizes.ts';
-import type { Status } from '../../../api/routes/status.ts';
 import { copyLog, isContinuedBy } from '../../../log/backup.ts';
 import { endsInReturn, hashLine, logId, parseLine, skimLine } from '../../../log/line.ts';
 import { endOfLastLine, lineEndingAt, scanLines } from '../../../log/scan.ts';

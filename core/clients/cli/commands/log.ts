@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { drained } from '../../../../shared/drained.ts';
+import { wholeLines } from '../../../../shared/text-streams.ts';
 import { queryOf } from '../../admin.ts';
-import { followLog, splitText } from '../follow.ts';
+import { followLog } from '../follow.ts';
 import { adminOf, dataCommand, type JsonOption, parseWhole, taskPath } from '../options.ts';
 import { eventLine, parseExact, print, printJson } from '../output.ts';
 
@@ -20,7 +21,7 @@ async function log({ follow, task, type, after, tail: last, json }: Options, com
   const selection = { task, type, after, last };
   const batches = follow
     ? followLog(admin, selection)
-    : splitText(await admin.stream(`/api/log${queryOf({ ...selection, as: 'lines' })}`), '\n');
+    : wholeLines((await admin.stream(`/api/log${queryOf({ ...selection, as: 'lines' })}`)).setEncoding('utf8'));
   const width = process.stdout.isTTY ? process.stdout.columns || undefined : undefined;
   for await (const lines of batches) {
     if (json) printJson(lines.join('\n'));

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import type { Share, UsageReport } from '../../../../shared/admin.ts';
 import type { Task, Usage } from '../../../../shared/events.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
-import type { Share, UsageReport } from '../../../state/usage.ts';
 import { adminOf, dataCommand, type JsonOption, parseSize, taskPath } from '../options.ts';
 import { print, printTable, report } from '../output.ts';
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, Option } from 'commander';
-import type { Status } from '../../../api/routes/status.ts';
+import type { Status } from '../../../../shared/admin.ts';
 import { NoCore } from '../../admin.ts';
 import { adminOf, dataCommand, type JsonOption, settingsOf } from '../options.ts';
 import { print, progressOf, report, warn } from '../output.ts';

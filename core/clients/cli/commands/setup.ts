@@ -1,9 +1,8 @@
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
+import type { AppInfo, Status } from '../../../../shared/admin.ts';
 import { SECRET_MIN_CHARS } from '../../../../shared/limits.ts';
 import { isSecretName } from '../../../../shared/scrub/forms.ts';
-import type { Status } from '../../../api/routes/status.ts';
-import type { AppInfo } from '../../../apps/apps.ts';
 import { editVaultFile, readVaultValues } from '../../../vault/file.ts';
 import { adminOf, dataCommand, type JsonOption, settingsOf } from '../options.ts';
 import { print, printTable, report, warn } from '../output.ts';

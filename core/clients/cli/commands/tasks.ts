@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
+import type { Status } from '../../../../shared/admin.ts';
 import { type Approval, type LogEvent, TASK_STATES, type Task } from '../../../../shared/events.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
 import { formatCents } from '../../../../shared/text.ts';
-import type { Status } from '../../../api/routes/status.ts';
 import { queryOf } from '../../admin.ts';
 import { adminOf, dataCommand, type JsonOption, parseWhole, taskPath } from '../options.ts';
 import {

@@ -1,8 +1,8 @@
 // What `boxlog run` says besides the worker's own output. It all goes to standard error.
 import { existsSync } from 'node:fs';
+import type { Status } from '../../../../shared/admin.ts';
 import type { EventOf, Task } from '../../../../shared/events.ts';
 import { formatCents } from '../../../../shared/text.ts';
-import type { Status } from '../../../api/routes/status.ts';
 import { type Admin, queryOf } from '../../admin.ts';
 import { shellWord } from '../commands/decide.ts';
 import { followLog } from '../follow.ts';

@@ -1,9 +1,8 @@
 // A task sees no home folders, so `boxlog run` mounts what a program that lies in one needs, and no more.
 import * as fs from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { isWithin } from '../../../files/tree.ts';
 import { SYSTEM_FOLDERS } from '../../../sandbox/inside.ts';
-import { using } from '../../../system/files.ts';
+import { isWithin, using } from '../../../system/files.ts';
 
 /** Every task has these on its PATH. */
 const GIVEN = ['boxlog', 'node', 'npm', 'npx'];

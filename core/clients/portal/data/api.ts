@@ -44,23 +44,12 @@ export async function startOf(response: Response, limitChars: number): Promise<{
   return { text, isCut: false };
 }
 
-async function* partsOf(response: Response): AsyncGenerator<string> {
+export async function* partsOf(response: Response): AsyncGenerator<string> {
   const reader = (response.body as NonNullable<Response['body']>).pipeThrough(new TextDecoderStream()).getReader();
   try {
     for (let part = await reader.read(); !part.done; part = await reader.read()) yield part.value;
   } finally {
     reader.cancel().catch(() => {});
-  }
-}
-
-/** A body's complete lines, in batches as they arrive. */
-export async function* linesOf(response: Response): AsyncGenerator<string[]> {
-  let unfinished = '';
-  for await (const part of partsOf(response)) {
-    const lines = part.split('\n');
-    lines[0] = unfinished + lines[0];
-    unfinished = lines.pop() as string;
-    if (lines.length > 0) yield lines;
   }
 }
 

@@ -1,5 +1,6 @@
 import { MIB } from '../../../../shared/limits.ts';
-import { linesOf, type Query, request, restOwedSince, withQuery } from './api.ts';
+import { serverEvents, wholeLines } from '../../../../shared/text-streams.ts';
+import { partsOf, type Query, request, restOwedSince, withQuery } from './api.ts';
 import { type Entry, entryOf } from './entry.ts';
 import { nudges, pulse } from './pulse.ts';
 import { rest, Store } from './store.ts';
@@ -12,7 +13,6 @@ const WINDOW_EVENTS = 300;
 const STREAM_EVENTS_PER_SECOND = 200;
 const STREAM_CHARS_PER_SECOND = 2 * MIB;
 const SECOND_MS = 1000;
-const DATA = 'data: ';
 
 export interface Filter {
   task?: string;
@@ -131,7 +131,7 @@ export class Feed extends Store<Window> {
   private async fetch(query: Query, signal: AbortSignal): Promise<Entry[]> {
     const entries: Entry[] = [];
     const response = await request(withQuery('log', { ...this.filter, ...query, as: 'lines' }), { signal });
-    for await (const lines of linesOf(response)) entries.push(...lines.map(entryOf));
+    for await (const lines of wholeLines(partsOf(response))) entries.push(...lines.map(entryOf));
     signal.throwIfAborted();
     return entries;
   }
@@ -167,13 +167,14 @@ export class Feed extends Store<Window> {
     const path = withQuery('log/stream', { ...this.filter, after: this.lastSeq });
     let second = { start: 0, events: 0, chars: 0 };
     try {
-      for await (const lines of linesOf(await request(path, { signal: AbortSignal.any([signal, useless.signal]) }))) {
-        const events = lines.filter((line) => line.startsWith(DATA)).map((line) => line.slice(DATA.length));
+      const response = await request(path, { signal: AbortSignal.any([signal, useless.signal]) });
+      for await (const batch of serverEvents(partsOf(response))) {
+        const events = batch.map(({ data }) => data);
         if (performance.now() - second.start > SECOND_MS) second = { start: performance.now(), events: 0, chars: 0 };
         second.events += events.length;
         second.chars += events.reduce((sum, line) => sum + line.length, 0);
         if (signal.aborted || second.events > STREAM_EVENTS_PER_SECOND) return;
-        if (events.length > 0) this.append(events.map(entryOf));
+        this.append(events.map(entryOf));
         if (second.chars > STREAM_CHARS_PER_SECOND) return;
       }
     } catch {

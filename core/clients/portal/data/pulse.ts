@@ -1,4 +1,4 @@
-import type { Status } from '../../../api/routes/status.ts';
+import type { Status } from '../../../../shared/admin.ts';
 import { asJson, request } from './api.ts';
 import { session } from './session.ts';
 import { rest, Store } from './store.ts';

@@ -1,5 +1,5 @@
+import type { Sample, Status } from '../../../../shared/admin.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
-import type { Sample, Status } from '../../../api/routes/status.ts';
 import { useResource } from '../data/resource.ts';
 import { formatNumber, sum } from '../format.ts';
 import { Chart, type Point } from '../parts/chart.tsx';

@@ -1,7 +1,6 @@
+import type { ChainStatus, Status } from '../../../../shared/admin.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
 import { visible } from '../../../../shared/text.ts';
-import type { Status } from '../../../api/routes/status.ts';
-import type { ChainStatus } from '../../../state/integrity.ts';
 import { pulse } from '../data/pulse.ts';
 import { go, logLink, type Route, seqOf } from '../data/route.ts';
 import { useStore } from '../data/store.ts';

@@ -1,6 +1,6 @@
+import type { Share, UsageReport } from '../../../../shared/admin.ts';
 import type { Task } from '../../../../shared/events.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
-import type { Share, UsageReport } from '../../../state/usage.ts';
 import { taskPath } from '../data/api.ts';
 import { pulse } from '../data/pulse.ts';
 import { useResource } from '../data/resource.ts';

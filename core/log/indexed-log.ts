@@ -1,25 +1,11 @@
 import { KIB } from '../../shared/limits.ts';
 import type { DiskFile } from '../system/disk.ts';
 import { ChainCheck, type Head } from './chain.ts';
-import { type Place, PlacesDamaged } from './index-file.ts';
+import { IndexDamaged, type Place } from './index-file.ts';
 import type { Line } from './line.ts';
-import { type Filter, LogIndex } from './log-index.ts';
+import { LogIndex } from './log-index.ts';
 import { readBytes, scanLines } from './scan.ts';
-
-export type { Filter };
-
-/** A line as it is stored, without its newline. */
-export interface StoredLine {
-  number: number;
-  seq: number;
-  bytes: Buffer;
-}
-
-export interface Page {
-  lines: StoredLine[];
-  /** The line that the next page starts after. */
-  reached: number;
-}
+import type { Filter, Page, StoredLine, StoredLog } from './stored-log.ts';
 
 /** Small enough that reading one page never holds up the appender for long. */
 const PAGE_BYTES = 256 * KIB;
@@ -27,9 +13,8 @@ const PAGE_BYTES = 256 * KIB;
 const GAP_BYTES = 4 * KIB;
 
 /** Reads committed lines through the index. It never sees a line before its fsync. */
-export class LogReader {
+export class IndexedLog implements StoredLog {
   index: LogIndex;
-  /** The number of the last line. */
   lines: number;
   wasRebuilt = false;
   private bytes: number;
@@ -57,7 +42,6 @@ export class LogReader {
     for (const wake of this.waiting) wake();
   }
 
-  /** Resolves once there is a line after `number`, or the signal aborts. */
   grown(number: number, signal: AbortSignal): Promise<void> {
     return new Promise((resolve) => {
       if (this.lines > number || signal.aborted) return resolve();
@@ -81,18 +65,19 @@ export class LogReader {
     return readBytes(this.log, offset, length);
   }
 
-  /** The line to start after, to get the events whose `seq` is above this one. */
+  countOf(task: string): number {
+    return this.index.countOf(task);
+  }
+
   lineOfSeq(seq: number): number {
     return this.lookUp((index) => index.lineOfSeq(seq));
   }
 
-  /** The next matching lines after line `after`. A page may be empty before the end: go on until `reached` is `lines`. */
   page(after: number, filter: Filter, maxLines = Number.POSITIVE_INFINITY): Page {
     const { places, reached } = this.lookUp((index) => index.forward(after, filter, maxLines, PAGE_BYTES));
     return { lines: this.read(places), reached };
   }
 
-  /** The line to start after, to get the last `count` matching lines before line `before`. */
   async startOfLast(count: number, before: number, filter: Filter): Promise<number> {
     let left = count;
     for (let from = before; from > 1 && left > 0; await new Promise(setImmediate)) {
@@ -105,7 +90,6 @@ export class LogReader {
     return left > 0 ? 0 : before - 1;
   }
 
-  /** Every matching line after line `after` up to line `last`, a page at a time, with a pause after each. */
   async *pages(after: number, last: number, filter: Filter, limit = Number.POSITIVE_INFINITY) {
     for (let from = after, left = limit; from < last && left > 0; await new Promise(setImmediate)) {
       const page = this.page(from, filter, left);
@@ -145,7 +129,7 @@ export class LogReader {
     try {
       return find(this.index);
     } catch (error) {
-      if (!(error instanceof PlacesDamaged)) throw error;
+      if (!(error instanceof IndexDamaged)) throw error;
     }
     const index = new LogIndex(this.indexFile);
     const chain = new ChainCheck();
@@ -156,12 +140,4 @@ export class LogReader {
     this.wasRebuilt = true;
     return find(index);
   }
-}
-
-const COMMA = Buffer.from(',');
-
-/** Stored lines as members of a JSON array, byte for byte. */
-export function joinLines(lines: StoredLine[], before: string, after = ''): Buffer {
-  const members = lines.flatMap(({ bytes }) => [COMMA, bytes]).slice(1);
-  return Buffer.concat([Buffer.from(before), ...members, Buffer.from(after)]);
 }
