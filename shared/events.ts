@@ -1,5 +1,12 @@
 import type { ErrorCode } from './errors.ts';
+import type { FileEvents, KeepResult } from './events/files.ts';
+import type { ModelEvents } from './events/model.ts';
+import type { ObservedEvents } from './events/observed.ts';
 import type { Spec } from './spec.ts';
+
+export type * from './events/files.ts';
+export type * from './events/model.ts';
+export type * from './events/observed.ts';
 
 export const TASK_STATES = ['queued', 'running', 'waiting', 'done', 'failed', 'undone'] as const;
 export type TaskState = (typeof TASK_STATES)[number];
@@ -12,14 +19,6 @@ export function isLive(state: TaskState): boolean {
 export const CORE_TRACKS: readonly string[] = ['vault', 'settings', 'apps', 'kill-switch', 'security'];
 
 export type RefusalCounts = Partial<Record<ErrorCode, number>>;
-
-export interface Tokens {
-  /** Input that was not read from a cache. */
-  input?: number;
-  output?: number;
-  cacheWrite?: number;
-  cacheRead?: number;
-}
 
 export interface Approval {
   id: string;
@@ -36,15 +35,8 @@ export interface Approval {
   by?: string;
 }
 
-export interface Change {
-  path: string;
-  change: 'added' | 'modified' | 'deleted';
-}
-
-export type KeepResult = 'pending' | 'kept' | 'conflict' | 'reverted';
-
 /** Each event's own fields, by type. */
-export interface EventFields {
+export interface EventFields extends FileEvents, ModelEvents, ObservedEvents {
   'task.created': { spec: Spec; user: string };
   'task.state': { state: TaskState; layers?: string[]; error?: string; summary?: string; refused?: RefusalCounts };
   'task.step': { text: string; data?: unknown; key?: string };
@@ -62,9 +54,6 @@ export interface EventFields {
   };
   'approval.asked': { approval: Approval };
   'approval.answered': { id: string; approved: boolean; by: string };
-  cost: { cents: number; what: string; model?: string; tokens?: Tokens; key?: string };
-  'net.blocked': { host: string };
-  keep: { result: KeepResult; changes?: Change[]; conflicts?: string[] };
   note: { track: string; data: unknown; text?: string };
 }
 

@@ -9,6 +9,7 @@ import type { LiveTask } from '../state/live-task.ts';
 import type { TaskViews } from '../state/views.ts';
 import type { Settings } from '../system/settings.ts';
 import type { Controls } from '../tasks/controls.ts';
+import type { FileControls } from '../tasks/file-controls.ts';
 import type { Supervisor } from '../tasks/supervisor.ts';
 import type { BearerTokens } from '../vault/tokens.ts';
 import type { Vault } from '../vault/vault.ts';
@@ -29,6 +30,7 @@ export interface AllParts {
   files: Files;
   supervisor: Supervisor;
   controls: Controls;
+  fileControls: FileControls;
   stop(drain: boolean): void;
   warn(message: string): void;
 }

@@ -17,6 +17,7 @@ import type { State } from '../state/reducer.ts';
 import { TaskViews } from '../state/views.ts';
 import type { Settings } from '../system/settings.ts';
 import { Controls } from '../tasks/controls.ts';
+import { FileControls } from '../tasks/file-controls.ts';
 import { Supervisor } from '../tasks/supervisor.ts';
 import type { Vault } from '../vault/vault.ts';
 
@@ -57,9 +58,24 @@ export function assemble(
   const taskParts = { ...base, sandbox, files, pool, service, events };
   const supervisor = new Supervisor(taskParts, live);
   const controls = new Controls(taskParts, supervisor);
-  const readers = new Readers({ ...base, diff: (id) => controls.diff(id), warn });
+  const fileControls = new FileControls(taskParts, supervisor);
+  const readers = new Readers({ ...base, diff: (id) => fileControls.diff(id), warn });
 
   const integrity = new Integrity({ settings, log, journal, warn });
 
-  return { ...base, log, integrity, live, approvals, calls, service, files, supervisor, controls, readers, warn };
+  return {
+    ...base,
+    log,
+    integrity,
+    live,
+    approvals,
+    calls,
+    service,
+    files,
+    supervisor,
+    controls,
+    fileControls,
+    readers,
+    warn,
+  };
 }

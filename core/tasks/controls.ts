@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { codeOf, Refusal } from '../../shared/errors.ts';
-import type { Change } from '../../shared/events.ts';
+import { codeOf } from '../../shared/errors.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
 import { hasEnded } from '../state/live-task.ts';
 import type { TaskParts } from './lifecycle.ts';
@@ -38,34 +37,6 @@ export class Controls {
       await journal.settled();
       await journal.waitBriefly(Promise.all(this.supervisor.all().map((lifecycle) => lifecycle.obeyKillSwitch())));
     });
-  }
-
-  async undo(id: string): Promise<void> {
-    const { journal, views, files, taskLocks } = this.parts;
-    const record = views.record(id);
-    try {
-      if (record.live) return await this.supervisor.get(id).endOnRequest({ state: 'undone' });
-    } catch (error) {
-      // It ended by itself in the meantime, and is undone like any ended task.
-      if (!(error instanceof Refusal) || record.live) throw error;
-    }
-    await taskLocks.run(id, async () => {
-      if (record.state === 'undone') return;
-      await files.revert(views.forFiles(record));
-      await journal.write(id, ['task.state', { state: 'undone' }]);
-    });
-  }
-
-  keep(id: string): Promise<void> {
-    const { views, files, taskLocks } = this.parts;
-    const record = views.record(id);
-    return taskLocks.run(id, () => files.keep(views.forFiles(record)));
-  }
-
-  diff(id: string): Promise<Change[]> {
-    const { views, files, taskLocks } = this.parts;
-    const record = views.record(id);
-    return taskLocks.run(id, () => files.diff(views.forFiles(record)));
   }
 
   /** The tail of what the task's worker printed, scrubbed. */

@@ -1,6 +1,7 @@
 import type { AllParts } from '../parts.ts';
 import type { Route } from '../route.ts';
 import { approvalRoutes } from './approvals.ts';
+import { fileRoutes } from './files.ts';
 import { logRoutes } from './log.ts';
 import { setupRoutes } from './setup.ts';
 import { signInRoutes } from './sign-in.ts';
@@ -8,7 +9,7 @@ import { statusRoutes } from './status.ts';
 import { taskRoutes } from './tasks.ts';
 
 export function adminRoutes(box: AllParts): Route[] {
-  return [statusRoutes, taskRoutes, logRoutes, approvalRoutes, setupRoutes, signInRoutes].flatMap((routes) =>
-    routes(box),
+  return [statusRoutes, taskRoutes, fileRoutes, logRoutes, approvalRoutes, setupRoutes, signInRoutes].flatMap(
+    (routes) => routes(box),
   );
 }

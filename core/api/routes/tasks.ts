@@ -1,13 +1,13 @@
 import * as z from 'zod/mini';
 import type { UsageReport } from '../../../shared/admin.ts';
 import { type Approval, TASK_STATES, type Task } from '../../../shared/events.ts';
-import { writePart } from '../../../shared/http/answer.ts';
 import { numeric } from '../../../shared/requests.ts';
 import { specSchema } from '../../../shared/spec.ts';
 import type { TaskRecord } from '../../state/reducer.ts';
 import { measureTask } from '../../state/usage.ts';
 import type { Parts } from '../parts.ts';
 import { type Route, route, sendArray, wholeNumber } from '../route.ts';
+import { taskActions } from '../task-action.ts';
 import { approvalJson } from './approvals.ts';
 import { sendLines } from './log.ts';
 
@@ -33,29 +33,13 @@ function brief(task: Task): Task {
 }
 
 export function taskRoutes(
-  box: Parts<'journal' | 'views' | 'supervisor' | 'controls' | 'approvals' | 'files' | 'live'>,
+  box: Parts<'journal' | 'views' | 'supervisor' | 'controls' | 'approvals' | 'live'>,
 ): Route[] {
-  const { journal, views, supervisor, controls, approvals, files } = box;
+  const { journal, views, supervisor, controls, approvals } = box;
   const { stored } = journal;
   const view = (id: string): Task => views.view(views.record(id));
 
-  /** A route that does something to a task and answers with the task. */
-  const action = <Body>(
-    name: string,
-    summary: string,
-    act: (id: string, body: Body) => Promise<void>,
-    body?: z.ZodMiniType<Body>,
-  ) =>
-    route({
-      method: 'post',
-      path: `/api/tasks/:id/${name}`,
-      summary,
-      body,
-      async handle(call) {
-        await act(call.id, call.body);
-        return view(call.id);
-      },
-    });
+  const action = taskActions(views);
 
   function select({ state, before, last }: z.output<typeof listQuery>): TaskRecord[] {
     const end = before === undefined ? Number.POSITIVE_INFINITY : views.record(before).createdLine;
@@ -119,27 +103,6 @@ export function taskRoutes(
       (id, { totalBytes }) => controls.setTotal(id, totalBytes),
       z.object({ totalBytes: numeric(z.int().check(z.minimum(1))) }),
     ),
-    action('undo', "Take a task's changes out, stopping it first if it is live.", (id) => controls.undo(id)),
-    action('keep', "Apply a done task's changes to its folder: all of them or, on a conflict, none.", (id) =>
-      controls.keep(id),
-    ),
-    route({
-      method: 'get',
-      path: '/api/tasks/:id/diff',
-      summary: 'The files that a task added, modified or deleted.',
-      handle: ({ id }) => controls.diff(id),
-    }),
-    route({
-      method: 'get',
-      path: '/api/tasks/:id/patch',
-      summary: "A task's changes as a patch that `git apply` takes.",
-      async handle({ id, response }) {
-        const patch = files.patch(views.forFiles(views.record(id)));
-        response.type('text/plain');
-        for await (const part of patch) if (!(await writePart(response, part))) return;
-        response.end();
-      },
-    }),
     route({
       method: 'get',
       path: '/api/tasks/:id/usage',
@@ -156,12 +119,6 @@ export function taskRoutes(
       path: '/api/tasks/:id/output',
       summary: "The last 64 KiB that a task's worker printed, scrubbed.",
       handle: ({ id }) => ({ output: controls.output(id) }),
-    }),
-    route({
-      method: 'post',
-      path: '/api/prune',
-      summary: 'Free the folders of ended tasks that nothing needs. The log is never touched.',
-      handle: () => files.prune(),
     }),
   ];
 }

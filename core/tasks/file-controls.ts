@@ -1,0 +1,43 @@
+import { Refusal } from '../../shared/errors.ts';
+import type { Change } from '../../shared/events.ts';
+import type { TaskParts } from './lifecycle.ts';
+import type { Supervisor } from './supervisor.ts';
+
+/** What an admin can do with a task's changes. */
+export class FileControls {
+  private readonly parts: TaskParts;
+  private readonly supervisor: Supervisor;
+
+  constructor(parts: TaskParts, supervisor: Supervisor) {
+    this.parts = parts;
+    this.supervisor = supervisor;
+  }
+
+  async undo(id: string): Promise<void> {
+    const { journal, views, files, taskLocks } = this.parts;
+    const record = views.record(id);
+    try {
+      if (record.live) return await this.supervisor.get(id).endOnRequest({ state: 'undone' });
+    } catch (error) {
+      // It ended by itself in the meantime, and is undone like any ended task.
+      if (!(error instanceof Refusal) || record.live) throw error;
+    }
+    await taskLocks.run(id, async () => {
+      if (record.state === 'undone') return;
+      await files.revert(views.forFiles(record));
+      await journal.write(id, ['task.state', { state: 'undone' }]);
+    });
+  }
+
+  keep(id: string): Promise<void> {
+    const { views, files, taskLocks } = this.parts;
+    const record = views.record(id);
+    return taskLocks.run(id, () => files.keep(views.forFiles(record)));
+  }
+
+  diff(id: string): Promise<Change[]> {
+    const { views, files, taskLocks } = this.parts;
+    const record = views.record(id);
+    return taskLocks.run(id, () => files.diff(views.forFiles(record)));
+  }
+}
