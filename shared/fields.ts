@@ -13,11 +13,12 @@ type Subject = EventType | 'task' | 'approval';
 const kept = (...fields: string[]): Shape => Object.fromEntries(fields.map((field) => [field, true]));
 
 /** Free of secrets because a spec that holds one in any of these is refused. */
-export const EXACT_SPEC_FIELDS = ['command', 'env', 'workspace', 'folder', 'mounts', 'hosts'] as const;
+export const EXACT_SPEC_FIELDS = ['command', 'env', 'workspace', 'folder', 'hide', 'mounts', 'hosts'] as const;
 
 const SPEC = kept(
   ...EXACT_SPEC_FIELDS,
   ...['worker', 'uid', 'resume', 'timeoutSeconds', 'tools', 'budgetCents', 'quota', 'upstreams', 'limits'],
+  ...['modelBudgetCents', 'modelTools', 'record', 'continues'],
 );
 
 const APPROVAL: Shape = { ...kept('id', 'task', 'costCents', 'state', 'from'), call: kept('key', 'digest') };

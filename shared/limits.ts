@@ -15,6 +15,7 @@ export const ERROR_CHARS = 300;
 export const PENDING_APPROVALS = 100;
 export const RUNNING_TOOLS = 8;
 export const BUDGET_CENTS = 100;
+export const MODEL_BUDGET_CENTS = 1000;
 
 /** Shorter values would match ordinary text. */
 export const SECRET_MIN_CHARS = 8;

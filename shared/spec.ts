@@ -2,6 +2,7 @@ import * as z from 'zod/mini';
 import {
   BUDGET_CENTS,
   LARGE_BODY_BYTES,
+  MODEL_BUDGET_CENTS,
   STEP_BYTES,
   TASK_DISK_BYTES,
   TASK_MEMORY_BYTES,
@@ -29,6 +30,12 @@ export const specSchema = z.strictObject({
   timeoutSeconds: z.optional(numeric(z.number().check(z.positive()))),
   tools: list(z.string()),
   budgetCents: z._default(numeric(z.number().check(z.minimum(0))), BUDGET_CENTS),
+  modelBudgetCents: z._default(numeric(z.number().check(z.minimum(0))), MODEL_BUDGET_CENTS),
+  modelTools: list(z.string()),
+  record: z.prefault(
+    z.strictObject({ content: z._default(z.boolean(), true), programs: z._default(z.boolean(), true) }),
+    {},
+  ),
   quota: z.prefault(
     z.strictObject({
       stepBytes: z._default(numeric(z.int().check(z.minimum(1), z.maximum(LARGE_BODY_BYTES))), STEP_BYTES),
@@ -43,6 +50,9 @@ export const specSchema = z.strictObject({
       .check(z.regex(/^\w[\w.-]{0,99}$/, 'must be the name of a folder in workspaces/ (letters, digits, _ . -)')),
   ),
   folder: z.optional(absolutePath),
+  hide: list(word.check(z.minLength(1))),
+  continues: z.optional(z.string().check(z.minLength(1))),
+  git: z.optional(z.strictObject({ name: word, email: word })),
   mounts: list(absolutePath),
   hosts: list(z.string()),
   upstreams: list(z.string()),
@@ -63,3 +73,7 @@ export type ParsedSpec = z.output<typeof specSchema>;
 
 /** A spec with every default filled in. */
 export type Spec = ParsedSpec & { worker: (typeof WORKERS)[number] };
+
+export function isSpecField([name]: [string, unknown]): boolean {
+  return Object.hasOwn(specSchema.shape, name);
+}

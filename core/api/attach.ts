@@ -10,6 +10,7 @@ import { specSchema } from '../../shared/spec.ts';
 import { validate } from '../../shared/validate.ts';
 import type { Lifecycle } from '../tasks/lifecycle.ts';
 import type { Attachment } from '../tasks/run.ts';
+import { withDependentDefaults } from '../tasks/spec-defaults.ts';
 import type { Parts } from './parts.ts';
 
 export function attach(
@@ -30,7 +31,10 @@ export function attach(
 
   async function start(spec: unknown): Promise<Lifecycle | undefined> {
     try {
-      const lifecycle = await supervisor.create(validate(specSchema, spec, 'The spec'), attachment);
+      const lifecycle = await supervisor.create(
+        validate(specSchema, withDependentDefaults(spec, views), 'The spec'),
+        attachment,
+      );
       const { record, ended } = lifecycle.task;
       link.send({ op: 'started', task: views.view(record) });
       void (ended.aborted ? Promise.resolve() : once(ended, 'abort')).then(async () => {

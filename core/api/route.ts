@@ -28,6 +28,8 @@ export interface Route<Body = unknown, Query = unknown> {
   /** Who may call it on TCP, besides the holder of the admin token. */
   access?: 'anyone' | 'metrics';
   body?: z.ZodMiniType<Body>;
+  /** Adds to the body before it is validated. */
+  complete?(body: unknown): unknown;
   query?: z.ZodMiniType<Query>;
   /** Resolves to the answer, or to undefined after writing the answer itself. */
   handle(request: RouteRequest<Body, Query>): unknown;

@@ -2,7 +2,7 @@ import { chmodSync, mkdirSync, rmSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { messageOf, Refusal } from '../../shared/errors.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
-import { type ParsedSpec, type Spec, specSchema, WORKERS } from '../../shared/spec.ts';
+import { isSpecField, type ParsedSpec, type Spec, specSchema, WORKERS } from '../../shared/spec.ts';
 import { newTaskId, uidsOf } from '../state/identity.ts';
 import type { NewEvent } from '../state/journal.ts';
 import { hasEnded, LiveTask } from '../state/live-task.ts';
@@ -143,10 +143,6 @@ export class Supervisor {
       throw new Refusal('disk_full', "The disk is full, so the task's folder could not be made.");
     }
   }
-}
-
-function isSpecField([name]: [string, unknown]): boolean {
-  return Object.hasOwn(specSchema.shape, name);
 }
 
 /** Why an unfinished task cannot be resumed, if it cannot. */

@@ -5,6 +5,7 @@ import { numeric } from '../../../shared/requests.ts';
 import { specSchema } from '../../../shared/spec.ts';
 import type { TaskRecord } from '../../state/reducer.ts';
 import { measureTask } from '../../state/usage.ts';
+import { withDependentDefaults } from '../../tasks/spec-defaults.ts';
 import type { Parts } from '../parts.ts';
 import { type Route, route, sendArray, wholeNumber } from '../route.ts';
 import { taskActions } from '../task-action.ts';
@@ -13,6 +14,7 @@ import { sendLines } from './log.ts';
 
 const listQuery = z.object({
   state: z.optional(z.enum([...TASK_STATES, 'live', 'ended'])),
+  prefix: z.optional(z.string()),
   before: z.optional(z.string()),
   last: wholeNumber,
   brief: z.optional(z.enum(['true', 'false'])),
@@ -41,10 +43,12 @@ export function taskRoutes(
 
   const action = taskActions(views);
 
-  function select({ state, before, last }: z.output<typeof listQuery>): TaskRecord[] {
+  function select({ state, prefix = '', before, last }: z.output<typeof listQuery>): TaskRecord[] {
     const end = before === undefined ? Number.POSITIVE_INFINITY : views.record(before).createdLine;
     const matches = (record: TaskRecord): boolean =>
-      record.createdLine < end && [undefined, record.state, record.live ? 'live' : 'ended'].includes(state);
+      record.createdLine < end &&
+      record.id.startsWith(prefix) &&
+      [undefined, record.state, record.live ? 'live' : 'ended'].includes(state);
     const records = [...journal.state.tasks.values()].filter(matches);
     return last === undefined ? records : records.slice(Math.max(0, records.length - last));
   }
@@ -64,13 +68,14 @@ export function taskRoutes(
       path: '/api/tasks',
       summary: 'Create a task. Answers with the task once its broker listens.',
       body: specSchema,
+      complete: (spec) => withDependentDefaults(spec, views),
       handle: async ({ body }) => views.view((await supervisor.create(body)).task.record),
     }),
     route({
       method: 'get',
       path: '/api/tasks',
       summary:
-        'List tasks, oldest first. `before` (a task id) and `last` (a count) page backwards. `brief` cuts long texts.',
+        'List tasks, oldest first. `before` (a task id) and `last` (a count) page backwards. `prefix` is the start of an id. `brief` cuts long texts.',
       query: listQuery,
       handle: ({ query, response }) =>
         sendArray(response, select(query), (record) =>

@@ -13,6 +13,7 @@ import * as serve from './commands/serve.ts';
 import * as setup from './commands/setup.ts';
 import * as tasks from './commands/tasks.ts';
 import { warn } from './output.ts';
+import { resolveTaskIds } from './task-id.ts';
 
 const program = new Command('boxlog')
   .description('A durable, hash-chained record of what untrusted agents do.')
@@ -44,14 +45,17 @@ program.command('mcp').description("offer the task's tools to an agent, as an MC
 program.command('hook').description("log Claude Code's tool calls, as its hook");
 
 // An unset shell variable gives an empty word, which in a path would name another route.
-program.hook('preAction', (_program, command) => {
+program.hook('preAction', async (_program, command) => {
   const empty = command.registeredArguments.find((_, at) => command.args[at] === '');
   if (empty) throw new Error(`The ${empty.name()} is empty.`);
-  if (command.opts().task === '') throw new Error('The id after --task is empty.');
+  for (const flag of ['task', 'continue']) {
+    if (command.opts()[flag] === '') throw new Error(`The id after --${flag} is empty.`);
+  }
+  await resolveTaskIds(command);
 });
 
-// A reader such as `head` has seen enough.
-process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
+// A reader such as `head` has seen enough. That turns no failure into a success.
+process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? process.exitCode : 1));
 
 try {
   await program.parseAsync();

@@ -40,3 +40,12 @@ export function parseAmount(text: string): number {
   if (!/^\d+(\.\d+)?$/.test(text)) throw new InvalidArgumentError('Give a number of 0 or more.');
   return Number(text);
 }
+
+const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400 };
+
+/** Gives seconds, which is also what a number with no unit means. */
+export function parseDuration(text: string): number {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?)\s*([smhd]?)$/.exec(text.trim().toLowerCase()) ?? [];
+  if (!amount) throw new InvalidArgumentError('Give a duration such as 90s, 10m, 2h or 30d.');
+  return Number(amount) * (UNIT_SECONDS[unit || 's'] as number);
+}

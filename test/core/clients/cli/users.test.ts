@@ -1,4 +1,5 @@
-import { chmodSync, chownSync, cpSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { chmodSync, chownSync, cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'chai';
 import { cleanups, folders, needsRoot, readLog } from '../../../support.ts';
@@ -18,13 +19,11 @@ describe('installs', function () {
   before(() => {
     place = folder();
     const checkout = dirname(dirname(BOXLOG));
-    const { optionalDependencies = {} } = JSON.parse(
-      readFileSync(join(checkout, 'node_modules/koffi/package.json'), 'utf8'),
+    const { packages } = JSON.parse(readFileSync(join(checkout, 'package-lock.json'), 'utf8'));
+    const shipped = Object.keys(packages).filter(
+      (path) => path && !packages[path].dev && existsSync(join(checkout, path)),
     );
-    const native = Object.keys(optionalDependencies).filter((name) => name.endsWith(`linux-${process.arch}`));
-    for (const part of ['dist', 'package.json', ...['koffi', ...native].map((name) => `node_modules/${name}`)]) {
-      cpSync(realpathSync(join(checkout, part)), join(place, part), { recursive: true });
-    }
+    execFileSync('cp', ['-r', '--parents', 'dist', 'package.json', ...shipped, place], { cwd: checkout });
     cpSync(process.execPath, join(place, 'node'));
   });
 

@@ -1,0 +1,101 @@
+// Turns the flags and the command of `boxlog run` into a spec.
+import { basename } from 'node:path';
+import type { Task } from '../../../../shared/events.ts';
+import type { SpecInput } from '../../../../shared/spec.ts';
+import type { JsonOption } from '../options.ts';
+import { gitIdentity } from './git-identity.ts';
+import { locateProgram, locateScript } from './program.ts';
+
+export const AGENT_UPSTREAMS = { claude: 'anthropic', codex: 'openai' };
+const TITLE_CHARS = 80;
+
+type Agent = keyof typeof AGENT_UPSTREAMS;
+
+export interface RunOptions extends JsonOption {
+  title?: string;
+  prompt?: string;
+  source: string;
+  env?: Record<string, string>;
+  tool?: string[];
+  budgetCents?: number;
+  modelBudgetCents?: number;
+  modelTool?: string[];
+  content: boolean;
+  programs: boolean;
+  hide?: string[];
+  continue?: string;
+  timeout?: number;
+  resume?: boolean;
+  quota?: number;
+  stepLimit?: number;
+  workspace?: string;
+  folder?: string;
+  mount?: string[];
+  host?: string[];
+  upstream?: string[];
+  disk?: number;
+  memory?: number;
+  processes?: number;
+  agent?: Agent;
+  detach?: boolean;
+  external?: boolean;
+  uid?: number;
+}
+
+/** A follow-up that runs the same agent again is recorded as the first run was. */
+function agentOf(earlier: Task | undefined, program: string): Agent | undefined {
+  const [boxlog, verb, agent, , earlierProgram = ''] = earlier?.command ?? [];
+  const isSame = boxlog === 'boxlog' && verb === 'agent' && basename(earlierProgram) === basename(program);
+  return isSame ? (agent as Agent) : undefined;
+}
+
+function commandOf(argv: string[], options: RunOptions, earlier: Task | undefined): Partial<SpecInput> {
+  const { folder = earlier?.folder, workspace = earlier?.workspace, upstream = earlier?.upstreams ?? [] } = options;
+  const mounts = [...(earlier?.mounts ?? []), ...(options.mount ?? [])];
+  const [name] = argv;
+  if (name === undefined) return { mounts, upstreams: upstream };
+  const agent = options.agent ?? agentOf(earlier, name);
+  const program = locateProgram(name, { folder, workspace, mounts });
+  const script = locateScript(argv, { folder, workspace, mounts: [...mounts, ...program.mounts] });
+  const command = script ? [program.path, script.path, ...argv.slice(2)] : [program.path, ...argv.slice(1)];
+  return {
+    command: agent ? ['boxlog', 'agent', agent, '--', ...command] : command,
+    mounts: [...mounts, ...program.mounts, ...(script?.mounts ?? [])],
+    upstreams: agent ? [...new Set([...upstream, AGENT_UPSTREAMS[agent]])] : upstream,
+  };
+}
+
+/** What no flag sets is left undefined, so that the core takes it from the `earlier` task, or from its defaults. */
+export async function specOf(argv: string[], options: RunOptions, earlier: Task | undefined): Promise<SpecInput> {
+  const words = argv.join(' ');
+  // Never cut short, since the start of a secret would no longer be recognised.
+  const title = words.length <= TITLE_CHARS ? words : `${argv[0]} …`;
+  const common = {
+    title: options.title ?? (title || earlier?.title || ''),
+    prompt: options.prompt,
+    source: options.source,
+    tools: options.tool,
+    budgetCents: options.budgetCents,
+    modelBudgetCents: options.modelBudgetCents,
+    modelTools: options.modelTool,
+    record: { content: options.content ? undefined : false, programs: options.programs ? undefined : false },
+    timeoutSeconds: options.timeout,
+    resume: options.resume ?? earlier?.resume ?? false,
+    quota: { totalBytes: options.quota, stepBytes: options.stepLimit },
+    limits: { diskBytes: options.disk, memoryBytes: options.memory, processes: options.processes },
+    folder: options.folder,
+    workspace: options.workspace,
+    hosts: options.host,
+  };
+  if (options.external) return { ...common, worker: 'external', uid: options.uid ?? process.getuid?.() };
+  return {
+    ...common,
+    ...commandOf(argv, options, earlier),
+    env: options.env,
+    uid: options.uid,
+    // What an earlier run was not to see stays hidden.
+    hide: options.hide && [...(earlier?.hide ?? []), ...options.hide],
+    continues: earlier?.id,
+    git: options.folder === undefined ? undefined : await gitIdentity(options.folder),
+  };
+}
