@@ -1,4 +1,5 @@
-import { JsonWriter } from './json/write.ts';
+import { parseJson } from './json/parse.ts';
+import { JsonWriter, quote } from './json/write.ts';
 import type { Scrubber } from './scrub/scrubber.ts';
 
 /** Stands in for a value that is too large to log. Size and hash are of its scrubbed JSON. */
@@ -33,4 +34,75 @@ export function clipText(text: string, limitBytes: number, scrubber: Scrubber): 
   if (Buffer.byteLength(clean) <= limitBytes) return text;
   const { start, bytes, sha256 } = truncated(clean, limitBytes);
   return `${start} … (${bytes} bytes, sha256 ${sha256})`;
+}
+
+const storedBytes = (text: string): number => Buffer.byteLength(quote(text));
+
+const gapOf = (bytes: number): string => `[… ${bytes} bytes left out …]`;
+
+/** The longest start or end of `text` that takes at most `bytes` in the log, with no character cut in two. */
+function endOf(text: string, bytes: number, side: 'start' | 'end'): string {
+  const take = (chars: number): string =>
+    side === 'start'
+      ? text.slice(0, chars).replace(/[\ud800-\udbff]$/, '')
+      : text.slice(text.length - chars).replace(/^[\udc00-\udfff]/, '');
+  let fits = 0;
+  for (let most = Math.min(bytes, text.length); fits < most; ) {
+    const chars = Math.ceil((fits + most) / 2);
+    if (storedBytes(take(chars)) <= bytes) fits = chars;
+    else most = chars - 1;
+  }
+  return take(fits);
+}
+
+function keepEnds(clean: string, limitBytes: number): string {
+  if (clean.length <= limitBytes && storedBytes(clean) <= limitBytes) return clean;
+  const bytes = Buffer.byteLength(clean);
+  const each = Math.floor((limitBytes - storedBytes(gapOf(bytes))) / 2);
+  const [start, end] = [endOf(clean, each, 'start'), endOf(clean, each, 'end')];
+  return start + gapOf(bytes - Buffer.byteLength(start + end)) + end;
+}
+
+/**
+ * Scrubs a value, and then makes it take at most `limitBytes` (64 or more) in the log. Text that is too long keeps both
+ * ends, around a note of how much is left out. Any other value that is too long becomes its JSON text, cut that way.
+ */
+export function scrubAndClip(value: string, limitBytes: number, scrubber: Scrubber): string;
+export function scrubAndClip(value: unknown, limitBytes: number, scrubber: Scrubber): unknown;
+export function scrubAndClip(value: unknown, limitBytes: number, scrubber: Scrubber): unknown {
+  if (typeof value === 'string') return keepEnds(scrubber.scrub(value), limitBytes);
+  if (value === undefined) return undefined;
+  const json = new JsonWriter(scrubber).write(value);
+  return Buffer.byteLength(json) <= limitBytes ? parseJson(json) : keepEnds(json, limitBytes);
+}
+
+/** The room that is kept for a list's brackets and for its note of what is left out. */
+const LIST_NOTE_BYTES = 64;
+/** With less room than this, a word is left out and not cut. */
+const LEAST_WORD_BYTES = 64;
+
+/** The first words that fit in `bytes`. The last of them may be cut. */
+function firstWords(words: string[], bytes: number): string[] {
+  const taken: string[] = [];
+  let room = bytes;
+  for (const word of words) {
+    const needed = storedBytes(word) + 1;
+    if (needed > room) return room > LEAST_WORD_BYTES ? [...taken, keepEnds(word, room - 1)] : taken;
+    taken.push(word);
+    room -= needed;
+  }
+  return taken;
+}
+
+/** As `scrubAndClip`, for a list that must stay one, such as a program's arguments. `limitBytes` is 256 or more. */
+export function scrubAndClipList(words: string[], limitBytes: number, scrubber: Scrubber): string[] {
+  const json = new JsonWriter(scrubber).write(words);
+  const clean: string[] = JSON.parse(json);
+  if (Buffer.byteLength(json) <= limitBytes) return clean;
+  const room = limitBytes - LIST_NOTE_BYTES;
+  const sizeOf = (list: string[]): number => list.reduce((sum, word) => sum + storedBytes(word) + 1, 0);
+  const first = firstWords(clean, Math.floor(room / 2));
+  const last = firstWords(clean.slice(first.length).reverse(), room - sizeOf(first)).reverse();
+  const leftOut = clean.length - first.length - last.length;
+  return leftOut === 0 ? [...first, ...last] : [...first, `[… ${leftOut} more left out …]`, ...last];
 }
