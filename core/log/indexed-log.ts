@@ -61,8 +61,16 @@ export class IndexedLog implements StoredLog {
   }
 
   line(number: number): Buffer {
-    const { offset, length } = this.lookUp((index) => index.place(number));
-    return readBytes(this.log, offset, length);
+    return this.partOf(number, 0, Number.POSITIVE_INFINITY);
+  }
+
+  lengthOf(number: number): number {
+    return this.lookUp((index) => index.place(number)).length;
+  }
+
+  partOf(number: number, from: number, length: number): Buffer {
+    const place = this.lookUp((index) => index.place(number));
+    return readBytes(this.log, place.offset + from, Math.min(length, place.length - from));
   }
 
   countOf(task: string): number {

@@ -21,6 +21,9 @@ export interface StoredLog {
   /** The number of the last line. */
   readonly lines: number;
   line(number: number): Buffer;
+  lengthOf(number: number): number;
+  /** Up to `length` bytes of a line, from its byte `from`. */
+  partOf(number: number, from: number, length: number): Buffer;
   /** How many lines are about this task. */
   countOf(task: string): number;
   /** The line to start after, to get the events whose `seq` is above this one. */

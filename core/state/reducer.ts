@@ -1,5 +1,6 @@
 // All that the core knows, as one function of the log's lines: the same at boot and live.
 // Records name lines instead of holding their text, so memory does not grow with what tasks write.
+
 import {
   type Approval,
   type EventOf,
@@ -10,6 +11,7 @@ import {
 } from '../../shared/events.ts';
 import type { Line } from '../log/line.ts';
 import type { Reducer } from '../log/replay.ts';
+import { parseMembers, pickMembers } from '../system/json/skim.ts';
 
 export interface CallRecord {
   digest: string | undefined;
@@ -17,6 +19,8 @@ export interface CallRecord {
   inputLine: number;
   /** 0 until it has a result. */
   resultLine: number;
+  /** The id of the latest question about its cost. */
+  approval?: string;
 }
 
 /** What is needed only until a task ends. */
@@ -133,16 +137,19 @@ function remember(task: TaskRecord, line: Line, key: unknown): void {
 
 /** How both `"key":` and `"summary":` end. Most steps have neither, and then need no parsing. */
 const KEY_OR_SUMMARY = Buffer.from('y":');
+const SUMMARY = Buffer.from('"summary"');
 
 function step(task: TaskRecord, line: Line): void {
   task.stepLine = line.number;
   if (!line.bytes.includes(KEY_OR_SUMMARY)) return;
-  const { key, data } = line.event as EventOf<'task.step'>;
-  remember(task, line, key);
-  if ((data as { summary?: unknown } | undefined)?.summary === true) task.summaryLine = line.number;
+  const { key, data } = pickMembers(line.bytes, ['key', 'data']);
+  if (key) remember(task, line, JSON.parse(key.toString()));
+  if (data?.includes(SUMMARY) && String(pickMembers(data, ['summary']).summary) === 'true')
+    task.summaryLine = line.number;
 }
 
-function tool(state: State, task: TaskRecord, line: Line, event: EventOf<'tool.call' | 'tool.result'>): void {
+function tool(state: State, task: TaskRecord, line: Line): void {
+  const event = parseMembers<EventOf<'tool.call'>>(line.bytes, ['key', 'reported', 'cents', 'digest']);
   const { key } = event;
   if (line.type === 'tool.result' && !event.reported) spend(task, event.cents);
   if (typeof key !== 'string') return;
@@ -163,8 +170,10 @@ function ask(state: State, task: TaskRecord, line: Line, approval: Approval | un
   state.approvals.set(approval.id, { task: task.id, line: line.number, state: 'pending' });
   task.live?.pendingApprovals.add(approval.id);
   const { call } = approval;
-  if (!call || task.live?.calls.has(call.key)) return;
-  task.live?.calls.set(call.key, { digest: call.digest, inputLine: line.number, resultLine: 0 });
+  if (!call || !task.live) return;
+  const record = task.live.calls.get(call.key) ?? { digest: call.digest, inputLine: line.number, resultLine: 0 };
+  if (approval.from === 'box') record.approval = approval.id;
+  task.live.calls.set(call.key, record);
 }
 
 function answer(state: State, { id, approved, by }: EventOf<'approval.answered'>): void {
@@ -195,13 +204,16 @@ function apply(state: State, line: Line): void {
     if (task) step(task, line);
     return;
   }
+  if (line.type === 'tool.call' || line.type === 'tool.result') {
+    if (task) tool(state, task, line);
+    return;
+  }
   const { event } = line;
   if (event.type === 'note') note(state, task, event);
   else if (event.type === 'approval.answered') answer(state, event);
   else if (!task) {
     if (event.type === 'task.created' && line.task !== undefined) create(state, line, line.task);
   } else if (event.type === 'task.state') move(state, task, line, event);
-  else if (event.type === 'tool.call' || event.type === 'tool.result') tool(state, task, line, event);
   else if (event.type === 'approval.asked') ask(state, task, line, event.approval);
   else if (event.type === 'keep') task.keep = event.result;
   else if (event.type === 'net.blocked' && task.live) task.live.blockedEvents++;
@@ -212,7 +224,7 @@ function apply(state: State, line: Line): void {
 }
 
 export const stateReducer: Reducer<State> = {
-  format: 'state 2',
+  format: 'state 3',
   empty: () => ({
     tasks: new Map(),
     approvals: new Map(),

@@ -4,6 +4,7 @@ import type { EventOf, Task } from '../../shared/events.ts';
 import { MIB } from '../../shared/limits.ts';
 import { type Spec, specSchema } from '../../shared/spec.ts';
 import type { FilesRecord } from '../files/types.ts';
+import { parseMembers } from '../system/json/skim.ts';
 import type { Home } from '../system/paths.ts';
 import type { Journal } from './journal.ts';
 import type { LiveTask } from './live-task.ts';
@@ -45,7 +46,7 @@ export class TaskViews {
 
   summary({ summaryLine }: TaskRecord): string | undefined {
     if (summaryLine === 0) return undefined;
-    const event: { summary?: string; text?: string } = this.journal.event<'task.step'>(summaryLine);
+    const event = this.textsOf(summaryLine);
     return event.summary ?? event.text;
   }
 
@@ -66,7 +67,7 @@ export class TaskViews {
       costCents,
       createdAt,
       updatedAt,
-      step: stepLine === 0 ? undefined : this.journal.event<'task.step'>(stepLine).text,
+      step: stepLine === 0 ? undefined : this.textsOf(stepLine).text,
       summary: this.summary(record),
       error: this.ending(record)?.error,
       keep,
@@ -89,6 +90,10 @@ export class TaskViews {
         return views.layers(record);
       },
     };
+  }
+
+  private textsOf(line: number): { summary?: string; text?: string } {
+    return parseMembers(this.journal.line(line), ['summary', 'text']);
   }
 
   private creation({ id, createdLine }: TaskRecord): { spec: Spec; user: string } {
