@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { MIB } from '../../shared/limits.ts';
 import { formatSize } from '../../shared/sizes.ts';
 import { roomAt } from '../system/space.ts';
+import { spawnProcess } from '../system/spawn.ts';
 import type { Cgroup } from './cgroups.ts';
 import type { DiskGuard } from './disk-guard.ts';
 import type { DiskUse } from './disk-use.ts';
@@ -85,7 +86,7 @@ function supervise(
     usedBytes - copiedBytes,
   );
 
-  const exited = exitOf(child).then(async (exit): Promise<Exit> => {
+  const exited = child.ended.then(exitOf).then(async (exit): Promise<Exit> => {
     const outOfMemory = exit.code !== 0 && !killed && cgroup.ranOutOfMemory();
     kill();
     await holder.gone;
@@ -124,7 +125,9 @@ export async function startConfined(start: Start, confinement: Confinement): Pro
     const env = environmentOf(launch, TASK_PATHS, prepared.port);
     const argv = [...privilegeDrops(holder.pid, confinement), ...launcher(plan.cwd, env, launch.command)];
     // The worker is the core's own child, so the core learns exactly how it ended.
-    const piped = within(holder.pid, 'pid_for_children', () => spawnPiped(argv, plan.uid));
+    const piped = await spawnPiped(argv, plan.uid, (argv, options) =>
+      within(holder.pid, 'pid_for_children', () => spawnProcess(argv, options)),
+    );
     return { ...supervise(start, confinement, holder, piped, prepared), proxy };
   } catch (error) {
     proxy?.close();

@@ -1,4 +1,4 @@
-import { exitOf, spawnClean } from './process.ts';
+import { endOf, spawnClean } from './process.ts';
 
 /**
  * The first process of the task's PID namespace is a `cat` that runs as root, reaps orphans and reads from the core.
@@ -26,7 +26,7 @@ export interface Holder {
 /** Makes new namespaces, which so far show the host's files. Rejects with the reason if the machine has none to give. */
 export function startHolder(cgroups: string[], lock: number): Promise<Holder> {
   const shell = spawnClean(['/bin/sh', '-c', HOLD, 'boxlog-task', ...cgroups], ['pipe', 'pipe', 'pipe', lock]);
-  const gone = exitOf(shell);
+  const gone = endOf(shell);
   return new Promise((resolve, reject) => {
     let [output, errors] = ['', ''];
     // `cat` sends this back once it runs.

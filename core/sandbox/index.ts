@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { closeSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, messageOf, Refusal } from '../../shared/errors.ts';
+import { Flusher } from '../files/flusher.ts';
 import { layoutIn } from '../files/layout.ts';
 import { ifPresent } from '../system/files.ts';
 import { flockExclusive } from '../system/libc.ts';
@@ -28,6 +29,7 @@ function sentenceOf(error: unknown): Error {
 export function createSandbox(options: { home: Home; isolated: boolean; vaultFile: string }): Sandbox {
   const { home, isolated, vaultFile } = options;
   withholdDescriptors();
+  const flusher = new Flusher(home.tasks);
   const guard = new DiskGuard(home.root);
 
   function cgroupOf(id: string): Cgroup {
@@ -77,6 +79,9 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
         closeSync(lock);
       }
     },
+
+    flush: () => flusher.flush(),
+    release: async () => {},
 
     async sweep(id) {
       const lock = ifPresent(() => openSync(home.task(id), 'r'));

@@ -5,7 +5,7 @@ import { DIST } from '../system/paths.ts';
 import { environmentOf } from './environment.ts';
 import { inThread } from './in-thread.ts';
 import { listenerOf } from './listener.ts';
-import { exitOf, launcher, spawnClean, spawnPiped } from './process.ts';
+import { endOf, exitOf, launcher, spawnClean, spawnPiped } from './process.ts';
 import type { Launch, Worker } from './types.ts';
 
 /** Kills a process group when its input closes, which the kernel does for a core that dies. */
@@ -27,18 +27,16 @@ export async function startOpen({ launch, layout, source, lock }: Start, socket:
   const binFd = layout.scratch.includes(':') ? fs.openSync(layout.scratch, 'r') : undefined;
   const bin = binFd === undefined ? layout.scratch : `/proc/${process.pid}/fd/${binFd}`;
   const watcher = spawnClean(['/bin/sh', '-c', WATCH], ['pipe', 'ignore', 'ignore', lock]);
-  const watched = exitOf(watcher);
+  const watched = endOf(watcher);
   const kill = () => void watcher.stdin?.end();
   watcher.stdin?.on('error', () => {});
   const released = watched.then(() => binFd !== undefined && fs.closeSync(binFd));
   try {
     const env = environmentOf(launch, { home: layout.home, socket, bin, dist: DIST }, port);
-    const { child, streams, finish } = spawnPiped(launcher(layout.work, env, launch.command));
-    if (child.pid) watcher.stdin?.write(`${child.pid}\n`);
-    const signal = async (name: NodeJS.Signals) => {
-      if (child.pid && child.exitCode === null && child.signalCode === null) process.kill(-child.pid, name);
-    };
-    const exited = exitOf(child).then(async (exit) => {
+    const { child, streams, finish } = await spawnPiped(launcher(layout.work, env, launch.command));
+    watcher.stdin?.write(`${child.pid}\n`);
+    const signal = async (name: NodeJS.Signals) => child.kill(name, true);
+    const exited = child.ended.then(exitOf).then(async (exit) => {
       kill();
       await released;
       finish();

@@ -1,10 +1,10 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import * as fs from 'node:fs';
 import { Socket } from 'node:net';
-import { constants } from 'node:os';
 import { PassThrough, type Readable, type Writable } from 'node:stream';
 import { MIB } from '../../shared/limits.ts';
 import { declare, fcntl } from '../system/libc.ts';
+import { adopt, type Child, type Ending, type SpawnOptions, spawnProcess } from '../system/spawn.ts';
 import { SYSTEM_PATH } from './inside.ts';
 import type { Exit } from './types.ts';
 
@@ -53,15 +53,13 @@ export function spawnClean([program = '', ...args]: string[], stdio: (number | '
   return spawn(program, args, { stdio, cwd: '/', env: { PATH: SYSTEM_PATH }, detached: true });
 }
 
-/** Resolves when the process has ended or has failed to start. */
-export function exitOf(child: ChildProcess): Promise<Exit> {
-  return new Promise((resolve) => {
-    child.on('error', (error) => resolve({ code: 126, cause: `The worker could not be started: ${error.message}.` }));
-    child.on('exit', (code, signal) => {
-      if (!signal) resolve({ code: code ?? 0 });
-      else resolve({ code: 128 + constants.signals[signal], cause: `The worker was killed by the signal ${signal}.` });
-    });
-  });
+/** Resolves when a helper process has ended or has failed to start. */
+export function endOf(helper: ChildProcess): Promise<unknown> {
+  return new Promise((resolve) => helper.on('error', resolve).on('exit', resolve));
+}
+
+export function exitOf({ code, signal }: Ending): Exit {
+  return signal ? { code, cause: `The worker was killed by the signal ${signal}.` } : { code };
 }
 
 /** A real pipe, which unlike Node's socket pairs can be opened again as /dev/stdout, by `uid`. */
@@ -95,13 +93,16 @@ function output(fd: number): { stream: Readable; finish(): void } {
 }
 
 export interface Piped {
-  child: ChildProcess;
+  child: Child;
   streams: { stdin: Writable; stdout: Readable; stderr: Readable };
   /** Ends the streams, once the task's processes are gone. */
   finish(): void;
 }
 
-export function spawnPiped(argv: string[], uid?: number): Piped {
+/** Starts a process, here or on another thread, and gives its pid. */
+export type Spawner = (argv: string[], options: SpawnOptions) => number | Promise<number>;
+
+export async function spawnPiped(argv: string[], uid?: number, start: Spawner = spawnProcess): Promise<Piped> {
   const [input, out, err] = [pipe(uid), pipe(uid), pipe(uid)];
   // A worker need not read its input.
   const stdin = new Socket({ fd: input.write, readable: false }).on('error', () => {});
@@ -114,7 +115,7 @@ export function spawnPiped(argv: string[], uid?: number): Piped {
   const theirs = [input.read, out.write, err.write];
   try {
     return {
-      child: spawnClean(argv, theirs),
+      child: adopt(await start(argv, { env: { PATH: SYSTEM_PATH }, stdio: theirs, ownSession: true })),
       streams: { stdin, stdout: stdout.stream, stderr: stderr.stream },
       finish,
     };

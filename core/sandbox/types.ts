@@ -50,6 +50,13 @@ export interface Sandbox {
   check(spec: Spec): Promise<void>;
   /** First ends whatever an earlier run of this task left. Rejects with a sentence for the task's `error`. */
   start(launch: Launch): Promise<Worker>;
+  /**
+   * Resolves once all that the task wrote before this call is on disk, also after its worker has ended. Rejects with a
+   * Refusal. If files may have been lost, the worker is stopped with that cause, and every later call rejects too.
+   */
+  flush(id: string): Promise<void>;
+  /** Lets go of the disk of a task whose worker has ended. Never rejects. */
+  release(id: string): Promise<void>;
   /** Ends whatever a task's run under an earlier core left, for a task that will not be started again. */
   sweep(id: string): Promise<void>;
 }

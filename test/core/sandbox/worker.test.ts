@@ -47,6 +47,14 @@ describeBothWays('a worker', (isolated) => {
       code: 139,
       cause: 'The worker was killed by the signal SIGSEGV.',
     });
+    for (const [number, name] of [
+      [32, '32'],
+      [34, 'SIGRTMIN'],
+      [64, 'SIGRTMIN+30'],
+    ]) {
+      const cause = `The worker was killed by the signal ${name}.`;
+      expect(await rig.run(`kill -${number} $$`)).to.include({ code: 128 + number, cause });
+    }
     for (const name of ['no-such', './no-such']) {
       expect(await rig.run([name])).to.include({ code: 127, stderr: `The program ${name} was not found.\n` });
     }
