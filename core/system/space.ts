@@ -1,19 +1,60 @@
-import { statfsSync } from 'node:fs';
 import { Refusal } from '../../shared/errors.ts';
 import { MIB } from '../../shared/limits.ts';
+import { declare } from './libc.ts';
 
 const RESERVE_SHARE = 0.02;
 const RESERVE_MIN_BYTES = 32 * MIB;
+const RESERVE_MIN_FILES = 1024;
+/** More than `struct statvfs` takes. */
+const STATVFS_WORDS = 16;
 
-export function diskSpace(folder: string): { freeBytes: number; sizeBytes: number } {
-  const { bavail, blocks, bsize } = statfsSync(folder);
-  return { freeBytes: bavail * bsize, sizeBytes: blocks * bsize };
+// Node's statfs leaves out `frsize`, the unit in which blocks are counted. On FUSE and virtiofs it is not `bsize`.
+const statvfs = declare('int statvfs(const char *path, void *answer)');
+const fstatvfs = declare('int fstatvfs(int fd, void *answer)');
+
+export interface Space {
+  /** What a user other than root could still write. */
+  freeBytes: number;
+  usedBytes: number;
+  sizeBytes: number;
+  /** Infinity on a file system that makes inodes as it needs them. */
+  freeFiles: number;
+  usedFiles: number;
+  readOnly: boolean;
 }
 
-/** The bytes that are free on the disk of `path`, and how many of them are kept for the log. */
-export function roomAt(path: string): { free: number; reserve: number } {
-  const { freeBytes, sizeBytes } = diskSpace(path);
-  return { free: freeBytes, reserve: Math.max(sizeBytes * RESERVE_SHARE, RESERVE_MIN_BYTES) };
+/** The space on the file system that holds a path or an open file. */
+export function diskSpace(at: string | number): Space {
+  const answer = new BigUint64Array(STATVFS_WORDS);
+  (typeof at === 'string' ? statvfs : fstatvfs)(at, answer);
+  const [, unit = 0, blocks = 0, unused = 0, available = 0, files = 0, freeFiles = 0] = Array.from(answer, Number);
+  return {
+    freeBytes: available * unit,
+    usedBytes: (blocks - unused) * unit,
+    sizeBytes: blocks * unit,
+    freeFiles: files === 0 ? Number.POSITIVE_INFINITY : freeFiles,
+    usedFiles: files - freeFiles,
+    readOnly: ((answer[9] ?? 0n) & 1n) === 1n,
+  };
+}
+
+export interface Room {
+  free: number;
+  reserve: number;
+  freeFiles: number;
+  reserveFiles: number;
+}
+
+/** The bytes and inodes that are free on the disk of `path`, and how many of them are kept for the log. */
+export function roomAt(path: string): Room {
+  const { freeBytes, sizeBytes, freeFiles, usedFiles } = diskSpace(path);
+  const allFiles = Number.isFinite(freeFiles) ? freeFiles + usedFiles : 0;
+  return {
+    free: freeBytes,
+    reserve: Math.max(sizeBytes * RESERVE_SHARE, RESERVE_MIN_BYTES),
+    freeFiles,
+    reserveFiles: Math.max(allFiles * RESERVE_SHARE, Math.min(RESERVE_MIN_FILES, allFiles / 4)),
+  };
 }
 
 export function spareBytes(path: string): number {
@@ -21,8 +62,13 @@ export function spareBytes(path: string): number {
   return Math.max(free - reserve, 0);
 }
 
-export function ensureRoom(path: string, bytes: number): void {
-  if (bytes > spareBytes(path)) {
+/** Refuses unless so many bytes, in so many new files, fit beside the log's reserve. */
+export function ensureRoom(path: string, bytes: number, files = 0): void {
+  const { free, reserve, freeFiles, reserveFiles } = roomAt(path);
+  if (bytes > Math.max(free - reserve, 0)) {
     throw new Refusal('disk_full', `The box's disk has no room for ${Math.ceil(bytes / MIB)} MiB of the task's files.`);
+  }
+  if (files > Math.max(freeFiles - reserveFiles, 0)) {
+    throw new Refusal('disk_full', `The box's disk has no inodes left for ${files} of the task's files.`);
   }
 }

@@ -1,0 +1,59 @@
+// Puts chosen files on disk without waiting for what others have written to the same file system.
+import * as fs from 'node:fs';
+import { dirname } from 'node:path';
+import { codeOf } from '../../shared/errors.ts';
+import { ifPresent, using, visit } from './files.ts';
+import { declare, syncfsBlocking } from './libc.ts';
+
+/** Each fsync empties the drive's cache, so past this many one flush of the whole file system is far quicker. */
+const SINGLY_FLUSHED_FILES = 1000;
+const WAIT_WRITE_WAIT = 7;
+
+const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
+const syncRange = declare('int sync_file_range(int fd, int64_t offset, int64_t length, uint flags)');
+
+/** Sends a file's unwritten data to the drive, and waits. It keeps a long copy from piling up; it is no fsync. */
+export function writeOut(fd: number): void {
+  syncRange(fd, 0, 0, WAIT_WRITE_WAIT);
+}
+
+function opened(path: string | Buffer, use: (fd: number) => void): void {
+  const fd = ifPresent(() => fs.openSync(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
+  if (fd !== undefined) using(fd, use);
+}
+
+/** Returns once these files, or the names in these folders, are on disk. */
+export function flushEach(...paths: string[]): void {
+  for (const path of paths) using(fs.openSync(path, O_RDONLY), fs.fsyncSync);
+}
+
+function flushTree(root: string, isFolder: boolean): void {
+  let singly = 0;
+  let whole = false;
+  const flush = (path: string | Buffer) => {
+    whole ||= ++singly > SINGLY_FLUSHED_FILES;
+    try {
+      // Unlike syncfs, either call tells of a write to this very file that failed earlier.
+      opened(path, whole ? writeOut : fs.fsyncSync);
+    } catch (error) {
+      // Without root, a file's own mode may close it.
+      if (codeOf(error) !== 'EACCES') throw error;
+      whole = true;
+    }
+  };
+  if (isFolder) visit(root, (path, stats) => (stats.isFile() || stats.isDirectory()) && flush(path));
+  flush(root);
+  if (whole) using(fs.openSync(dirname(root), O_RDONLY), syncfsBlocking);
+}
+
+/** Returns once these files and trees, and their names, are on disk. A path that is missing is passed over. */
+export function flushTrees(...paths: string[]): void {
+  const parents = new Set<string>();
+  for (const path of paths) {
+    const stats = fs.lstatSync(path, { throwIfNoEntry: false });
+    if (!stats) continue;
+    flushTree(path, stats.isDirectory());
+    parents.add(dirname(path));
+  }
+  flushEach(...parents);
+}
