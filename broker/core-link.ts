@@ -1,11 +1,13 @@
-import { type ErrorCode, Refusal } from '../shared/errors.ts';
+import { Refusal } from '../shared/errors.ts';
 import { Link } from '../shared/link/link.ts';
 import type { Answer, Assignment, Conditions, FromBroker, Reply, Request, ToBroker } from '../shared/link/messages.ts';
 import { Scrubber } from '../shared/scrub/scrubber.ts';
+import { RefusalReports } from './refusal-reports.ts';
 
 interface Waiter {
   resolve(answer: Answer): void;
   reject(refusal: Refusal): void;
+  parts?: Buffer[];
 }
 
 /** The broker's side of the link, and what the core has told it so far. */
@@ -20,11 +22,18 @@ export class CoreLink {
   private readonly link: Link<ToBroker, FromBroker>;
   private readonly waiters = new Map<number, Waiter>();
   private lastId = 0;
+  readonly refusals = new RefusalReports((counts) => this.tell({ op: 'refused', counts }));
 
   constructor(fd: number, onAssign: (assignment: Assignment) => void, onClose: () => void) {
     const message = (head: ToBroker, body: Buffer): void => {
       if (head.op === 'reply') {
         this.settle(head, body);
+      } else if (head.op === 'part') {
+        const waiter = this.waiters.get(head.id) as Waiter;
+        waiter.parts ??= [];
+        waiter.parts.push(body);
+      } else if (head.op === 'ping') {
+        this.tell({ op: 'pong' });
       } else if (head.op === 'secrets') {
         this.scrubber = new Scrubber(head.values);
         this.secretsVersion = head.version;
@@ -51,13 +60,23 @@ export class CoreLink {
     });
   }
 
+  /** As `ask`. A body over `atOnceBytes` is sent only when the core needs it, which it may do more than once. */
+  async offer<Op extends 'append' | 'call'>(
+    request: Request & { op: Op },
+    body: string,
+    atOnceBytes: number,
+  ): Promise<Answer<Op>> {
+    const withheldBytes = Buffer.byteLength(body);
+    let answer = await (withheldBytes > atOnceBytes
+      ? this.ask<Op>({ ...request, withheldBytes })
+      : this.ask<Op>(request, body));
+    while (answer.outcome.is === 'needsBody') answer = await this.ask<Op>(request, body);
+    return answer;
+  }
+
   tell(message: Exclude<FromBroker, Request>): void {
     this.link.send(message);
     this.link.flush();
-  }
-
-  countRefusal(code: ErrorCode): void {
-    this.tell({ op: 'refused', code });
   }
 
   private settle(reply: Reply, body: Buffer): void {
@@ -66,6 +85,6 @@ export class CoreLink {
     this.usedBytes = reply.usedBytes;
     const { outcome } = reply;
     if (outcome.is === 'refused') waiter?.reject(new Refusal(outcome.code, outcome.error));
-    else waiter?.resolve({ outcome, body });
+    else waiter?.resolve({ outcome, body: waiter.parts ? Buffer.concat([...waiter.parts, body]) : body });
   }
 }

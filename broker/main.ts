@@ -1,9 +1,11 @@
 // One task's broker. It starts before its task exists, as a spare, and stays root only until it is assigned one.
+
 import { once } from 'node:events';
-import { chownSync, rmSync } from 'node:fs';
+import { chownSync } from 'node:fs';
 import type { Server } from 'node:http';
 import { messageOf } from '../shared/errors.ts';
 import { type Assignment, LINK_FD } from '../shared/link/messages.ts';
+import { removeSocket } from '../shared/socket-file.ts';
 import { CoreLink } from './core-link.ts';
 import { dropRoot } from './drop-root.ts';
 import { createProxy } from './proxy/index.ts';
@@ -21,7 +23,7 @@ const rehearsal = setTimeout(rehearse, SPARE_AFTER_MS, core);
 
 /** Resolves before the first connection is accepted, so no byte of the worker's is read as root. */
 async function listen(server: Server, { socket, socketUid, brokerUid }: Assignment): Promise<void> {
-  rmSync(socket, { force: true });
+  removeSocket(socket);
   process.umask(0o177);
   await once(server.listen(socket), 'listening');
   if (socketUid !== undefined) chownSync(socket, socketUid, -1);

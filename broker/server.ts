@@ -53,6 +53,8 @@ export class WorkerServer implements Session {
       requireHostHeader: false,
     };
     this.http = createServer(options, (request, response) => this.serve(request, response));
+    // Node would invite every body. `readBody` invites only one that it will take.
+    this.http.on('checkContinue', (request, response) => this.serve(request, response));
     this.http.maxConnections = BROKER_CONNECTIONS;
     // A script that pipes a request into the socket closes its half at once, and still wants the answer.
     Object.assign(this.http, { httpAllowHalfOpen: true });
@@ -95,7 +97,7 @@ export class WorkerServer implements Session {
       if (json !== undefined) answer(response, json, ['box-quota-remaining', core.remainingBytes]);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      core.countRefusal(error.code);
+      core.refusals.add(error.code);
       refuse(response, error, core.scrubber, ['box-quota-remaining', core.remainingBytes]);
     } finally {
       this.openRequests--;
@@ -114,10 +116,10 @@ export class WorkerServer implements Session {
       return this.window.run(work, Math.min(body.length, LINK_WINDOW_BYTES));
     };
     const bytes = Number(request.headers['content-length'] ?? limit);
-    if (bytes <= STEP_BYTES || bytes > limit) return readBody(request, limit).then(handle);
+    if (bytes <= STEP_BYTES || bytes > limit) return readBody(response, limit).then(handle);
     // A large body waits in its socket until there is room for it. A chunked one counts as the largest until it ends.
     return this.largeBodies.run(async (keepOnly) => {
-      const body = await readBody(request, limit);
+      const body = await readBody(response, limit);
       keepOnly(body.length <= STEP_BYTES ? 0 : body.length);
       return handle(body);
     }, bytes);

@@ -10,6 +10,8 @@ export const LARGE_BODY_BYTES = 10 * MIB;
 export const TOTAL_BYTES = 20 * MIB;
 export const BATCH_STEPS = 1000;
 export const JSON_DEPTH = 128;
+/** The objects, arrays and members of objects in a tool's input, which the core must hold in memory. */
+export const CALL_INPUT_PARTS = 1_000_000;
 export const KEY_CHARS = 200;
 export const ERROR_CHARS = 300;
 export const PENDING_APPROVALS = 100;
@@ -38,7 +40,14 @@ export const COMMIT_BYTES = MIB;
 /** Once this much of one task waits for the disk, the core leaves the rest in the broker's socket. */
 export const LINK_WINDOW_BYTES = 48 * KIB;
 /** A body can grow on its way to the log: a mask is longer than a short secret, an escape than its character. */
-export const FRAME_BYTES = 128 * MIB;
+export const FRAME_BYTES = 64 * MIB;
+/** The head of a frame that the core receives. */
+export const FRAME_HEAD_BYTES = 2 * MIB;
+/** A larger body of a call, or of a keyed event, stays in the broker until the core asks for it: a retry needs none. */
+export const CALL_AT_ONCE_BYTES = 8 * KIB;
+export const EVENT_AT_ONCE_BYTES = 128 * KIB;
+/** The core sends a larger reply in parts, each once the broker has taken the one before. */
+export const REPLY_PART_BYTES = 64 * KIB;
 
 export const TASK_DISK_BYTES = 5 * GIB;
 export const TASK_MEMORY_BYTES = 2 * GIB;

@@ -63,3 +63,7 @@ export function checkKey(key: string, scrubber: Scrubber): string {
   if (scrubber.holdsSecret(key)) throw new Refusal('bad_request', '"key" holds a vault secret; choose another.');
   return key.toWellFormed();
 }
+
+export function keyUsedForOtherCall(): Refusal {
+  return new Refusal('conflict', 'This key was used for another tool or input; use a new key.');
+}

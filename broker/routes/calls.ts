@@ -1,14 +1,24 @@
 // The routes that ask something of the core: running a tool, or a person's approval.
+
 import type { EventOf } from '../../shared/events.ts';
-import { canonical, encodeFields, NO_SECRETS } from '../../shared/fields.ts';
+import { canonical, encodeFields, NO_SECRETS, sameContent } from '../../shared/fields.ts';
 import { parseStored } from '../../shared/json/parse.ts';
 import { JsonWriter, quote } from '../../shared/json/write.ts';
-import { askBody, callBody, checkKey } from '../../shared/requests.ts';
+import { CALL_AT_ONCE_BYTES } from '../../shared/limits.ts';
+import { askBody, callBody, checkKey, keyUsedForOtherCall } from '../../shared/requests.ts';
+import type { Scrubber } from '../../shared/scrub/scrubber.ts';
 import { sha256 } from '../../shared/truncate.ts';
 import { route } from '../session.ts';
 
 const PENDING =
   '{"ok":false,"pending":true,"error":"Waiting for approval. Send the same request again to go on waiting."}';
+
+/** A digest is of the scrubbed input, so a retry has another one if part of its input has since become a secret. */
+function checkSameCall(firstLine: Buffer, sent: { tool: string; input: unknown }, scrubber: Scrubber): void {
+  const event = parseStored<EventOf<'tool.call' | 'approval.asked'>>(firstLine);
+  const first = 'approval' in event ? event.approval.call : event;
+  if (first?.tool !== sent.tool || !sameContent(first.input, sent.input, scrubber)) throw keyUsedForOtherCall();
+}
 
 export const call = route({
   method: 'POST',
@@ -27,7 +37,13 @@ export const call = route({
     }));
     const { tool, input } = result;
     const digest = sha256(quote(tool) + canonical(fields.input, masks > 0 ? scrubber : NO_SECRETS)).slice(0, 32);
-    const answer = await core.ask({ op: 'call', key, tool, digest, version, masks }, input);
+    const send = (digest: string) =>
+      core.offer({ op: 'call', key, tool, digest, version, masks }, input, CALL_AT_ONCE_BYTES);
+    let answer = await send(digest);
+    if (answer.outcome.is === 'otherDigest') {
+      checkSameCall(answer.body, { tool, input: fields.input }, core.scrubber);
+      answer = await send(answer.outcome.digest);
+    }
     if (answer.outcome.is === 'pending') return PENDING;
     session.checkBacklog();
     const { ok, output = null, error } = parseStored<EventOf<'tool.result'>>(answer.body);
@@ -44,7 +60,7 @@ export const ask = route({
   async handle({ core }, { key, costCents, ...words }) {
     const { scrubber, secretsVersion: version } = core;
     const head = { op: 'ask', key: checkKey(key, scrubber), costCents, version } as const;
-    const { result: text, masks } = scrubber.counting(() => `{${encodeFields('approval', words, scrubber)}}`);
+    const { result: text, masks } = scrubber.counting(() => encodeFields('approval', words, scrubber));
     return (await core.ask({ ...head, masks }, text)).body.toString();
   },
 });

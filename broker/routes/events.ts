@@ -1,8 +1,10 @@
 // The routes that write a worker's own events: steps, costs and the tools that it runs itself.
+
 import { Refusal } from '../../shared/errors.ts';
 import type { Envelope } from '../../shared/events.ts';
 import { encodeFields, NO_SECRETS, sameContent } from '../../shared/fields.ts';
 import { parseStored } from '../../shared/json/parse.ts';
+import { EVENT_AT_ONCE_BYTES } from '../../shared/limits.ts';
 import { envelopeBytes, lineHead, lineTail } from '../../shared/line.ts';
 import type { WorkerEvent } from '../../shared/link/messages.ts';
 import { checkKey, costBody, reportCallBody, reportResultBody, stepBody, stepsBody } from '../../shared/requests.ts';
@@ -12,10 +14,8 @@ import type { CoreLink } from '../core-link.ts';
 import { route, type Session } from '../session.ts';
 
 /** Refuses here what cannot fit, so that a task that floods past its quota costs the core nothing. */
-async function refuseIfStillOver(core: CoreLink, bytes: number): Promise<void> {
-  // A total that an admin has just raised may be waiting in the link.
-  await new Promise(setImmediate);
-  if (bytes > core.remainingBytes) throw overQuota(bytes, core.remainingBytes, core.conditions.totalBytes);
+function checkFits({ remainingBytes, conditions }: CoreLink, bytes: number): void {
+  if (bytes > remainingBytes) throw overQuota(bytes, remainingBytes, conditions.totalBytes);
 }
 
 /** Resolves to the event as logged, or as it was logged before under the same key. */
@@ -25,11 +25,11 @@ async function append(session: Session, type: WorkerEvent, fields: { key?: strin
   if (fields.key !== undefined) fields.key = checkKey(fields.key, scrubber);
   const { result: text, masks } = scrubber.counting(() => encodeFields(type, fields, scrubber));
   // Only the core knows whether a key is a replay, which is free.
-  if (fields.key === undefined) {
-    const bytes = Buffer.byteLength(text) + envelopeBytes(type, task.task);
-    if (bytes > core.remainingBytes) await refuseIfStillOver(core, bytes);
-  }
-  const { outcome, body } = await core.ask({ op: 'append', type, key: fields.key, version, masks }, text);
+  if (fields.key === undefined) checkFits(core, Buffer.byteLength(text) + envelopeBytes(type, task.task));
+  const request = { op: 'append', type, key: fields.key, version, masks } as const;
+  const { outcome, body } = await (fields.key === undefined
+    ? core.ask(request, text)
+    : core.offer(request, text, EVENT_AT_ONCE_BYTES));
   const line = ({ seq, at, prev }: Required<Omit<Envelope, 'task'>>, own: string): string =>
     lineHead(seq, at, type, task.task) + own + lineTail(prev);
   if (outcome.is === 'logged') return line(outcome, text);
@@ -113,7 +113,7 @@ export const steps = route({
     });
     const text = lines.join('\n');
     const bytes = Buffer.byteLength(text) + 1 + lines.length * (envelopeBytes('task.step', task.task) - 1);
-    if (bytes > core.remainingBytes) await refuseIfStillOver(core, bytes);
+    checkFits(core, bytes);
     const { outcome } = await core.ask({ op: 'append', type: 'task.step', version, masks }, text);
     // A batch has no key, so it is never a replay.
     const { seq } = outcome as { seq: number };

@@ -37,7 +37,7 @@ async function handle(route: Route, request: Request, response: Response): Promi
   // A client that builds its URL from a template sends `state=` for no filter.
   const given = Object.fromEntries(Object.entries(request.query).filter(([, value]) => value !== ''));
   const query = route.query && validate(route.query, given);
-  const sent = route.body && parseBody(await readBody(request, limit));
+  const sent = route.body && parseBody(await readBody(response, limit));
   const body = route.body && validate(route.body, route.complete ? route.complete(sent) : sent);
   const id = String(Object.values(request.params)[0]);
   const result = await route.handle({ id, body, query, request, response });

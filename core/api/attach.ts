@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { type Duplex, PassThrough } from 'node:stream';
 import { messageOf } from '../../shared/errors.ts';
+import { FRAME_HEAD_BYTES, MIB } from '../../shared/limits.ts';
 import { ATTACH, type FromCaller, type ToCaller } from '../../shared/link/attach.ts';
 import { Link } from '../../shared/link/link.ts';
 import { specSchema } from '../../shared/spec.ts';
@@ -12,6 +13,9 @@ import type { Lifecycle } from '../tasks/lifecycle.ts';
 import type { Attachment } from '../tasks/run.ts';
 import { withDependentDefaults } from '../tasks/spec-defaults.ts';
 import type { Parts } from './parts.ts';
+
+/** Input that the worker has not read yet. */
+const STDIN_BYTES = MIB;
 
 export function attach(
   box: Parts<'supervisor' | 'views' | 'vault'>,
@@ -51,9 +55,13 @@ export function attach(
   }
 
   const link: Link<FromCaller, ToCaller> = new Link(socket, {
+    headLimitBytes: FRAME_HEAD_BYTES,
     message(message, body) {
       if (message.op === 'start') started ??= start(message.spec);
       else if (message.op === 'stdin-end') input.end();
+      else if (message.op !== 'stdin' || input.writableEnded || input.writableLength > STDIN_BYTES) {
+        throw new Error('The caller sent a frame that boxlog run never sends.');
+      }
       // The caller sends more only after this, so the socket is always read and its closing always seen.
       else input.write(body, () => link.send({ op: 'stdin-taken' }));
     },

@@ -67,7 +67,7 @@ export function createMetrics(parts: MetricsParts): Registry {
   add(Counter, 'boxlog_broker_restarts_total', 'Brokers that died and were replaced.', () => service.restarts);
   add(Gauge, 'boxlog_tasks', 'Tasks in the log.', () => Object.entries(countTasks(parts)), 'state');
   add(Gauge, 'boxlog_approvals_pending', 'Approvals that wait for an answer.', pending);
-  add(Gauge, 'boxlog_paused', '1 while the kill switch is on.', () => Number(journal.state.paused));
+  add(Gauge, 'boxlog_paused', '1 while the kill switch is on.', () => Number(journal.isPaused));
   add(Gauge, 'boxlog_log_bytes', 'The size of the log.', () => journal.head.bytes);
   add(Gauge, 'boxlog_log_damaged', '1 if the log has damage that no admin has accepted.', () =>
     Number(integrity.status().state === 'damaged'),

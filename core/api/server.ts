@@ -1,7 +1,8 @@
 import { once } from 'node:events';
-import { chmodSync, rmSync } from 'node:fs';
+import { chmodSync } from 'node:fs';
 import { createServer, type RequestListener, type Server } from 'node:http';
 import { codeOf, messageOf } from '../../shared/errors.ts';
+import { removeSocket } from '../../shared/socket-file.ts';
 import { createApp } from './app.ts';
 import { attach } from './attach.ts';
 import type { AllParts } from './parts.ts';
@@ -24,8 +25,11 @@ export async function listenForAdmins(box: AllParts): Promise<AdminServer> {
   const opened = new Promise<void>((resolve) => {
     open = resolve;
   });
-  const serve = (app: RequestListener): Server =>
-    createServer({ requireHostHeader: false }, (request, response) => void opened.then(() => app(request, response)));
+  const serve = (app: RequestListener): Server => {
+    const listener: RequestListener = (request, response) => void opened.then(() => app(request, response));
+    // Node would invite every body. `readBody` invites only one that it will take.
+    return createServer({ requireHostHeader: false }, listener).on('checkContinue', listener);
+  };
 
   if (port !== 0) {
     const tcp = serve(createApp(box, routes, box.tokens));
@@ -42,8 +46,8 @@ export async function listenForAdmins(box: AllParts): Promise<AdminServer> {
     socket.on('error', () => {});
     void opened.then(() => attach(box, request, socket, head));
   });
-  rmSync(home.apiSocket, { force: true });
+  removeSocket(home.apiSocket);
   await once(local.listen(home.apiSocket), 'listening');
   chmodSync(home.apiSocket, 0o600);
-  return { open, close: () => rmSync(home.apiSocket, { force: true }) };
+  return { open, close: () => removeSocket(home.apiSocket) };
 }

@@ -55,7 +55,7 @@ export function assemble(
       recordKeep: async (id, fields) => void (await journal.write(id, ['keep', fields])),
     },
   });
-  const taskParts = { ...base, sandbox, files, pool, service, events };
+  const taskParts = { ...base, sandbox, files, pool, service, events, approvals, warn };
   const supervisor = new Supervisor(taskParts, live);
   const controls = new Controls(taskParts, supervisor);
   const fileControls = new FileControls(taskParts, supervisor);

@@ -42,13 +42,14 @@ async function recover({ files, supervisor, calls, approvals, journal, live }: B
   return resumeTasks;
 }
 
-async function shutDown({ supervisor, calls, readers, log }: Box, server: AdminServer): Promise<void> {
+async function shutDown({ supervisor, calls, readers, log, integrity }: Box, server: AdminServer): Promise<void> {
   readers.stop();
   await supervisor.suspend();
   await Promise.race([calls.settled(), sleep(TOOL_GRACE_MS)]);
   await log.settled();
   await supervisor.stopBrokers();
   await log.settled();
+  await integrity.checkFile();
   log.saveSnapshot();
   server.close();
 }

@@ -33,6 +33,11 @@ export class BrokerKeeper {
     this.current?.link.send(this.servers.service.conditions(this.task));
   }
 
+  /** Resolves once what the broker has been sent is in force there. One that starts later is sent all anew. */
+  async caughtUp(): Promise<void> {
+    await this.current?.ping();
+  }
+
   /** Has this broker, and any that replaces it, serve the task's proxy on a listening socket. */
   serveProxy(fd: number | undefined): void {
     this.proxy = fd;
@@ -70,7 +75,8 @@ export class BrokerKeeper {
     let reason = 'it exited as it started';
     const broker = this.pool.take();
     broker.handle = new Requests(task, broker.link, servers, (report) => {
-      if (report.op === 'refused') service.refused(task, report.code);
+      if (report.op === 'refused') service.refused(task, report.counts);
+      else if (report.op === 'pong') broker.ponged();
       else if (report.op === 'failed') reason = report.error;
       else {
         task.brokerPid = broker.child.pid;
@@ -82,6 +88,7 @@ export class BrokerKeeper {
     this.sendConditions();
     broker.link.send(service.assignment(task));
     await broker.gone;
+    if (broker.failure) servers.warn(`The broker of task ${task.id} was replaced: ${messageOf(broker.failure)}.`);
     return reason;
   }
 }

@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
+import { FRAME_HEAD_BYTES } from '../../shared/limits.ts';
 import { Link, type LinkHandlers } from '../../shared/link/link.ts';
 import type { FromBroker, ToBroker } from '../../shared/link/messages.ts';
 import { duplicate, socketPair } from '../system/libc.ts';
@@ -9,6 +10,9 @@ import { DIST } from '../system/paths.ts';
 
 /** A broker leaves by itself when its link ends. This is for one that is stuck. */
 const KILL_AFTER_MS = 1000;
+
+/** A broker that is busy with a large body answers well within this. */
+const PONG_WAIT_MS = 15_000;
 
 /** Many brokers share few cores. A young generation that stays in the cache, collected in place, suits that. */
 const NODE_FLAGS = ['--min-semi-space-size=2', '--max-semi-space-size=2', '--single-threaded-gc'];
@@ -35,6 +39,9 @@ export class BrokerProcess {
   /** Resolves once the process is gone. */
   readonly gone: Promise<void>;
   handle: LinkHandlers<FromBroker>['message'] | undefined;
+  /** Why the core closed the link, if it did so for a fault. */
+  failure: Error | undefined;
+  private readonly pings: (() => void)[] = [];
 
   /** Throws if the machine cannot start another process. */
   constructor() {
@@ -48,9 +55,33 @@ export class BrokerProcess {
       closeSync(theirs);
     }
     this.gone = new Promise((resolve) => this.child.on('exit', () => resolve()));
-    this.link = new Link(ours, { message: (head, body) => this.handle?.(head, body), close: () => this.stop() });
+    this.link = new Link(ours, {
+      message: (head, body) => this.handle?.(head, body),
+      headLimitBytes: FRAME_HEAD_BYTES,
+      close: (error) => {
+        // An error of the socket itself says only that the broker has gone.
+        if (!(error as NodeJS.ErrnoException | undefined)?.syscall?.match(/^(read|write)$/)) this.failure = error;
+        void this.stop();
+      },
+    });
     // A paused link would never see its end.
-    this.gone.then(() => this.link.socket.resume());
+    void this.gone.then(() => {
+      this.link.socket.resume();
+      for (const wake of this.pings.splice(0)) wake();
+    });
+  }
+
+  /** Resolves once the broker has read all that was sent before, or is gone. One that is stuck is killed. */
+  async ping(): Promise<void> {
+    if (this.child.exitCode !== null || this.child.signalCode !== null) return;
+    this.link.send({ op: 'ping' });
+    const timer = setTimeout(() => this.child.kill('SIGKILL'), PONG_WAIT_MS);
+    await new Promise<void>((wake) => this.pings.push(wake));
+    clearTimeout(timer);
+  }
+
+  ponged(): void {
+    this.pings.shift()?.();
   }
 
   /** Gives the broker a listening socket. Node sends only servers, and this one is closed before it can accept. */

@@ -1,7 +1,7 @@
-import { type ErrorCode, STATUS } from '../../shared/errors.ts';
+import type { ErrorCode } from '../../shared/errors.ts';
 import type { RefusalCounts } from '../../shared/events.ts';
 import { JsonWriter } from '../../shared/json/write.ts';
-import type { Answer, Assignment, Conditions, Request } from '../../shared/link/messages.ts';
+import type { Assignment, Conditions, Request } from '../../shared/link/messages.ts';
 import type { Apps } from '../apps/apps.ts';
 import type { Approvals } from '../calls/approvals.ts';
 import type { Calls } from '../calls/calls.ts';
@@ -9,9 +9,12 @@ import { joinLines } from '../log/stored-log.ts';
 import { uidsOf } from '../state/identity.ts';
 import type { Journal } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
+import type { Payload } from '../state/payload.ts';
 import type { TaskViews } from '../state/views.ts';
 import type { Settings } from '../system/settings.ts';
 import type { Vault } from '../vault/vault.ts';
+import { checkFields, checkText } from './checks.ts';
+import type { Served } from './replies.ts';
 import { upstreamRoutes } from './upstreams.ts';
 import type { WorkerEvents } from './worker-events.ts';
 
@@ -57,12 +60,13 @@ export class BrokerService {
   conditions(task: LiveTask): Conditions {
     const { journal, apps, vault } = this.parts;
     const upstreams = upstreamRoutes(task, apps, vault);
-    return { op: 'conditions', totalBytes: task.quota.totalBytes, paused: journal.state.paused, upstreams };
+    return { op: 'conditions', totalBytes: task.quota.totalBytes, paused: journal.isPaused, upstreams };
   }
 
-  refused(task: LiveTask, code: ErrorCode): void {
-    if (!Object.hasOwn(STATUS, code)) return;
-    for (const counts of [task.refused, this.refusals]) counts[code] = (counts[code] ?? 0) + 1;
+  refused(task: LiveTask, counts: RefusalCounts): void {
+    for (const [code, count] of Object.entries(counts) as [ErrorCode, number][]) {
+      for (const total of [task.refused, this.refusals]) total[code] = (total[code] ?? 0) + count;
+    }
   }
 
   restarted(): void {
@@ -70,23 +74,20 @@ export class BrokerService {
   }
 
   /** Rejects with a Refusal for the worker. */
-  async serve(
-    task: LiveTask,
-    request: Exclude<Request, { op: 'append' }>,
-    body: Buffer,
-  ): Promise<Answer<Request['op'], string | Buffer>> {
+  async serve(task: LiveTask, request: Exclude<Request, { op: 'append' }>, payload: Payload): Promise<Served> {
     const { journal, vault, apps, views, events, calls, approvals } = this.parts;
     const json = (text: string) => ({ outcome: { is: 'json' }, body: text }) as const;
     switch (request.op) {
-      case 'call': {
-        const line = await calls.call(task, { ...request, input: body.toString() });
-        return line ? { outcome: { is: 'result' }, body: line } : { outcome: { is: 'pending' }, body: '' };
-      }
+      case 'call':
+        checkText(payload.bytes, 'none');
+        return calls.call(task, request, payload);
       case 'ask':
-        return json(JSON.stringify(await approvals.question(task, request, JSON.parse(body.toString()))));
+        checkText(payload.bytes, 'none');
+        checkFields('question', payload.bytes);
+        return json(JSON.stringify(await approvals.question(task, request, payload)));
       case 'blocked':
         await events.blocked(task, request.host);
-        return { outcome: { is: 'noted' }, body: '' };
+        return { outcome: { is: 'noted' } };
       case 'quota':
         return json(JSON.stringify(task.quota.usage()));
       case 'task':

@@ -1,7 +1,6 @@
-import { Refusal } from '../../shared/errors.ts';
 import { parseJson } from '../../shared/json/parse.ts';
-import { BLOCKED_EVENTS, BLOCKED_REPEAT_MS } from '../../shared/limits.ts';
-import { type Answer, type Request, WORKER_EVENTS } from '../../shared/link/messages.ts';
+import { BATCH_STEPS, BLOCKED_EVENTS, BLOCKED_REPEAT_MS } from '../../shared/limits.ts';
+import type { Request } from '../../shared/link/messages.ts';
 import { checkKey } from '../../shared/requests.ts';
 import { KeyedLock } from '../../shared/semaphore.ts';
 import type { Flusher } from '../files/flusher.ts';
@@ -9,12 +8,13 @@ import type { Draft } from '../log/appender.ts';
 import type { Line } from '../log/line.ts';
 import type { Journal, NewEvent } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
+import { chargeFor } from '../state/live-task.ts';
 import { eventSlot } from '../state/reducer.ts';
 import type { Vault } from '../vault/vault.ts';
+import { BrokenBroker, checkFields, checkText } from './checks.ts';
+import type { Served } from './replies.ts';
 
 type Append = Extract<Request, { op: 'append' }>;
-
-type Result = Answer<'append', string | Buffer>;
 
 const NEWLINE = 0x0a;
 
@@ -22,14 +22,15 @@ function split(body: Buffer, type: string, task: string): Draft[] {
   const drafts: Draft[] = [];
   let start = 0;
   for (let end = body.indexOf(NEWLINE); end !== -1; end = body.indexOf(NEWLINE, start)) {
-    drafts.push({ type, task, fields: body.subarray(start, end) });
+    if (drafts.push({ type, task, fields: body.subarray(start, end) }) >= BATCH_STEPS)
+      throw new BrokenBroker('it sent too long a batch');
     start = end + 1;
   }
   drafts.push({ type, task, fields: start === 0 ? body : body.subarray(start) });
   return drafts;
 }
 
-/** Logs what a broker forwards. The broker has checked and scrubbed it, so the bytes go through as they are. */
+/** Logs what a broker forwards. The broker has scrubbed it, so once their shape is checked the bytes go through as they are. */
 export class WorkerEvents {
   private readonly journal: Journal;
   private readonly vault: Vault;
@@ -48,13 +49,15 @@ export class WorkerEvents {
     this.flusher = flusher;
   }
 
-  append(task: LiveTask, request: Append, body: Buffer): Promise<Result> {
+  append(task: LiveTask, request: Append, body: Buffer): Promise<Served> {
     if (request.key === undefined) return this.write(task, request, body);
     const slot = eventSlot(request.type, request.key);
-    return this.keys.run(task.id + slot, (): Result | Promise<Result> => {
+    return this.keys.run(task.id + slot, (): Served | Promise<Served> => {
       const line = task.live.keys.get(slot);
-      if (line === undefined) return this.write(task, request, body);
-      return { outcome: { is: 'replayed' }, body: this.journal.line(line) };
+      if (line !== undefined) return { outcome: { is: 'replayed' }, line };
+      if (request.withheldBytes === undefined) return this.write(task, request, body);
+      task.quota.check(request.withheldBytes);
+      return { outcome: { is: 'needsBody' } };
     });
   }
 
@@ -72,8 +75,7 @@ export class WorkerEvents {
     await this.journal.write(task.id, ['net.blocked', { host }]);
   }
 
-  private async write(task: LiveTask, { type, key, version, masks }: Append, body: Buffer): Promise<Result> {
-    if (!WORKER_EVENTS.includes(type)) throw new Refusal('forbidden', 'A worker cannot write that type of event.');
+  private async write(task: LiveTask, { type, key, version, masks }: Append, body: Buffer): Promise<Served> {
     if (type === 'task.step' && task.spec.worker !== 'external') await this.flusher.flush();
     // An end that is under way may yet fail, on a full disk, and the task go on. Its lock is held until that is known.
     if (!task.isOpen) await this.taskLocks.run(task.id, () => {});
@@ -82,11 +84,15 @@ export class WorkerEvents {
     else task.checkRunning();
     const isStale = version !== this.vault.version;
     const drafts = split(body, type, task.id);
+    // Before the bytes are looked at, so that what cannot fit costs the core nothing.
+    task.quota.check(chargeFor(drafts));
+    checkText(body, 'between lines');
+    for (const { fields } of drafts) checkFields(type, fields);
     const first = (await task.append(isStale ? this.scrubAgain(task, key, drafts) : drafts))[0] as Line;
     this.journal.masks += masks;
     const { seq, at, prev } = first;
-    if (isStale) return { outcome: { is: 'rewritten', seq }, body: first.bytes };
-    return { outcome: { is: 'logged', seq, at, prev: prev as string }, body: '' };
+    if (isStale) return { outcome: { is: 'rewritten', seq }, line: first.number };
+    return { outcome: { is: 'logged', seq, at, prev: prev as string } };
   }
 
   /** A secret was added while these were on their way. This leaves no moment in which it could be logged. */

@@ -6,18 +6,16 @@ import { PENDING_APPROVALS } from '../../shared/limits.ts';
 import type { Request } from '../../shared/link/messages.ts';
 import { checkKey } from '../../shared/requests.ts';
 import type { KeyedLock } from '../../shared/semaphore.ts';
+import { inForceButUnlogged, isDiskTrouble } from '../state/disk-trouble.ts';
 import type { Journal, NewEvent } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
+import type { Payload } from '../state/payload.ts';
 import type { TaskRecord } from '../state/reducer.ts';
 import type { Settings } from '../system/settings.ts';
 import type { Vault } from '../vault/vault.ts';
 
 export type Question = Omit<Approval, 'task' | 'state' | 'by'>;
 type Words = Pick<Approval, 'question' | 'payee' | 'purpose'>;
-
-export function denials(ids: Iterable<string>, by: string): NewEvent[] {
-  return [...ids].map((id) => ['approval.answered', { id, approved: false, by }]);
-}
 
 /** The event, if any, that makes a started task `waiting` exactly while it has a pending approval. */
 function stateFor({ state }: TaskRecord, pending: number): NewEvent[] {
@@ -32,6 +30,8 @@ export class Approvals {
   private readonly vault: Vault;
   private readonly taskLocks: KeyedLock;
   private readonly settings: Settings;
+  /** Denials that are in force while the disk has no room for them: who gave each, by the approval's id. */
+  private readonly heldDenials = new Map<string, string>();
 
   constructor(parts: { journal: Journal; vault: Vault; taskLocks: KeyedLock; settings: Settings }) {
     this.journal = parts.journal;
@@ -41,7 +41,8 @@ export class Approvals {
   }
 
   stateOf(id: string): Approval['state'] | undefined {
-    return this.journal.state.approvals.get(id)?.state;
+    const state = this.journal.state.approvals.get(id)?.state;
+    return state === 'pending' && this.heldDenials.has(id) ? 'denied' : state;
   }
 
   /** As it stands now. Throws a 404 if there is none. */
@@ -49,7 +50,7 @@ export class Approvals {
     const record = this.journal.state.approvals.get(id);
     if (!record) throw new Refusal('not_found', 'There is no such approval. List them with: boxlog approvals');
     const { approval } = parseStored<EventOf<'approval.asked'>>(this.journal.line(record.line));
-    return { ...approval, state: record.state, by: record.by };
+    return { ...approval, state: this.stateOf(id) ?? record.state, by: record.by ?? this.heldDenials.get(id) };
   }
 
   /** Logs a new question. The caller holds the task's lock. */
@@ -69,10 +70,12 @@ export class Approvals {
   }
 
   /** A task's own question: `POST /ask`. */
-  async question(task: LiveTask, request: Extract<Request, { op: 'ask' }>, words: Words): Promise<object> {
+  async question(task: LiveTask, request: Extract<Request, { op: 'ask' }>, payload: Payload): Promise<object> {
     const { key, costCents } = request;
     const id = `${task.id}.task.${key}`;
     await this.taskLocks.run(task.id, async () => {
+      const words: Words = JSON.parse(`{${payload.bytes}}`);
+      payload.release();
       if (this.stateOf(id) === undefined) {
         task.checkRunning();
         checkKey(key, this.vault.scrubber);
@@ -89,22 +92,50 @@ export class Approvals {
     return state === 'pending' ? { pending: true } : { approved: state === 'approved' };
   }
 
-  /** Only the first answer is written. */
+  /** Only the first answer counts. A denial that the disk has no room for is in force all the same, and rejects. */
   async answer(id: string, approved: boolean, by: string): Promise<void> {
-    const { journal } = this;
-    const task = journal.state.approvals.get(id)?.task;
-    if (task === undefined) return;
-    await this.taskLocks.run(task, async () => {
-      if (this.stateOf(id) !== 'pending') return;
-      const record = journal.state.tasks.get(task) as TaskRecord;
-      const left = (record.live?.pendingApprovals.size ?? 1) - 1;
-      await journal.write(task, ['approval.answered', { id, approved, by }], ...stateFor(record, left));
+    const { journal, taskLocks } = this;
+    const record = this.taskOf(id);
+    if (!record) return;
+    await taskLocks.run(record.id, async () => {
+      try {
+        if (this.heldDenials.has(id)) await this.logHeldDenials(record);
+        else await this.log(record, id, approved, by);
+      } catch (error) {
+        if (!isDiskTrouble(error) || (approved && !this.heldDenials.has(id))) throw error;
+        if (!this.heldDenials.has(id)) {
+          this.heldDenials.set(id, by);
+          journal.wakeWaiters();
+          void journal.retryUntilWritten(() => taskLocks.run(record.id, () => this.logHeldDenials(record)));
+        }
+        throw inForceButUnlogged('The denial', error);
+      }
     });
   }
 
-  /** Denies a tool's question that nothing waits for any more. */
-  withdraw(id: string): Promise<void> {
-    return this.journal.retryUntilWritten(() => this.answer(id, false, 'call ended'));
+  /** For a caller that holds the task's lock, and is about to log what follows from a denial. */
+  async logHeldDenials(record: TaskRecord): Promise<void> {
+    for (const [id, by] of this.heldDenials) {
+      if (this.taskOf(id) !== record) continue;
+      await this.log(record, id, false, by);
+      this.heldDenials.delete(id);
+    }
+  }
+
+  /** The events that deny all that an ending task has pending. */
+  closingEvents({ live }: LiveTask, by: string): NewEvent[] {
+    return [...live.pendingApprovals].map((id) => [
+      'approval.answered',
+      { id, approved: false, by: this.heldDenials.get(id) ?? by },
+    ]);
+  }
+
+  /** Denies a question that nothing waits for any more. */
+  async withdraw(id: string): Promise<void> {
+    const record = this.taskOf(id);
+    if (!record) return;
+    const deny = () => this.log(record, id, false, this.heldDenials.get(id) ?? 'call ended');
+    await this.journal.retryUntilWritten(() => this.taskLocks.run(record.id, deny));
   }
 
   /** A crash can keep an approval's line and lose the change of state that was written with it. */
@@ -113,5 +144,16 @@ export class Approvals {
     return journal.retryUntilWritten(() =>
       this.taskLocks.run(record.id, () => journal.write(record.id, ...stateFor(record, live.pendingApprovals.size))),
     );
+  }
+
+  private taskOf(id: string): TaskRecord | undefined {
+    const { approvals, tasks } = this.journal.state;
+    return tasks.get(approvals.get(id)?.task ?? '');
+  }
+
+  private async log(record: TaskRecord, id: string, approved: boolean, by: string): Promise<void> {
+    if (this.journal.state.approvals.get(id)?.state !== 'pending') return;
+    const left = (record.live?.pendingApprovals.size ?? 1) - 1;
+    await this.journal.write(record.id, ['approval.answered', { id, approved, by }], ...stateFor(record, left));
   }
 }

@@ -1,20 +1,27 @@
-import { Refusal } from '../../shared/errors.ts';
 import type { EventOf } from '../../shared/events.ts';
-import { NO_SECRETS } from '../../shared/fields.ts';
-import { parseStored } from '../../shared/json/parse.ts';
-import { JsonWriter } from '../../shared/json/write.ts';
-import { RUNNING_TOOLS } from '../../shared/limits.ts';
-import { checkKey } from '../../shared/requests.ts';
+import { CALL_AT_ONCE_BYTES, RUNNING_TOOLS } from '../../shared/limits.ts';
+import type { Outcomes } from '../../shared/link/messages.ts';
+import { checkKey, keyUsedForOtherCall } from '../../shared/requests.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
 import type { Apps } from '../apps/apps.ts';
 import type { LoadedTool } from '../apps/load.ts';
 import type { Draft } from '../log/appender.ts';
 import type { Line } from '../log/line.ts';
 import { chargeFor, type LiveTask } from '../state/live-task.ts';
+import type { Payload } from '../state/payload.ts';
 import { addCents } from '../state/reducer.ts';
+import { parseMembers, pickMembers } from '../system/json/skim.ts';
 import type { Settings } from '../system/settings.ts';
-import { budgetApprovalId, type Call, detailsOf, inputToLog, inputToShow, type Plan, planCall } from './plan.ts';
-import { asFirstSent } from './retry.ts';
+import {
+  budgetApprovalId,
+  type Call,
+  type CallRequest,
+  detailsOf,
+  inputToLog,
+  inputToShow,
+  type Plan,
+  planCall,
+} from './plan.ts';
 import { type RunnerParts, ToolRun } from './runner.ts';
 
 /** A call on its way to a result. A retry joins it. */
@@ -23,19 +30,29 @@ interface Job {
   /** Counted against the budget until the result is on disk. */
   cents: number;
   run?: ToolRun;
-  /** Resolves to the `tool.result` line. */
-  result: Promise<Buffer>;
+  /** Resolves to the number of the `tool.result` line. */
+  result: Promise<number>;
 }
 
-type CutOffCall = EventOf<'tool.call'> & { task: string };
+type CutOffCall = Omit<EventOf<'tool.call'>, 'input'> & { task: string; input: Buffer };
 
 interface TaskCalls {
   jobs: Map<string, Job>;
   slots: Semaphore;
 }
 
-/** What a call has come to: its result line, a job to join, or the id of the approval that it waits for. */
-type Standing = Buffer | Job | string;
+/** For the broker, with the stored line that goes with it. */
+interface CallAnswer {
+  outcome: Outcomes['call'];
+  line?: number;
+}
+
+const PENDING: CallAnswer = { outcome: { is: 'pending' } };
+const NEEDS_BODY: CallAnswer = { outcome: { is: 'needsBody' } };
+const resultAt = (line: number): CallAnswer => ({ outcome: { is: 'result' }, line });
+
+/** What a call has come to: an answer, a job to join, or the id of the approval that it waits for. */
+type Standing = CallAnswer | Job | string;
 
 /**
  * Takes each call to at most one run. `tool.call` is on disk before the tool starts, so after a crash the log alone
@@ -50,23 +67,25 @@ export class Calls {
     this.parts = parts;
   }
 
-  /** Resolves to the `tool.result` line, or to undefined if a person has yet to answer. */
-  async call(task: LiveTask, sent: Call): Promise<Buffer | undefined> {
-    const call = asFirstSent(task, sent, this.parts);
-    let standing: Standing = this.known(task, call) ?? (await this.admit(task, call));
-    while (typeof standing === 'string') {
+  /** A large input is released before any wait, and asked for again if the call is approved. */
+  async call(task: LiveTask, request: CallRequest, payload: Payload): Promise<CallAnswer> {
+    const inputBytes = request.withheldBytes ?? payload.bytes.length;
+    for (;;) {
+      const standing = this.known(task, request) ?? (await this.admit(task, request, payload.bytes, inputBytes));
+      if (inputBytes > CALL_AT_ONCE_BYTES) payload.release();
+      if (typeof standing !== 'string') return 'outcome' in standing ? standing : this.join(standing);
       // An approved call runs only while its request waits, so a task never pays for what it has given up on.
-      if ((await this.parts.approvals.outcome(standing)) === 'pending') return undefined;
-      standing = this.known(task, call) ?? (await this.admit(task, call));
+      if ((await this.parts.approvals.outcome(standing)) === 'pending') return PENDING;
     }
-    return Buffer.isBuffer(standing) ? standing : this.join(standing);
   }
 
   /** At boot: settles each call that has a `tool.call` and no result. */
   async recover(live: ReadonlyMap<string, LiveTask>): Promise<void> {
     const { journal, apps } = this.parts;
     const settling = [...journal.state.openCalls.values()].map(async (line) => {
-      const event = parseStored<CutOffCall>(journal.line(line));
+      const bytes = journal.line(line);
+      const members = parseMembers<CutOffCall>(bytes, ['task', 'key', 'tool', 'cents', 'digest']);
+      const event = { ...members, ...pickMembers(bytes, ['input']) } as CutOffCall;
       const { key, digest, cents = 0 } = event;
       // A call from elsewhere was not this box's to run, nor is its outcome this box's to state.
       if (!digest) return;
@@ -91,10 +110,12 @@ export class Calls {
   }
 
   /** Runs an idempotent tool again, at the cost that was allowed the first time. */
-  private async repeat(task: LiveTask, tool: LoadedTool, event: CutOffCall): Promise<Buffer> {
+  private async repeat(task: LiveTask, tool: LoadedTool, event: CutOffCall): Promise<number> {
     const { key, digest = '', cents = 0 } = event;
-    const input = new JsonWriter(NO_SECRETS).write(event.input);
-    const plan = await planCall(tool, input);
+    const { input } = event;
+    const plan = await planCall(tool, input).catch(() => undefined);
+    // An input that is too large to run now has its outcome put on record as unknown.
+    if (!plan) return this.giveUp(task, event);
     // A call that failed its checks has a `tool.call` too, with no cost, and must not run now as if it had passed.
     if (cents === 0 && plan.cents > 0) return this.giveUp(task, event);
     if (cents > 0 && plan.problem !== undefined) return this.giveUp(task, event);
@@ -104,7 +125,7 @@ export class Calls {
     );
   }
 
-  private async giveUp(task: LiveTask | undefined, { task: id, key, cents }: CutOffCall): Promise<Buffer> {
+  private async giveUp(task: LiveTask | undefined, { task: id, key, cents }: CutOffCall): Promise<number> {
     const { journal, approvals } = this.parts;
     // Its questions go first, since a call that has its result is not looked at by a later boot.
     for (const asked of [...(task?.live.pendingApprovals ?? [])]) {
@@ -116,39 +137,58 @@ export class Calls {
     );
   }
 
-  private known(task: LiveTask, { key, digest }: Call): Buffer | Job | undefined {
+  /** All that can be said of a call without its input. */
+  private known(task: LiveTask, { key, digest, masks }: Omit<Call, 'input'>): Standing | undefined {
     const job = this.of(task).jobs.get(key);
     const record = task.live.calls.get(key);
     const first = job?.digest ?? record?.digest;
     if (first !== undefined && first !== digest) {
-      throw new Refusal('conflict', 'This key was used for another tool or input; use a new key.');
+      // Only the broker has the time to tell whether a new secret is all that sets the two apart.
+      if (masks > 0 && record?.inputLine)
+        return { outcome: { is: 'otherDigest', digest: first }, line: record.inputLine };
+      throw keyUsedForOtherCall();
     }
-    return job ?? (record?.resultLine ? this.parts.journal.line(record.resultLine) : undefined);
+    if (job) return job;
+    if (record?.resultLine) return resultAt(record.resultLine);
+    return record?.approval && this.parts.approvals.stateOf(record.approval) === 'pending'
+      ? record.approval
+      : undefined;
   }
 
-  private async admit(task: LiveTask, call: Call): Promise<Standing> {
+  /** Why the call will not run, whatever its input. */
+  private obstacle(task: LiveTask, { key, tool }: CallRequest): string | undefined {
+    const { apps, approvals } = this.parts;
+    if (!task.spec.tools.includes(tool)) return `The tool ${tool} is not among this task's tools.`;
+    if (!apps.tool(tool)) return `This box has no tool ${tool}. Is its app enabled?`;
+    return approvals.stateOf(task.live.calls.get(key)?.approval ?? '') === 'denied' ? 'not approved' : undefined;
+  }
+
+  /** `input` is empty if the broker withheld it. */
+  private async admit(task: LiveTask, request: CallRequest, input: Buffer, inputBytes: number): Promise<Standing> {
     const { apps, taskLocks, approvals } = this.parts;
-    const isListed = task.spec.tools.includes(call.tool);
-    const tool = isListed ? apps.tool(call.tool) : undefined;
-    // Before the input is parsed, so that a call that cannot fit costs the core nothing.
-    if (tool && !task.live.calls.has(call.key)) {
-      task.checkRunning();
-      task.quota.check(call.input.length);
-    }
-    const plan = tool && (await planCall(tool, call.input));
-    const details = plan && plan.cents > 0 ? await detailsOf(plan, this.parts.vault) : undefined;
     // Within the task's lock, so that calls made at once cannot each find room in the same budget.
-    return taskLocks.run(task.id, async () => {
-      const known = this.known(task, call);
-      if (known) return known;
-      const id = plan?.cents ? budgetApprovalId(task.id, call, plan.cents) : '';
+    const decide = (decision: () => Standing | Promise<Standing>) =>
+      taskLocks.run(task.id, async () => {
+        await approvals.logHeldDenials(task.record);
+        const known = this.known(task, request);
+        if (known) return known;
+        task.checkRunning();
+        checkKey(request.key, this.parts.vault.scrubber);
+        const obstacle = this.obstacle(task, request);
+        return obstacle === undefined ? decision() : this.refuse(task, request, obstacle);
+      });
+    const tool = this.obstacle(task, request) === undefined ? apps.tool(request.tool) : undefined;
+    if (!tool) return decide(() => NEEDS_BODY);
+    // Before the input is parsed, so that a call that cannot fit costs the core nothing.
+    task.checkRunning();
+    task.quota.check(inputBytes);
+    if (input.length === 0 && inputBytes > 0) return NEEDS_BODY;
+    const call = { ...request, input };
+    const plan = await planCall(tool, input);
+    const details = plan.cents > 0 ? await detailsOf(plan, this.parts.vault) : undefined;
+    return decide(async () => {
+      const id = plan.cents ? budgetApprovalId(task.id, call, plan.cents) : '';
       const state = approvals.stateOf(id);
-      if (state === 'pending') return id;
-      task.checkRunning();
-      checkKey(call.key, this.parts.vault.scrubber);
-      if (!isListed) return this.refuse(task, call, `The tool ${call.tool} is not among this task's tools.`);
-      if (!plan) return this.refuse(task, call, `This box has no tool ${call.tool}. Is its app enabled?`);
-      if (state === 'denied') return this.refuse(task, call, 'not approved');
       const bytes = chargeFor(this.callDrafts(task, call, plan));
       task.quota.check(bytes);
       if (state === 'approved' || plan.cents === 0) return this.start(task, call, plan, bytes);
@@ -177,7 +217,7 @@ export class Calls {
     return task.drafts(['tool.call', { key, tool, input, cents: plan.cents > 0 ? plan.cents : undefined, digest }]);
   }
 
-  private refuse(task: LiveTask, { key, tool, digest }: Call, error: string): Job {
+  private refuse(task: LiveTask, { key, tool, digest }: CallRequest, error: string): Job {
     const written = task.append(task.drafts(['tool.result', { key, ok: false, error, tool, digest }]));
     return this.track(task, key, { digest, cents: 0, result: written.then(firstLine) });
   }
@@ -188,7 +228,7 @@ export class Calls {
     const run = new ToolRun(this.parts, task, call, plan);
     task.quota.reserve(callBytes ?? 0);
     const result = this.of(task).slots.run(async () => {
-      if (journal.state.paused) await journal.until(() => !journal.state.paused || !task.record.live);
+      if (journal.isPaused) await journal.until(() => !journal.isPaused || !task.record.live);
       task.quota.release(callBytes ?? 0);
       task.checkOpen();
       const logged = callBytes === undefined ? Promise.resolve() : task.append(this.callDrafts(task, call, plan));
@@ -211,18 +251,18 @@ export class Calls {
   }
 
   /** A slow tool is waited for. Only one that is waiting for a person makes the request answer `pending`. */
-  private join(job: Job): Promise<Buffer | undefined> {
+  private join(job: Job): Promise<CallAnswer> {
     return new Promise((resolve, reject) => {
       const timer = setInterval(() => {
         if (!job.run?.questions.size) return;
         clearInterval(timer);
-        resolve(undefined);
+        resolve(PENDING);
       }, this.parts.settings.approvalWaitMs);
-      job.result.then(resolve, reject).finally(() => clearInterval(timer));
+      job.result.then((line) => resolve(resultAt(line)), reject).finally(() => clearInterval(timer));
     });
   }
 }
 
-function firstLine([line]: Line[]): Buffer {
-  return (line as Line).bytes;
+function firstLine([line]: Line[]): number {
+  return (line as Line).number;
 }

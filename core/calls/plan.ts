@@ -1,19 +1,19 @@
 import { hash } from 'node:crypto';
 import { parseJson } from '../../shared/json/parse.ts';
 import { JsonWriter, WrittenJson } from '../../shared/json/write.ts';
-import { KIB } from '../../shared/limits.ts';
-import type { Scrubbed } from '../../shared/link/messages.ts';
+import { CALL_INPUT_PARTS, JSON_DEPTH, KIB } from '../../shared/limits.ts';
+import type { Request } from '../../shared/link/messages.ts';
 import { truncated } from '../../shared/truncate.ts';
 import type { LoadedTool } from '../apps/load.ts';
 import { describeThrown } from '../apps/thrown.ts';
+import { parseInSlices } from '../system/json/parse-in-slices.ts';
 import type { Vault } from '../vault/vault.ts';
 
-/** A call as the broker forwards it. `input` is scrubbed JSON. */
-export interface Call extends Scrubbed {
-  key: string;
-  tool: string;
-  digest: string;
-  input: string;
+export type CallRequest = Extract<Request, { op: 'call' }>;
+
+/** A call with its input, which is scrubbed JSON. */
+export interface Call extends Omit<CallRequest, 'op'> {
+  input: Buffer;
 }
 
 /** What running a call would take. With a `problem` the tool is not run, and the call fails at no cost. */
@@ -32,8 +32,9 @@ export function isAmount(cents: unknown): cents is number {
   return typeof cents === 'number' && Number.isFinite(cents) && cents >= 0;
 }
 
-export async function planCall(tool: LoadedTool, inputJson: string): Promise<Plan> {
-  const input = JSON.parse(inputJson);
+/** Rejects if the input is not JSON, or has too many parts. */
+export async function planCall(tool: LoadedTool, inputJson: Buffer): Promise<Plan> {
+  const input = await parseInSlices(inputJson, { parts: CALL_INPUT_PARTS, depth: JSON_DEPTH });
   try {
     tool.checkInput(input);
     const cents = tool.definition.cost ? await tool.definition.cost(input) : 0;
@@ -58,11 +59,11 @@ export async function detailsOf({ tool, input }: Plan, vault: Vault): Promise<{ 
 
 /** The input for a line that is written in this turn of the event loop, with its numbers exact. */
 export function inputToLog({ input, version }: Call, vault: Vault): unknown {
-  return version === vault.version ? new WrittenJson(input) : parseJson(input);
+  return version === vault.version ? new WrittenJson(input.toString()) : parseJson(input.toString());
 }
 
 export function inputToShow(call: Call, vault: Vault): unknown {
-  if (Buffer.byteLength(call.input) <= SHOWN_INPUT_BYTES) return inputToLog(call, vault);
+  if (call.input.length <= SHOWN_INPUT_BYTES) return inputToLog(call, vault);
   return truncated(new JsonWriter(vault.scrubber).write(inputToLog(call, vault)), SHOWN_INPUT_BYTES / 4);
 }
 

@@ -44,8 +44,8 @@ export class ToolRun {
     this.plan = plan;
   }
 
-  /** Runs the tool and resolves to its `tool.result` line, however long the disk takes to have room for it. */
-  async run(): Promise<Buffer> {
+  /** Runs the tool and resolves to the number of its `tool.result` line, however long the disk takes to have room for it. */
+  async run(): Promise<number> {
     const { journal, approvals } = this.parts;
     const { tool, input, cents, problem } = this.plan;
     const { key } = this.call;
@@ -59,7 +59,7 @@ export class ToolRun {
     }
     const [line] = await journal.retryUntilWritten(() => this.task.appendAlways(this.resultDrafts(result)));
     for (const id of this.questions) void approvals.withdraw(id);
-    return (line as Line).bytes;
+    return (line as Line).number;
   }
 
   private resultDrafts(result: EventFields['tool.result']): Draft[] {

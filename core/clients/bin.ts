@@ -7,5 +7,7 @@ if (IN_TASK.includes(command)) {
   process.argv.splice(2, 1);
   require(`${__dirname}/task/${command}.cjs`);
 } else {
+  // Tasks' files are flushed on this pool. With Node's four threads, four slow flushes would hold up the log's own.
+  if (process.argv.includes('serve')) process.env.UV_THREADPOOL_SIZE = '64';
   import(`${__dirname}/lib/cli.js`);
 }

@@ -1,4 +1,4 @@
-import { messageOf, Refusal } from '../../shared/errors.ts';
+import { codeOf, messageOf, Refusal } from '../../shared/errors.ts';
 import { COMMIT_BYTES } from '../../shared/limits.ts';
 import { envelopeBytes, lineHead, lineTail } from '../../shared/line.ts';
 import { type DiskFile, isOutOfRoom, writeAll } from '../system/disk.ts';
@@ -114,6 +114,8 @@ export class Appender {
     } catch (error) {
       throw new Error(`a failed write to the log could not be cut off (${messageOf(error)})`);
     }
+    // Nothing makes a disk writable again while the log is open, so whoever waited for that would wait for ever.
+    if (codeOf(cause) === 'EROFS') throw new Error("the log's disk has become read-only");
     if (batch.length > 1) {
       // One large append must not take with it the small ones that still fit.
       for (const append of batch) await this.commit([append]);

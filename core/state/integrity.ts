@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { type Stats, statSync } from 'node:fs';
 import type { ChainStatus } from '../../shared/admin.ts';
 import { messageOf } from '../../shared/errors.ts';
 import { auditLog } from '../log/audit.ts';
@@ -20,13 +20,15 @@ const LOOK_EVERY_MS = 1000;
 /** What is known of the chain, and the `security` notes that put damage on record. */
 export class Integrity {
   private readonly parts: Parts;
-  private readonly inode: bigint | undefined;
+  private readonly inode: number | undefined;
   private audit: 'checking' | 'unchecked' | 'intact';
 
   constructor(parts: Parts) {
     this.parts = parts;
-    this.inode = this.inodeAtPath();
+    this.inode = this.fileAtPath()?.ino;
     this.audit = parts.log.uncheckedBytes > 0 ? 'checking' : 'intact';
+    // Before the commit is acknowledged, so that a core that is killed the next moment has promised nothing in vain.
+    parts.journal.onCommit(() => void this.exitIfDisplaced());
   }
 
   status(): ChainStatus {
@@ -58,7 +60,7 @@ export class Integrity {
   /** Checks, in the background, whatever the boot took on trust, and that the log stays where it is. */
   async check(): Promise<void> {
     const { log, journal, settings, warn } = this.parts;
-    setInterval(() => this.exitIfDisplaced(), LOOK_EVERY_MS).unref();
+    setInterval(() => this.checkFile(), LOOK_EVERY_MS).unref();
     if (this.audit !== 'checking') return;
     try {
       const damage = await auditLog(settings.home.log, log.uncheckedBytes);
@@ -76,18 +78,26 @@ export class Integrity {
     }
   }
 
-  private inodeAtPath(): bigint | undefined {
-    return statSync(this.parts.settings.home.log, { bigint: true, throwIfNoEntry: false })?.ino;
+  /** Ends the process if the log is no longer the file that the core writes, having saved what it can. */
+  async checkFile(): Promise<void> {
+    await this.exitIfDisplaced();
+    if (this.parts.log.reader.wasCut()) this.exitForCut();
+  }
+
+  private fileAtPath(): Stats | undefined {
+    return statSync(this.parts.settings.home.log, { throwIfNoEntry: false });
+  }
+
+  private exitForCut(): never {
+    const { settings, warn } = this.parts;
+    warn(`${settings.home.log} was cut short by another program, so the core is exiting. Never rotate the log.`);
+    process.exit(1);
   }
 
   /** After `rm`, `mv`, an editor's save or a rotation, the core would go on acknowledging events that no later boot will see. */
   private async exitIfDisplaced(): Promise<void> {
     const { log, settings, warn } = this.parts;
-    if (this.inodeAtPath() === this.inode) {
-      if (!log.reader.wasCut()) return;
-      warn(`${settings.home.log} was cut short by another program, so the core is exiting. Never rotate the log.`);
-      process.exit(1);
-    }
+    if (this.fileAtPath()?.ino === this.inode) return;
     const path = besideLog(settings.home.log, 'displaced');
     const rescue = await log.copyTo(path).then(
       () => `All that it wrote is saved in ${path}; move that back before the next start.`,

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import { Refusal } from '../../shared/errors.ts';
 import { CORE_TRACKS, type EventFields, type EventOf, type EventType } from '../../shared/events.ts';
 import { encodeFields } from '../../shared/fields.ts';
 import { MIB } from '../../shared/limits.ts';
@@ -11,6 +10,7 @@ import type { Line } from '../log/line.ts';
 import type { Log } from '../log/log.ts';
 import type { StoredLog } from '../log/stored-log.ts';
 import type { Vault } from '../vault/vault.ts';
+import { isDiskTrouble } from './disk-trouble.ts';
 import type { State } from './reducer.ts';
 
 /** An event's type and own fields. */
@@ -26,6 +26,8 @@ export class Journal {
   readonly state: State;
   /** Masks put in so far, by the core and by brokers. */
   masks = 0;
+  /** The kill switch is on, and its note is not on disk yet. */
+  hasUnloggedPause = false;
   private readonly log: Log<State>;
   private readonly vault: Vault;
   private readonly hotLines: LRUCache<number, Buffer>;
@@ -39,8 +41,12 @@ export class Journal {
     this.hotLines = new LRUCache({ max: cacheEntries, maxSize: CACHE_BYTES, sizeCalculation: (line) => line.length });
     log.listeners.add((lines) => {
       if (this.waiters.size === 0 || lines.every((line) => line.type === 'task.step')) return;
-      for (const check of this.waiters) check();
+      this.wakeWaiters();
     });
+  }
+
+  get isPaused(): boolean {
+    return this.state.paused || this.hasUnloggedPause;
   }
 
   get head(): Head {
@@ -87,7 +93,7 @@ export class Journal {
       try {
         return await write();
       } catch (error) {
-        if (!(error instanceof Refusal) || (error.code !== 'disk_full' && error.code !== 'unavailable')) throw error;
+        if (!isDiskTrouble(error)) throw error;
       }
     }
   }
@@ -109,6 +115,11 @@ export class Journal {
 
   event<T extends EventType>(number: number): EventOf<T> {
     return JSON.parse(this.line(number).toString());
+  }
+
+  /** Has `until` try its tests again, after a change that is not in the log. */
+  wakeWaiters(): void {
+    for (const check of this.waiters) check();
   }
 
   /** Resolves to true once `test` holds, or to false after `limitMs`. It is tried again after any event but a step. */

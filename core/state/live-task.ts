@@ -74,7 +74,7 @@ export class LiveTask {
   /** For new steps, calls and questions, which the kill switch holds too. */
   checkRunning(): void {
     this.checkOpen();
-    if (this.journal.state.paused) throw new Refusal('unavailable', 'The box is paused; retry after it is resumed.');
+    if (this.journal.isPaused) throw new Refusal('unavailable', 'The box is paused; retry after it is resumed.');
   }
 
   drafts(...events: NewEvent[]): Draft[] {

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { codeOf } from '../../shared/errors.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
+import { inForceButUnlogged, isDiskTrouble } from '../state/disk-trouble.ts';
 import { hasEnded } from '../state/live-task.ts';
 import type { TaskParts } from './lifecycle.ts';
 import type { Supervisor } from './supervisor.ts';
@@ -25,17 +26,45 @@ export class Controls {
       lifecycle.task.quota.totalBytes = totalBytes;
       lifecycle.broker?.sendConditions();
     });
+    await lifecycle.broker?.caughtUp();
   }
 
-  /** Once a pause resolves, workers are frozen and no step, call or question is logged until the box is resumed. */
-  setPaused(paused: boolean): Promise<void> {
+  /**
+   * Freezes the workers at once, whatever the disk does. Once this settles, no step, call or question is logged until
+   * the box is resumed. It rejects if the pause could not be logged yet.
+   */
+  async pause(): Promise<void> {
+    const { journal } = this.parts;
+    const freeze = () => {
+      journal.hasUnloggedPause = true;
+      return Promise.all(this.supervisor.all().map((lifecycle) => lifecycle.freeze()));
+    };
+    await Promise.all([
+      freeze(),
+      this.switching.run(async () => {
+        try {
+          // A resume that was under way may have thawed them.
+          await Promise.all([freeze(), this.logPause()]);
+        } catch (error) {
+          if (!isDiskTrouble(error)) throw error;
+          void journal.retryUntilWritten(() => this.switching.run(() => this.logPause()));
+          throw inForceButUnlogged('The pause', error);
+        } finally {
+          await journal.settled();
+          await this.obeyKillSwitch();
+        }
+      }),
+    ]);
+  }
+
+  /** Changes nothing unless it can be logged. */
+  resume(): Promise<void> {
     const { journal } = this.parts;
     return this.switching.run(async () => {
-      if (journal.state.paused !== paused) {
-        await journal.write(undefined, ['note', { track: 'kill-switch', data: { paused } }]);
-      }
-      await journal.settled();
-      await journal.waitBriefly(Promise.all(this.supervisor.all().map((lifecycle) => lifecycle.obeyKillSwitch())));
+      await this.logPause();
+      if (journal.state.paused)
+        await journal.write(undefined, ['note', { track: 'kill-switch', data: { paused: false } }]);
+      await this.obeyKillSwitch();
     });
   }
 
@@ -50,5 +79,20 @@ export class Controls {
       if (codeOf(error) === 'ENOENT') return '';
       throw error;
     }
+  }
+
+  private async logPause(): Promise<void> {
+    const { journal } = this.parts;
+    if (journal.hasUnloggedPause && !journal.state.paused) {
+      await journal.write(undefined, ['note', { track: 'kill-switch', data: { paused: true } }]);
+    }
+    journal.hasUnloggedPause = false;
+  }
+
+  private async obeyKillSwitch(): Promise<void> {
+    await this.parts.journal.waitBriefly(
+      Promise.all(this.supervisor.all().map((lifecycle) => lifecycle.obeyKillSwitch())),
+    );
+    await this.supervisor.brokersCaughtUp();
   }
 }

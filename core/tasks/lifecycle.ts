@@ -1,16 +1,18 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { messageOf, Refusal } from '../../shared/errors.ts';
 import type { EventFields } from '../../shared/events.ts';
 import { ERROR_CHARS } from '../../shared/limits.ts';
 import type { KeyedLock } from '../../shared/semaphore.ts';
+import { removeSocket } from '../../shared/socket-file.ts';
 import type { Apps } from '../apps/apps.ts';
 import { BrokerKeeper } from '../brokers/keeper.ts';
 import type { BrokerPool } from '../brokers/pool.ts';
 import type { Servers } from '../brokers/requests.ts';
 import { upstreamVariables } from '../brokers/upstreams.ts';
-import { denials } from '../calls/approvals.ts';
+import type { Approvals } from '../calls/approvals.ts';
 import type { Files } from '../files/types.ts';
 import type { Exit, Sandbox } from '../sandbox/types.ts';
+import { inForceButUnlogged, isDiskTrouble } from '../state/disk-trouble.ts';
 import { uidsOf } from '../state/identity.ts';
 import type { Journal, NewEvent } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
@@ -19,6 +21,7 @@ import type { State } from '../state/reducer.ts';
 import type { TaskViews } from '../state/views.ts';
 import type { Settings } from '../system/settings.ts';
 import type { Vault } from '../vault/vault.ts';
+import { causeOfFailure } from './failure-cause.ts';
 import { type Attachment, Run } from './run.ts';
 
 export interface TaskParts extends Servers {
@@ -26,6 +29,7 @@ export interface TaskParts extends Servers {
   journal: Journal;
   vault: Vault;
   apps: Apps;
+  approvals: Approvals;
   views: TaskViews;
   sandbox: Sandbox;
   files: Files;
@@ -85,16 +89,26 @@ export class Lifecycle {
     return journal.retryUntilWritten(() => taskLocks.run(this.task.id, () => this.startFreezeOrThaw()));
   }
 
-  /** Stops the worker and logs the end. Rejects with a Refusal if the task has ended, or the disk is full. */
+  /** For a pause, which must not wait for the task's lock: whoever holds that may be waiting for the disk. */
+  async freeze(): Promise<void> {
+    this.broker?.sendConditions();
+    if (this.task.phase === 'working') await this.run?.worker.freeze();
+  }
+
+  /**
+   * Stops the worker and logs the end. Rejects with a Refusal if the task has ended, or if the disk is full. Then the
+   * end stands all the same, and is logged later, unless it is `done` for a task with no worker of the core's.
+   */
   endOnRequest(outcome: Outcome): Promise<void> {
     const { task } = this;
     return this.parts.taskLocks.run(task.id, async () => {
       if (task.phase === 'ended') throw hasEnded(task.id);
       try {
         await this.stopAndLogEnd(outcome);
-      } finally {
-        // The end was refused, yet the worker is gone.
-        if (task.phase === 'stopping') void this.endWhenDiskAllows(outcome);
+      } catch (error) {
+        if (task.phase !== 'stopping' || !isDiskTrouble(error)) throw error;
+        void this.endWhenDiskAllows(outcome);
+        throw inForceButUnlogged(`The end of task ${task.id}`, error);
       }
     });
   }
@@ -121,13 +135,12 @@ export class Lifecycle {
     const { journal } = this.parts;
     if (!task.isOpen || !broker) return;
     broker.sendConditions();
-    if (task.record.state === 'queued' && !journal.state.paused) {
+    if (task.record.state === 'queued' && !journal.isPaused) {
       await journal.write(task.id, runningEvent(journal.state, task.spec.workspace));
     }
     if (this.watchClock()) return;
-    if (task.phase === 'ready' && task.spec.worker !== 'external' && !journal.state.paused)
-      await this.startWorker(broker);
-    await (journal.state.paused ? this.run?.worker.freeze() : this.run?.worker.thaw());
+    if (task.phase === 'ready' && task.spec.worker !== 'external' && !journal.isPaused) await this.startWorker(broker);
+    await (journal.isPaused ? this.run?.worker.freeze() : this.run?.worker.thaw());
   }
 
   /** Returns whether time is up, in which case the task is on its way to failing. */
@@ -176,7 +189,7 @@ export class Lifecycle {
 
   private outcomeOf({ code, cause, overDisk }: Exit, run: Run): Outcome {
     if (code === 0 && !overDisk) return { state: 'done' };
-    const error = cause ?? run.errors.lastLine(this.parts.vault.scrubber) ?? `The worker exited with code ${code}.`;
+    const error = cause ?? causeOfFailure(code, run.lastErrors(this.parts.vault.scrubber));
     return { state: 'failed', error, breach: overDisk };
   }
 
@@ -201,13 +214,13 @@ export class Lifecycle {
   private async stopAndLogEnd(asked: Outcome): Promise<void> {
     const { task } = this;
     const { journal, files, views, settings } = this.parts;
-    task.advance('endBegun');
-    await this.killWorker();
+    task.advance(asked.state === 'done' ? 'endBegun' : 'cancelBegun');
     let outcome = asked;
     try {
+      await this.killWorker();
       if (outcome.state === 'done') await files.seal(views.forFiles(task.record));
     } catch (error) {
-      outcome = { state: 'failed', error: messageOf(error) };
+      outcome = { state: 'failed', error: [asked.error, messageOf(error)].filter(Boolean).join(' ') };
     }
     try {
       // A summary step may still be on its way to the disk.
@@ -218,10 +231,13 @@ export class Lifecycle {
       throw error;
     }
     clearTimeout(this.timer);
-    if (this.broker) rmSync(settings.home.brokerSocket(task.id), { force: true });
     void this.broker?.stop();
     try {
+      if (this.broker) removeSocket(settings.home.brokerSocket(task.id));
       if (outcome.state === 'done') await journal.retryUntilWritten(() => files.offer(views.forFiles(task.record)));
+    } catch (error) {
+      // The end is on disk, and the next boot offers the changes again.
+      this.parts.warn(`After task ${task.id} ended, its folder could not be put in order: ${messageOf(error)}`);
     } finally {
       task.advance('endLogged');
     }
@@ -229,14 +245,14 @@ export class Lifecycle {
 
   private endEvents({ state, summary, error, breach }: Outcome): NewEvent[] {
     const { task } = this;
-    const { vault, views } = this.parts;
+    const { vault, views, approvals } = this.parts;
     const end: EventFields['task.state'] = { state };
     if (state === 'failed') end.error = vault.scrubber.scrubAndCut(error || 'No reason was given.', ERROR_CHARS);
     if (state !== 'undone') {
       end.summary = summary ?? views.summary(task.record);
       if (Object.keys(task.refused).length > 0) end.refused = task.refused;
     }
-    const events = denials(task.live.pendingApprovals, state === 'undone' ? 'undo' : 'task ended');
+    const events = approvals.closingEvents(task, state === 'undone' ? 'undo' : 'task ended');
     if (!breach) return [...events, ['task.state', end]];
     const note: NewEvent = ['note', { track: 'security', data: { stopped: 'disk' }, text: end.error }];
     return [...events, note, ['task.state', end], ['task.state', { state: 'undone' }]];

@@ -1,4 +1,3 @@
-import { stripVTControlCharacters } from 'node:util';
 import { KIB } from '../../shared/limits.ts';
 import type { Scrubber } from '../../shared/scrub/scrubber.ts';
 
@@ -25,10 +24,5 @@ export class Tail {
     const cut = all.toString('utf8', 0, Math.max(0, all.length - TAIL_BYTES)).length;
     const split = scrubber.find(text).find(([start, end]) => start < cut && cut < end);
     return scrubber.scrub(text.slice(split ? split[0] : cut));
-  }
-
-  lastLine(scrubber: Scrubber): string | undefined {
-    const lines = stripVTControlCharacters(this.text(scrubber)).split(/[\r\n]/);
-    return lines.findLast((line) => line.trim() !== '')?.trim();
   }
 }

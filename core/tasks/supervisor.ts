@@ -29,13 +29,20 @@ export class Supervisor {
   constructor(parts: TaskParts, live: Map<string, LiveTask>) {
     this.parts = parts;
     this.live = live;
-    parts.vault.listeners.add(() => {
-      for (const { task, broker } of this.all()) if (task.spec.upstreams.length > 0) broker?.sendConditions();
-    });
+    for (const { listeners } of [parts.vault, parts.apps]) {
+      listeners.add(() => {
+        for (const { task, broker } of this.all()) if (task.spec.upstreams.length > 0) broker?.sendConditions();
+      });
+    }
   }
 
   all(): Lifecycle[] {
     return [...this.lifecycles.values()];
+  }
+
+  /** Resolves once every change that was made so far is in force in every broker. */
+  async brokersCaughtUp(): Promise<void> {
+    await Promise.all(this.all().map(({ broker }) => broker?.caughtUp()));
   }
 
   find(id: string): Lifecycle | undefined {
@@ -61,7 +68,7 @@ export class Supervisor {
     checkNoSecrets(spec, apps, vault.scrubber);
     const id = newTaskId((id) => journal.state.tasks.has(id) || this.uids.has(uidsOf(id).task));
     const events: NewEvent[] = [['task.created', { spec, user: `box-${id}` }]];
-    if (!journal.state.paused) events.push(runningEvent(journal.state, spec.workspace));
+    if (!journal.isPaused) events.push(runningEvent(journal.state, spec.workspace));
     this.makeFolder(id);
     try {
       await journal.write(id, ...events);

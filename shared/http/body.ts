@@ -1,4 +1,4 @@
-import type { IncomingMessage } from 'node:http';
+import type { ServerResponse } from 'node:http';
 import { Refusal } from '../errors.ts';
 import { parseJson } from '../json/parse.ts';
 import { tooLarge } from '../sizes.ts';
@@ -6,14 +6,17 @@ import { tooLarge } from '../sizes.ts';
 const utf8 = new TextDecoder();
 
 /**
- * A body over `limitBytes` is refused as soon as that is known, and never held. Rejects with a Refusal, also if the
- * client leaves first.
+ * Reads the body of the request that `response` answers. One over `limitBytes` is refused as soon as that is known,
+ * and never held. Rejects with a Refusal, also if the client leaves first.
  */
-export function readBody(request: IncomingMessage, limitBytes: number): Promise<Buffer> {
+export function readBody(response: ServerResponse, limitBytes: number): Promise<Buffer> {
+  const request = response.req;
   return new Promise((resolve, reject) => {
     const cutOff = (): void => reject(new Refusal('bad_request', 'The connection closed before the body ended.'));
     if (Number(request.headers['content-length']) > limitBytes) return reject(tooLarge('The body', limitBytes));
     if (request.destroyed) return cutOff();
+    // Node itself refuses any other expectation than `100-continue`.
+    if (request.headers.expect !== undefined && request.httpVersion === '1.1') response.writeContinue();
     const chunks: Buffer[] = [];
     let bytes = 0;
     const take = (chunk: Buffer): void => {

@@ -35,8 +35,10 @@ export class FrameReader<Head> {
   /** Nothing is joined until this much is held, so that a large frame is copied once. */
   private needed = PREFIX_BYTES;
   private readonly onFrame: (head: Head, body: Buffer) => void;
+  private readonly headLimitBytes: number;
 
-  constructor(onFrame: (head: Head, body: Buffer) => void) {
+  constructor(onFrame: (head: Head, body: Buffer) => void, headLimitBytes = FRAME_BYTES) {
+    this.headLimitBytes = headLimitBytes;
     this.onFrame = onFrame;
   }
 
@@ -52,6 +54,8 @@ export class FrameReader<Head> {
       const end = bodyStart + bytes.readUInt32LE(start + 4);
       this.needed = end - start;
       if (this.needed > FRAME_BYTES) throw new Error(`A frame of ${this.needed} bytes is over ${FRAME_BYTES}.`);
+      if (bytes.readUInt32LE(start) > this.headLimitBytes)
+        throw new Error(`The head of a frame is over ${this.headLimitBytes} bytes.`);
       if (end > bytes.length) break;
       this.onFrame(parseHead(bytes.toString('utf8', start + PREFIX_BYTES, bodyStart)), bytes.subarray(bodyStart, end));
       start = end;
@@ -62,10 +66,13 @@ export class FrameReader<Head> {
 }
 
 function parseHead<Head>(text: string): Head {
+  let head: Head;
   try {
-    return JSON.parse(text);
+    head = JSON.parse(text);
   } catch {
     // JSON.parse quotes its input, and a head may hold secrets.
     throw new Error('The head of a frame is not JSON.');
   }
+  if (typeof head !== 'object' || head === null) throw new Error('The head of a frame is not an object.');
+  return head;
 }

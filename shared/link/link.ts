@@ -6,7 +6,9 @@ import { KIB } from '../limits.ts';
 import { encodeFrames, type Frame, FrameReader } from './frames.ts';
 
 export interface LinkHandlers<In> {
+  /** If this throws, the link is closed with that error. */
   message(head: In, body: Buffer): void;
+  headLimitBytes?: number;
   /** Called once. `error` is set if the socket failed or the other side sent something unreadable. */
   close(error?: Error): void;
 }
@@ -26,7 +28,7 @@ export class Link<In, Out> {
    * message does. `defer` says how long to gather: `setImmediate` waits for all ready sockets, `nextTick` does not.
    */
   constructor(end: Duplex | number, handlers: LinkHandlers<In>, defer: (flush: () => void) => void = process.nextTick) {
-    const reader = new FrameReader<In>((head, body) => handlers.message(head, body));
+    const reader = new FrameReader<In>((head, body) => handlers.message(head, body), handlers.headLimitBytes);
     const read = (chunk: Buffer): void => {
       try {
         reader.push(chunk);

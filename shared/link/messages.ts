@@ -16,12 +16,18 @@ export interface Scrubbed {
   masks: number;
 }
 
+/** For a request that may be a retry, and so need no body. */
+interface MayWithhold {
+  /** The size of the body, if that was left out. The outcome is then `needsBody` unless the core can do without. */
+  withheldBytes?: number;
+}
+
 export type Request =
   /** Body: the events' own fields, one event a line. */
-  | ({ op: 'append'; type: WorkerEvent; key?: string } & Scrubbed)
+  | ({ op: 'append'; type: WorkerEvent; key?: string } & Scrubbed & MayWithhold)
   /** Body: the input. `digest` stands for tool and input, so that a retry is recognised without parsing it. */
-  | ({ op: 'call'; key: string; tool: string; digest: string } & Scrubbed)
-  /** Body: an object with the question's words: `question`, `payee` and `purpose`. */
+  | ({ op: 'call'; key: string; tool: string; digest: string } & Scrubbed & MayWithhold)
+  /** Body: the members that hold the question's words: `question`, `payee` and `purpose`. */
   | ({ op: 'ask'; key: string; costCents: number } & Scrubbed)
   | { op: 'steps'; afterLine: number }
   | { op: 'blocked'; host: string }
@@ -30,6 +36,9 @@ export type Request =
 /** The body of the reply is the JSON that was asked for. */
 type Json = { is: 'json' };
 
+/** Nothing was done. The request must be sent again with its body. */
+type NeedsBody = { is: 'needsBody' };
+
 /** What each kind of request can come to. */
 export interface Outcomes {
   append: /** The fields were written as sent. This is the envelope of the first line. */
@@ -37,9 +46,15 @@ export interface Outcomes {
     /** The core scrubbed the fields again. The body is the first line as it was written. */
     | { is: 'rewritten'; seq: number }
     /** The key was known, so nothing was written. The body is the line that stands. */
-    | { is: 'replayed' };
-  /** With `result`, the body is the `tool.result` line. With `pending`, a person has yet to answer. */
-  call: { is: 'result' } | { is: 'pending' };
+    | { is: 'replayed' }
+    | NeedsBody;
+  call: /** The body is the `tool.result` line. */
+    | { is: 'result' }
+    /** A person has yet to answer. */
+    | { is: 'pending' }
+    /** The key was first used with this digest. The body is the line that holds that call's input. */
+    | { is: 'otherDigest'; digest: string }
+    | NeedsBody;
   ask: Json;
   /** The body is an array of lines. `afterLine` is where the next page starts, if there is one. */
   steps: { is: 'page'; afterLine?: number };
@@ -50,9 +65,9 @@ export interface Outcomes {
 }
 
 /** The core's answer to one kind of request. */
-export interface Answer<Op extends Request['op'] = Request['op'], Body = Buffer> {
+export interface Answer<Op extends Request['op'] = Request['op']> {
   outcome: Outcomes[Op];
-  body: Body;
+  body: Buffer;
 }
 
 export interface Reply {
@@ -84,10 +99,19 @@ export interface Conditions {
   upstreams: UpstreamRoute[];
 }
 
-export type ToBroker = { op: 'secrets'; version: number; values: string[] } | Assignment | Conditions | Reply;
+export type ToBroker =
+  | { op: 'secrets'; version: number; values: string[] }
+  | Assignment
+  | Conditions
+  /** Its body is part of the body of the reply to this request, which follows. */
+  | { op: 'part'; id: number }
+  | Reply
+  /** The `pong` shows that all that was sent before is in force. */
+  | { op: 'ping' };
 
 export type FromBroker =
   | (Request & { id: number })
   | { op: 'listening' }
   | { op: 'failed'; error: string }
-  | { op: 'refused'; code: ErrorCode };
+  | { op: 'refused'; counts: Partial<Record<ErrorCode, number>> }
+  | { op: 'pong' };

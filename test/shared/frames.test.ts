@@ -34,7 +34,7 @@ describe('link frames', () => {
       try {
         read(bytes, size);
       } catch (error) {
-        expect(error.message).to.match(/^(A frame of \d+ bytes is over \d+|The head of a frame is not JSON)\.$/);
+        expect(error.message).to.match(/^(A frame of \d+ bytes is over \d+|The head of a frame is not (JSON|an object))\.$/);
       }
     });
     fc.assert(property, seeded);

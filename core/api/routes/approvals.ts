@@ -21,7 +21,7 @@ export function approvalRoutes({ journal, approvals }: Parts<'journal' | 'approv
       summary: 'List approvals, oldest first.',
       query: z.object({ state: z.optional(z.enum(['pending', 'approved', 'denied'])) }),
       handle({ query: { state }, response }) {
-        const matches = [...journal.state.approvals].filter(([, record]) => !state || record.state === state);
+        const matches = [...journal.state.approvals].filter(([id]) => !state || approvals.stateOf(id) === state);
         return sendArray(response, matches, ([id]) => approvalJson(approvals.view(id)));
       },
     }),

@@ -3,11 +3,12 @@ import { noteVaultChanges } from '../../state/vault-notes.ts';
 import type { Parts } from '../parts.ts';
 import { type Route, route } from '../route.ts';
 
-export function setupRoutes(box: Parts<'journal' | 'vault' | 'apps'>): Route[] {
-  const { vault, apps } = box;
+export function setupRoutes(box: Parts<'journal' | 'vault' | 'apps' | 'supervisor'>): Route[] {
+  const { vault, apps, supervisor } = box;
 
   async function edit(name: string, value: string | undefined): Promise<{ name: string }> {
     await noteVaultChanges(box, vault.edit(name, value));
+    await supervisor.brokersCaughtUp();
     return { name };
   }
 
@@ -39,6 +40,7 @@ export function setupRoutes(box: Parts<'journal' | 'vault' | 'apps'>): Route[] {
       body: z.object({ enabled: z.boolean() }),
       async handle({ id, body }) {
         await apps.setEnabled(id, body.enabled);
+        await supervisor.brokersCaughtUp();
         return apps.list().find(({ name }) => name === id);
       },
     }),

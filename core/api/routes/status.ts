@@ -29,7 +29,7 @@ export function statusRoutes(box: MetricsParts & Parts<'controls' | 'supervisor'
 
   const health = (): Health => {
     const chain = integrity.status().state;
-    return { ok: chain !== 'damaged', startedAt, paused: journal.state.paused, chain };
+    return { ok: chain !== 'damaged', startedAt, paused: journal.isPaused, chain };
   };
 
   const status = (): Status => {
@@ -51,8 +51,8 @@ export function statusRoutes(box: MetricsParts & Parts<'controls' | 'supervisor'
     };
   };
 
-  const killSwitch = (name: string, summary: string, paused: boolean): Route =>
-    route({ method: 'post', path: `/api/${name}`, summary, handle: () => controls.setPaused(paused).then(health) });
+  const killSwitch = (name: 'pause' | 'resume', summary: string): Route =>
+    route({ method: 'post', path: `/api/${name}`, summary, handle: () => controls[name]().then(health) });
 
   return [
     route({
@@ -74,8 +74,8 @@ export function statusRoutes(box: MetricsParts & Parts<'controls' | 'supervisor'
       summary: 'Running totals every 2 seconds for the last 30 minutes, since the core started.',
       handle: () => history,
     }),
-    killSwitch('pause', 'Freeze workers, start no task, and refuse new steps, calls and questions with 503.', true),
-    killSwitch('resume', 'Turn the kill switch off.', false),
+    killSwitch('pause', 'Freeze workers, start no task, and refuse new steps, calls and questions with 503.'),
+    killSwitch('resume', 'Turn the kill switch off.'),
     route({
       method: 'post',
       path: '/api/stop',

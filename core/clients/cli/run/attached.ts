@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { constants } from 'node:os';
 import { drained } from '../../../../shared/drained.ts';
-import { messageOf, Refusal } from '../../../../shared/errors.ts';
+import { codeOf, messageOf, Refusal } from '../../../../shared/errors.ts';
 import type { Task } from '../../../../shared/events.ts';
 import { ATTACH, type FromCaller, type ToCaller } from '../../../../shared/link/attach.ts';
 import { Link } from '../../../../shared/link/link.ts';
@@ -44,6 +44,10 @@ class AttachedRun {
   async run(spec: SpecInput): Promise<number> {
     const socket = await this.admin.upgrade(ATTACH.path, ATTACH.protocol);
     for (const signal of SIGNALS) process.on(signal, () => this.interrupt(signal));
+    // As in a shell, a reader that leaves ends the writer, and that is no success.
+    for (const stream of [process.stdout, process.stderr]) {
+      stream.removeAllListeners('error').on('error', (error) => this.lostReader(error));
+    }
     const last = await new Promise<ToCaller | undefined>((resolve) => {
       this.link = new Link(socket, {
         message: (message, body) =>
@@ -104,6 +108,7 @@ class AttachedRun {
 
   private show(name: 'stdout' | 'stderr', chunk: Buffer): void {
     const stream = process[name];
+    if (stream.errored) return;
     if (name === 'stdout') this.isMidLine = chunk.at(-1) !== 0x0a;
     const shown = stream.isTTY
       ? forStream(stream, this.decoders[name].decode(chunk, { stream: true }).replace(/\r\n?/g, '\n'))
@@ -147,6 +152,14 @@ class AttachedRun {
     if (this.id === undefined || this.exitCode !== undefined) process.exit(codeOfSignal(signal));
     this.exitCode = codeOfSignal(signal);
     void this.finish(false, `The task was interrupted by ${signal === 'SIGINT' ? 'Ctrl-C' : signal}.`);
+  }
+
+  private lostReader(error: Error): void {
+    if (this.exitCode !== undefined) return;
+    const hasLeft = codeOf(error) === 'EPIPE';
+    this.exitCode = hasLeft ? codeOfSignal('SIGPIPE') : 1;
+    const cause = hasLeft ? 'the reader of its output has gone' : `its output could not be written (${codeOf(error)})`;
+    if (this.id !== undefined) void this.finish(false, `The task was stopped, because ${cause}.`);
   }
 
   private async finish(ok: boolean, error: string): Promise<void> {
