@@ -1,3 +1,7 @@
+/** The model services whose requests and replies the box can read. */
+export const MODEL_SERVICES = ['anthropic', 'openai', 'google'] as const;
+export type ModelService = (typeof MODEL_SERVICES)[number];
+
 /** A service that a task may call with a key it never sees. */
 export interface Upstream {
   name: string;
@@ -11,6 +15,17 @@ export interface Upstream {
   prefix?: string;
   /** The variable that tells the task its local base URL. The placeholder is in the variable named `secret`. */
   urlEnv: string;
+  /** Whose API it speaks. Its calls are then recorded, priced and capped, and its other routes are closed. */
+  meter?: ModelService;
+}
+
+/** How a broker meters one upstream for its task. */
+export interface MeterRules {
+  service: ModelService;
+  /** The task's `modelTools`. */
+  tools: string[];
+  /** Whether prompts and replies are recorded. */
+  content: boolean;
 }
 
 /** An upstream as the core hands it to a broker, which serves it at `/upstream/<name>` on the task's proxy. */
@@ -22,4 +37,5 @@ export interface UpstreamRoute {
   credential: string | undefined;
   /** What the task has in place of the key; a request must show it. */
   placeholder: string;
+  meter?: MeterRules;
 }
