@@ -16,7 +16,7 @@ export function isLive(state: TaskState): boolean {
 }
 
 /** Tracks of `note` events that only the core writes. */
-export const CORE_TRACKS: readonly string[] = ['vault', 'settings', 'apps', 'kill-switch', 'security'];
+export const CORE_TRACKS: readonly string[] = ['vault', 'settings', 'apps', 'kill-switch', 'security', 'allowance'];
 
 export type RefusalCounts = Partial<Record<ErrorCode, number>>;
 
@@ -37,7 +37,7 @@ export interface Approval {
 
 /** Each event's own fields, by type. */
 export interface EventFields extends FileEvents, ModelEvents, ObservedEvents {
-  'task.created': { spec: Spec; user: string };
+  'task.created': { spec: Spec; user: string; base?: string };
   'task.state': { state: TaskState; layers?: string[]; error?: string; summary?: string; refused?: RefusalCounts };
   'task.step': { text: string; data?: unknown; key?: string };
   'tool.call': { key: string; tool: string; input: unknown; reported?: true; cents?: number; digest?: string };
@@ -84,6 +84,8 @@ export interface Task extends Spec {
   id: string;
   state: TaskState;
   user: string;
+  /** The commit that its folder stood at, if that is in a repository. */
+  base?: string;
   layers: string[];
   costCents: number;
   createdAt: string;

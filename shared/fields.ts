@@ -25,7 +25,7 @@ const APPROVAL: Shape = { ...kept('id', 'task', 'costCents', 'state', 'from'), c
 
 /** What the core decides by. A secret that happens to equal one of these must not change the decision. */
 const SHAPES: Record<Subject, Shape> = {
-  'task.created': { spec: SPEC, user: true },
+  'task.created': { spec: SPEC, user: true, base: true },
   'task.state': kept('state', 'layers', 'refused'),
   'task.step': kept('key'),
   'tool.call': kept('key', 'cents', 'digest'),
@@ -33,13 +33,18 @@ const SHAPES: Record<Subject, Shape> = {
   'approval.asked': { approval: APPROVAL },
   'approval.answered': kept('id'),
   cost: kept('cents', 'tokens', 'key'),
-  'net.blocked': {},
+  'model.call': kept('key', 'upstream', 'bytes', 'sha256', 'worst'),
+  'model.result': kept('key', 'status', 'ms'),
+  exec: kept('pid', 'parent', 'count'),
+  'net.allowed': {},
+  'net.traffic': kept('connections', 'sentBytes', 'receivedBytes'),
+  'net.blocked': kept('count'),
   keep: kept('result'),
   note: {},
   approval: APPROVAL,
   task: {
     ...SPEC,
-    ...kept('id', 'state', 'user', 'layers', 'costCents', 'createdAt', 'updatedAt', 'keep', 'socket', 'usage'),
+    ...kept('id', 'state', 'user', 'base', 'layers', 'costCents', 'createdAt', 'updatedAt', 'keep', 'socket', 'usage'),
   },
 };
 

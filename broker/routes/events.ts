@@ -43,7 +43,8 @@ async function append(session: Session, type: WorkerEvent, fields: { key?: strin
     prev,
     ...logged
   } = parseStored<Required<Envelope> & { type: string }>(body);
-  if (!sameContent(logged, fields, core.scrubber)) {
+  // The core adds `reported` to a cost that it has metered itself.
+  if (!sameContent(type === 'cost' ? { ...logged, reported: undefined } : logged, fields, core.scrubber)) {
     throw new Refusal('conflict', `This key was used for other content, at seq ${seq}; use a new key.`);
   }
   return line({ seq, at, prev }, encodeFields(type, logged, core.scrubber));

@@ -6,7 +6,6 @@ import { BrokerService } from '../brokers/service.ts';
 import { WorkerEvents } from '../brokers/worker-events.ts';
 import { Approvals } from '../calls/approvals.ts';
 import { Calls } from '../calls/calls.ts';
-import { Flusher } from '../files/flusher.ts';
 import { createFiles } from '../files/index.ts';
 import type { Log } from '../log/log.ts';
 import { createSandbox } from '../sandbox/index.ts';
@@ -39,12 +38,12 @@ export function assemble(
   const apps = new Apps(journal, vault);
   const base = { settings, journal, vault, views, apps, taskLocks };
 
+  const sandbox = createSandbox({ home, isolated, vaultFile });
   const approvals = new Approvals(base);
   const calls = new Calls({ ...base, approvals });
-  const events = new WorkerEvents(base, new Flusher(home.tasks));
+  const events = new WorkerEvents(base, sandbox);
   const service = new BrokerService({ ...base, events, calls, approvals });
 
-  const sandbox = createSandbox({ home, isolated, vaultFile });
   const files = createFiles({
     home,
     isolated,

@@ -3,12 +3,13 @@ import { BATCH_STEPS, BLOCKED_EVENTS, BLOCKED_REPEAT_MS } from '../../shared/lim
 import type { Request } from '../../shared/link/messages.ts';
 import { checkKey } from '../../shared/requests.ts';
 import { KeyedLock } from '../../shared/semaphore.ts';
-import type { Flusher } from '../files/flusher.ts';
 import type { Draft } from '../log/appender.ts';
 import type { Line } from '../log/line.ts';
+import type { Sandbox } from '../sandbox/types.ts';
 import type { Journal, NewEvent } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
 import { chargeFor } from '../state/live-task.ts';
+import { isMetered } from '../state/model-calls.ts';
 import { eventSlot } from '../state/reducer.ts';
 import type { Vault } from '../vault/vault.ts';
 import { BrokenBroker, checkFields, checkText } from './checks.ts';
@@ -30,23 +31,33 @@ function split(body: Buffer, type: string, task: string): Draft[] {
   return drafts;
 }
 
+const REPORTED = Buffer.from(',"reported":true');
+
+/** Marks a worker's cost for a model that the box meters, so that it is not added twice. Returns whether it did. */
+function markIfMetered(task: LiveTask, draft: Draft): boolean {
+  const { model } = JSON.parse(`{${draft.fields}}`);
+  if (!isMetered(task.live.metered, model)) return false;
+  draft.fields = Buffer.concat([draft.fields, REPORTED]);
+  return true;
+}
+
 /** Logs what a broker forwards. The broker has scrubbed it, so once their shape is checked the bytes go through as they are. */
 export class WorkerEvents {
   private readonly journal: Journal;
   private readonly vault: Vault;
   private readonly taskLocks: KeyedLock;
-  private readonly flusher: Flusher;
+  private readonly sandbox: Sandbox;
   private readonly keys = new KeyedLock();
   private readonly lastBlocked = new WeakMap<LiveTask, { count: number; quietUntil: Map<string, number> }>();
 
   constructor(
     { journal, vault, taskLocks }: { journal: Journal; vault: Vault; taskLocks: KeyedLock },
-    flusher: Flusher,
+    sandbox: Sandbox,
   ) {
     this.taskLocks = taskLocks;
     this.journal = journal;
     this.vault = vault;
-    this.flusher = flusher;
+    this.sandbox = sandbox;
   }
 
   append(task: LiveTask, request: Append, body: Buffer): Promise<Served> {
@@ -76,7 +87,7 @@ export class WorkerEvents {
   }
 
   private async write(task: LiveTask, { type, key, version, masks }: Append, body: Buffer): Promise<Served> {
-    if (type === 'task.step' && task.spec.worker !== 'external') await this.flusher.flush();
+    if (type === 'task.step' && task.spec.worker !== 'external') await this.sandbox.flush(task.id);
     // An end that is under way may yet fail, on a full disk, and the task go on. Its lock is held until that is known.
     if (!task.isOpen) await this.taskLocks.run(task.id, () => {});
     // A cost or a result tells of something that has happened, so the kill switch lets it through.
@@ -88,10 +99,11 @@ export class WorkerEvents {
     task.quota.check(chargeFor(drafts));
     checkText(body, 'between lines');
     for (const { fields } of drafts) checkFields(type, fields);
+    const isCountedAlready = type === 'cost' && drafts.map((draft) => markIfMetered(task, draft)).includes(true);
     const first = (await task.append(isStale ? this.scrubAgain(task, key, drafts) : drafts))[0] as Line;
     this.journal.masks += masks;
     const { seq, at, prev } = first;
-    if (isStale) return { outcome: { is: 'rewritten', seq }, line: first.number };
+    if (isStale || isCountedAlready) return { outcome: { is: 'rewritten', seq }, line: first.number };
     return { outcome: { is: 'logged', seq, at, prev: prev as string } };
   }
 

@@ -24,6 +24,11 @@ function stateFor({ state }: TaskRecord, pending: number): NewEvent[] {
   return [];
 }
 
+function asking(task: LiveTask, { id, ...question }: Question): NewEvent[] {
+  const approval: Approval = { id, task: task.id, ...question, state: 'pending' };
+  return [['approval.asked', { approval }], ...stateFor(task.record, task.live.pendingApprovals.size + 1)];
+}
+
 /** Questions for a person, and their answers. Both live in the log alone, so a restart loses neither. */
 export class Approvals {
   private readonly journal: Journal;
@@ -54,13 +59,16 @@ export class Approvals {
   }
 
   /** Logs a new question. The caller holds the task's lock. */
-  async ask(task: LiveTask, { id, ...question }: Question): Promise<void> {
-    const pending = task.live.pendingApprovals.size;
-    if (pending >= PENDING_APPROVALS) {
+  async ask(task: LiveTask, question: Question): Promise<void> {
+    if (task.live.pendingApprovals.size >= PENDING_APPROVALS) {
       throw new Refusal('too_many_pending', `The task has ${PENDING_APPROVALS} approvals pending; wait for an answer.`);
     }
-    const approval: Approval = { id, task: task.id, ...question, state: 'pending' };
-    await task.append(task.drafts(['approval.asked', { approval }], ...stateFor(task.record, pending + 1)));
+    await task.append(task.drafts(...asking(task, question)));
+  }
+
+  /** As `ask`, for a question of the box's own that must be asked even when the task has used up its limits. */
+  async askOutsideQuota(task: LiveTask, question: Question): Promise<void> {
+    await this.journal.write(task.id, ...asking(task, question));
   }
 
   /** Resolves to the approval's state once it is answered or, with `limited`, once a request has waited long enough. */

@@ -7,9 +7,9 @@ import type { Apps } from '../apps/apps.ts';
 import type { LoadedTool } from '../apps/load.ts';
 import type { Draft } from '../log/appender.ts';
 import type { Line } from '../log/line.ts';
+import { addCents } from '../state/ledger.ts';
 import { chargeFor, type LiveTask } from '../state/live-task.ts';
 import type { Payload } from '../state/payload.ts';
-import { addCents } from '../state/reducer.ts';
 import { parseMembers, pickMembers } from '../system/json/skim.ts';
 import type { Settings } from '../system/settings.ts';
 import {
@@ -192,7 +192,7 @@ export class Calls {
       const bytes = chargeFor(this.callDrafts(task, call, plan));
       task.quota.check(bytes);
       if (state === 'approved' || plan.cents === 0) return this.start(task, call, plan, bytes);
-      const spent = this.spent(task);
+      const spent = task.ledger.committed('tools');
       if (addCents(spent, plan.cents) <= task.spec.budgetCents) return this.start(task, call, plan, bytes);
       const { key, digest } = call;
       await approvals.ask(task, {
@@ -205,10 +205,6 @@ export class Calls {
       });
       return id;
     });
-  }
-
-  private spent(task: LiveTask): number {
-    return [...this.of(task).jobs.values()].reduce((sum, job) => addCents(sum, job.cents), task.record.costCents);
   }
 
   private callDrafts(task: LiveTask, call: Call, plan: Plan): Draft[] {
@@ -245,7 +241,11 @@ export class Calls {
   private track(task: LiveTask, key: string, job: Job): Job {
     const { jobs } = this.of(task);
     jobs.set(key, job);
-    const forget = (): boolean => jobs.delete(key);
+    const release = task.ledger.hold('tools', job.cents);
+    const forget = (): void => {
+      jobs.delete(key);
+      release();
+    };
     job.result.then(forget, forget);
     return job;
   }

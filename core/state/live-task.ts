@@ -5,6 +5,7 @@ import type { Spec } from '../../shared/spec.ts';
 import type { Draft } from '../log/appender.ts';
 import type { Line } from '../log/line.ts';
 import type { Journal, NewEvent } from './journal.ts';
+import { Ledger } from './ledger.ts';
 import { type Happening, nextPhase, type Phase } from './phase.ts';
 import { Quota } from './quota.ts';
 import type { LiveRecord, TaskRecord } from './reducer.ts';
@@ -26,6 +27,7 @@ export class LiveTask {
   readonly record: TaskRecord;
   readonly live: LiveRecord;
   readonly quota: Quota;
+  readonly ledger = new Ledger({ tools: () => this.record.costCents, models: () => this.live.metered.cents });
   readonly refused: RefusalCounts = {};
   brokerPid: number | undefined;
   private current: Phase = 'ready';

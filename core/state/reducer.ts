@@ -1,6 +1,7 @@
 // All that the core knows, as one function of the log's lines: the same at boot and live.
 // Records name lines instead of holding their text, so memory does not grow with what tasks write.
 
+import { DNS_LOOKUPS } from '../../shared/events/observed.ts';
 import {
   type Approval,
   type EventOf,
@@ -12,6 +13,8 @@ import {
 import type { Line } from '../log/line.ts';
 import type { Reducer } from '../log/replay.ts';
 import { parseMembers, pickMembers } from '../system/json/skim.ts';
+import { addCents } from './ledger.ts';
+import { applyModelEvent, type MeteredRecord, newMeteredRecord, type OpenModelCalls } from './model-calls.ts';
 
 export interface CallRecord {
   digest: string | undefined;
@@ -33,6 +36,9 @@ export interface LiveRecord {
   calls: Map<string, CallRecord>;
   pendingApprovals: Set<string>;
   blockedEvents: number;
+  /** Its log says already that it asked a name server. */
+  askedResolver?: boolean;
+  metered: MeteredRecord;
   /** An admin accepted damage at this line while the task was unfinished, so it must fail. */
   damagedLine?: number;
 }
@@ -53,6 +59,7 @@ export interface TaskRecord {
   workspace: string | undefined;
   hasFolder: boolean;
   keep: KeepResult | undefined;
+  keepEvents: number;
   live: LiveRecord | undefined;
 }
 
@@ -69,6 +76,7 @@ export interface State {
   approvals: Map<string, ApprovalRecord>;
   /** The `tool.call` lines that have no result yet, by `<task>.<key>`. */
   openCalls: Map<string, number>;
+  openModelCalls: OpenModelCalls;
   /** For each workspace, the tasks whose last state is `done`, in the order in which they finished. */
   layers: Map<string, string[]>;
   paused: boolean;
@@ -79,16 +87,12 @@ export function eventSlot(type: string, key: string): string {
   return `${type} ${key}`;
 }
 
-/** Rounded so that ten costs of 0.1 make 1. */
-export function addCents(a: number, b: number): number {
-  return Math.min(Number((a + b).toPrecision(15)), Number.MAX_VALUE);
-}
-
 const newLiveRecord = (): LiveRecord => ({
   keys: new Map(),
   calls: new Map(),
   pendingApprovals: new Set(),
   blockedEvents: 0,
+  metered: newMeteredRecord(),
 });
 
 function create(state: State, line: Line, id: string): void {
@@ -107,6 +111,7 @@ function create(state: State, line: Line, id: string): void {
     workspace: typeof spec?.workspace === 'string' ? spec.workspace : undefined,
     hasFolder: typeof spec?.folder === 'string',
     keep: undefined,
+    keepEvents: 0,
     live: newLiveRecord(),
   });
 }
@@ -196,39 +201,58 @@ function note(state: State, task: TaskRecord | undefined, { track, data }: Event
   if (track === 'settings' && typeof totalBytes === 'number' && task?.live) task.live.totalBytes = totalBytes;
 }
 
+function cost(state: State, task: TaskRecord, line: Line): void {
+  const { cents, key, reported, metered } = parseMembers<EventOf<'cost'>>(line.bytes, [
+    'cents',
+    'key',
+    'reported',
+    'metered',
+  ]);
+  if (!reported) spend(task, cents);
+  if (metered) model(state, task, line);
+  else remember(task, line, key);
+}
+
+function model(state: State, task: TaskRecord, line: Line): void {
+  applyModelEvent(state.openModelCalls, task.live?.metered, line);
+}
+
+function keep(task: TaskRecord, line: Line): void {
+  task.keep = parseMembers<EventOf<'keep'>>(line.bytes, ['result']).result;
+  task.keepEvents++;
+}
+
+function blocked({ live }: TaskRecord, { host }: EventOf<'net.blocked'>): void {
+  if (live) live.blockedEvents++;
+  if (live && host === DNS_LOOKUPS) live.askedResolver = true;
+}
+
 /** Takes any line: one from elsewhere may lack fields, or be about a task that the log never created. */
 function apply(state: State, line: Line): void {
+  const { type } = line;
   const task = line.task === undefined ? undefined : state.tasks.get(line.task);
   if (task) task.updatedAt = line.at;
-  if (line.type === 'task.step') {
-    if (task) step(task, line);
-    return;
-  }
-  if (line.type === 'tool.call' || line.type === 'tool.result') {
-    if (task) tool(state, task, line);
-    return;
-  }
-  const { event } = line;
-  if (event.type === 'note') note(state, task, event);
-  else if (event.type === 'approval.answered') answer(state, event);
+  if (type === 'note') note(state, task, line.event as EventOf<'note'>);
+  else if (type === 'approval.answered') answer(state, line.event as EventOf<'approval.answered'>);
   else if (!task) {
-    if (event.type === 'task.created' && line.task !== undefined) create(state, line, line.task);
-  } else if (event.type === 'task.state') move(state, task, line, event);
-  else if (event.type === 'approval.asked') ask(state, task, line, event.approval);
-  else if (event.type === 'keep') task.keep = event.result;
-  else if (event.type === 'net.blocked' && task.live) task.live.blockedEvents++;
-  else if (event.type === 'cost') {
-    spend(task, event.cents);
-    remember(task, line, event.key);
-  }
+    if (type === 'task.created' && line.task !== undefined) create(state, line, line.task);
+  } else if (type === 'task.step') step(task, line);
+  else if (type === 'task.state') move(state, task, line, line.event as EventOf<'task.state'>);
+  else if (type === 'tool.call' || type === 'tool.result') tool(state, task, line);
+  else if (type === 'model.call' || type === 'model.result') model(state, task, line);
+  else if (type === 'cost') cost(state, task, line);
+  else if (type === 'approval.asked') ask(state, task, line, (line.event as EventOf<'approval.asked'>).approval);
+  else if (type === 'keep') keep(task, line);
+  else if (type === 'net.blocked') blocked(task, line.event as EventOf<'net.blocked'>);
 }
 
 export const stateReducer: Reducer<State> = {
-  format: 'state 3',
+  format: 'state 4',
   empty: () => ({
     tasks: new Map(),
     approvals: new Map(),
     openCalls: new Map(),
+    openModelCalls: new Map(),
     layers: new Map(),
     paused: false,
     enabledApps: new Set(),

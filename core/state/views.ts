@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { Refusal } from '../../shared/errors.ts';
-import type { EventOf, Task } from '../../shared/events.ts';
+import type { EventFields, EventOf, Task } from '../../shared/events.ts';
 import { MIB } from '../../shared/limits.ts';
 import { type Spec, specSchema } from '../../shared/spec.ts';
 import type { FilesRecord } from '../files/types.ts';
@@ -9,6 +9,8 @@ import type { Home } from '../system/paths.ts';
 import type { Journal } from './journal.ts';
 import type { LiveTask } from './live-task.ts';
 import type { TaskRecord } from './reducer.ts';
+
+type Creation = EventFields['task.created'];
 
 const CACHE_BYTES = 8 * MIB;
 
@@ -20,7 +22,7 @@ export class TaskViews {
   private readonly journal: Journal;
   private readonly home: Home;
   private readonly live: ReadonlyMap<string, LiveTask>;
-  private readonly created: LRUCache<string, { spec: Spec; user: string }>;
+  private readonly created: LRUCache<string, Creation>;
 
   constructor(journal: Journal, home: Home, live: ReadonlyMap<string, LiveTask>, cacheEntries: number) {
     this.journal = journal;
@@ -56,13 +58,14 @@ export class TaskViews {
 
   view(record: TaskRecord): Task {
     const { id, state, costCents, createdAt, updatedAt, stepLine, keep } = record;
-    const { spec, user } = this.creation(record);
+    const { spec, user, base } = this.creation(record);
     const live = record.live && this.live.get(id);
     return {
       ...spec,
       id,
       state,
       user,
+      base,
       layers: this.layers(record),
       costCents,
       createdAt,
@@ -76,12 +79,14 @@ export class TaskViews {
   }
 
   /** The spec and the layers are read from the log only if they are used. */
-  forFiles(record: TaskRecord): FilesRecord & { hasFolder: boolean } {
+  forFiles(record: TaskRecord): FilesRecord & { keepEvents: number; endedAt: string } {
     const views = this;
     return {
       id: record.id,
       state: record.state,
       keep: record.keep,
+      keepEvents: record.keepEvents,
+      endedAt: record.updatedAt,
       hasFolder: record.hasFolder,
       get spec() {
         return views.spec(record);
@@ -96,12 +101,12 @@ export class TaskViews {
     return parseMembers(this.journal.line(line), ['summary', 'text']);
   }
 
-  private creation({ id, createdLine }: TaskRecord): { spec: Spec; user: string } {
+  private creation({ id, createdLine }: TaskRecord): Creation {
     let creation = this.created.get(id);
     if (!creation) {
       const line = this.journal.stored.line(createdLine);
-      const { spec, user = `box-${id}` }: EventOf<'task.created'> = JSON.parse(line.toString());
-      creation = { spec: { ...DEFAULTS, ...spec }, user };
+      const { spec, user = `box-${id}`, base }: EventOf<'task.created'> = JSON.parse(line.toString());
+      creation = { spec: { ...DEFAULTS, ...spec }, user, base };
       this.created.set(id, creation, { size: line.length });
     }
     return creation;

@@ -128,6 +128,7 @@ export class Lifecycle {
     this.task.advance('coreStopping');
     clearTimeout(this.timer);
     await this.parts.taskLocks.run(this.task.id, () => this.killWorker());
+    await this.parts.sandbox.release(this.task.id);
   }
 
   private async startFreezeOrThaw(): Promise<void> {
@@ -213,12 +214,17 @@ export class Lifecycle {
 
   private async stopAndLogEnd(asked: Outcome): Promise<void> {
     const { task } = this;
-    const { journal, files, views, settings } = this.parts;
+    const { journal, files, views, settings, sandbox } = this.parts;
     task.advance(asked.state === 'done' ? 'endBegun' : 'cancelBegun');
     let outcome = asked;
     try {
       await this.killWorker();
-      if (outcome.state === 'done') await files.seal(views.forFiles(task.record));
+      const exit = await this.run?.worker.exited;
+      if (exit?.overDisk && outcome.state === 'done') outcome = { state: 'failed', error: exit.cause, breach: true };
+      if (outcome.state === 'done') {
+        if (task.spec.worker !== 'external') await sandbox.flush(task.id);
+        await files.seal(views.forFiles(task.record));
+      }
     } catch (error) {
       outcome = { state: 'failed', error: [asked.error, messageOf(error)].filter(Boolean).join(' ') };
     }
@@ -239,6 +245,7 @@ export class Lifecycle {
       // The end is on disk, and the next boot offers the changes again.
       this.parts.warn(`After task ${task.id} ended, its folder could not be put in order: ${messageOf(error)}`);
     } finally {
+      void sandbox.release(task.id);
       task.advance('endLogged');
     }
   }

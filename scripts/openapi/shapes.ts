@@ -25,6 +25,7 @@ function named<T>(id: string, description: string, schema: z.ZodMiniType<T>): z.
 export const text = z.string();
 export const whole = z.int().check(z.minimum(0));
 const maybeText = z.optional(text);
+const flag = z.optional(z.literal(true));
 const time = z.iso.datetime();
 const code = z.enum(Object.keys(STATUS) as ErrorCode[]);
 const refused = z.partialRecord(code, whole);
@@ -52,6 +53,7 @@ export const task = named<Task>(
     id: text,
     state,
     user: text,
+    base: maybeText,
     layers: z.array(text),
     costCents: z.number(),
     createdAt: time,
@@ -89,10 +91,10 @@ export const change = named<Change>(
   z.object({ path: text, change: z.enum(['added', 'modified', 'deleted']) }),
 );
 
-const ofCall = { key: text, reported: z.optional(z.literal(true)), cents: z.optional(z.number()), digest: maybeText };
+const ofCall = { key: text, reported: flag, cents: z.optional(z.number()), digest: maybeText };
 
 const FIELDS = {
-  'task.created': z.object({ spec, user: text }),
+  'task.created': z.object({ spec, user: text, base: maybeText }),
   'task.state': z.object({
     state,
     layers: z.optional(z.array(text)),
@@ -111,8 +113,38 @@ const FIELDS = {
   }),
   'approval.asked': z.object({ approval }),
   'approval.answered': z.object({ id: text, approved: z.boolean(), by: text }),
-  cost: costBody,
-  'net.blocked': z.object({ host: text }),
+  cost: z.extend(costBody, { metered: flag, estimated: flag, reported: flag }),
+  'model.call': z.object({
+    key: text,
+    upstream: text,
+    path: text,
+    model: maybeText,
+    bytes: whole,
+    sha256: text,
+    worst: z.optional(z.object({ cents: z.number(), tokens: costBody.shape.tokens.def.innerType })),
+    input: maybeText,
+  }),
+  'model.result': z.object({
+    key: text,
+    status: whole,
+    ms: z.number(),
+    stop: maybeText,
+    charged: flag,
+    output: maybeText,
+    error: maybeText,
+  }),
+  // With `count`, it stands for that many programs, and has only their `path`.
+  exec: z.object({
+    path: text,
+    argv: z.optional(z.array(text)),
+    cwd: maybeText,
+    pid: z.optional(whole),
+    parent: z.optional(whole),
+    count: z.optional(whole),
+  }) as z.ZodMiniObject & z.ZodMiniType<EventFields['exec']>,
+  'net.allowed': z.object({ host: text }),
+  'net.traffic': z.object({ host: text, connections: whole, sentBytes: whole, receivedBytes: whole }),
+  'net.blocked': z.object({ host: text, count: z.optional(whole) }),
   keep: z.object({ result: keepResult, changes: z.optional(z.array(change)), conflicts: z.optional(z.array(text)) }),
   note: z.object({ track: text, data: z.unknown(), text: maybeText, log: maybeText }),
 } satisfies { [T in EventType]: z.ZodMiniType<EventFields[T]> };

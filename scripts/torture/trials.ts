@@ -1,9 +1,7 @@
 // Each trial puts an isolated box under load, hurts it again and again, and throws if the one rule is broken.
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TestBox, type TestTask, until } from '../../core/clients/testing/index.ts';
-import { layoutIn } from '../../core/files/layout.ts';
 import { Home } from '../../core/system/paths.ts';
 import { GIB, MIB } from '../../shared/limits.ts';
 import { LoopDisk } from './disks.ts';
@@ -87,15 +85,16 @@ export function kills(trial: Trial): Promise<Figures> {
   });
 }
 
-/** Has a confined worker write a file, with no fsync of its own, and log a step. Returns the check that it lasted. */
-export async function writeFileAndStep(box: TestBox): Promise<() => void> {
-  const script = 'echo precious > kept.txt; boxlog step "wrote in $BOX_TASK"; sleep 600';
-  const task = await box.spawn({ command: ['sh', '-c', script], resume: false });
+/** Has a confined worker write a file, with no fsync of its own, and log a step. Returns the check, for after a restart. */
+export async function writeFileAndStep(box: TestBox): Promise<() => Promise<void>> {
+  const script = `if curl -s --unix-socket "$BOX_SOCKET" http://box/task | grep -q "wrote in $BOX_TASK"; then grep -qx precious kept.txt
+    else echo precious > kept.txt; boxlog step "wrote in $BOX_TASK"; sleep 600; fi`;
+  const task = await box.spawn({ command: ['sh', '-c', script] });
   await task.waitForEvent({ type: 'task.step' });
-  const path = join(layoutIn(new Home(box.home), task.id).work, 'kept.txt');
-  return () => {
-    if (existsSync(path) && readFileSync(path, 'utf8') === 'precious\n') return;
-    throw new Error('a step was acknowledged, and the file that its worker had written is lost');
+  return async () => {
+    const { state, error } = await task.ended();
+    if (state !== 'done')
+      throw new Error(`a step was acknowledged, and the file that its worker had written is lost (${error})`);
   };
 }
 
@@ -106,8 +105,8 @@ export function powerCuts(trial: Trial): Promise<Figures> {
     await disk.cutPower(box);
     const log = readFileSync(new Home(box.home).log);
     ledger.judge(log.subarray(0, log.lastIndexOf('\n') + 1));
-    checkFile?.();
     await box.start();
+    await checkFile?.();
   });
 }
 

@@ -13,7 +13,9 @@ function read(bytes: Buffer, chunkBytes: number) {
 
 describe('link frames', () => {
   const text = fc.string({ unit: 'binary' });
-  const frames = fc.array(fc.record({ head: text, body: fc.oneof(text, fc.uint8Array().map(Buffer.from)) }));
+  const frames = fc.array(
+    fc.record({ head: fc.record({ text }), body: fc.oneof(text, fc.uint8Array().map(Buffer.from)) }),
+  );
   const encode = (sent) => encodeFrames(sent.map(({ head, body }) => ({ head: JSON.stringify(head), body })));
   const chunkBytes = fc.integer({ min: 1, max: 64 });
 
@@ -34,7 +36,9 @@ describe('link frames', () => {
       try {
         read(bytes, size);
       } catch (error) {
-        expect(error.message).to.match(/^(A frame of \d+ bytes is over \d+|The head of a frame is not (JSON|an object))\.$/);
+        expect(error.message).to.match(
+          /^(A frame of \d+ bytes is over \d+|The head of a frame is not (JSON|an object))\.$/,
+        );
       }
     });
     fc.assert(property, seeded);

@@ -102,8 +102,9 @@ describe('a real disk', () => {
     writeFileSync(join(box.home, 'never-synced'), 'x');
     await disk.cutPower(box);
     expect(readdirSync(box.home), 'the cut was real').not.to.include('never-synced');
-    checkFile();
-    expect(readLog(box).at(-1).text).to.match(/^wrote in/);
+    expect(readLog(box).findLast(({ type }) => type === 'task.step').text).to.match(/^wrote in/);
+    await box.start();
+    await checkFile();
   });
 
   it('boots when full, with a torn tail and no cache; serves reads; and catches up once there is room', async () => {

@@ -1,4 +1,3 @@
-import { type ChildProcess, spawn } from 'node:child_process';
 import { constants } from 'node:os';
 import { drained } from '../../../../shared/drained.ts';
 import { codeOf, messageOf, Refusal } from '../../../../shared/errors.ts';
@@ -10,6 +9,7 @@ import type { Admin } from '../../admin.ts';
 import { followLog } from '../follow.ts';
 import { taskPath } from '../options.ts';
 import { forStream, printJson, warn } from '../output.ts';
+import { type External, startExternal } from './external.ts';
 import { announceApprovals, printEnding } from './notices.ts';
 
 interface Caller {
@@ -32,7 +32,7 @@ class AttachedRun {
   private link!: Link<ToCaller, FromCaller>;
   private id: string | undefined;
   private isMidLine = false;
-  private external: { child: ChildProcess; gone: Promise<void> } | undefined;
+  private external: { child: External; gone: Promise<void> } | undefined;
   /** Set when this process knows better than the core: after a signal, or from an external command. */
   private exitCode: number | undefined;
 
@@ -119,24 +119,13 @@ class AttachedRun {
   }
 
   private startExternal({ id, socket }: Task): void {
-    const [program = '', ...args] = this.caller.argv;
     const env = { ...process.env, ...this.caller.env, BOX_SOCKET: socket, BOX_TASK: id };
-    const child = spawn(program, args, { stdio: 'inherit', env });
-    const exit = new Promise<[code: number, error: string]>((resolve) => {
-      child.on('error', () => resolve([127, `The program ${program} was not found, or cannot be run.`]));
-      child.on('exit', (code, signal) =>
-        resolve(
-          signal
-            ? [codeOfSignal(signal), `The worker was killed by ${signal}.`]
-            : [code ?? 1, `The worker exited with code ${code}.`],
-        ),
-      );
-    });
-    const gone = exit.then(([code, error]) => {
+    const external = startExternal(this.caller.argv, env);
+    const gone = external.ended.then(({ code, error }) => {
       this.exitCode ??= code;
       return this.finish(code === 0, error);
     });
-    this.external = { child, gone };
+    this.external = { child: external, gone };
   }
 
   private async stopExternal(): Promise<void> {
