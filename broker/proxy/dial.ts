@@ -5,6 +5,7 @@ import { Refusal } from '../../shared/errors.ts';
 import { formatTarget, type Listing, type Target } from '../../shared/hosts.ts';
 import { judgeAddress, type Verdict } from './addresses.ts';
 import { ADDRESS_TIMEOUT_MS, CONNECT_TIMEOUT_MS, KEEPALIVE_PROBE_MS, SILENCE_TIMEOUT_MS } from './limits.ts';
+import type { ProxyPolicy } from './policy.ts';
 
 export interface Destination extends Target {
   /** The proxy itself speaks TLS to it. */
@@ -37,15 +38,25 @@ function ownAddresses(): string[] {
   return Object.values(interfaces).flatMap((entries = []) => entries.map((entry) => entry.address));
 }
 
-/** Resolves a name for `net.connect`, which so sees only the addresses that passed and never asks again. */
-function checkedLookup(target: Target, judge: (address: string) => Verdict): LookupFunction {
+/**
+ * Resolves a name for `net.connect`, which so sees only the addresses that passed and never asks again. Unless the
+ * rules forbid them all, it waits for `record`: even a name that has no address has reached a name server.
+ */
+function checkedLookup(
+  target: Target,
+  judge: (address: string) => Verdict,
+  record: () => Promise<void>,
+): LookupFunction {
   return (name, _options, done) => {
-    process.getBuiltinModule('node:dns').lookup(name, { all: true }, (error, found: LookupAddress[]) => {
-      if (error) return done(error, []);
+    process.getBuiltinModule('node:dns').lookup(name, { all: true }, (error, found: LookupAddress[] = []) => {
       const verdicts = found.map(({ address }) => judge(address));
       const allowed = found.filter((_, index) => verdicts[index] === 'allowed');
       const obstacle = verdicts.find((verdict) => verdict !== 'allowed');
-      done(obstacle && allowed.length === 0 ? new Blocked(target, obstacle) : null, allowed);
+      if (obstacle && allowed.length === 0) return done(new Blocked(target, obstacle), []);
+      record().then(
+        () => done(error, allowed),
+        (refusal) => done(refusal, []),
+      );
     });
   };
 }
@@ -60,13 +71,27 @@ async function established(socket: Socket, event: string, signal: AbortSignal): 
   await once(socket, event, { signal });
 }
 
+function secure(socket: Socket, name: string): Socket {
+  const tls = process.getBuiltinModule('node:tls');
+  return tls.connect({ socket: socket.setTimeout(0), host: name, servername: isIP(name) ? '' : name });
+}
+
 /**
- * The only way out of a task. Resolves to a connection to an address that the rules allow; rejects with `Blocked`, or
- * with the system's error. A name that is not listed is not even looked up. `signal` closes the connection, at any time.
+ * The only way out of a task. Resolves to a connection to an address that the rules allow, which is on record and
+ * counted. Rejects with `Blocked`, with the log's refusal, or with the system's error. A name that is not listed is not
+ * even looked up. `signal` closes the connection, at any time.
  */
-export async function dial(to: Destination, listing: Listing, boxPort: number, signal: AbortSignal): Promise<Socket> {
+export async function dial(
+  to: Destination,
+  listing: Listing,
+  way: ProxyPolicy | number,
+  signal: AbortSignal,
+): Promise<Socket> {
+  const policy: Partial<ProxyPolicy> & { boxPort: number } = typeof way === 'number' ? { boxPort: way } : way;
   const { name, port } = to;
-  const machine = { addresses: ownAddresses(), boxPort };
+  const host = formatTarget(to);
+  const record = async () => policy.allowed?.(host);
+  const machine = { addresses: ownAddresses(), boxPort: policy.boxPort };
   const judge = (address: string) => judgeAddress(address, port, listing === 'exact', machine);
   const check = (address: string) => {
     const verdict = judge(address);
@@ -76,12 +101,13 @@ export async function dial(to: Destination, listing: Listing, boxPort: number, s
   };
   if (isIP(name)) check(name);
   if (listing === 'none') throw new Blocked(to, 'unlisted');
+  if (isIP(name)) await record();
 
   signal.throwIfAborted();
   const socket = connect({
     host: name,
     port,
-    lookup: checkedLookup(to, judge),
+    lookup: checkedLookup(to, judge, record),
     autoSelectFamily: true,
     autoSelectFamilyAttemptTimeout: ADDRESS_TIMEOUT_MS,
     allowHalfOpen: true,
@@ -93,10 +119,9 @@ export async function dial(to: Destination, listing: Listing, boxPort: number, s
   if (socket.localAddress) machine.addresses.push(socket.localAddress);
   if (socket.remoteAddress) check(socket.remoteAddress);
   socket.setNoDelay().setKeepAlive(true, KEEPALIVE_PROBE_MS);
-  if (!to.secure) return socket.setTimeout(SILENCE_TIMEOUT_MS);
 
-  const tls = process.getBuiltinModule('node:tls');
-  const secured = tls.connect({ socket: socket.setTimeout(0), host: name, servername: isIP(name) ? '' : name });
-  await established(secured, 'secureConnect', signal);
-  return secured.setTimeout(SILENCE_TIMEOUT_MS);
+  const carrier = to.secure ? secure(socket, name) : socket;
+  policy.connected?.(host, carrier);
+  if (to.secure) await established(carrier, 'secureConnect', signal);
+  return carrier.setTimeout(SILENCE_TIMEOUT_MS);
 }

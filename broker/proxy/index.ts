@@ -135,7 +135,7 @@ class TaskProxy {
   /** Lets `use` have a connection to one of the task's hosts. Rejects with a refusal, after recording a block. */
   private async reach(to: Destination, signal: AbortSignal, use: (socket: Socket) => Promise<void>): Promise<void> {
     try {
-      await use(await dial(to, listingOf(this.rules, to), this.policy.boxPort, signal));
+      await use(await dial(to, listingOf(this.rules, to), this.policy, signal));
     } catch (error) {
       // The answer is the same if the log has no room for the event.
       if (error instanceof Blocked) await this.policy.blocked(error.host).catch(() => {});

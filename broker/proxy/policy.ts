@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import type { UpstreamRoute } from '../../shared/upstream.ts';
 
 export interface SecretFinder {
@@ -16,6 +17,10 @@ export interface ProxyPolicy {
   upstreams(): UpstreamRoute[];
   paused(): boolean;
   scrubber(): SecretFinder;
-  /** Records that `host:port` was refused. The task is answered only once this has settled. */
+  /** Records that `host:port`, or a model request, was refused. The task is answered only once this has settled. */
   blocked(host: string): Promise<void>;
+  /** Resolves once it is on disk that the task may reach `host:port`. Until then, and if it rejects, nothing is sent. */
+  allowed?(host: string): Promise<void>;
+  /** Is given each new connection to a host, to count what it carries. */
+  connected?(host: string, socket: Socket): void;
 }
