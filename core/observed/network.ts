@@ -36,7 +36,7 @@ export class NetworkRecord {
   constructor(task: LiveTask, recorder: Recorder) {
     this.task = task;
     this.recorder = recorder;
-    this.askedResolver = false;
+    this.askedResolver = task.live.askedResolver === true;
   }
 
   /** Resolves once the host's `net.allowed` is on disk. If it rejects, nothing may be sent there. */
