@@ -1,6 +1,10 @@
+import { sha256 } from './hash.ts';
 import { parseJson } from './json/parse.ts';
 import { JsonWriter, quote } from './json/write.ts';
 import type { Scrubber } from './scrub/scrubber.ts';
+import { mask } from './scrub/spans.ts';
+
+export { sha256 };
 
 /** Stands in for a value that is too large to log. Size and hash are of its scrubbed JSON. */
 export interface Truncated {
@@ -8,11 +12,6 @@ export interface Truncated {
   bytes: number;
   sha256: string;
   start?: string;
-}
-
-export function sha256(text: string): string {
-  // Loaded on first use: it costs an idle broker memory, and most tasks never need it.
-  return process.getBuiltinModule('node:crypto').hash('sha256', text);
 }
 
 /** `text` must be scrubbed already, or the cut could leave the start of a secret. */
@@ -55,12 +54,26 @@ function endOf(text: string, bytes: number, side: 'start' | 'end'): string {
   return take(fits);
 }
 
+/** The start of `first` and the end of `last`, for a text of `bytes` in all. */
+function joinEnds(first: string, last: string, bytes: number, limitBytes: number): string {
+  const each = Math.floor((limitBytes - storedBytes(gapOf(bytes))) / 2);
+  const [start, end] = [endOf(first, each, 'start'), endOf(last, each, 'end')];
+  return start + gapOf(bytes - Buffer.byteLength(start + end)) + end;
+}
+
 function keepEnds(clean: string, limitBytes: number): string {
   if (clean.length <= limitBytes && storedBytes(clean) <= limitBytes) return clean;
-  const bytes = Buffer.byteLength(clean);
-  const each = Math.floor((limitBytes - storedBytes(gapOf(bytes))) / 2);
-  const [start, end] = [endOf(clean, each, 'start'), endOf(clean, each, 'end')];
-  return start + gapOf(bytes - Buffer.byteLength(start + end)) + end;
+  return joinEnds(clean, clean, Buffer.byteLength(clean), limitBytes);
+}
+
+/** Of a long text only the ends are searched, each with a margin that any secret fits in. */
+function scrubAndClipText(text: string, limitBytes: number, scrubber: Scrubber): string {
+  const reach = limitBytes + scrubber.longest;
+  if (text.length <= 2 * reach) return keepEnds(scrubber.scrub(text), limitBytes);
+  const [head, tail] = [text.slice(0, reach), text.slice(-reach)];
+  const first = scrubber.count(mask(head, scrubber.spans(head), 0, limitBytes));
+  const last = scrubber.count(mask(tail, scrubber.spans(tail), reach - limitBytes));
+  return joinEnds(first, last, Buffer.byteLength(text), limitBytes);
 }
 
 /**
@@ -70,7 +83,7 @@ function keepEnds(clean: string, limitBytes: number): string {
 export function scrubAndClip(value: string, limitBytes: number, scrubber: Scrubber): string;
 export function scrubAndClip(value: unknown, limitBytes: number, scrubber: Scrubber): unknown;
 export function scrubAndClip(value: unknown, limitBytes: number, scrubber: Scrubber): unknown {
-  if (typeof value === 'string') return keepEnds(scrubber.scrub(value), limitBytes);
+  if (typeof value === 'string') return scrubAndClipText(value, limitBytes, scrubber);
   if (value === undefined) return undefined;
   const json = new JsonWriter(scrubber).write(value);
   return Buffer.byteLength(json) <= limitBytes ? parseJson(json) : keepEnds(json, limitBytes);
@@ -94,15 +107,18 @@ function firstWords(words: string[], bytes: number): string[] {
   return taken;
 }
 
-/** As `scrubAndClip`, for a list that must stay one, such as a program's arguments. `limitBytes` is 256 or more. */
-export function scrubAndClipList(words: string[], limitBytes: number, scrubber: Scrubber): string[] {
+/**
+ * As `scrubAndClip`, for a list that must stay one, such as a program's arguments. `limitBytes` is 256 or more.
+ * `unread` counts whole words that the caller has already left out of the middle.
+ */
+export function scrubAndClipList(words: string[], limitBytes: number, scrubber: Scrubber, unread = 0): string[] {
   const json = new JsonWriter(scrubber).write(words);
   const clean: string[] = JSON.parse(json);
-  if (Buffer.byteLength(json) <= limitBytes) return clean;
+  if (unread === 0 && Buffer.byteLength(json) <= limitBytes) return clean;
   const room = limitBytes - LIST_NOTE_BYTES;
   const sizeOf = (list: string[]): number => list.reduce((sum, word) => sum + storedBytes(word) + 1, 0);
   const first = firstWords(clean, Math.floor(room / 2));
   const last = firstWords(clean.slice(first.length).reverse(), room - sizeOf(first)).reverse();
-  const leftOut = clean.length - first.length - last.length;
+  const leftOut = unread + clean.length - first.length - last.length;
   return leftOut === 0 ? [...first, ...last] : [...first, `[… ${leftOut} more left out …]`, ...last];
 }

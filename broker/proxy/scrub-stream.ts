@@ -1,6 +1,5 @@
-import { isAscii } from 'node:buffer';
 import { Transform } from 'node:stream';
-import type { Span } from '../../shared/scrub/matcher.ts';
+import { findInBytes } from '../../shared/scrub/bytes.ts';
 import { MASK } from '../../shared/scrub/scrubber.ts';
 import type { SecretFinder } from './policy.ts';
 
@@ -16,20 +15,6 @@ function afterLastLine(bytes: Buffer, from: number): number {
     if (!WRAPPED_LINE.test(bytes.toString('latin1', Math.max(0, at - WRAPPED_LINE_BYTES), at))) return at + 1;
   }
   return 0;
-}
-
-/** Where secrets stand in bytes that need not be text, by start. Spans may overlap. */
-function findInBytes(bytes: Buffer, finder: SecretFinder): Span[] {
-  // Latin-1 has a character for each byte, so its offsets are the bytes' own.
-  const spans = finder.find(bytes.toString('latin1'));
-  if (isAscii(bytes)) return spans;
-  // Offsets in UTF-8 are not, least of all after invalid bytes, so what it reveals is looked up again as bytes.
-  const text = bytes.toString('utf8');
-  for (const form of new Set(finder.find(text).map((span) => text.slice(...span)))) {
-    const length = Buffer.byteLength(form);
-    for (let at = bytes.indexOf(form); at >= 0; at = bytes.indexOf(form, at + 1)) spans.push([at, at + length]);
-  }
-  return spans.sort(([a], [b]) => a - b);
 }
 
 /**
@@ -62,7 +47,7 @@ export class ChunkScrubber {
       at = end;
     };
 
-    for (const [start, end] of settled > at ? findInBytes(bytes, finder) : []) {
+    for (const [start, end] of settled > at ? findInBytes(bytes, (text) => finder.find(text)) : []) {
       if (start >= settled) break;
       if (end <= at) continue;
       passUpTo(start);

@@ -8,24 +8,8 @@ import type { Journal } from '../state/journal.ts';
 import type { Settings } from '../system/settings.ts';
 import type { Vault } from '../vault/vault.ts';
 import { BUILT_IN, type LoadedApp, type LoadedTool, loadApp } from './load.ts';
-
-function builtInUpstreams(vault: Vault): Upstream[] {
-  const service = (name: string, usualUrl: string, header: string, prefix?: string): Upstream => {
-    const urlEnv = `${name.toUpperCase()}_BASE_URL`;
-    return {
-      name,
-      url: vault.get(urlEnv) || usualUrl,
-      header,
-      prefix,
-      secret: `${name.toUpperCase()}_API_KEY`,
-      urlEnv,
-    };
-  };
-  return [
-    service('anthropic', 'https://api.anthropic.com', 'x-api-key'),
-    service('openai', 'https://api.openai.com/v1', 'authorization', 'Bearer '),
-  ];
-}
+import { builtInUpstreams } from './upstreams.ts';
+import { declaredSecrets } from './vault-access.ts';
 
 function partsOf({ app }: LoadedApp): Pick<AppInfo, 'tools' | 'readers' | 'upstreams'> {
   const names = (parts: { name: string }[] = []): string[] => parts.map(({ name }) => name);
@@ -83,7 +67,7 @@ export class Apps {
     ];
   }
 
-  /** KeyedLock a built-in app on or off, at once and for later boots. */
+  /** Turns a built-in app on or off, at once and for later boots. */
   setEnabled(name: string, enabled: boolean): Promise<void> {
     if (!Object.hasOwn(BUILT_IN, name)) {
       const known = Object.keys(BUILT_IN).join(', ');
@@ -110,10 +94,11 @@ export class Apps {
   }
 
   private upstreams(): Upstream[] {
-    return [...builtInUpstreams(this.vault), ...[...this.loaded.values()].flatMap(({ app }) => app.upstreams ?? [])];
+    const own = [...this.loaded.values()].flatMap(({ app }) => app.upstreams ?? []);
+    return [...builtInUpstreams(this.vault).filter(({ name }) => !own.some((each) => each.name === name)), ...own];
   }
 
-  /** Loads an app whose names clash with none in use. */
+  /** Loads an app whose names clash with none in use. Its secrets are hidden before any of its parts can run. */
   private async loadBeside(source: string): Promise<LoadedApp> {
     const loaded = await loadApp(source);
     const all = [...this.loaded.values(), loaded];
@@ -122,12 +107,14 @@ export class Apps {
       app: all.map(({ app }) => app.name),
       tool: parts.flatMap(({ tools }) => tools),
       'log reader': parts.flatMap(({ readers }) => readers),
-      upstream: [...this.upstreamNames(), ...partsOf(loaded).upstreams],
+      // An app's own `google` takes the place of the built-in one.
+      upstream: ['anthropic', 'openai', ...parts.flatMap(({ upstreams }) => upstreams)],
     };
     for (const [kind, names] of Object.entries(kinds)) {
       const twice = names.find((name, index) => names.indexOf(name) !== index);
       if (twice) throw new Error(`The app ${source} failed to load: the ${kind} name ${twice} is already in use.`);
     }
+    this.vault.declare(declaredSecrets(loaded.app));
     return loaded;
   }
 

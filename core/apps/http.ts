@@ -32,9 +32,7 @@ export function addressOf(setting: Setting, name: string): string {
   const url = URL.parse(value.includes('://') ? value : `https://${value}`);
   if (!url || !/^https?:$/.test(url.protocol)) throw new Error(`${name} is not an http or https address.`);
   if (url.username || url.password) {
-    throw new Error(
-      `${name} holds a user name or password, which the vault would not hide. Give them their own names.`,
-    );
+    throw new Error(`${name} holds a user name or password. Give them their own names in the vault.`);
   }
   return url.origin + url.pathname.replace(/\/+$/, '');
 }

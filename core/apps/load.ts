@@ -3,8 +3,9 @@ import { pathToFileURL } from 'node:url';
 import * as z from 'zod/mini';
 import { messageOf } from '../../shared/errors.ts';
 import { CORE_TRACKS } from '../../shared/events.ts';
-import { isSecretName } from '../../shared/scrub/forms.ts';
+import { MODEL_SERVICES } from '../../shared/upstream.ts';
 import { validate } from '../../shared/validate.ts';
+import { VAULT_NAME } from '../vault/parse.ts';
 import type { App, Tool } from './types.ts';
 
 export interface LoadedTool {
@@ -33,6 +34,7 @@ const names = z.optional(z.array(z.string()));
 const appSchema = z.object({
   name: name.check(z.refine((text) => !CORE_TRACKS.includes(text), "is one of the core's own tracks")),
   secrets: names,
+  settings: names,
   tools: z.optional(
     z.array(
       z.object({
@@ -40,6 +42,7 @@ const appSchema = z.object({
         description: z.string(),
         input: z.optional(z.record(z.string(), z.unknown())),
         secrets: names,
+        settings: names,
         idempotent: z.optional(z.boolean()),
         cost: z.optional(method),
         approval: z.optional(method),
@@ -60,9 +63,10 @@ const appSchema = z.object({
         name,
         url: z.string().check(z.refine((url) => /^https?:/.test(url) && URL.canParse(url), 'must be an HTTP URL')),
         header: name,
-        secret: z.string().check(z.refine(isSecretName, 'must end in KEY, TOKEN, SECRET, PASSWORD or ACCESS')),
+        secret: z.string().check(z.regex(VAULT_NAME, 'must be a name in the vault')),
         prefix: z.optional(z.string()),
         urlEnv: name,
+        meter: z.optional(z.enum(MODEL_SERVICES)),
       }),
     ),
   ),

@@ -13,6 +13,7 @@ import type { Apps } from './apps.ts';
 import { Cursor } from './cursor.ts';
 import { describeThrown } from './thrown.ts';
 import type { App, LogReader, ReaderBox } from './types.ts';
+import { appAccess } from './vault-access.ts';
 
 interface Parts {
   settings: Settings;
@@ -173,11 +174,7 @@ export class Readers {
         }
         return notes;
       },
-      secret(name) {
-        if (!app.secrets?.includes(name))
-          throw new Error(`The app ${app.name} did not declare ${name} in its "secrets".`);
-        return vault.get(name);
-      },
+      ...appAccess(app, vault),
     };
   }
 }

@@ -10,8 +10,10 @@ export interface App {
   tools?: Tool[];
   logReaders?: LogReader[];
   upstreams?: Upstream[];
-  /** The vault names that this app's log readers may read. */
+  /** The vault names that `box.secret` may read. Their values are hidden, whatever the name. */
   secrets?: string[];
+  /** The vault names that `box.setting` may read: plain values, such as a site's address. */
+  settings?: string[];
 }
 
 // biome-ignore lint/suspicious/noExplicitAny: the tool's own JSON Schema decides the input's type
@@ -20,8 +22,10 @@ export interface Tool<Input = any> {
   description: string;
   /** A JSON Schema. Input that does not fit is a failed result. */
   input?: Record<string, unknown>;
-  /** The vault names that `ctx.secret` may read. */
+  /** The vault names that `ctx.secret` may read. Their values are hidden, whatever the name. */
   secrets?: string[];
+  /** The vault names that `ctx.setting` may read: plain values, such as a site's address. */
+  settings?: string[];
   /** Whether a call that a crash cut off may run again with the same `ctx.key`. */
   idempotent?: boolean;
   /** US cents, known before the run. */
@@ -71,6 +75,8 @@ export interface ReaderBox {
   note(data: unknown, task?: string): Promise<void>;
   /** This app's notes, oldest first, all or about one task: memory that lasts as long as the log. */
   notes(task?: string): Promise<unknown[]>;
-  /** A vault value, or undefined if it is not set. Throws if the app did not declare the name. */
+  /** A vault value, or undefined if it is not set. Throws if the app did not list the name in `secrets`. */
   secret(name: string): string | undefined;
+  /** As `secret`, for a name in `settings`. */
+  setting(name: string): string | undefined;
 }

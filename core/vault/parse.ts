@@ -35,10 +35,11 @@ interface Value {
   end: number;
 }
 
-function quotedValue(text: string, start: number, quote: string): Value {
+/** Undefined if the quote is never closed. */
+export function quotedValue(text: string, start: number, quote: string): Value | undefined {
   let close = start + 1;
   while (close < text.length && text[close] !== quote) close += quote === '"' && text[close] === '\\' ? 2 : 1;
-  if (close >= text.length) throw unreadable(text, start, 'opens a quote that is never closed');
+  if (close >= text.length) return undefined;
   const raw = text.slice(start + 1, close);
   const plain = raw.replaceAll('\r\n', '\n');
   if (quote !== '"') return { readings: [plain, raw], end: close + 1 };
@@ -48,7 +49,7 @@ function quotedValue(text: string, start: number, quote: string): Value {
   return { readings: [decoded, asShell, asDotenv, plain, raw], end: close + 1 };
 }
 
-function bareValue(text: string, start: number, afterSpace: boolean): Value {
+export function bareValue(text: string, start: number, afterSpace: boolean): Value {
   const whole = (matchAt(REST_OF_LINE, text, start) as RegExpExecArray)[0].trimEnd();
   const comment = afterSpace && whole.startsWith('#') ? 0 : whole.search(/\s#/);
   const value = comment === -1 ? whole : whole.slice(0, comment).trimEnd();
@@ -59,6 +60,11 @@ function bareValue(text: string, start: number, afterSpace: boolean): Value {
   // A comment after an empty value is no reading of it: its words would be hidden wherever they appear.
   const others = value === '' && /^#\s/.test(whole) ? [] : [whole, beforeHash, asShell];
   return { readings: [unquoted, ...others], end: start + value.length };
+}
+
+/** Whether only blanks or a comment stand between `at` and the end of its line. */
+export function endsLine(text: string, at: number): boolean {
+  return matchAt(BLANK_OR_COMMENT, text, at) !== null;
 }
 
 /** Reads `NAME=value` lines. Throws an error that names the first line that cannot be read. */
@@ -76,9 +82,9 @@ export function parseVault(text: string): Entry[] {
     if (!assignment) throw unreadable(text, at, 'is not NAME=value');
     const valueStart = at + assignment[0].length;
     const quote = QUOTES[text.charAt(valueStart)];
-    const { readings, end: valueEnd } = quote
-      ? quotedValue(text, valueStart, quote)
-      : bareValue(text, valueStart, assignment[2] !== '');
+    const value = quote ? quotedValue(text, valueStart, quote) : bareValue(text, valueStart, assignment[2] !== '');
+    if (!value) throw unreadable(text, valueStart, 'opens a quote that is never closed');
+    const { readings, end: valueEnd } = value;
     const rest = matchAt(BLANK_OR_COMMENT, text, valueEnd);
     if (!rest) throw unreadable(text, valueEnd, 'has text after its closing quote');
     const end = valueEnd + rest[0].length;

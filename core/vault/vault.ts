@@ -1,8 +1,10 @@
 import { statSync } from 'node:fs';
 import { messageOf } from '../../shared/errors.ts';
-import { isSecretName } from '../../shared/scrub/forms.ts';
+import { fingerprintsOf } from '../../shared/scrub/fingerprints.ts';
+import { isSecretName, urlPasswordsIn } from '../../shared/scrub/names.ts';
 import { Scrubber } from '../../shared/scrub/scrubber.ts';
 import { editVaultFile, readVaultFile, type VaultFile } from './file.ts';
+import type { Entry } from './parse.ts';
 
 /** The `data` of a `vault` note. */
 export type VaultChange = { set: string } | { removed: string };
@@ -12,8 +14,9 @@ const POLL_MS = 200;
 
 /** The vault's values, and the secrets to hide. A value that was ever a secret stays one until the core stops. */
 export class Vault {
+  /** Hides the vault's secrets and the box's tokens. Events hide credentials too: see TaskSecrets. */
   scrubber = new Scrubber([]);
-  /** Rises whenever `secrets` grows. */
+  /** Rises whenever there is more to hide. */
   version = 0;
   readonly secrets = new Set<string>();
   /** What is wrong with the file right now, if anything. */
@@ -21,6 +24,12 @@ export class Vault {
   /** Called at once whenever a value or the secrets have changed. */
   readonly listeners = new Set<() => void>();
   private values = new Map<string, string>();
+  private entries: Entry[] = [];
+  private readonly declared = new Set<string>();
+  private readonly urlPasswords = new Set<string>();
+  private readonly tokens: string[] = [];
+  /** How many secrets of all kinds the scrubber has. */
+  private hidden = 0;
   private readonly path: string;
   private stamp: string;
 
@@ -41,13 +50,20 @@ export class Vault {
   }
 
   hide(values: string[]): void {
-    const known = this.secrets.size;
     for (const value of values) this.secrets.add(value);
-    if (this.secrets.size > known) {
-      this.scrubber = new Scrubber(this.secrets);
-      this.version++;
-    }
-    for (const listener of this.listeners) listener();
+    this.update();
+  }
+
+  /** From now on the values of these names are secrets, whenever they are set. */
+  declare(names: string[]): void {
+    for (const name of names) this.declared.add(name);
+    this.update();
+  }
+
+  /** Hides the box's own tokens. A scrubber gets only their fingerprints, so that no broker can act as an admin. */
+  hideTokens(tokens: string[]): void {
+    this.tokens.push(...tokens);
+    this.update();
   }
 
   /** Sets `name`, or removes it if `value` is undefined. Returns every change, with those of an edit not yet seen. */
@@ -77,11 +93,32 @@ export class Vault {
     const before = this.values;
     this.values = new Map(entries.map(({ name, value }) => [name, value]));
     this.problem = exposure;
-    this.hide(entries.filter(({ name }) => isSecretName(name)).flatMap(({ readings }) => readings));
+    this.entries = entries;
+    this.update();
     return [
       ...[...this.values].filter(([name, value]) => before.get(name) !== value).map(([set]) => ({ set })),
       ...[...before.keys()].filter((name) => !this.values.has(name)).map((removed) => ({ removed })),
     ];
+  }
+
+  private update(): void {
+    const { secrets, urlPasswords, tokens } = this;
+    for (const { name, readings } of this.entries) {
+      if (isSecretName(name) || this.declared.has(name)) for (const reading of readings) secrets.add(reading);
+      for (const { spellings, isCommon } of readings.flatMap(urlPasswordsIn)) {
+        for (const password of spellings) (isCommon ? urlPasswords : secrets).add(password);
+      }
+    }
+    const hidden = secrets.size + urlPasswords.size + tokens.length;
+    if (hidden > this.hidden) {
+      // An admin may have put a token in the vault too, and it must not reach a broker that way.
+      const values = tokens.reduce((all, token) => all.flatMap((value) => value.split(token)), [...secrets]);
+      const fingerprints = tokens.flatMap(fingerprintsOf);
+      this.scrubber = new Scrubber({ values, urlPasswords: [...urlPasswords], fingerprints }, this.scrubber);
+      this.hidden = hidden;
+      this.version++;
+    }
+    for (const listener of this.listeners) listener();
   }
 
   private stampNow(): string {

@@ -1,5 +1,7 @@
 import { Refusal } from '../errors.ts';
 import { JSON_DEPTH } from '../limits.ts';
+import { bytesOf, isUtf8, maskedBase64 } from '../scrub/bytes.ts';
+import { isAuthorization } from '../scrub/logins.ts';
 import type { Scrubber } from '../scrub/scrubber.ts';
 import { exactNumber } from './parse.ts';
 
@@ -22,7 +24,26 @@ export class WrittenJson {
   }
 }
 
-/** Writes any value as compact JSON, with the secrets in its strings, keys and numbers hidden. */
+/** An object as JSON sees it: its bytes, what its `toJSON` gives, or else itself. */
+export function resolved(value: object): unknown {
+  if (Array.isArray(value)) return value;
+  const isPlain = Object.getPrototypeOf(value) === Object.prototype;
+  const bytes = isPlain ? undefined : bytesOf(value);
+  return bytes ?? ('toJSON' in value && typeof value.toJSON === 'function' ? value.toJSON() : value);
+}
+
+export function checkDepth(depth: number): void {
+  if (depth > JSON_DEPTH) throw new Refusal('bad_request', `The value is nested more than ${JSON_DEPTH} levels deep.`);
+}
+
+export const isLeftOut = (member: unknown): boolean => member === undefined || typeof member === 'function';
+
+/** Whether a member holds an Authorization header: by its own name, or as the `value` beside a `name` or `key`. */
+export function holdsHeader(object: Record<string, unknown>, key: string): boolean {
+  return isAuthorization(key === 'value' ? (object.name ?? object.key) : key);
+}
+
+/** Writes any value as compact JSON, with the secrets in its strings, keys, numbers and bytes hidden. */
 export class JsonWriter {
   private readonly scrubber: Scrubber;
   private readonly sortKeys: boolean;
@@ -34,10 +55,10 @@ export class JsonWriter {
   }
 
   /** Throws a Refusal if the value is nested too deep, as one that holds itself is. */
-  write(value: unknown, depth = 0): string {
+  write(value: unknown, depth = 0, isHeader = false): string {
     switch (typeof value) {
       case 'string':
-        return quote(this.scrubber.scrub(value));
+        return quote(this.scrubber.scrub(value, isHeader));
       case 'number':
         return Number.isFinite(value) ? this.number(String(value)) : 'null';
       case 'bigint':
@@ -47,7 +68,7 @@ export class JsonWriter {
       case 'boolean':
         return String(value);
       case 'object':
-        return value === null ? 'null' : this.container(value, depth + 1);
+        return value === null ? 'null' : this.container(value, depth + 1, isHeader);
       default:
         return 'null';
     }
@@ -65,13 +86,21 @@ export class JsonWriter {
     return plain.startsWith('"') ? plain : this.number(text);
   }
 
-  private container(value: object, depth: number): string {
-    if (value instanceof WrittenJson) return value.text;
-    if (depth > JSON_DEPTH)
-      throw new Refusal('bad_request', `The value is nested more than ${JSON_DEPTH} levels deep.`);
-    if (Array.isArray(value)) return `[${Array.from(value, (item) => this.write(item, depth)).join(',')}]`;
-    if ('toJSON' in value && typeof value.toJSON === 'function') return this.write(value.toJSON(), depth);
-    return this.object(value as Record<string, unknown>, depth);
+  private container(given: object, depth: number, isHeader: boolean): string {
+    if (given instanceof WrittenJson) return given.text;
+    checkDepth(depth);
+    if (Array.isArray(given)) {
+      const item = (each: unknown, at: number) =>
+        this.write(each, depth, isHeader || (at > 0 && isAuthorization(given[at - 1])));
+      return `[${Array.from(given, item).join(',')}]`;
+    }
+    const value = resolved(given);
+    if (value === given) return this.object(given as Record<string, unknown>, depth);
+    if (!Buffer.isBuffer(value)) return this.write(value, depth, isHeader);
+    const { scrubber } = this;
+    return quote(
+      isUtf8(value) ? scrubber.scrub(value.toString(), isHeader) : scrubber.count(maskedBase64(value, scrubber)),
+    );
   }
 
   private object(value: Record<string, unknown>, depth: number): string {
@@ -81,20 +110,20 @@ export class JsonWriter {
     let members = '';
     for (const key of keys) {
       const member = value[key];
-      if (member === undefined || typeof member === 'function') continue;
+      if (isLeftOut(member)) continue;
       let name = this.scrubber.scrub(key).toWellFormed();
       if (name !== key) {
         renamed ??= new Map();
         name = unusedName(name, value, renamed);
       }
-      members += `${members === '' ? '' : ','}${quote(name)}:${this.write(member, depth)}`;
+      members += `${members === '' ? '' : ','}${quote(name)}:${this.write(member, depth, holdsHeader(value, key))}`;
     }
     return `{${members}}`;
   }
 }
 
 /** Keys that scrubbing made alike are numbered, or a parser would keep only the last. */
-function unusedName(wanted: string, siblings: object, taken: Map<string, number>): string {
+export function unusedName(wanted: string, siblings: object, taken: Map<string, number>): string {
   let name = wanted;
   let count = taken.get(wanted) ?? 1;
   while (taken.has(name) || Object.hasOwn(siblings, name)) name = `${wanted} (${++count})`;

@@ -1,91 +1,155 @@
-import type { Span } from './matcher.ts';
+import type { Span } from './spans.ts';
 
 /**
  * An encoding that may be applied to any of a secret's characters, so its spellings are too many to list.
  * The scrubber undoes it in the text and searches the result.
  */
 export interface Escaping {
-  /** The character that every escape starts with. The text is searched for it, which is far quicker than for a pattern. */
+  /** The character that every escape starts with. */
   sign: string;
-  /** Sticky: it is tried only where a sign stands. */
-  pattern: RegExp;
-  decode(escaped: string): string;
+  /** Reads the escape at a sign. Gives `packed` or, if there is none, 0. A text may hold millions, so it makes no object. */
+  read(text: string, at: number): number;
 }
 
-const CONTROLS: Record<string, string> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
+/** The code of an escape that stands for no character. */
+const NOTHING = 0x1fffff;
+const packed = (code: number, length: number): number => (code << 4) | length;
+const codeOf = (read: number): number => read >> 4;
+const lengthOf = (read: number): number => read & 15;
+const unitsOf = (code: number): number => (code === NOTHING ? 0 : code > 0xffff ? 2 : 1);
 
-const json: Escaping = {
+/** A table by ASCII code, with -1 for every character that is not given. */
+function tableOf(entries: [char: string, value: number][]): Int8Array {
+  const table = new Int8Array(128).fill(-1);
+  for (const [char, value] of entries) table[char.charCodeAt(0)] = value;
+  return table;
+}
+
+const HEX = /* @__PURE__ */ tableOf([...'0123456789abcdefABCDEF'].map((char) => [char, Number.parseInt(char, 16)]));
+const SHORT = /* @__PURE__ */ tableOf([...`"'\\/bfnrt`].map((char, at) => [char, `"'\\/\b\f\n\r\t`.charCodeAt(at)]));
+
+const lookUp = (table: Int8Array, text: string, at: number): number => {
+  const code = at < text.length ? text.charCodeAt(at) : 0;
+  return code < 128 ? (table[code] as number) : -1;
+};
+
+/** Negative unless two hex digits stand there. */
+const byteAt = (text: string, at: number): number => (lookUp(HEX, text, at) << 4) | lookUp(HEX, text, at + 1);
+
+const JSON_ESCAPES: Escaping = {
   sign: '\\',
-  pattern: /\\(?:u[0-9a-fA-F]{4}|["'\\/bfnrt])/y,
-  decode: (escaped) =>
-    escaped.length === 2
-      ? (CONTROLS[escaped.charAt(1)] ?? escaped.charAt(1))
-      : String.fromCharCode(Number.parseInt(escaped.slice(2), 16)),
+  read(text, at) {
+    const short = lookUp(SHORT, text, at + 1);
+    if (short >= 0) return packed(short, 2);
+    const code = text[at + 1] === 'u' ? (byteAt(text, at + 2) << 8) | byteAt(text, at + 4) : -1;
+    return code < 0 ? 0 : packed(code, 6);
+  },
 };
 
-const percent: Escaping = {
+/** One UTF-8 character at a time. */
+export const PERCENT: Escaping = {
   sign: '%',
-  // One UTF-8 character at a time.
-  pattern: /%(?:[0-7][\da-f]|[cd][\da-f]%[89ab][\da-f]|e[\da-f](?:%[89ab][\da-f]){2}|f[0-4](?:%[89ab][\da-f]){3})/iy,
-  decode: (escaped) =>
-    escaped.length === 3
-      ? String.fromCharCode(Number.parseInt(escaped.slice(1), 16))
-      : Buffer.from(escaped.replaceAll('%', ''), 'hex').toString(),
+  read(text, at) {
+    const first = byteAt(text, at + 1);
+    if (first < 0x80) return first < 0 ? 0 : packed(first, 3);
+    const bytes = Math.clz32(~(first << 24));
+    if (bytes < 2 || bytes > 4) return 0;
+    let code = first & (0x7f >> bytes);
+    for (let next = at + 3; next < at + 3 * bytes; next += 3) {
+      const byte = text[next] === '%' ? byteAt(text, next + 1) : -1;
+      if (byte >> 6 !== 2) return 0;
+      code = (code << 6) | (byte & 0x3f);
+    }
+    return code > 0x10ffff ? 0 : packed(code, 3 * bytes);
+  },
 };
+
+const WRAPPED = /(?<=[\w+/-]{40}\r?)\n/y;
 
 /** `base64`, `xxd -p` and mail break their output into lines of 60 to 76 characters. */
-const wrapping: Escaping = {
+export const WRAPPING: Escaping = {
   sign: '\n',
-  pattern: /\n(?<=[\w+/-]{40}\r?\n)/y,
-  decode: () => '',
+  read(text, at) {
+    if (text[at - 1] === '\n') return 0;
+    WRAPPED.lastIndex = at;
+    return WRAPPED.test(text) ? packed(NOTHING, text[at - 1] === '\r' ? 2 : 1) : 0;
+  },
 };
 
-export const ESCAPINGS = [json, percent, wrapping];
+export const ESCAPINGS = [JSON_ESCAPES, PERCENT, WRAPPING];
 
 /** The most characters that one character can take when it is escaped twice. */
 export const MOST_GROWTH = 54;
 
-/** The first escape that starts at or after `from`. */
-function nextEscape({ sign, pattern }: Escaping, text: string, from: number): Span | undefined {
-  for (let at = text.indexOf(sign, from); at !== -1; at = text.indexOf(sign, at + 1)) {
-    pattern.lastIndex = at;
-    if (!pattern.test(text)) continue;
-    // A line break may be a CRLF.
-    return [sign === '\n' && text[at - 1] === '\r' ? at - 1 : at, pattern.lastIndex];
+/** Steps through the escapes of a text. */
+class Escapes {
+  start = 0;
+  end = 0;
+  code = 0;
+  private readonly escaping: Escaping;
+  private readonly text: string;
+
+  constructor(escaping: Escaping, text: string) {
+    this.escaping = escaping;
+    this.text = text;
   }
-  return undefined;
+
+  /** Returns false if there are no more. */
+  next(): boolean {
+    const { text, escaping } = this;
+    const { sign } = escaping;
+    for (let at = this.end; ; at++) {
+      if (text[at] !== sign) at = text.indexOf(sign, at);
+      if (at === -1) return false;
+      const read = escaping.read(text, at);
+      if (read === 0) continue;
+      // A line break is found by its last character, since it may be a CRLF.
+      this.end = escaping === WRAPPING ? at + 1 : at + lengthOf(read);
+      this.start = this.end - lengthOf(read);
+      this.code = codeOf(read);
+      return true;
+    }
+  }
 }
 
-/** Pieces are joined this many at a time, or text with millions of escapes would spend its time in the collector. */
-const PIECES = 2048;
+/** Text between two escapes is copied unit by unit up to this length, since a slice for each would cost more. */
+const SHORT_GAP_CHARS = 24;
+const BATCH_UNITS = 4096;
 
 export function undo(escaping: Escaping, text: string): string {
-  let next = nextEscape(escaping, text, 0);
-  if (!next) return text;
+  if (!text.includes(escaping.sign)) return text;
+  const escapes = new Escapes(escaping, text);
+  let units: number[] = [];
   let decoded = '';
-  const pieces: string[] = [];
   let from = 0;
-  for (; next; next = nextEscape(escaping, text, from)) {
-    pieces.push(text.slice(from, next[0]), escaping.decode(text.slice(next[0], next[1])));
-    from = next[1];
-    if (pieces.length >= PIECES) decoded += pieces.splice(0).join('');
+  while (escapes.next()) {
+    const { start, code } = escapes;
+    if (start - from > SHORT_GAP_CHARS || units.length > BATCH_UNITS) {
+      decoded += String.fromCharCode(...units) + text.slice(from, start);
+      units = [];
+    } else {
+      while (from < start) units.push(text.charCodeAt(from++));
+    }
+    if (code <= 0xffff) units.push(code);
+    else if (code !== NOTHING) units.push(0xd7c0 + (code >> 10), 0xdc00 + (code & 0x3ff));
+    from = escapes.end;
   }
-  pieces.push(text.slice(from));
-  return decoded + pieces.join('');
+  return from === 0 ? text : decoded + String.fromCharCode(...units) + text.slice(from);
 }
 
-/** KeyedLock ordered, disjoint spans of `undo(escaping, source)` into the spans of `source` that they came from. */
+/** Turns ordered, disjoint spans of `undo(escaping, source)` into the spans of `source` that they came from. */
 export function spansInSource(spans: Span[], source: string, escaping: Escaping): Span[] {
-  let next = nextEscape(escaping, source, 0);
+  const escapes = new Escapes(escaping, source);
+  let hasMore = escapes.next();
   let shrunk = 0;
   const locate = (at: number, isEnd: boolean): number => {
-    for (; next; next = nextEscape(escaping, source, next[1])) {
-      const start = next[0] - shrunk;
-      const { length } = escaping.decode(source.slice(next[0], next[1]));
+    for (; hasMore; hasMore = escapes.next()) {
+      const start = escapes.start - shrunk;
+      const length = unitsOf(escapes.code);
       if (isEnd ? start >= at : start + length > at) break;
-      shrunk += next[1] - next[0] - length;
+      shrunk += escapes.end - escapes.start - length;
     }
     return at + shrunk;
   };
-  return spans.map(([start, end]) => [locate(start, false), locate(end, true)]);
+  return spans.map(([start, end, isCredential]) => [locate(start, false), locate(end, true), isCredential]);
 }

@@ -1,47 +1,96 @@
 import { SECRET_MIN_CHARS } from '../limits.ts';
-import { ESCAPINGS, MOST_GROWTH, spansInSource, undo } from './escapes.ts';
-import { needlesFor } from './forms.ts';
-import { Matcher, mergeSpans, type Span } from './matcher.ts';
+import { ESCAPINGS, MOST_GROWTH, spansInSource, undo, WRAPPING } from './escapes.ts';
+import { type Fingerprint, Fingerprints } from './fingerprints.ts';
+import { findHeaders, findHeaderValue, findUrlPasswords, LOGIN_CHARS } from './logins.ts';
+import { findMakerKeys } from './maker-keys.ts';
+import { findPrivateKeys, PRIVATE_KEY_CHARS } from './private-keys.ts';
+import { type Masked, mask, mergeSpans, type Span } from './spans.ts';
+import { Values } from './values.ts';
 
-export const MASK = '[a vault key]';
+export { CREDENTIAL_MASK, MASK } from './spans.ts';
+
+/** All that a scrubber hides, as plain data that can be sent to a broker or a thread. */
+export interface Secrets {
+  /** The vault's secrets. */
+  values: string[];
+  /** The vault's passwords that are hidden only inside a URL. */
+  urlPasswords?: string[];
+  /** The box's own tokens. */
+  fingerprints?: Fingerprint[];
+  /** The values of a task's `.env` files. If the list is there, even empty, credentials that announce themselves are hidden too. */
+  credentials?: string[];
+}
 
 const ESCAPE_DEPTH = 2;
 
-/** Hides a fixed set of secrets, in plain and encoded forms. It never matches a mere prefix of one. */
+/** Hides secrets, in plain and encoded forms. It never matches a mere prefix of a value that it was given. */
 export class Scrubber {
-  /** The most characters that any form of a secret can span; 0 with no secrets. */
+  readonly secrets: Secrets;
+  /** The most characters that any form of a secret can span; 0 if it hides nothing. */
   readonly longest: number;
+  /**
+   * The same without credentials. It is for all that is not an event: what is refused, what a tool is run with, a
+   * digest, and a service's reply to the task.
+   */
+  readonly vaultOnly: Scrubber;
   private masks = 0;
-  private readonly matcher: Matcher;
-  private readonly hasSpaces: boolean;
+  private readonly values: Values;
+  private readonly urlPasswords: Set<string>;
+  private readonly fingerprints: Fingerprints;
+  private readonly credentials: Values | undefined;
 
-  constructor(secrets: Iterable<string>) {
-    const needles = needlesFor(secrets);
-    this.matcher = new Matcher(needles);
-    this.hasSpaces = needles.some(({ text }) => text.includes(' '));
-    this.longest = needles.reduce((most, { text }) => Math.max(most, text.length * MOST_GROWTH), 0);
+  /**
+   * A list stands for the vault's secrets alone. With `previous`, only the values that it lacks take time to prepare,
+   * and it may come to hide those too.
+   */
+  constructor(given: Secrets | string[], previous?: Scrubber) {
+    const secrets = Array.isArray(given) ? { values: given } : given;
+    const { values, urlPasswords = [], fingerprints = [], credentials } = secrets;
+    const alike = previous?.secrets;
+    this.secrets = secrets;
+    this.values = (previous?.values.canGrowTo(values) ? previous.values : new Values(false)).growTo(values);
+    this.urlPasswords = new Set(urlPasswords);
+    this.fingerprints =
+      previous && alike?.fingerprints === fingerprints ? previous.fingerprints : new Fingerprints(fingerprints);
+    // One task's values must never reach another's scrubber, so these are shared only if they are the same.
+    const isSame =
+      credentials?.length === alike?.credentials?.length && previous?.credentials?.canGrowTo(credentials ?? []);
+    this.credentials = isSame ? previous?.credentials : credentials && new Values(true).growTo(credentials);
+    this.longest = Math.max(
+      Math.max(this.values.longest, this.fingerprints.longest, this.credentials?.longest ?? 0) * MOST_GROWTH,
+      urlPasswords.length > 0 ? LOGIN_CHARS : 0,
+      credentials ? 2 * PRIVATE_KEY_CHARS : 0,
+    );
+    this.vaultOnly = credentials ? new Scrubber({ ...secrets, credentials: undefined }, this) : this;
   }
 
-  /** Where secrets stand in `text`: in order, with overlapping ones joined. */
-  find(text: string): Span[] {
-    return this.longest === 0 || text.length < SECRET_MIN_CHARS ? [] : this.search(text, ESCAPE_DEPTH);
+  /** Where secrets stand in `text`: in order, with overlapping ones joined. `isHeader` says that it is an Authorization header's value. */
+  spans(text: string, isHeader = false): Span[] {
+    if (this.longest === 0 || text.length < SECRET_MIN_CHARS) return [];
+    const found = this.search(text, ESCAPE_DEPTH, this.credentials !== undefined);
+    if (!isHeader || !this.credentials) return found;
+    findHeaderValue(text, 0, found);
+    return mergeSpans(found);
   }
 
+  find(text: string): [start: number, end: number][] {
+    return this.spans(text).map(([start, end]) => [start, end]);
+  }
+
+  /** Whether it holds one of the vault's secrets. A credential is no reason to refuse anything. */
   holdsSecret(text: string): boolean {
-    return this.find(text).length > 0;
+    return this.vaultOnly.spans(text).length > 0;
   }
 
-  scrub(text: string): string {
-    const spans = this.find(text);
-    if (spans.length === 0) return text;
-    this.masks += spans.length;
-    let clean = '';
-    let from = 0;
-    for (const [start, end] of spans) {
-      clean += text.slice(from, start) + MASK;
-      from = end;
-    }
-    return clean + text.slice(from);
+  scrub(text: string, isHeader = false): string {
+    const spans = this.spans(text, isHeader);
+    return spans.length === 0 ? text : this.count(mask(text, spans));
+  }
+
+  /** Counts masks that were put in on this scrubber's behalf, and gives their text. */
+  count({ text, masks }: Masked): string {
+    this.masks += masks;
+    return text;
   }
 
   /** Runs `work`, which must not wait, and says how many masks this scrubber put in for it. */
@@ -56,19 +105,25 @@ export class Scrubber {
     return clean.length <= chars ? clean : `${clean.slice(0, chars - 1)}…`;
   }
 
-  private search(text: string, depth: number): Span[] {
+  private search(text: string, depth: number, byShape: boolean): Span[] {
     const found: Span[] = [];
-    this.matcher.find(text, found);
-    // Form encoding writes a space as a plus.
-    if (this.hasSpaces && text.includes('+')) this.matcher.find(text.replaceAll('+', ' '), found);
-    if (depth > 0) {
-      for (const escaping of ESCAPINGS) {
-        const decoded = undo(escaping, text);
-        if (decoded.length === text.length) continue;
-        const inner = this.search(decoded, depth - 1);
-        if (inner.length > 0) for (const span of spansInSource(inner, text, escaping)) found.push(span);
-      }
+    this.values.find(text, found);
+    this.fingerprints.find(text, found);
+    this.credentials?.find(text, found);
+    if (byShape || this.urlPasswords.size > 0) findUrlPasswords(text, found, this.urlPasswords, byShape);
+    if (byShape) {
+      findMakerKeys(text, found);
+      findPrivateKeys(text, found);
+      findHeaders(text, found);
     }
-    return found.length > 1 ? mergeSpans(found) : found;
+    if (depth === 0) return mergeSpans(found);
+    for (const escaping of ESCAPINGS) {
+      const decoded = undo(escaping, text);
+      if (decoded.length === text.length) continue;
+      // With its line break gone, a key of no fixed length would take the next line with it.
+      const inner = this.search(decoded, depth - 1, byShape && escaping !== WRAPPING);
+      if (inner.length > 0) for (const span of spansInSource(inner, text, escaping)) found.push(span);
+    }
+    return mergeSpans(found);
   }
 }

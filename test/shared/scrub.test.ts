@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { isSecretName } from '../../shared/scrub/forms.ts';
+import { endsLikeSecret } from '../../shared/scrub/names.ts';
 import { Scrubber } from '../../shared/scrub/scrubber.ts';
 import { HIDDEN } from '../support.ts';
 
@@ -43,7 +43,7 @@ const anySecret = word('abcXYZ019+/=%\\"\'&-_.é密🔑 nu', 8, 40).filter((secr
 describe('the scrubber', () => {
   it('knows a secret by the end of its name, in any case', () => {
     const names = ['A_KEY', 'token', 'AppSecret', 'DB_PASSWORD', 'AWS_ACCESS', 'KEY_ID', 'ATLASSIAN_SITE', 'KEYS'];
-    expect(names.filter(isSecretName)).to.eql(names.slice(0, 5));
+    expect(names.filter(endsLikeSecret)).to.eql(names.slice(0, 5));
   });
 
   for (const [name, encode] of Object.entries(FORMS)) {

@@ -1,7 +1,8 @@
 import { addressOf, basicAuth, jsonOf, type Reply, required, type Service, type Setting, send } from '../http.ts';
 import { INDEX_DEFINITION } from './document.ts';
 
-export const SETTINGS = ['ELASTIC_URL', 'ELASTIC_INDEX', 'ELASTIC_API_KEY', 'ELASTIC_USER', 'ELASTIC_PASSWORD'];
+export const SETTINGS = ['ELASTIC_URL', 'ELASTIC_INDEX', 'ELASTIC_USER'];
+export const SECRETS = ['ELASTIC_API_KEY', 'ELASTIC_PASSWORD'];
 
 /** An error's `reason` may quote a document, so only its `type` is ever shown. */
 export interface Failure {

@@ -1,9 +1,10 @@
 import type { App } from '../types.ts';
-import { SETTINGS } from './cluster.ts';
+import { SECRETS, SETTINGS } from './cluster.ts';
 import { ship } from './ship.ts';
 
 export default {
   name: 'elastic',
-  secrets: SETTINGS,
+  secrets: SECRETS,
+  settings: SETTINGS,
   logReaders: [{ name: 'elastic', readBatch: ship }],
 } satisfies App;

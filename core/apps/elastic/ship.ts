@@ -1,6 +1,6 @@
 import type { LogEvent, ReaderBox } from '../types.ts';
 import { create, type Outcome, type Write } from './bulk.ts';
-import { answerOf, clusterError, type Failure, Index } from './cluster.ts';
+import { answerOf, clusterError, type Failure, Index, SECRETS } from './cluster.ts';
 import { documentOf } from './document.ts';
 
 /** How many refused events one note names. */
@@ -8,7 +8,7 @@ const NOTED_EVENTS = 100;
 
 /** Resolves once the index holds a document with the hash of each event's line. Sending a batch again adds nothing. */
 export async function ship(events: LogEvent[], box: ReaderBox): Promise<void> {
-  const index = new Index((name) => box.secret(name), box.signal);
+  const index = new Index((name) => (SECRETS.includes(name) ? box.secret(name) : box.setting(name)), box.signal);
   // A note about a note of this app would be shipped too, and could cause another.
   const ownNotes = new Set(events.filter((e) => e.type === 'note' && e.track === 'elastic').map(({ seq }) => seq));
 

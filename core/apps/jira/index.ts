@@ -3,10 +3,10 @@ import { JiraReader } from './reader.ts';
 
 export default {
   name: 'jira',
-  secrets: [
+  secrets: ['ATLASSIAN_TOKEN'],
+  settings: [
     'ATLASSIAN_SITE',
     'ATLASSIAN_EMAIL',
-    'ATLASSIAN_TOKEN',
     'JIRA_PROJECT',
     'JIRA_ISSUE_TYPE',
     'JIRA_BATCH_SECONDS',

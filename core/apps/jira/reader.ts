@@ -92,7 +92,7 @@ export class JiraReader implements LogReader {
       await box.note({ since });
       this.firstRunSince = since;
     }
-    const since = box.secret('JIRA_SINCE') || this.firstRunSince;
+    const since = box.setting('JIRA_SINCE') || this.firstRunSince;
     const sinceMs = /^\d{4}-\d\d-\d\d/.test(since) ? Date.parse(since) : Number.NaN;
     if (Number.isNaN(sinceMs)) throw new Error('JIRA_SINCE must be a date, such as 2026-01-31.');
     return sinceMs;
@@ -114,7 +114,7 @@ function eventsByTask(events: LogEvent[], box: ReaderBox, sinceMs: number): [Tas
 }
 
 function batchMsOf(box: ReaderBox): number {
-  const seconds = Number(box.secret('JIRA_BATCH_SECONDS') || BATCH_SECONDS);
+  const seconds = Number(box.setting('JIRA_BATCH_SECONDS') || BATCH_SECONDS);
   if (seconds >= 0 && seconds <= LONGEST_BATCH_SECONDS) return seconds * 1000;
   throw new Error(`JIRA_BATCH_SECONDS must be a number from 0 to ${LONGEST_BATCH_SECONDS}.`);
 }

@@ -64,6 +64,10 @@ export class MemoryBox {
     if (!this.app.secrets.includes(name)) throw new Error(`The app did not declare ${name}.`);
     return this.vault[name];
   };
+  setting = (name) => {
+    if (!this.app.settings.includes(name)) throw new Error(`The app did not declare ${name}.`);
+    return this.vault[name];
+  };
 }
 
 /** The message with which a promise rejects. */

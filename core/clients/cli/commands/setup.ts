@@ -2,7 +2,8 @@ import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import type { AppInfo, Status } from '../../../../shared/admin.ts';
 import { SECRET_MIN_CHARS } from '../../../../shared/limits.ts';
-import { isSecretName } from '../../../../shared/scrub/forms.ts';
+import { hasChars } from '../../../../shared/scrub/forms.ts';
+import { isSecretName, urlPasswordsIn } from '../../../../shared/scrub/names.ts';
 import { editVaultFile, readVaultValues } from '../../../vault/file.ts';
 import { adminOf, dataCommand, type JsonOption, settingsOf } from '../options.ts';
 import { print, printTable, report, warn } from '../output.ts';
@@ -41,10 +42,16 @@ async function setValue(name: string, options: JsonOption, command: Command): Pr
   if (value === '') throw new Error('The value is empty. Give it on standard input: boxlog vault set NAME < FILE');
   await edit(name, value, command);
   report(options, { name }, () => print(`${name} is set.`));
-  if (!isSecretName(name))
-    warn(`${name} is not hidden in the log: a secret's name ends in KEY, TOKEN, SECRET, PASSWORD or ACCESS.`);
-  else if ([...value].length < SECRET_MIN_CHARS)
-    warn(`${name} is not hidden in the log: it has under ${SECRET_MIN_CHARS} characters.`);
+  if (isSecretName(name)) {
+    if (!hasChars(value, SECRET_MIN_CHARS))
+      warn(`${name} is not hidden in the log: it has under ${SECRET_MIN_CHARS} characters.`);
+  } else if (urlPasswordsIn(value).length > 0) {
+    warn(`Of ${name}, only the password is hidden in the log, unless an app lists the name in its "secrets".`);
+  } else {
+    warn(
+      `${name} is not hidden in the log, unless an app lists it in its "secrets": its name has no word such as KEY, TOKEN or PASS.`,
+    );
+  }
 }
 
 async function listNames(options: JsonOption, command: Command): Promise<void> {

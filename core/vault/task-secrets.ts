@@ -1,0 +1,119 @@
+import { join } from 'node:path';
+import { LRUCache } from 'lru-cache';
+import { Refusal } from '../../shared/errors.ts';
+import { sha256 } from '../../shared/hash.ts';
+import { JsonWriter } from '../../shared/json/write.ts';
+import { MIB } from '../../shared/limits.ts';
+import { CREDENTIAL_MASK, Scrubber } from '../../shared/scrub/scrubber.ts';
+import type { Spec } from '../../shared/spec.ts';
+import type { Home } from '../system/paths.ts';
+import { inThread } from './in-thread.ts';
+import type { Vault } from './vault.ts';
+import { Withheld } from './withheld.ts';
+
+interface Known {
+  credentials: string[];
+  scrubber?: Scrubber;
+}
+
+/** The cache only saves a read. A task counts as the characters of its credentials and a few more. */
+const CACHE_CHARS = 2 * MIB;
+const ENTRY_CHARS = 128;
+
+/** What a worker is given of its spec. The log has these with credentials hidden. */
+const forWorker = ({ prompt, command, env }: Spec) => ({ prompt, command, env });
+
+const inputName = (key: string): string => `input-${sha256(key).slice(0, 32)}`;
+
+/** What each task's events hide besides the vault's secrets, and the real values that its worker and tools still need. */
+export class TaskSecrets {
+  private readonly vault: Vault;
+  private readonly home: Home;
+  private readonly withheld: Withheld;
+  private readonly none: Known = { credentials: [] };
+  private readonly known = new LRUCache<string, Known>({
+    maxSize: CACHE_CHARS,
+    sizeCalculation: ({ credentials }) => credentials.reduce((sum, { length }) => sum + length, ENTRY_CHARS),
+  });
+
+  constructor(vault: Vault, home: Home) {
+    this.vault = vault;
+    this.home = home;
+    this.withheld = new Withheld(home);
+  }
+
+  /** For the events of a task, live or ended, or with no task for the box's own. Ask anew in each turn of the event loop. */
+  scrubber(task?: string): Scrubber {
+    const known = task === undefined ? this.none : this.knownOf(task);
+    const { scrubber: ofVault } = this.vault;
+    if (known.scrubber?.secrets.values !== ofVault.secrets.values) {
+      known.scrubber = new Scrubber({ ...ofVault.secrets, credentials: known.credentials }, ofVault);
+    }
+    return known.scrubber;
+  }
+
+  /**
+   * For a new task, once its folder in the home exists and before its first event. `layers` are the folders of earlier
+   * tasks' files that it will see. Resolves to a sentence for the log if some `.env` value may have been missed.
+   */
+  async admit(task: string, spec: Spec, layers: string[] = []): Promise<string | undefined> {
+    const missed = await this.learn(task, spec, layers, spec.continues);
+    const given = new JsonWriter(this.vault.scrubber).write(forWorker(spec));
+    const logged = new JsonWriter(this.scrubber(task)).write(forWorker(spec));
+    if (logged.includes(CREDENTIAL_MASK)) await this.withheld.save(task, 'spec', given);
+    return missed;
+  }
+
+  /** As `admit`, before an unfinished task's broker starts again. Its files may have changed; what was hidden stays so. */
+  resume(task: string, spec: Spec, layers: string[] = []): Promise<string | undefined> {
+    return this.learn(task, spec, layers, task);
+  }
+
+  /** The logged spec with its credentials put back. Throws a 409 if they are lost, since a worker must not get masks. */
+  realSpec(task: string, logged: Spec): Spec {
+    if (!JSON.stringify(forWorker(logged)).includes(CREDENTIAL_MASK)) return logged;
+    const saved = this.withheld.read(task, 'spec');
+    if (saved) return { ...logged, ...JSON.parse(saved.toString()) };
+    throw new Refusal(
+      'conflict',
+      `The spec of ${task} held a credential, which the log hides and the box no longer has.`,
+    );
+  }
+
+  /** Sets aside a call's real input, so that an idempotent tool can run again after a crash. */
+  saveInput(task: string, key: string, input: string | Buffer): Promise<void> {
+    return this.withheld.save(task, inputName(key), input);
+  }
+
+  savedInput(task: string, key: string): Buffer | undefined {
+    return this.withheld.read(task, inputName(key));
+  }
+
+  dropInput(task: string, key: string): Promise<void> {
+    return this.withheld.remove(task, inputName(key));
+  }
+
+  private knownOf(task: string): Known {
+    let known = this.known.get(task);
+    if (!known) {
+      const saved = this.withheld.read(task, 'env');
+      known = saved ? { credentials: JSON.parse(saved.toString()) } : this.none;
+      this.known.set(task, known);
+    }
+    return known;
+  }
+
+  private async learn(task: string, spec: Spec, layers: string[], earlier?: string): Promise<string | undefined> {
+    const base = spec.workspace === undefined ? spec.folder : join(this.home.workspaces, spec.workspace);
+    const folders = base === undefined ? layers : [base, ...layers];
+    const known = earlier === undefined ? [] : this.knownOf(earlier).credentials;
+    const { credentials, missed } =
+      folders.length > 0 ? await inThread('readEnvValues', folders, known) : { credentials: known, missed: undefined };
+    const before = new Set(this.knownOf(task).credentials);
+    if (credentials.some((value) => !before.has(value))) {
+      await this.withheld.save(task, 'env', JSON.stringify(credentials));
+      this.known.set(task, { credentials });
+    }
+    return missed && `Some values in this task's .env files may not be hidden: ${missed}. Add those to the vault.`;
+  }
+}
