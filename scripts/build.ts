@@ -48,6 +48,8 @@ const bundles = await Promise.all([
     entryPoints: {
       cli: 'core/clients/cli/main.ts',
       'task-thread': 'core/boot/thread.ts',
+      watcher: 'core/sandbox/watch/watcher.ts',
+      starter: 'core/sandbox/watch/starter.ts',
       audit: 'core/log/audit-main.ts',
       app: 'core/apps/types.ts',
       testing: 'core/clients/testing/index.ts',

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { MIB } from '../../shared/limits.ts';
 import { formatSize } from '../../shared/sizes.ts';
 import { roomAt } from '../system/space.ts';
-import { spawnProcess } from '../system/spawn.ts';
 import type { Cgroup } from './cgroups.ts';
 import type { DiskGuard } from './disk-guard.ts';
 import type { DiskUse } from './disk-use.ts';
@@ -12,11 +11,11 @@ import { type Holder, startHolder } from './holder.ts';
 import { inThread } from './in-thread.ts';
 import { INSIDE, TASK_ROOT } from './inside.ts';
 import { listenerOf } from './listener.ts';
-import { within } from './namespaces.ts';
 import type { Start } from './open.ts';
 import { exitOf, launcher, type Piped, spawnPiped } from './process.ts';
 import type { RootPlan } from './root.ts';
 import type { Exit, Worker } from './types.ts';
+import { TaskWatch } from './watch/index.ts';
 
 /** Joins the cgroups named before `--`, and runs what follows. */
 const JOIN = 'while [ "$1" != -- ]; do echo 0 > "$1" || exit 126; shift; done; shift; exec "$@"';
@@ -50,6 +49,7 @@ function supervise(
   holder: Holder,
   { child, streams, finish }: Piped,
   { copiedBytes, usedBytes }: DiskUse,
+  watch: TaskWatch,
 ): Omit<Worker, 'proxy'> {
   const { diskBytes, memoryBytes } = launch.spec.limits;
   const causes = {
@@ -90,6 +90,7 @@ function supervise(
     const outOfMemory = exit.code !== 0 && !killed && cgroup.ranOutOfMemory();
     kill();
     await holder.gone;
+    watch.close();
     finish();
     await unwatch();
     if (overDisk) {
@@ -116,6 +117,7 @@ function supervise(
 export async function startConfined(start: Start, confinement: Confinement): Promise<Worker> {
   const { launch, source, lock } = start;
   const { plan, cgroup } = confinement;
+  const watch = new TaskWatch(launch);
   const holder = await startHolder(cgroup.folders, lock);
   let proxy: Worker['proxy'] | undefined;
   try {
@@ -126,13 +128,14 @@ export async function startConfined(start: Start, confinement: Confinement): Pro
     const argv = [...privilegeDrops(holder.pid, confinement), ...launcher(plan.cwd, env, launch.command)];
     // The worker is the core's own child, so the core learns exactly how it ended.
     const piped = await spawnPiped(argv, plan.uid, (argv, options) =>
-      within(holder.pid, 'pid_for_children', () => spawnProcess(argv, options)),
+      watch.spawn(argv, options, { holder: holder.pid, uid: plan.uid, env }),
     );
-    return { ...supervise(start, confinement, holder, piped, prepared), proxy };
+    return { ...supervise(start, confinement, holder, piped, prepared, watch), proxy };
   } catch (error) {
     proxy?.close();
     holder.release();
     await holder.gone;
+    watch.close();
     throw error;
   }
 }

@@ -13,7 +13,6 @@ import { DiskGuard } from './disk-guard.ts';
 import { startOpen } from './open.ts';
 import { withholdDescriptors } from './process.ts';
 import { resolvePaths } from './resolve.ts';
-import { closeVsock } from './seccomp.ts';
 import type { Launch, Sandbox, Worker } from './types.ts';
 
 /** How long the processes of an earlier run may take to die. */
@@ -59,7 +58,6 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
     const source = base === undefined ? undefined : { base, layers, closed: paths.closed };
     if (!cgroup) return startOpen({ launch, layout, source, lock }, home.brokerSocket(id));
     if (!uid) throw new Error('A confined task needs a uid other than root.');
-    closeVsock();
     return startConfined({ launch, layout, source, lock }, { plan: { ...paths, layout, uid }, cgroup, guard });
   }
 

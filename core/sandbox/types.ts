@@ -1,5 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
 import type { Spec } from '../../shared/spec.ts';
+import type { Observer } from './watch/types.ts';
 
 /** Everything it takes to start one task's worker. */
 export interface Launch {
@@ -13,6 +14,8 @@ export interface Launch {
   command: string[];
   /** The variables beyond PATH, HOME, USER, BOX_SOCKET, BOX_TASK and the proxy's, given the proxy's URL. */
   env(proxyUrl: string): Record<string, string>;
+  /** Is told what the processes of a confined task do. */
+  observer?: Observer;
 }
 
 export interface Exit {

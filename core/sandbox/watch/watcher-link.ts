@@ -1,0 +1,125 @@
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from 'node:worker_threads';
+import { messageOf } from '../../../shared/errors.ts';
+import { declare } from '../../system/libc.ts';
+import { DIST } from '../../system/paths.ts';
+import { type News, type Order, type WatchedTask, type WatcherSetup, WINDOW_BYTES } from './messages.ts';
+import type { Observer } from './types.ts';
+
+const CLOEXEC = 0x80000;
+const RING = Buffer.from(BigUint64Array.of(1n).buffer);
+/** A task's news is paid off this long after it came, which bounds how much the main thread takes in a second. */
+const PAY_MS = 20;
+
+const eventfd = declare('int eventfd(uint count, int flags)');
+
+interface Entry {
+  task: WatchedTask;
+  observer: Observer;
+  unpaidBytes: number;
+  isHeld: boolean;
+}
+
+/** A thread that keeps no process alive, and whose descriptors outlast it. */
+export function startThread(program: 'watcher' | 'starter', options: object = {}): Worker {
+  const file = join(DIST, `lib/${program}.js`);
+  const thread = new Worker(file, { trackUnmanagedFds: false, execArgv: [], env: {}, ...options });
+  thread.unref();
+  return thread;
+}
+
+/** The main thread's end of the watcher. If that thread dies, so does every watch, and its tasks start nothing more. */
+export class WatcherLink {
+  readonly thread: Worker;
+  isAlive = true;
+  private readonly port: MessagePort;
+  private readonly bell = eventfd(0, CLOEXEC);
+  private readonly entries = new Map<number, Entry>();
+  private lastId = 0;
+  /** The process can't exit while one of its threads waits in the kernel. */
+  private readonly onExit = () => {
+    this.order({ op: 'exit' });
+    this.closeListeners();
+  };
+
+  constructor() {
+    const { port1, port2 } = new MessageChannel();
+    const workerData: WatcherSetup = { port: port2, bell: this.bell };
+    this.thread = startThread('watcher', { workerData, transferList: [port2] });
+    this.port = port1.on('message', (news) => this.take(news));
+    this.port.unref();
+    process.on('exit', this.onExit);
+    let reason = 'its watcher has ended';
+    this.thread.on('error', (error) => {
+      reason = `its watcher failed: ${messageOf(error)}`;
+    });
+    this.thread.on('exit', () => this.fail(reason));
+  }
+
+  /** Takes over the listener. Returns what ends the watch, for when the task's processes are gone. */
+  watch(facts: Omit<WatchedTask, 'id' | 'owed'>, observer: Observer): () => void {
+    const task = { ...facts, id: ++this.lastId, owed: new Int32Array(new SharedArrayBuffer(4)) };
+    const entry = { task, observer, unpaidBytes: 0, isHeld: false };
+    this.entries.set(task.id, entry);
+    this.order({ op: 'watch', task });
+    observer.watchBegan({ catchUp: () => this.catchUp(), hold: (held) => this.hold(entry, held) });
+    return () => {
+      this.catchUp();
+      if (this.entries.delete(task.id)) this.order({ op: 'close', id: task.id });
+    };
+  }
+
+  private order(order: Order): void {
+    this.port.postMessage(order);
+    fs.writeSync(this.bell, RING);
+  }
+
+  private catchUp(): void {
+    for (let news = receiveMessageOnPort(this.port); news; news = receiveMessageOnPort(this.port)) {
+      this.take(news.message);
+    }
+  }
+
+  private take(news: News): void {
+    const entry = this.entries.get(news.id);
+    if (!entry) return;
+    if (entry.unpaidBytes === 0) setTimeout(() => this.pay(entry), PAY_MS);
+    entry.unpaidBytes += news.bytes;
+    if ('program' in news) entry.observer.sawProgram(news.program);
+    else if ('blocked' in news) entry.observer.sawBlocked(news.blocked);
+    else entry.observer.watchFailed(news.failure);
+  }
+
+  private pay(entry: Entry): void {
+    this.lessen(entry, entry.unpaidBytes);
+    entry.unpaidBytes = 0;
+  }
+
+  /** A hold is a debt of a whole window. */
+  private hold(entry: Entry, held: boolean): void {
+    if (held === entry.isHeld) return;
+    entry.isHeld = held;
+    if (held) Atomics.add(entry.task.owed, 0, WINDOW_BYTES);
+    else this.lessen(entry, WINDOW_BYTES);
+  }
+
+  private lessen({ task: { id, owed } }: Entry, bytes: number): void {
+    const wasFull = Atomics.sub(owed, 0, bytes) >= WINDOW_BYTES;
+    if (wasFull && this.entries.has(id)) this.order({ op: 'resume', id });
+  }
+
+  private closeListeners(): void {
+    for (const { task } of this.entries.values()) fs.closeSync(task.listener);
+    this.entries.clear();
+  }
+
+  private fail(reason: string): void {
+    this.isAlive = false;
+    this.catchUp();
+    for (const { observer } of this.entries.values()) observer.watchFailed(reason);
+    this.closeListeners();
+    process.off('exit', this.onExit);
+    fs.closeSync(this.bell);
+  }
+}
