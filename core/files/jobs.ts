@@ -4,8 +4,9 @@ import { dirname } from 'node:path';
 import { Refusal } from '../../shared/errors.ts';
 import type { Change } from '../../shared/events.ts';
 import { bytesIn, removeTrees } from '../system/files.ts';
+import { onDisk } from '../system/own-disk.ts';
 import { findChanges, listChanges } from './changes.ts';
-import { locationOf } from './content.ts';
+import { type Location, locationOf, openAt, targetAt } from './content.ts';
 import { type Changes, readChanges } from './layer.ts';
 import type { Layout } from './layout.ts';
 import type { FileChange } from './patch.ts';
@@ -24,7 +25,10 @@ export interface Subject {
 }
 
 function changesOf({ layout, realFolder, sealed }: Subject): Changes {
-  return (sealed ? readChanges(layout) : undefined) ?? findChanges(layout, realFolder) ?? { base: '', deltas: [] };
+  return (
+    (sealed ? readChanges(layout) : undefined) ??
+    onDisk(layout, () => findChanges(layout, realFolder)) ?? { base: '', deltas: [] }
+  );
 }
 
 export function diff(subject: Subject): Change[] {
@@ -36,7 +40,10 @@ export function fileChanges(subject: Subject): FileChange[] {
   const { base, deltas } = changesOf(subject);
   return deltas.flatMap(({ path, before: old, after: now }, index): FileChange[] => {
     if (isGit(path)) return [];
-    const after = now && !isFolder(now) ? { ...now, location: locationOf(now, layout, base) } : undefined;
+    const after =
+      now && !isFolder(now)
+        ? { ...now, location: locationOf(now, layout, base), on: now.store === 'work' ? layout : undefined }
+        : undefined;
     if (!old || isFolder(old)) return after ? [{ path, after }] : [];
     const location = originalOf(layout, base, old, sealed ? index : undefined);
     if (!location) {
@@ -56,15 +63,19 @@ export function fileChanges(subject: Subject): FileChange[] {
   });
 }
 
+/** Opens a file, or reads a link, that may lie on a task's own disk. */
+export const openOnDisk = (layout: Layout, at: Location) => onDisk(layout, () => openAt(at));
+export const targetOnDisk = (layout: Layout, at: Location) => onDisk(layout, () => targetAt(at));
+
 /** Frees what only a running task needs, once its changes are in its layer. */
 export function dropWork(layout: Layout): void {
   fs.rmSync(layout.view, { force: true });
-  removeTrees(layout.work, layout.under);
+  onDisk(layout, () => removeTrees(layout.work, layout.under));
 }
 
 function sizeOf(folder: string): number {
   try {
-    return bytesIn(folder);
+    return folder.endsWith('.img') ? fs.statSync(folder).blocks * 512 : bytesIn(folder);
   } catch {
     // Too deep, or closed to a core without root. It is removed all the same.
     return 0;
@@ -75,7 +86,7 @@ function sizeOf(folder: string): number {
 export function prune(layout: Layout, needed: boolean): number {
   const folder = dirname(layout.root);
   const { work, under, home, tmp, scratch } = layout;
-  const doomed = needed ? [work, under, home, tmp, scratch] : [folder];
+  const doomed = needed ? [layout.image, work, under, home, tmp, scratch] : [folder];
   const bytes = doomed.reduce((sum, path) => sum + sizeOf(path), 0);
   removeTrees(...doomed);
   return bytes;

@@ -1,4 +1,4 @@
-import { realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Home } from '../system/paths.ts';
 
@@ -13,14 +13,21 @@ export function layoutIn(home: Home, id: string): Layout {
 export function layoutOf(tasks: string, id: string) {
   // The task can enter tasks/<id> to reach its socket. It cannot enter this.
   const root = `${tasks}/${id}/files`;
+  // A task from before tasks had disks has its folders directly in the root.
+  const disk = existsSync(`${root}/home`) ? root : `${root}/disk`;
   return {
     tasks,
     id,
     root,
+    /** The task's own disk, if it has one. `onDisk` shows it at `disk`, which is otherwise a plain folder. */
+    image: `${root}/disk.img`,
+    disk,
     /** The working folder: an overlay's upper layer, or a whole copy. */
-    work: `${root}/work`,
-    home: `${root}/home`,
-    tmp: `${root}/tmp`,
+    work: `${disk}/work`,
+    home: `${disk}/home`,
+    tmp: `${disk}/tmp`,
+    /** What an overlay needs for itself, beside its upper layer. */
+    overlay: `${disk}/overlay`,
     /** What the sandbox makes anew at every start. */
     scratch: `${root}/scratch`,
     /** What the task saw when it started. */

@@ -6,6 +6,7 @@ import { createDeflate } from 'node:zlib';
 import { MIB } from '../../shared/limits.ts';
 import { type Location, openAt, targetAt } from './content.ts';
 import { inThread } from './in-thread.ts';
+import type { Layout } from './layout.ts';
 import type { Entry, RawPath } from './tree.ts';
 
 /** A larger file goes into the patch as binary, which is streamed. */
@@ -14,7 +15,7 @@ const BINARY_LINE_BYTES = 52;
 const BASE85 = '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~';
 const NO_BLOB = '0'.repeat(40);
 
-export type Blob = Pick<Entry, 'kind' | 'mode' | 'size'> & { location: Location };
+export type Blob = Pick<Entry, 'kind' | 'mode' | 'size'> & { location: Location; on?: Layout };
 
 /** A file or link that changed. The two sides are of one kind. */
 export interface FileChange {
@@ -32,11 +33,15 @@ function quoted(name: RawPath): string {
   return `"${name.replace(/[^ -~]|["\\]/g, escaped)}"`;
 }
 
-function read(blob: Blob | undefined): Readable {
-  if (!blob?.size) return Readable.from([]);
-  if (blob.kind === 'link') return Readable.from([targetAt(blob.location)]);
-  return createReadStream('', { fd: openAt(blob.location), end: blob.size - 1 });
+async function* chunksOf({ kind, size, location, on }: Blob): AsyncGenerator<Uint8Array> {
+  if (kind === 'link') return yield on ? Buffer.from(await inThread('targetOnDisk', on, location)) : targetAt(location);
+  yield* createReadStream('', {
+    fd: on ? await inThread('openOnDisk', on, location) : openAt(location),
+    end: size - 1,
+  });
 }
+
+const read = (blob: Blob | undefined) => Readable.from(blob?.size ? chunksOf(blob) : []);
 
 async function textOf(blob: Blob | undefined): Promise<string | undefined> {
   if (blob && blob.size > TEXT_BYTES) return undefined;

@@ -1,6 +1,8 @@
 import * as fs from 'node:fs';
 import { MIB } from '../../shared/limits.ts';
-import { flush, ifPresent, removeTrees } from '../system/files.ts';
+import { ifPresent, removeTrees } from '../system/files.ts';
+import { flushTrees } from '../system/flush.ts';
+import { onDisk } from '../system/own-disk.ts';
 import { spareBytes } from '../system/space.ts';
 import { findChanges } from './changes.ts';
 import { copy, isIntact, type Location, locationOf, statAt } from './content.ts';
@@ -48,6 +50,10 @@ export function saveOriginals(layout: Layout, { base, deltas }: Changes, bytes: 
  * The working folder stays usable, because a crash before `done` is logged resumes the task.
  */
 export function seal(layout: Layout, realFolder: boolean): void {
+  onDisk(layout, () => sealHere(layout, realFolder));
+}
+
+function sealHere(layout: Layout, realFolder: boolean): void {
   if (fs.existsSync(layout.discarded)) throw new Error('its files were thrown away for their size.');
   const changes = findChanges(layout, realFolder) ?? { base: '', deltas: [] };
   fs.mkdirSync(layout.root, { recursive: true });
@@ -58,7 +64,12 @@ export function seal(layout: Layout, realFolder: boolean): void {
       after.mode =
         (after.mode & PERMISSIONS) | (isFolder(after) && before?.kind === 'folder' ? before.mode & ~PERMISSIONS : 0);
   }
-  const deltas = writeTree(layout.layer, changes, layout, ({ store }) => store === 'work');
+  const deltas = writeTree(
+    layout.layer,
+    changes,
+    layout,
+    ({ store }) => store === 'work' && !fs.existsSync(layout.image),
+  );
   fs.mkdirSync(layout.before);
   saveOriginals(layout, { ...changes, deltas }, Math.min(SAVED_AT_SEAL_BYTES, spareBytes(layout.root)));
   for (const { path, after } of deltas) {
@@ -66,5 +77,5 @@ export function seal(layout: Layout, realFolder: boolean): void {
     if (after) Object.assign(after, { store: layout.id, path });
   }
   fs.writeFileSync(layout.changes, JSON.stringify({ ...changes, deltas }));
-  flush(layout.root);
+  flushTrees(layout.layer, layout.before, layout.changes);
 }

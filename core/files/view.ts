@@ -1,8 +1,10 @@
 import * as fs from 'node:fs';
 import { relative } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
-import { bytesIn, flush, isWithin, removeTrees } from '../system/files.ts';
+import { bytesIn, isWithin, removeTrees } from '../system/files.ts';
+import { flushTrees } from '../system/flush.ts';
 import { mountTable } from '../system/mount-table.ts';
+import { roomForGiven } from '../system/own-disk.ts';
 import { makeStackable, markDeletions, withLayers, writeTree } from './layer.ts';
 import { type Layout, layoutOf } from './layout.ts';
 import { differences, type Entry, entryOf, pathIn, type RawPath, scan, toRaw } from './tree.ts';
@@ -66,13 +68,19 @@ function begin(kind: View['kind'], layout: Layout, { base, layers, closed }: Sou
 export function makeCopy(layout: Layout, source: Source): View {
   const view = begin('copy', layout, source);
   const deltas = differences(undefined, withLayers(view.tree, layout.tasks, view.layers), () => false);
+  roomForGiven(
+    layout,
+    deltas.reduce((bytes, { after }) => bytes + (after?.size ?? 0), 0),
+    deltas.length,
+  );
   for (const { path } of writeTree(layout.work, { base: view.base, deltas }, layout, () => false)) {
     view.copies.set(path, entryOf(fs.lstatSync(pathIn(layout.work, path)), 'work', path)?.stamp ?? '');
   }
   view.copiedBytes = bytesIn(layout.work);
   // A copy that a power cut left empty would count as the task's change.
-  flush(layout.root);
+  flushTrees(layout.work);
   fs.writeFileSync(layout.view, serialize(view));
+  flushTrees(layout.view);
   return view;
 }
 
@@ -96,10 +104,11 @@ export function makeOverlay(layout: Layout, source: Source): View {
     for (const id of view.layers.slice(DIRECT_LAYERS)) makeStackable(layoutOf(layout.tasks, id));
     writeTree(layout.under, { base: view.base, deltas }, layout, ({ store }) => store !== 'base');
     markDeletions(layout.under, deltas);
-    flush(layout.root);
+    flushTrees(layout.under);
   }
   fs.mkdirSync(layout.work);
   fs.writeFileSync(layout.view, serialize(view));
+  flushTrees(layout.view);
   return view;
 }
 

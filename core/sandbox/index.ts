@@ -2,14 +2,13 @@ import { createHash } from 'node:crypto';
 import { closeSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, messageOf, Refusal } from '../../shared/errors.ts';
-import { Flusher } from '../files/flusher.ts';
 import { layoutIn } from '../files/layout.ts';
 import { ifPresent } from '../system/files.ts';
 import { flockExclusive } from '../system/libc.ts';
 import type { Home } from '../system/paths.ts';
 import { Cgroup, openHierarchies } from './cgroups.ts';
 import { startConfined } from './confined.ts';
-import { DiskGuard } from './disk-guard.ts';
+import { Disks } from './disk/index.ts';
 import { startOpen } from './open.ts';
 import { withholdDescriptors } from './process.ts';
 import { resolvePaths } from './resolve.ts';
@@ -28,8 +27,7 @@ function sentenceOf(error: unknown): Error {
 export function createSandbox(options: { home: Home; isolated: boolean; vaultFile: string }): Sandbox {
   const { home, isolated, vaultFile } = options;
   withholdDescriptors();
-  const flusher = new Flusher(home.tasks);
-  const guard = new DiskGuard(home.root);
+  const disks = new Disks(home);
 
   function cgroupOf(id: string): Cgroup {
     // A restored copy of a home has the same task ids.
@@ -53,12 +51,13 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
     const { id, spec, layers, uid } = launch;
     const cgroup = isolated ? cgroupOf(id) : undefined;
     await takeOver(id, lock, cgroup);
+    await disks.release(id);
     const { base, ...paths } = await resolvePaths(spec, home, vaultFile);
     const layout = layoutIn(home, id);
     const source = base === undefined ? undefined : { base, layers, closed: paths.closed };
-    if (!cgroup) return startOpen({ launch, layout, source, lock }, home.brokerSocket(id));
+    if (!cgroup) return startOpen({ launch, layout, source, lock, disks }, home.brokerSocket(id));
     if (!uid) throw new Error('A confined task needs a uid other than root.');
-    return startConfined({ launch, layout, source, lock }, { plan: { ...paths, layout, uid }, cgroup, guard });
+    return startConfined({ launch, layout, source, lock, disks }, { plan: { ...paths, layout, uid }, cgroup });
   }
 
   return {
@@ -78,8 +77,8 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
       }
     },
 
-    flush: () => flusher.flush(),
-    release: async () => {},
+    flush: (id) => disks.flush(id),
+    release: (id) => disks.release(id),
 
     async sweep(id) {
       const lock = ifPresent(() => openSync(home.task(id), 'r'));
@@ -87,8 +86,9 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
       let cgroup: Cgroup | undefined;
       try {
         cgroup = isolated ? cgroupOf(id) : undefined;
-      } catch {
+      } catch (error) {
         // Where no cgroup can be made, none was left.
+        if (!(error instanceof Refusal)) throw error;
       }
       await takeOver(id, lock, cgroup).finally(() => closeSync(lock));
     },

@@ -1,3 +1,3 @@
 // The sandbox's work that runs on a thread, because it blocks or enters a task's namespaces.
-export { discard, measure } from './disk-use.ts';
+export { countFiles, discard } from './disk/use.ts';
 export { prepareConfined, prepareOpen } from './prepare.ts';

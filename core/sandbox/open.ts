@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import type { Layout } from '../files/layout.ts';
 import type { Source } from '../files/view.ts';
 import { DIST } from '../system/paths.ts';
+import type { Disks } from './disk/index.ts';
 import { environmentOf } from './environment.ts';
 import { inThread } from './in-thread.ts';
 import { listenerOf } from './listener.ts';
@@ -17,10 +18,11 @@ export interface Start {
   source: Source | undefined;
   /** The task's lock, for a process to inherit that outlasts all of the task's. */
   lock: number;
+  disks: Disks;
 }
 
 /** Starts a worker as the core's own user, in a process group and a working folder of its own. */
-export async function startOpen({ launch, layout, source, lock }: Start, socket: string): Promise<Worker> {
+export async function startOpen({ launch, layout, source, lock, disks }: Start, socket: string): Promise<Worker> {
   const { fd, port } = await inThread('prepareOpen', layout, source);
   const proxy = listenerOf(fd);
   // PATH cannot hold a folder with a colon in its name.
@@ -28,24 +30,31 @@ export async function startOpen({ launch, layout, source, lock }: Start, socket:
   const bin = binFd === undefined ? layout.scratch : `/proc/${process.pid}/fd/${binFd}`;
   const watcher = spawnClean(['/bin/sh', '-c', WATCH], ['pipe', 'ignore', 'ignore', lock]);
   const watched = endOf(watcher);
-  const kill = () => void watcher.stdin?.end();
+  let killed = false;
+  const kill = () => {
+    killed = true;
+    watcher.stdin?.end();
+  };
   watcher.stdin?.on('error', () => {});
   const released = watched.then(() => binFd !== undefined && fs.closeSync(binFd));
   try {
     const env = environmentOf(launch, { home: layout.home, socket, bin, dist: DIST }, port);
+    const settle = disks.watch(disks.add(layout), { kill });
     const { child, streams, finish } = await spawnPiped(launcher(layout.work, env, launch.command));
     watcher.stdin?.write(`${child.pid}\n`);
     const signal = async (name: NodeJS.Signals) => child.kill(name, true);
     const exited = child.ended.then(exitOf).then(async (exit) => {
+      const wasKilled = killed;
       kill();
       await released;
       finish();
-      return exit;
+      return settle(exit, wasKilled);
     });
     return { ...streams, proxy, exited, kill, freeze: () => signal('SIGSTOP'), thaw: () => signal('SIGCONT') };
   } catch (error) {
     kill();
     proxy.close();
+    await disks.release(layout.id);
     throw error;
   }
 }

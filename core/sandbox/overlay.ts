@@ -20,8 +20,8 @@ export function gatherOverlay(trees: Trees, layout: Layout, view: View, uid: num
   const lowers = lowerLayers(layout, view);
   const base = trees.mapped(view.base, asTask(view.tree));
   const tasks = trees.mapped(layout.tasks, asTask({ uid: 0, gid: 0 }));
-  const own = trees.copy(layout.root, 0, 0);
-  fs.mkdirSync(join(layout.scratch, 'overlay'));
+  const own = trees.copy(layout.disk, 0, 0);
+  fs.mkdirSync(layout.overlay);
 
   return (stage) => {
     // Short relative names: the options hold 4,096 bytes, and a comma or colon in a path would split them.
@@ -32,9 +32,9 @@ export function gatherOverlay(trees: Trees, layout: Layout, view: View, uid: num
     for (const [index, lower] of lowers.entries()) {
       fs.symlinkSync(`tasks${lower.slice(layout.tasks.length)}`, String(index));
     }
-    const ownPath = (path: string) => join('own', relative(layout.root, path));
+    const ownPath = (path: string) => join('own', relative(layout.disk, path));
     const folders = `lowerdir=${[...lowers.keys(), 'base'].join(':')},upperdir=${ownPath(layout.work)}`;
-    mount('overlay', 'merged', NO_DEVICES, `${folders},workdir=${ownPath(layout.scratch)}/overlay,${FORMAT}`);
+    mount('overlay', 'merged', NO_DEVICES, `${folders},workdir=${ownPath(layout.overlay)},${FORMAT}`);
     return join(stage, 'merged');
   };
 }

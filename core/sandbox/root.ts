@@ -1,6 +1,7 @@
 // The file system that a confined task sees. Whatever is not named here is not there.
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import { codeOf } from '../../shared/errors.ts';
 import type { Layout } from '../files/layout.ts';
 import { ifPresent, isWithin } from '../system/files.ts';
 import { declare } from '../system/libc.ts';
@@ -20,6 +21,8 @@ const DEVICE_LINKS = {
   ptmx: 'pts/ptmx',
 };
 const MAX_TERMINALS = 64;
+/** What a file system without id maps answers, and a machine that allows no user namespaces. */
+const NO_ID_MAPS = ['EINVAL', 'EPERM', 'EACCES', 'ENOSPC', 'ENOTSUP'];
 
 const mknod = declare('int mknod(const char *path, uint mode, uint64_t device)');
 const chroot = declare('int chroot(const char *path)');
@@ -47,8 +50,9 @@ function share(trees: Trees, path: string, uids: string): { tree: number; mapped
   try {
     mounts.mapIds(tree, { uids, gids: NO_IDS });
     return { tree, mapped: true };
-  } catch {
+  } catch (error) {
     // Not every file system has id maps. There, the files' own modes decide.
+    if (!NO_ID_MAPS.includes(codeOf(error) ?? '')) throw error;
     return { tree, mapped: false };
   }
 }

@@ -19,8 +19,10 @@ function lastError(syscall: string): NodeJS.ErrnoException {
   return Object.assign(new Error(`${code}: ${syscall} failed`), { code, syscall });
 }
 
+const nameIn = (prototype: string) => prototype.replace(/^.*?(\w+)\(.*$/, '$1');
+
 /** A C function that throws where C returns -1. It is looked up at its first call, so declaring it costs nothing. */
-export function declare(prototype: string, name = prototype.replace(/^.*?(\w+)\(.*$/, '$1')) {
+export function declare(prototype: string, name = nameIn(prototype)) {
   let native: ReturnType<typeof libc.func> | undefined;
   return (...args: unknown[]): number => {
     native ??= libc.func(prototype);
@@ -28,6 +30,19 @@ export function declare(prototype: string, name = prototype.replace(/^.*?(\w+)\(
     if (result === -1) throw lastError(name);
     return result;
   };
+}
+
+/** As `declare`, for a function that may block: it runs on libuv's thread pool. */
+export function declareAsync(prototype: string) {
+  let native: ReturnType<typeof libc.func> | undefined;
+  return (...args: unknown[]): Promise<void> =>
+    new Promise((resolve, reject) => {
+      native ??= libc.func(prototype);
+      native.async(...args, (error: unknown, result: number) => {
+        if (error || result === -1) reject(error ?? lastError(nameIn(prototype)));
+        else resolve();
+      });
+    });
 }
 
 /** The address of a C function, to hand to another. */
@@ -41,7 +56,6 @@ export function pointerTo(array: Uint32Array): bigint {
 }
 
 const flock = declare('int flock(int fd, int operation)');
-const syncFileSystem = libc.func('int syncfs(int fd)');
 
 /** Takes the file's lock without waiting; false if another open file holds it. It lasts until `fd` is closed. */
 export function flockExclusive(fd: number): boolean {
@@ -54,20 +68,11 @@ export function flockExclusive(fd: number): boolean {
   }
 }
 
-/** Resolves once everything written to the file system that holds `fd` is on disk. Runs on the thread pool. */
-export function syncfs(fd: number): Promise<void> {
-  return new Promise((resolve, reject) => {
-    syncFileSystem.async(fd, (error: unknown, result: number) => {
-      if (error || result !== 0) reject(error ?? lastError('syncfs'));
-      else resolve();
-    });
-  });
-}
+/** Resolves once everything written to the file system that holds `fd` is on disk. */
+export const syncfs = declareAsync('int syncfs(int fd)');
 
 /** As `syncfs`, for a thread that may block. */
-export function syncfsBlocking(fd: number): void {
-  if (syncFileSystem(fd) !== 0) throw lastError('syncfs');
-}
+export const syncfsBlocking = declare('int syncfs(int fd)');
 
 export const fcntl = declare('int fcntl(int fd, int command, int value)');
 

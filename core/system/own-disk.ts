@@ -14,7 +14,7 @@ export interface DiskPlace {
 const [CLONE_FS, CLONE_NEWNS] = [0x200, 0x20000];
 const [MS_NOSUID, MS_NODEV, MS_NOATIME, MS_REC, MS_SLAVE] = [2, 4, 1 << 10, 1 << 14, 1 << 19];
 /** `discard` gives freed blocks back to the box's disk. The image's holes read as zeros, so no table needs clearing. */
-const OPTIONS = 'discard,noinit_itable,errors=remount-ro';
+const OPTIONS = 'discard,noinit_itable,commit=30,errors=remount-ro';
 
 const unshare = declare('int unshare(int flags)');
 const setns = declare('int setns(int fd, int type)');
@@ -85,6 +85,7 @@ export function whileFilling<T>({ image }: DiskPlace, room: Usage, work: () => T
 /** To be called before files are copied to a task's disk for it. What this throws must reach the sandbox. */
 export function roomForGiven({ image, disk }: DiskPlace, bytes: number, files: number): void {
   if (filling?.image !== image) {
+    fs.mkdirSync(disk, { recursive: true });
     ensureRoom(disk, bytes, files);
     return;
   }

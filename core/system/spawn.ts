@@ -16,6 +16,7 @@ const posixSpawn = declare(
 );
 const initActions = declare('int posix_spawn_file_actions_init(void *actions)');
 const addDup = declare('int posix_spawn_file_actions_adddup2(void *actions, int from, int to)');
+const addClose = declare('int posix_spawn_file_actions_addclose(void *actions, int fd)');
 const destroyActions = declare('int posix_spawn_file_actions_destroy(void *actions)');
 const initAttributes = declare('int posix_spawnattr_init(void *attributes)');
 const setFlags = declare('int posix_spawnattr_setflags(void *attributes, short flags)');
@@ -27,6 +28,8 @@ export interface SpawnOptions {
   env: Record<string, string | undefined>;
   /** The descriptors that become its 0, 1, 2 and so on. None may be lower than its place. */
   stdio: number[];
+  /** Descriptors that it must not hold even until it starts its program. */
+  close?: number[];
   ownSession: boolean;
 }
 
@@ -44,7 +47,7 @@ export interface Child {
 }
 
 /** Starts a program from any thread, whose namespaces and filters it inherits. Its pid must be given to `adopt`. */
-export function spawnProcess(argv: string[], { env, stdio, ownSession }: SpawnOptions): number {
+export function spawnProcess(argv: string[], { env, stdio, close = [], ownSession }: SpawnOptions): number {
   const variables = Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`));
   if ([...argv, ...variables].some((word) => word.includes('\0'))) {
     throw new Error('A command or variable cannot hold a NUL character.');
@@ -56,6 +59,7 @@ export function spawnProcess(argv: string[], { env, stdio, ownSession }: SpawnOp
   setFlags(attributes, SET_SIGNAL_DEFAULTS | SET_SIGNAL_MASK | (ownSession ? SET_SESSION : 0));
   initActions(actions);
   try {
+    for (const fd of close) addClose(actions, fd);
     for (const [place, fd] of stdio.entries()) addDup(actions, fd, place);
     const errno = posixSpawn(pid, argv[0], actions, attributes, [...argv, null], [...variables, null]);
     if (errno === 0) return pid[0] as number;

@@ -40,7 +40,8 @@ describeAsRoot("a task's limits", () => {
   for (const [where, script] of Object.entries(writers)) {
     it(`stop it past its disk limit ${where}, and free the space`, async () => {
       const task = await rig.run(script, { limits, ...rig.workspace() });
-      expect(task).to.include({ overDisk: true, cause: 'The task went past its disk limit of 4 MiB.' });
+      expect(task).to.include({ overDisk: true });
+      expect(task.cause).to.match(/^The task went past its disk limit of 4 MiB/);
       expect(Number.parseInt(execFileSync('du', ['-sk', rig.home.tasks]), 10)).to.be.below(200);
       expect((await failure(rig.start('true', {}, task))).message).to.match(/thrown away/);
     });

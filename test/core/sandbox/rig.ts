@@ -155,6 +155,7 @@ export class Rig {
       worker.proxy.close();
       await worker.exited;
     }
+    await Promise.all(this.records.map(({ id }) => this.sandbox.release(id)));
     for (const cleanup of this.cleanups.reverse()) await cleanup();
     removeTrees(this.root);
   }

@@ -1,0 +1,136 @@
+import { MIB } from '../../../shared/limits.ts';
+import type { Usage } from '../../system/own-disk.ts';
+import { exceeds, NOTHING, plus } from './use.ts';
+
+/** Plain folders are counted this often even if the free space gives no cause: others may be freeing as it writes. */
+const RECOUNT_MS = 5000;
+/** If the disk loses this much while a task is being counted, the task is frozen until the count is done. */
+const LOST_IN_A_COUNT: Usage = { bytes: 16 * MIB, files: 512 };
+
+export type Breach = 'bytes' | 'files' | 'reserve';
+
+/** What a task's own disk says of itself. */
+export interface Reading {
+  used: Usage;
+  /** What it takes of the box's disk, or will once it is written out. */
+  takenBytes: number;
+  /** The part of that which the box's disk does not know of yet. */
+  owedBytes: number;
+}
+
+export interface Guarded {
+  /** With what it was given. */
+  limit: Usage;
+  /** A task's own disk is read at once. Plain folders are counted, which takes long. */
+  gauge: { read(): Reading } | { count(): Promise<Usage> };
+  hold(held: boolean): void;
+  stop(why: Breach): void;
+}
+
+/** What the guard knows of one task. */
+export class Account {
+  /** What it takes of the box's disk, as last read or counted. */
+  taken: Usage;
+  owedBytes = 0;
+  /** Whether `taken` is true of this moment. */
+  isExact = false;
+  isStopped = false;
+  /** The most that it had taken when it last had room, and what was spare then, until it has been judged once. */
+  readonly calm: Record<keyof Usage, { taken: number; spare?: number }>;
+  private readonly task: Guarded;
+  private readonly look: () => void;
+  private used: Usage;
+  /** All that the disk has lost since the last count began, which is the most that this task can have added. */
+  private lost = NOTHING;
+  private counting: { done: Promise<void>; lost: Usage; isUrgent: boolean } | undefined;
+  /** The most that it had taken when the box began to wait for a stopped task's space. */
+  private beforeWait: Usage | undefined;
+  private readonly heldFor = new Set<'count' | 'room'>();
+  private isJustCounted = true;
+  private countAgainAt = performance.now() + RECOUNT_MS;
+
+  constructor(task: Guarded, used: Usage, look: () => void) {
+    [this.task, this.used, this.look] = [task, used, look];
+    this.taken = 'read' in task.gauge ? { bytes: task.gauge.read().takenBytes, files: 0 } : used;
+    this.calm = { bytes: { taken: this.taken.bytes }, files: { taken: this.taken.files } };
+  }
+
+  mayHaveTaken(kind: keyof Usage): number {
+    return this.taken[kind] + this.lost[kind];
+  }
+
+  /** How much more it may add before it is past its limit. */
+  beforeLimit(kind: keyof Usage): number {
+    return this.task.limit[kind] - this.used[kind] - this.lost[kind];
+  }
+
+  stop(why: Breach): void {
+    if (!this.isStopped) this.task.stop(why);
+    this.isStopped = true;
+  }
+
+  /** Brings the figures up to date, given what the box's disk has lost since the last call, and enforces the limit. */
+  update(lost: Usage): void {
+    const { gauge, limit } = this.task;
+    if (this.isStopped) return;
+    if ('read' in gauge) {
+      const { used, takenBytes, owedBytes } = gauge.read();
+      Object.assign(this, { used, owedBytes, taken: { bytes: takenBytes, files: 0 }, isExact: true });
+    } else {
+      this.lost = plus(this.lost, lost);
+      [this.isExact, this.isJustCounted] = [this.isJustCounted, false];
+      if (this.counting) this.counting.lost = plus(this.counting.lost, lost);
+      const mayBeOver = exceeds(plus(this.used, this.lost), limit);
+      if (!this.isExact && (mayBeOver || performance.now() > this.countAgainAt)) this.recount(mayBeOver);
+    }
+    if (exceeds(this.used, limit)) this.stop(this.used.bytes > limit.bytes ? 'bytes' : 'files');
+  }
+
+  /** Starts a count, unless one is under way. It is urgent if the task may be breaking a rule meanwhile. */
+  recount(isUrgent: boolean): void {
+    const { gauge } = this.task;
+    if (!('count' in gauge)) return;
+    this.counting ??= { done: this.count(gauge), lost: NOTHING, isUrgent };
+    this.counting.isUrgent ||= isUrgent;
+    if (this.counting.isUrgent && exceeds(this.counting.lost, LOST_IN_A_COUNT)) this.hold('count', true);
+  }
+
+  /** While `mustWait`, freezes the task if it adds more than `trickle`. */
+  waitForRoom(mustWait: boolean, trickle: Usage): void {
+    const most = plus(this.taken, this.lost);
+    this.beforeWait = mustWait ? (this.beforeWait ?? most) : undefined;
+    this.hold('room', this.beforeWait !== undefined && exceeds(most, plus(this.beforeWait, trickle)));
+  }
+
+  /** Judges the task once more, now that its processes are gone. */
+  async countLast(): Promise<void> {
+    await this.counting?.done;
+    if (!this.isStopped) this.recount(false);
+    await this.counting?.done;
+    this.look();
+  }
+
+  private hold(why: 'count' | 'room', held: boolean): void {
+    if (held === this.heldFor.has(why)) return;
+    if (held) this.heldFor.add(why);
+    else this.heldFor.delete(why);
+    this.task.hold(this.heldFor.size > 0);
+  }
+
+  private async count(gauge: { count(): Promise<Usage> }): Promise<void> {
+    const began = performance.now();
+    try {
+      this.used = await gauge.count();
+      [this.taken, this.lost, this.isJustCounted] = [this.used, this.counting?.lost ?? NOTHING, true];
+    } catch (error) {
+      // The old figures stand, and the disk's losses go on being laid to this task.
+      console.error(`boxlog: A task's files could not be counted (${error}).`);
+      await new Promise((resolve) => setTimeout(resolve, RECOUNT_MS));
+    }
+    // A task with many files waits longer for a count that nothing calls for.
+    this.countAgainAt = performance.now() + RECOUNT_MS + 10 * (performance.now() - began);
+    this.counting = undefined;
+    this.look();
+    this.hold('count', false);
+  }
+}

@@ -1,0 +1,59 @@
+import { Semaphore } from '../../../shared/semaphore.ts';
+import { syncfs } from '../../system/libc.ts';
+import { diskSpace } from '../../system/space.ts';
+
+/** Of libuv's threads, so many are never given to tasks' disks: the log's own flushes run there too. */
+const THREADS_LEFT_FREE = 2;
+
+/** Whatever waits on a task's disk takes one of these. */
+export const diskThreads = new Semaphore(
+  Math.max((Number(process.env.UV_THREADPOOL_SIZE) || 4) - THREADS_LEFT_FREE, 1),
+);
+
+/** Flushes one file system. All who wait meanwhile share the next flush. */
+export class Flusher {
+  readonly fd: number;
+  /** Set by the first flush that fails. The kernel tells of lost writes once, so a later success would prove nothing. */
+  failure: Error | undefined;
+  /** Each is called once, when that happens. */
+  readonly onFailure = new Set<() => void>();
+  private running: Promise<unknown> | undefined;
+  private next: Promise<void> | undefined;
+
+  constructor(fd: number) {
+    this.fd = fd;
+  }
+
+  /** Resolves once all that was written before this call is on disk. Rejects with `failure`. */
+  flush(): Promise<void> {
+    // A flush under way may have passed over what the caller wrote. With none, those who come in this turn share one.
+    this.next ??= (this.running ?? new Promise(setImmediate)).then(() => {
+      this.next = undefined;
+      const flush = this.flushNow();
+      const finish = () => {
+        this.running = undefined;
+      };
+      this.running = flush.then(finish, finish);
+      return flush;
+    });
+    return this.next;
+  }
+
+  /** Resolves once no flush uses the descriptor. */
+  async idle(): Promise<void> {
+    await Promise.allSettled([this.running, this.next]);
+  }
+
+  private async flushNow(): Promise<void> {
+    if (this.failure) throw this.failure;
+    try {
+      await diskThreads.run(() => syncfs(this.fd));
+      // A file system that gave up after an error has nothing left to flush, and says that all is well.
+      if (diskSpace(this.fd).readOnly) throw new Error('the disk has gone read-only');
+    } catch (error) {
+      this.failure = error as Error;
+      for (const tell of this.onFailure) tell();
+      throw error;
+    }
+  }
+}

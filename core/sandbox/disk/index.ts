@@ -1,0 +1,126 @@
+import { openSync } from 'node:fs';
+import { messageOf, Refusal } from '../../../shared/errors.ts';
+import { formatSize } from '../../../shared/sizes.ts';
+import type { Layout } from '../../files/layout.ts';
+import type { Home } from '../../system/paths.ts';
+import { inThread } from '../in-thread.ts';
+import type { Exit } from '../types.ts';
+import type { Breach } from './account.ts';
+import { Flusher } from './flusher.ts';
+import { DiskGuard } from './guard.ts';
+import type { OpenedDisk } from './open.ts';
+import { TaskDisk } from './task-disk.ts';
+import { limitOf, plus } from './use.ts';
+
+/** A worker, as far as its disk goes. */
+export interface Writer {
+  kill(): void;
+  /** For a confined one. */
+  limits?: { diskBytes: number; pids(): number[]; hold(held: boolean): void };
+}
+
+/** To be called once a worker's processes are gone. Gives its exit, changed if its disk ended it. Never rejects. */
+export type Settle = (exit: Exit, wasKilled: boolean) => Promise<Exit>;
+
+const report = (what: string) => (error: unknown) => console.error(`boxlog: ${what} (${messageOf(error)}).`);
+
+function causeOf(breach: Breach, diskBytes: number): string {
+  if (breach === 'reserve') return "The task was stopped before it could fill the log's disk.";
+  const files = breach === 'files' ? `, which allows ${limitOf(diskBytes).files} files` : '';
+  return `The task went past its disk limit of ${formatSize(diskBytes)}${files}.`;
+}
+
+/** The disks of the tasks that this core has started and not yet released. */
+export class Disks {
+  private readonly home: Home;
+  private readonly guard: DiskGuard;
+  private readonly open = new Map<string, TaskDisk>();
+  private shared: Flusher | undefined;
+  private hasWarned = false;
+
+  constructor(home: Home) {
+    this.home = home;
+    this.guard = new DiskGuard(home.root);
+  }
+
+  /** Takes charge of what a start has prepared. Without `opened`, the task has plain folders and no limit. */
+  add(layout: Layout, opened?: OpenedDisk): TaskDisk {
+    if (opened?.whyShared && !this.hasWarned) {
+      this.hasWarned = true;
+      console.error(`boxlog: Tasks get plain folders: this machine cannot give them disks (${opened.whyShared}).`);
+    }
+    const disk = new TaskDisk(layout, () => this.sharedFlusher(), opened);
+    this.open.set(layout.id, disk);
+    // What the start wrote is flushed while the worker starts. A failure is read from `loss`.
+    if (disk.isOwn) disk.flush().catch(() => {});
+    return disk;
+  }
+
+  /** Stops the worker if a flush fails, or if it breaks a limit. */
+  watch(disk: TaskDisk, { kill, limits }: Writer): Settle {
+    const { layout, opened } = disk;
+    let broken: { cause: string; abandoned: Promise<void> } | undefined;
+    disk.onLoss = kill;
+    const watch =
+      limits &&
+      opened &&
+      this.guard.watch(
+        {
+          limit: plus(limitOf(limits.diskBytes), opened.given),
+          gauge: disk.isOwn ? disk : { count: () => inThread('countFiles', layout, limits.pids()) },
+          hold: limits.hold,
+          stop(breach) {
+            kill();
+            const abandoned = disk.abandon().catch(report(`The disk of task ${layout.id} was not shut down`));
+            broken = { cause: causeOf(breach, limits.diskBytes), abandoned };
+          },
+        },
+        opened.used,
+      );
+
+    return async (exit, wasKilled) => {
+      await watch?.lookLast();
+      // Its failure is read from `loss`. Whoever killed the worker is not kept waiting for files that it may not want.
+      if (!broken && !wasKilled) await disk.flushLast().catch(() => {});
+      if (broken) {
+        await broken.abandoned;
+        await disk.discard().catch(report(`The files of task ${layout.id} were not removed`));
+      }
+      watch?.end();
+      if (broken) return { code: exit.code || 1, cause: broken.cause, overDisk: true };
+      return disk.loss ? { code: exit.code || 1, cause: disk.loss } : exit;
+    };
+  }
+
+  async flush(id: string): Promise<void> {
+    const disk = this.open.get(id);
+    // An earlier run's own disk was flushed as it was unmounted, but its plain folders may not have been.
+    if (!disk) return this.flushWithoutWorker();
+    // On a full disk the flush would fail for good, while the step can be sent again once there is room.
+    if (this.guard.isFull && disk.isOwn && !disk.isFlushedAsIs) {
+      throw new Refusal('disk_full', "The box's disk has no room for the task's files.");
+    }
+    return disk.flush();
+  }
+
+  async release(id: string): Promise<void> {
+    const disk = this.open.get(id);
+    this.open.delete(id);
+    await disk?.close().catch(report(`The disk of task ${id} was not closed`));
+  }
+
+  private flushWithoutWorker(): Promise<void> {
+    return this.sharedFlusher()
+      .flush()
+      .catch((error) => {
+        throw new Refusal('unavailable', `The task's files could not be flushed to the disk (${messageOf(error)}).`);
+      });
+  }
+
+  /** A failure stays with the tasks that were writing then. Later ones start afresh, on the same descriptor. */
+  private sharedFlusher(): Flusher {
+    if (!this.shared || this.shared.failure)
+      this.shared = new Flusher(this.shared?.fd ?? openSync(this.home.tasks, 'r'));
+    return this.shared;
+  }
+}

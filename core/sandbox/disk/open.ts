@@ -1,0 +1,82 @@
+// On a thread, at a start: gives a task a disk of its own where the machine can, and plain folders where it cannot.
+import * as fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Layout } from '../../files/layout.ts';
+import { ifPresent } from '../../system/files.ts';
+import { flushEach } from '../../system/flush.ts';
+import { DiskTooSmall, onDisk, type Usage, whileFilling } from '../../system/own-disk.ts';
+import { NoOwnDisks, withNewImage } from './image.ts';
+import { countFiles, limitOf, NOTHING, plus, usageOfDisk } from './use.ts';
+
+/** What a start learned of a task's disk. */
+export interface OpenedDisk {
+  /** An open folder on its own disk, which keeps that mounted. Undefined if it has plain folders. */
+  fd?: number;
+  /** Why it has plain folders, if the machine is the reason. */
+  whyShared?: string;
+  used: Usage;
+  /** What the box put there for it, which does not count toward its limit. */
+  given: Usage;
+  /** Its own disk holds nothing that it could change or remove. */
+  isBlank: boolean;
+}
+
+/** The figures are a link's target, since a link is written whole or not at all. It also marks a finished first start. */
+const givenPath = (layout: Layout) => join(layout.disk, 'given');
+const readGiven = (layout: Layout): Usage | undefined =>
+  ifPresent(() => JSON.parse(fs.readlinkSync(givenPath(layout))));
+
+function isEmpty(folder: string): boolean {
+  const listing = fs.opendirSync(folder);
+  try {
+    return listing.readSync() === null;
+  } finally {
+    listing.closeSync();
+  }
+}
+
+function describe(layout: Layout, isOwn: boolean): OpenedDisk {
+  const count = () => (isOwn ? usageOfDisk(layout.disk) : countFiles(layout, []));
+  let [used, given] = [count(), readGiven(layout)];
+  if (!given) {
+    given = used;
+    fs.symlinkSync(JSON.stringify(given), givenPath(layout));
+    if (isOwn) used = count();
+  }
+  if (!isOwn) return { used, given, isBlank: false };
+  // Later flushes are of the image alone, so the way to it must be on disk now.
+  flushEach(layout.root, dirname(layout.root), layout.tasks);
+  // /tmp holds only the way to mount points, which a task cannot remove, unless that way is a link.
+  const linksInTmp = fs.readdirSync(layout.tmp, { withFileTypes: true }).some((entry) => entry.isSymbolicLink());
+  const isBlank = !linksInTmp && isEmpty(layout.home) && isEmpty(layout.work);
+  return { used, given, isBlank, fd: fs.openSync(layout.disk, 'r') };
+}
+
+/**
+ * Calls `fill` with the task's disk in place, to make its folders and what is in them. If `fill` asks for more room, it
+ * is called again on a larger, empty disk. A task that began with plain folders goes on with them.
+ */
+export function withDisk(layout: Layout, limitBytes: number, fill: () => void): OpenedDisk {
+  const filled = (isOwn: boolean) => {
+    fill();
+    return describe(layout, isOwn);
+  };
+  if (fs.existsSync(layout.image)) {
+    const resumed = onDisk(layout, () => readGiven(layout) && filled(true));
+    if (resumed) return resumed;
+  } else if (fs.existsSync(layout.home)) {
+    return filled(false);
+  }
+  for (let room = NOTHING; ; ) {
+    try {
+      const wanted = plus(limitOf(limitBytes), room);
+      return withNewImage(layout.image, wanted, () =>
+        onDisk(layout, () => whileFilling(layout, room, () => filled(true))),
+      );
+    } catch (error) {
+      if (error instanceof NoOwnDisks) return { ...filled(false), whyShared: error.message };
+      if (!(error instanceof DiskTooSmall)) throw error;
+      room = error.given;
+    }
+  }
+}
