@@ -50,6 +50,7 @@ const bundles = await Promise.all([
       'task-thread': 'core/boot/thread.ts',
       watcher: 'core/sandbox/watch/watcher.ts',
       starter: 'core/sandbox/watch/starter.ts',
+      'price-list': 'core/metering/price-list-main.ts',
       audit: 'core/log/audit-main.ts',
       app: 'core/apps/types.ts',
       testing: 'core/clients/testing/index.ts',

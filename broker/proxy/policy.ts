@@ -1,5 +1,6 @@
 import type { Socket } from 'node:net';
 import type { UpstreamRoute } from '../../shared/upstream.ts';
+import type { Meter } from '../meter/meter.ts';
 
 export interface SecretFinder {
   scrub(text: string): string;
@@ -15,6 +16,8 @@ export interface ProxyPolicy {
   /** The admin API's TCP port; 0 if it is off. */
   boxPort: number;
   upstreams(): UpstreamRoute[];
+  /** Takes the requests for upstreams that are model services. */
+  meter?: Meter;
   paused(): boolean;
   scrubber(): SecretFinder;
   /** Records that `host:port`, or a model request, was refused. The task is answered only once this has settled. */

@@ -11,8 +11,10 @@ export function unreachable(subject: string, error: unknown): Refusal {
   return new Refusal('unavailable', `${subject} could not be reached (${codeOf(error) ?? 'no valid reply'}).`);
 }
 
-function render({ message, code }: Refusal): { headers: Header[]; body: string } {
-  const body = `${JSON.stringify({ error: message, code })}\n`;
+const jsonOf = ({ message, code }: Refusal): object => ({ error: message, code });
+
+function render(json: object): { headers: Header[]; body: string } {
+  const body = `${JSON.stringify(json)}\n`;
   const headers: Header[] = [
     ['Content-Type', 'application/json'],
     ['Content-Length', String(Buffer.byteLength(body))],
@@ -27,9 +29,14 @@ function closeLater(socket: Socket): NodeJS.Timeout {
 
 /** Answers with the refusal. A reply that has begun is broken off instead, so that it can't pass for a whole one. */
 export function refuse(response: ServerResponse, refusal: Refusal): void {
+  refuseWith(response, STATUS[refusal.code], jsonOf(refusal));
+}
+
+/** As `refuse`, for a client that expects errors in another form than the box's. */
+export function refuseWith(response: ServerResponse, status: number, json: object): void {
   if (response.headersSent || response.destroyed) return void response.destroy();
-  const { headers, body } = render(refusal);
-  response.writeHead(STATUS[refusal.code], headers.flat()).write(body);
+  const { headers, body } = render(json);
+  response.writeHead(status, headers.flat()).write(body);
   const timer = closeLater(response.req.socket);
   finished(response.req.resume(), () => {
     clearTimeout(timer);
@@ -40,7 +47,7 @@ export function refuse(response: ServerResponse, refusal: Refusal): void {
 /** Answers with the refusal on a socket that Node's server has let go of, and closes it. */
 export function refuseSocket(client: Socket, refusal: Refusal, status: number = STATUS[refusal.code]): void {
   if (client.destroyed) return;
-  const { headers, body } = render(refusal);
+  const { headers, body } = render(jsonOf(refusal));
   client.write(headOf(`HTTP/1.1 ${status} ${STATUS_CODES[status]}`, [...headers, ['Connection', 'close']]));
   const timer = closeLater(client);
   client.once('close', () => clearTimeout(timer));

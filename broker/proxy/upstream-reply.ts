@@ -30,8 +30,16 @@ function decodersFor({ headers }: IncomingMessage): Transform[] {
   );
 }
 
-/** Passes a service's reply to the task as it arrives, unpacked and with no secret in its head or body. */
-export async function relayScrubbed(reply: IncomingMessage, response: ServerResponse, finder: () => SecretFinder) {
+/**
+ * Passes a service's reply to the task as it arrives, unpacked and with no secret in its head or body. The body goes
+ * through `taps` before it is scrubbed.
+ */
+export async function relayScrubbed(
+  reply: IncomingMessage,
+  response: ServerResponse,
+  finder: () => SecretFinder,
+  ...taps: Transform[]
+) {
   const status = reply.statusCode ?? 0;
   const empty = response.req.method === 'HEAD' || status === 204 || status === 304;
   const decoders = empty ? [] : decodersFor(reply);
@@ -40,5 +48,5 @@ export async function relayScrubbed(reply: IncomingMessage, response: ServerResp
     .filter(([name]) => scrub(name) === name)
     .flatMap(([name, value]) => [name, scrub(value)]);
   response.writeHead(status, headers).flushHeaders();
-  await pipeline([reply, ...decoders, scrubStream(finder), response]);
+  await pipeline([reply, ...decoders, ...taps, scrubStream(finder), response]);
 }

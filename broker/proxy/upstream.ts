@@ -1,92 +1,45 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
-import { unescape as percentDecode } from 'node:querystring';
-import { Refusal } from '../../shared/errors.ts';
-import type { UpstreamRoute } from '../../shared/upstream.ts';
-import { Blocked, dial } from './dial.ts';
+import type { ServerResponse } from 'node:http';
+import { Refusal, STATUS } from '../../shared/errors.ts';
+import { Capped, errorBody } from '../meter/refusals.ts';
 import { send } from './forward.ts';
-import { onwardHeaders } from './headers.ts';
 import type { ProxyPolicy } from './policy.ts';
-import { unreachable } from './refusals.ts';
-import { parseResource, type Resource } from './targets.ts';
+import { refuseWith, unreachable } from './refusals.ts';
+import { serveMetered } from './upstream-model.ts';
 import { relayScrubbed } from './upstream-reply.ts';
+import {
+  credentialFor,
+  dialService,
+  headersFor,
+  resourceAt,
+  showsPlaceholder,
+  type UpstreamRequest,
+} from './upstream-request.ts';
 
 export const UPSTREAM_PATH = /^\/upstream\/([^/?#]*)([^?#]*)\??([^#]*)/;
 
-/** TRACE is missing because it answers with the request, key and all. */
-const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'];
-const AUTH_HEADERS = ['authorization', 'x-api-key', 'api-key', 'x-goog-api-key'];
-const DROPPED_HEADERS = [
-  ...AUTH_HEADERS,
-  'cookie',
-  // With these a task could ask for a secret in pieces, or in a form that the scrubber does not know.
-  ...['range', 'if-range', 'accept-encoding', 'accept-charset'],
-  // Some servers let these stand in for the method, the path or the host.
-  ...['x-http-method-override', 'x-http-method', 'x-method-override', 'x-original-url', 'x-rewrite-url'],
-  ...['forwarded', 'x-forwarded-host'],
-];
-
-function showsPlaceholder({ headersDistinct }: IncomingMessage, { header, placeholder }: UpstreamRoute): boolean {
-  const values = [header.toLowerCase(), ...AUTH_HEADERS].flatMap((name) => headersDistinct[name] ?? []);
-  return values.some((value) => value.endsWith(placeholder));
-}
-
-/** Whether a server could read a `..` segment here. Some take `\` for `/`, stop at `;`, or decode more than once. */
-function climbs(path: string): boolean {
-  return /[/\\]\.\.(?![\w.-])/.test(percentDecode(percentDecode(percentDecode(path))));
-}
-
-/** The service's base URL with the task's path and query added. */
-function resourceAt(route: UpstreamRoute, path: string, query: string): Resource {
-  if (climbs(path)) throw new Refusal('bad_request', 'A path below an upstream must not hold a ".." segment.');
-  const base = URL.canParse(route.url) ? new URL(route.url) : undefined;
-  const service = base && parseResource(base.href);
-  if (!service) {
-    throw new Refusal('forbidden', `The URL of upstream ${route.name} must be http or https, with no user name.`);
-  }
-  const pathname = path ? base.pathname.replace(/\/+$/, '') + path : base.pathname;
-  const search = [base.search.slice(1), query].filter(Boolean).join('&');
-  return { ...service, path: search ? `${pathname}?${search}` : pathname };
-}
-
-/** The header value that carries the key, if this request may use it. */
-function credentialFor(request: IncomingMessage, route: UpstreamRoute): string {
-  const { name, header, credential } = route;
-  if (!showsPlaceholder(request, route)) {
-    throw new Refusal(
-      'unauthorized',
-      `Upstream ${name} needs the placeholder from the task's key variable in the ${header} header.`,
-    );
-  }
-  if (!METHODS.includes(request.method ?? '')) {
-    throw new Refusal('forbidden', `An upstream takes only ${METHODS.join(', ')}.`);
-  }
-  // Not `unavailable`: clients would retry for minutes before they showed the message.
-  if (credential === undefined) {
-    throw new Refusal('forbidden', `The vault has no key for upstream ${name}. Add it with: boxlog vault set NAME`);
-  }
-  if (/[^\t -~]/.test(credential)) {
-    throw new Refusal('forbidden', `The vault's key for upstream ${name} has a character that no header can carry.`);
-  }
-  return credential;
+async function servePlain({ route, path, query, response, policy, signal }: UpstreamRequest): Promise<void> {
+  const request = response.req;
+  const credential = credentialFor(request, route, showsPlaceholder(request, route));
+  const to = resourceAt(route, path, query);
+  const headers = headersFor(request, route, to, credential);
+  const reply = await send(request, await dialService(route, to, policy, signal), to.path, headers);
+  await relayScrubbed(reply, response, () => policy.scrubber());
 }
 
 /** Answers a request for `url`, a path below `/upstream/`, by asking that service with the vault's key. */
 export async function serveUpstream(response: ServerResponse, url: string, policy: ProxyPolicy, signal: AbortSignal) {
-  const request = response.req;
   const [, name, path = '', query = ''] = UPSTREAM_PATH.exec(url) ?? [];
   const route = policy.upstreams().find((candidate) => candidate.name === name);
   if (!route) throw new Refusal('not_found', 'The task has no such upstream. Give it one with --upstream NAME');
-  const credential = credentialFor(request, route);
-  const to = resourceAt(route, path, query);
-  const headers = onwardHeaders(request, to.host, [...DROPPED_HEADERS, route.header.toLowerCase()]);
-  headers.push(['Accept-Encoding', 'identity'], [route.header, credential]);
-
+  const rules = policy.meter && route.meter;
+  const asked = { route, path, query, response, policy, signal };
   try {
-    // An admin chose this address, which is as good as an exact entry in `hosts`.
-    const reply = await send(request, await dial(to, 'exact', policy.boxPort, signal), to.path, headers);
-    await relayScrubbed(reply, response, () => policy.scrubber());
+    await (rules ? serveMetered(asked, rules) : servePlain(asked));
   } catch (error) {
-    if (!(error instanceof Blocked)) throw unreachable(`The service of upstream ${route.name}`, error);
-    throw new Refusal('forbidden', `The URL of upstream ${route.name} leads to an address that no task may reach.`);
+    const refusal = error instanceof Capped ? error : unreachable(`The service of upstream ${route.name}`, error);
+    if (!rules) throw refusal;
+    const [status, code] =
+      refusal instanceof Capped ? [refusal.status, 'boxlog_cap'] : [STATUS[refusal.code], refusal.code];
+    refuseWith(response, status, errorBody(rules.service, status, refusal.message, code));
   }
 }

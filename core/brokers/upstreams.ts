@@ -17,9 +17,11 @@ function upstreamsOf(task: LiveTask, apps: Apps): Upstream[] {
 
 /** For the task's broker, which adds the key on the way out. */
 export function upstreamRoutes(task: LiveTask, apps: Apps, vault: Vault): UpstreamRoute[] {
-  return upstreamsOf(task, apps).map(({ name, url, header, secret, prefix = '' }) => {
+  const { modelTools: tools, record } = task.spec;
+  return upstreamsOf(task, apps).map(({ name, url, header, secret, prefix = '', meter: service }) => {
     const key = vault.get(secret);
-    return { name, url, header, credential: key ? prefix + key : undefined, placeholder: placeholderFor(task) };
+    const meter = service && { service, tools, content: record.content };
+    return { name, url, header, credential: key ? prefix + key : undefined, placeholder: placeholderFor(task), meter };
   });
 }
 

@@ -34,7 +34,10 @@ const count = z.int().check(z.minimum(0), z.maximum(MOST_TOKENS));
 const terms = z.object({ tier: z.optional(name), fast: z.optional(z.boolean()), usOnly: z.optional(z.boolean()) });
 export type Terms = z.infer<typeof terms>;
 
-/** What one model used. The first four are as in `Tokens`; each of the next four is a part of one of them. */
+/**
+ * What one model used. The first four counts are as in `Tokens`, each of the next four is a part of one of them, and
+ * the rest are uses of hosted tools. With no `input`, that of the call's worst case is charged.
+ */
 const usage = z.partial(
   z.object({
     model: name,
@@ -48,6 +51,8 @@ const usage = z.partial(
     outputImage: count,
     webSearches: count,
     fileSearches: count,
+    images: count,
+    containers: count,
   }),
 );
 export type ModelUsage = z.infer<typeof usage>;
@@ -61,8 +66,6 @@ const demand = z.object({
   answers: count,
   /** The longest-lived cache entry that it asks for. */
   caches: z.optional(z.enum(['briefly', 'hour'])),
-  /** Whether it takes or asks for sound or pictures that some models price above text. */
-  media: z.optional(z.boolean()),
   /** Other models that the service may run for it. */
   helpers: z.array(name).check(z.maxLength(MODELS_IN_A_CALL)),
   terms,

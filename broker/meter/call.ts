@@ -1,0 +1,59 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { Transform } from 'node:stream';
+import type { ResultReport } from '../../shared/link/model.ts';
+import type { SecretFinder } from '../proxy/policy.ts';
+import { relayScrubbed } from '../proxy/upstream-reply.ts';
+import { ReplyReader } from './reply/reader.ts';
+import type { Tally } from './reply/tally.ts';
+import type { CheckedRequest } from './request/index.ts';
+import type { ModelRoute } from './request/routes.ts';
+
+/** One call that the core has been told of. It ends in exactly one report. */
+export class Call {
+  /** The service may have the request. */
+  hasLeft = false;
+  private status = 0;
+  private ending: Promise<void> | undefined;
+  private readonly reader: ReplyReader;
+  private readonly route: ModelRoute;
+  private readonly likelyInput: number | undefined;
+  private readonly report: (result: ResultReport, tally: Tally) => Promise<void>;
+
+  constructor(route: ModelRoute, { hidesUsage = false, likelyInput }: CheckedRequest, report: Call['report']) {
+    this.route = route;
+    this.reader = new ReplyReader(route.api, hidesUsage);
+    this.likelyInput = likelyInput;
+    this.report = report;
+  }
+
+  /** The task gets each event as it comes, and the reply's end once the result and its cost are on disk. */
+  relay(reply: IncomingMessage, response: ServerResponse, finder: () => SecretFinder): Promise<void> {
+    this.status = reply.statusCode ?? 0;
+    const tap = new Transform({
+      transform: (chunk, _encoding, done) => done(null, this.reader.push(chunk)),
+      flush: (done) => {
+        tap.push(this.reader.end());
+        this.end().then(() => done(), done);
+      },
+    });
+    return relayScrubbed(reply, response, finder, tap);
+  }
+
+  /** Only the first end counts. `problem` says why the reply did not come whole. */
+  end(problem?: string): Promise<void> {
+    this.ending ??= this.report(this.result(problem), this.reader.tally);
+    return this.ending;
+  }
+
+  private result(problem: string | undefined): ResultReport {
+    const { status, hasLeft, likelyInput } = this;
+    const { tally } = this.reader;
+    // A service that answers with an error has done no work that it bills.
+    const isRefused = status >= 300;
+    const used = !hasLeft || isRefused ? { used: [] } : tally.used(likelyInput, this.route.kind === 'generate');
+    // Many clients hang up as soon as they have the last event.
+    const cut = tally.isFinished ? undefined : problem;
+    const error = tally.error ?? (isRefused ? `The service answered with status ${status}.` : cut);
+    return { status, stop: tally.stop, output: tally.text, error, terms: tally.terms, ...used };
+  }
+}

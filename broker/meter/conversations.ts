@@ -1,0 +1,74 @@
+import { sha256 } from '../../shared/truncate.ts';
+import { listOf, type Members, membersOf, textOf } from './json.ts';
+import { REMEMBERED_MESSAGES } from './limits.ts';
+import { render, toolNames } from './render.ts';
+
+export interface News {
+  text: string;
+  /** Call it once the text is on record. */
+  remember(): void;
+}
+
+/** What comes before the messages in every request. */
+function preambleOf(body: Members): string {
+  const system = render(body.system ?? body.instructions ?? membersOf(body.systeminstruction).parts);
+  return [system && `system: ${system}`, toolNames(body.tools ?? body.functions)].filter(Boolean).join('\n');
+}
+
+function messagesOf(body: Members): string[] {
+  const embedded = listOf(body.requests).map((request) => membersOf(request).content);
+  const lists = [body.messages, body.input, body.contents, body.prompt, body.content, embedded];
+  return lists.flatMap((list) => (typeof listOf(list)[0] === 'number' ? [render(list)] : listOf(list).map(render)));
+}
+
+/** The id of the reply that a request goes on from, if the service holds the conversation. */
+export function previousReply(body: Members): string | undefined {
+  return textOf(body.previousresponseid ?? membersOf(body.thread).previousmessageid) || undefined;
+}
+
+/**
+ * What a task's conversations have held so far. An agent sends the whole of one with each call, and may have several.
+ * A message is known by the hash of itself and all before it, so one that follows an edit counts as new.
+ */
+export class Conversations {
+  /** Hashes of messages, and the tokens that each reply's conversation had reached. The least recently used go first. */
+  private readonly known = new Map<string, number>();
+
+  /** The messages of a folded request that are not on record yet, after its preamble if that is not either. */
+  news(upstream: string, body: Members): News {
+    const messages = messagesOf(body).filter(Boolean);
+    const previous = previousReply(body);
+    let chain = `${upstream} ${previous}`;
+    const hashes = messages.map((message) => {
+      chain = sha256(chain + message);
+      return chain;
+    });
+    const preamble = preambleOf(body);
+    const preambleHash = sha256(preamble);
+    const old = hashes.findLastIndex((hash) => this.known.has(hash)) + 1;
+    const isOldPreamble = this.known.has(preambleHash) && (old > 0 || previous !== undefined);
+    // The same question under other instructions is another conversation.
+    const from = isOldPreamble ? old : Math.min(old, Math.max(messages.length - 1, 0));
+    return {
+      text: [isOldPreamble ? '' : preamble, ...messages.slice(from)].filter(Boolean).join('\n\n'),
+      remember: () => {
+        for (const hash of [...hashes.slice(-REMEMBERED_MESSAGES / 2), preambleHash]) this.keep(hash, 0);
+      },
+    };
+  }
+
+  noteReply(id: string, tokens: number): void {
+    this.keep(sha256(`reply ${id}`), tokens);
+  }
+
+  /** Undefined for a reply that this broker did not see. */
+  tokensUpTo(id: string): number | undefined {
+    return this.known.get(sha256(`reply ${id}`));
+  }
+
+  private keep(hash: string, tokens: number): void {
+    this.known.delete(hash);
+    this.known.set(hash, tokens);
+    if (this.known.size > REMEMBERED_MESSAGES) this.known.delete(this.known.keys().next().value as string);
+  }
+}

@@ -1,0 +1,140 @@
+import type { ServerResponse } from 'node:http';
+import { codeOf, messageOf, Refusal } from '../../shared/errors.ts';
+import { readBody } from '../../shared/http/body.ts';
+import type { ModelOutcomes, ModelRequest, ResultReport } from '../../shared/link/model.ts';
+import type { Scrubber } from '../../shared/scrub/scrubber.ts';
+import { Semaphore } from '../../shared/semaphore.ts';
+import type { MeterRules } from '../../shared/upstream.ts';
+import type { Header } from '../proxy/headers.ts';
+import type { SecretFinder } from '../proxy/policy.ts';
+import { Call } from './call.ts';
+import { Connections, type Onward } from './connections.ts';
+import { Conversations, type News } from './conversations.ts';
+import { HELD_REQUEST_BYTES, REQUEST_BYTES } from './limits.ts';
+import { Capped } from './refusals.ts';
+import { inputOf, type Tally } from './reply/tally.ts';
+import { encodeReport } from './reports.ts';
+import { unpack } from './request/body.ts';
+import { checkRequest } from './request/index.ts';
+import type { ModelRoute } from './request/routes.ts';
+
+/** What the meter uses of the link to the core. */
+interface Core {
+  scrubber: Scrubber;
+  ask(request: ModelRequest, body: string): Promise<{ outcome: ModelOutcomes[keyof ModelOutcomes] }>;
+}
+
+/** A request for a route that the upstream passes, from a task that may use the key. Its body is still unread. */
+export interface Exchange {
+  upstream: string;
+  rules: MeterRules;
+  route: ModelRoute;
+  /** Below the upstream, as the task wrote it. */
+  path: string;
+  /** Its headers say nothing of a body yet. */
+  onward: Onward;
+  response: ServerResponse;
+  finder(): SecretFinder;
+  /** Aborts when the task's connection closes, or its reply has ended. */
+  signal: AbortSignal;
+}
+
+const NO_NEWS: News = { text: '', remember: () => {} };
+const HUNG_UP = 'The task closed the connection before the reply ended.';
+
+function problemOf(error: unknown, hungUp: boolean): string {
+  if (error instanceof Refusal) return messageOf(error);
+  return hungUp ? HUNG_UP : `The connection to the service failed (${codeOf(error) ?? 'no valid reply'}).`;
+}
+
+/** Does the work on the bytes of one task's model calls, and lets none leave until the core has it on disk. */
+export class Meter {
+  private readonly core: Core;
+  private readonly conversations = new Conversations();
+  private readonly connections = new Connections();
+  private readonly bodies = new Semaphore(HELD_REQUEST_BYTES);
+  private calls = 0;
+
+  constructor(core: Core) {
+    this.core = core;
+  }
+
+  /** Resolves once the reply has been passed on. If it rejects, any call that began has been reported. */
+  async serve(exchange: Exchange): Promise<void> {
+    const { response, finder, signal } = exchange;
+    const {
+      'content-length': length,
+      'content-encoding': encoding,
+      'transfer-encoding': chunked,
+    } = response.req.headers;
+    const bytes = encoding || chunked ? REQUEST_BYTES : Math.min(Number(length ?? 0), REQUEST_BYTES);
+    const { call, reply } = await this.bodies.run((keepOnly) => this.send(exchange, keepOnly), bytes);
+    // Whichever side closes first, the other is closed with it, so the order tells who did.
+    let brokeOff = false;
+    reply.once('error', () => {
+      brokeOff = !signal.aborted;
+    });
+    await call.relay(reply, response, finder).catch(async (error) => {
+      reply.destroy();
+      await call.end(problemOf(error, !brokeOff && signal.aborted));
+      throw error;
+    });
+  }
+
+  private async send(exchange: Exchange, keepOnly: (bytes: number) => void) {
+    const { response, route, onward, signal } = exchange;
+    const sent = await readBody(response, REQUEST_BYTES);
+    const plain = await unpack(sent, response.req.headers['content-encoding']);
+    keepOnly(Math.max(sent.length, plain.length));
+    const { call, body, admitted } = this.announce(exchange, sent, plain);
+    const framing: Header[] = [
+      ['Content-Type', 'application/json'],
+      ['Content-Length', String(body.length)],
+    ];
+    const headers = route.kind === 'list' ? onward.headers : [...onward.headers, ...framing];
+    // The task may give up while its call waits for the cap.
+    const withdraw = (): void => void call.end(HUNG_UP).catch(() => {});
+    signal.addEventListener('abort', withdraw);
+    await admitted.finally(() => signal.removeEventListener('abort', withdraw));
+    try {
+      const reply = await this.connections.send({ ...onward, headers }, body, signal, () => {
+        call.hasLeft = true;
+      });
+      return { call, reply };
+    } catch (error) {
+      await call.end(problemOf(error, signal.aborted));
+      throw error;
+    }
+  }
+
+  /** Checks the request and tells the core of it. What was parsed is let go before the wait for the core's answer. */
+  private announce({ upstream, rules, route, path, signal }: Exchange, sent: Buffer, plain: Buffer) {
+    signal.throwIfAborted();
+    const { core, conversations } = this;
+    const request = checkRequest(route, plain, rules, conversations);
+    const { model, demand } = request;
+    const { text: input, remember } = rules.content ? conversations.news(upstream, request.body) : NO_NEWS;
+    const sha256 = process.getBuiltinModule('node:crypto').hash('sha256', sent);
+    const number = ++this.calls;
+    const report = { upstream, path, model, bytes: sent.length, sha256, input, demand };
+    const admitted = core
+      .ask({ op: 'modelCall', call: number }, encodeReport(report, core.scrubber))
+      .then(({ outcome }) => {
+        if (outcome.is === 'capped') throw new Capped(outcome.status, outcome.error);
+        // Counting a prompt's tokens must not keep it out of the record of the call that follows.
+        if (demand) remember();
+      });
+    const call = new Call(route, request, this.report.bind(this, number, rules));
+    return { call, body: request.onward, admitted };
+  }
+
+  private async report(call: number, rules: MeterRules, result: ResultReport, tally: Tally): Promise<void> {
+    const { core } = this;
+    const { id, usage, isFinished } = tally;
+    if (id && isFinished && usage.input !== undefined) {
+      this.conversations.noteReply(id, inputOf(usage) + (usage.output ?? 0));
+    }
+    const output = rules.content ? result.output : undefined;
+    await core.ask({ op: 'modelResult', call }, encodeReport({ ...result, output }, core.scrubber));
+  }
+}

@@ -1,0 +1,78 @@
+import { readFileSync, watchFile } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import { codeOf, messageOf } from '../../shared/errors.ts';
+import { validate } from '../../shared/validate.ts';
+import type { Journal } from '../state/journal.ts';
+import { type PolicyFields, policySchema } from './schema.ts';
+
+/** Polling, unlike inotify, follows a file through renames, links and mounts. */
+const POLL_MS = 200;
+
+function readText(path: string): string {
+  try {
+    // The decoder drops a byte order mark.
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return '{}';
+    throw codeOf(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA' ? new Error('It must be saved as UTF-8.') : error;
+  }
+}
+
+function parse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new Error(text.trim() ? `It is not valid JSON: ${messageOf(error)}.` : 'It is empty; write {} or remove it.');
+  }
+}
+
+function readPolicy(path: string): PolicyFields {
+  try {
+    return validate(policySchema, parse(readText(path)), 'It');
+  } catch (error) {
+    throw new Error(`The policy in ${path} cannot be used. ${messageOf(error)}`);
+  }
+}
+
+/** What an admin has set for the whole box in `policy.json`, which need not exist. */
+export class Policy {
+  /** The last good policy. An edit replaces the object, so read it anew for each decision. */
+  current: PolicyFields;
+  /** What is wrong with the file right now, if anything. */
+  problem: string | undefined;
+  private readonly path: string;
+
+  /** Throws, naming the field, if the file is there and cannot be used. */
+  constructor(path: string) {
+    this.path = path;
+    this.current = readPolicy(path);
+  }
+
+  /** Follows edits of the file, and logs each as a `settings` note with the fields that changed. */
+  watch(journal: Journal, warn: (problem: string) => void): void {
+    const reload = (): void => {
+      const changed = this.reload();
+      if (this.problem) warn(this.problem);
+      if (changed.length === 0) return;
+      const policy = Object.fromEntries(changed.map((field) => [field, this.current[field]]));
+      const note = { track: 'settings', data: { policy }, text: `policy.json changed: ${changed.join(', ')}.` };
+      void journal.retryUntilWritten(() => journal.write(undefined, ['note', note]));
+    };
+    watchFile(this.path, { interval: POLL_MS, persistent: false }, reload);
+    // The watcher compares with its own first look, and so misses an edit made since the boot read the file.
+    setTimeout(reload, POLL_MS).unref();
+  }
+
+  /** Returns the fields that changed. */
+  private reload(): (keyof PolicyFields)[] {
+    const before = this.current;
+    try {
+      this.current = readPolicy(this.path);
+      this.problem = undefined;
+    } catch (error) {
+      this.problem = `${messageOf(error)} The last good policy stays in force.`;
+    }
+    const fields = Object.keys(policySchema.shape) as (keyof PolicyFields)[];
+    return fields.filter((field) => !isDeepStrictEqual(before[field], this.current[field]));
+  }
+}
