@@ -37,7 +37,11 @@ function causeIn(lines: string[]): string | undefined {
     const found = lines.some((line) => sign.test(line)) ? cause(lines) : undefined;
     if (found) return found;
   }
-  const last = lines.findLast((line) => !AFTER_CAUSE.test(line) && !/^Node\.js v\d/.test(line));
+  // An error that was printed with its properties ends in a brace, whose opening one follows the last frame.
+  const properties = lines.at(-1) === '}' ? lines.findLastIndex((line) => /^at .* \{$/.test(line)) : -1;
+  const last = lines
+    .slice(0, properties < 0 ? undefined : properties)
+    .findLast((line) => !AFTER_CAUSE.test(line) && !/^Node\.js v\d/.test(line));
   return last && WARNING.test(last) && !NAMES_A_FAILURE.test(last) ? undefined : last;
 }
 

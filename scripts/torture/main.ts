@@ -1,4 +1,5 @@
-// `npm run torture`: kills, power cuts and full disks against a real box. docs/durability.md has the method.
+// `npm run torture`: kills, power cuts, full disks and hostile tasks against a real box. docs/durability.md has the method.
+
 import { spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
@@ -6,7 +7,7 @@ import { chmodSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { messageOf } from '../../shared/errors.ts';
-import { formatSize } from '../../shared/sizes.ts';
+import { hostileTasks } from './hostile.ts';
 import { seeded } from './random.ts';
 import { fullDisks, kills, powerCuts } from './trials.ts';
 
@@ -14,6 +15,7 @@ const TRIALS = [
   { name: 'kills', run: kills, rounds: 200, shortRounds: 24 },
   { name: 'power-cuts', run: powerCuts, rounds: 20, shortRounds: 4 },
   { name: 'full-disks', run: fullDisks, rounds: 10, shortRounds: 2 },
+  { name: 'hostile-tasks', run: hostileTasks, rounds: 30, shortRounds: 5 },
 ];
 const USAGE = `Usage: npm run torture -- [--short] [--seed N] [${TRIALS.map(({ name }) => name).join('|')}]…`;
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -52,16 +54,8 @@ async function runTrials(root: string): Promise<number> {
     mkdirSync(folder, 0o711);
     const started = Date.now();
     try {
-      const { acknowledged, refused, logBytes } = await run({
-        folder,
-        rounds,
-        random: seeded(seed),
-        signal,
-      });
-      console.log(
-        `ok      ${rounds} ${name}: ${acknowledged} events acknowledged and none lost, ${refused} refused and absent; ` +
-          `${formatSize(logBytes)} in ${Math.round((Date.now() - started) / 1000)} s`,
-      );
+      const outcome = await run({ folder, rounds, random: seeded(seed), signal });
+      console.log(`ok      ${rounds} ${name} in ${Math.round((Date.now() - started) / 1000)} s: ${outcome}`);
     } catch (error) {
       failed = true;
       console.log(`FAILED  ${name}: ${signal.aborted ? 'interrupted' : messageOf(error)}`);

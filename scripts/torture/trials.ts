@@ -1,9 +1,11 @@
 // Each trial puts an isolated box under load, hurts it again and again, and throws if the one rule is broken.
+
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TestBox, type TestTask, until } from '../../core/clients/testing/index.ts';
 import { Home } from '../../core/system/paths.ts';
 import { GIB, MIB } from '../../shared/limits.ts';
+import { formatSize } from '../../shared/sizes.ts';
 import { LoopDisk } from './disks.ts';
 import { Ledger } from './ledger.ts';
 import { Load } from './load.ts';
@@ -56,10 +58,8 @@ async function underLoad({ rounds, random, signal }: Trial, home: string, hurt: 
   const { code, stdout } = await box.cli(['verify']);
   if (code !== 0) throw new Error(`boxlog verify disagrees: ${stdout}`);
   const { acknowledged, refused } = ledger;
-  return { acknowledged: acknowledged.size, refused: refused.size, logBytes: log.length };
+  return `${acknowledged.size} events acknowledged and none lost, ${refused.size} refused and absent; ${formatSize(log.length)}`;
 }
-
-export type Figures = Awaited<ReturnType<typeof underLoad>>;
 
 async function onLoopDisk(trial: Trial, bytes: number, hurt: (disk: LoopDisk, rig: Rig) => Promise<void>) {
   const disk = new LoopDisk(trial.folder, bytes);
@@ -71,7 +71,7 @@ async function onLoopDisk(trial: Trial, bytes: number, hurt: (disk: LoopDisk, ri
 }
 
 /** SIGKILL for the core and for a broker, in turn. */
-export function kills(trial: Trial): Promise<Figures> {
+export function kills(trial: Trial): Promise<string> {
   return underLoad(trial, trial.folder, async ({ box, tasks, round }) => {
     if (round % 2 === 0) {
       await box.crash();
@@ -98,7 +98,7 @@ export async function writeFileAndStep(box: TestBox): Promise<() => Promise<void
   };
 }
 
-export function powerCuts(trial: Trial): Promise<Figures> {
+export function powerCuts(trial: Trial): Promise<string> {
   return onLoopDisk(trial, GIB, async (disk, { box, ledger, round }) => {
     // Not in every round, since the flush of a task's files would also do the work of a missing fsync of the log.
     const checkFile = round % 2 === 1 ? await writeFileAndStep(box) : undefined;
@@ -111,7 +111,7 @@ export function powerCuts(trial: Trial): Promise<Figures> {
 }
 
 /** Fills the disk until writers get 507, then frees it. In every other round the core is killed and boots meanwhile. */
-export function fullDisks(trial: Trial): Promise<Figures> {
+export function fullDisks(trial: Trial): Promise<string> {
   return onLoopDisk(trial, 256 * MIB, async (disk, { box, load, round }) => {
     const refusing = (before = load.diskFull) => until('writers to get 507', () => load.diskFull > before + 50);
     disk.fill();

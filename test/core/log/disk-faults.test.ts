@@ -73,6 +73,46 @@ describe('a full disk', () => {
     expect(readLog(box)).to.have.length(6);
   });
 
+  it('obeys a pause, a denial and a cancel at once, and logs them once there is room', async () => {
+    const box = await start({ env: { BOX_APPROVAL_WAIT_MS: '20000' } });
+    const [asking, cancelled] = [await box.spawn(), await box.spawn()];
+    const worker = await box.spawn({ command: ['sh', '-c', 'echo $$; exec sleep 600'] });
+    const pid = await until('a worker', async () =>
+      Number(ok(await box.api('GET', `/api/tasks/${worker.id}/output`)).output),
+    );
+    const answer = asking.post('/ask', { key: 'k', question: 'May I?' });
+    const path = `/api/approvals/${(await box.waitForApproval()).id}`;
+    const [log, makeRoom] = [logText(box), leaveRoom(box, 0)];
+    const inForce = /in force but not yet on disk/;
+
+    expectRefusal(await box.api('POST', path, { approved: true }), 507, /nothing was written/);
+    expectRefusal(await box.api('POST', path, { approved: false, by: 'ann' }), 507, inForce);
+    expect(ok(await answer)).to.eql({ approved: false });
+    expectRefusal(await box.api('POST', path, { approved: true }), 507, /denial is in force/);
+    expect(await box.pendingApprovals()).to.eql([]);
+
+    expectRefusal(
+      await box.api('POST', `/api/tasks/${cancelled.id}/finish`, { ok: false, error: 'enough' }),
+      507,
+      inForce,
+    );
+    expectRefusal(await cancelled.post('/step', { text: 'more' }), 409);
+
+    expectRefusal(await box.api('POST', '/api/pause'), 507, inForce);
+    await until('the worker to stop', () => readFileSync(`/proc/${pid}/stat`, 'utf8').includes(') T '));
+    expectRefusal(await asking.post('/step', { text: 'more' }), 503, /paused/);
+    expectRefusal(await box.api('POST', '/api/resume'), 507, /nothing was written/);
+    expect(ok(await box.api('GET', '/api/health')).paused).to.equal(true);
+    expect(logText(box)).to.equal(log);
+
+    makeRoom();
+    await box.waitForEvent({ track: 'kill-switch', data: { paused: true } });
+    await asking.waitForEvent({ type: 'approval.answered', approved: false, by: 'ann' });
+    expect(await cancelled.ended()).to.include({ state: 'failed', error: 'enough' });
+    expect(ok(await box.api('POST', '/api/resume')).paused).to.equal(false);
+    ok(await asking.post('/step', { text: 'more' }));
+  });
+
   it('stops in good order while an end is held', async () => {
     const box = await start();
     const task = await box.fake('sleep 600');
@@ -172,6 +212,21 @@ describe('a log that is replaced under a running core', () => {
     await box.restart();
     expect((await task.now()).step).to.equal('not in the copy');
   });
+
+  for (const next of ['a stop', 'a step']) {
+    it(`loses nothing that was acknowledged if ${next} follows at once`, async () => {
+      const box = await start();
+      const task = await box.spawn();
+      copyFileSync(logPath(box), join(box.home, 'edited'));
+      ok(await task.post('/step', { text: 'not in the copy' }));
+      renameSync(join(box.home, 'edited'), logPath(box));
+      if (next === 'a step') await failureOf(task.post('/step', { text: 'never acknowledged' }));
+      await box.stop();
+      const saved = readdirSync(box.home).filter((name) => name.startsWith('log.displaced'));
+      expect(saved).to.have.length(1);
+      expect(readFileSync(join(box.home, saved[0]), 'utf8')).to.include('not in the copy');
+    });
+  }
 
   it('ends the core if it is emptied in place, whether or not more is appended', async () => {
     for (const appends of [0, 1]) {

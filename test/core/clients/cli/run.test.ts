@@ -38,6 +38,32 @@ describe(`boxlog run, ${isRoot ? 'with' : 'without'} isolation`, () => {
     expect((await box.cli(['run', '--', 'true'], 'x'.repeat(5e6))).code).to.equal(0);
   });
 
+  it('fails as a shell would when the reader of its output leaves', async () => {
+    const run = boxlog(box, ...sh('while :; do echo more; sleep 0.01; done'));
+    await until('output', () => run.stdout);
+    run.child.stdout.destroy();
+    expect((await run.ended).code).to.equal(141);
+    expect((await latest()).error).to.match(/reader of its output has gone/);
+  });
+
+  it('fails an external command that a real-time signal kills', async () => {
+    expect(await box.cli(sh('kill -34 $$', '--external'))).to.include({ code: 162 });
+    expect(await latest()).to.include({ state: 'failed', error: 'The worker was killed by SIGRTMIN.' });
+  });
+
+  it('takes the start of an id, last, and durations', async () => {
+    const id = (await printed(box, ...sh('true', '--detach', '--timeout', '1.5h', '--budget-cents', '7'))).trim();
+    for (const short of ['last', id.slice(0, 8)]) {
+      expect((await printedJson(box, 'show', short)).task).to.include({
+        id,
+        timeoutSeconds: 5400,
+        modelBudgetCents: 7,
+      });
+    }
+    await expectFailure(box, ['cancel', 't'], /More than one task starts with t/);
+    await expectFailure(box, ['log', '--task', 'nope'], /no task nope/);
+  });
+
   it('exits as a shell would for a missing program or a signal', async () => {
     expect(await box.cli(['run', '--', 'no-such-program'])).to.include({ code: 127 });
     expect((await latest()).error).to.match(/not found/);
