@@ -2,6 +2,7 @@ import { Refusal } from '../shared/errors.ts';
 import { Link } from '../shared/link/link.ts';
 import type { Answer, Assignment, Conditions, FromBroker, Reply, Request, ToBroker } from '../shared/link/messages.ts';
 import { Scrubber } from '../shared/scrub/scrubber.ts';
+import { TrafficCounter } from './proxy/traffic.ts';
 import { RefusalReports } from './refusal-reports.ts';
 
 interface Waiter {
@@ -22,6 +23,7 @@ export class CoreLink {
   private readonly link: Link<ToBroker, FromBroker>;
   private readonly waiters = new Map<number, Waiter>();
   private lastId = 0;
+  readonly traffic = new TrafficCounter((report) => this.tell(report));
   readonly refusals = new RefusalReports((counts) => this.tell({ op: 'refused', counts }));
 
   constructor(fd: number, onAssign: (assignment: Assignment) => void, onClose: () => void) {
@@ -32,10 +34,12 @@ export class CoreLink {
         const waiter = this.waiters.get(head.id) as Waiter;
         waiter.parts ??= [];
         waiter.parts.push(body);
+      } else if (head.op === 'hangUp') {
+        this.traffic.hangUp();
       } else if (head.op === 'ping') {
         this.tell({ op: 'pong' });
       } else if (head.op === 'secrets') {
-        this.scrubber = new Scrubber(head.values);
+        this.scrubber = new Scrubber(head.secrets, this.scrubber);
         this.secretsVersion = head.version;
       } else if (head.op === 'conditions') {
         this.conditions = head;

@@ -46,7 +46,10 @@ async function serve(assignment: Assignment): Promise<void> {
       boxPort: assignment.boxPort,
       upstreams: () => core.conditions.upstreams,
       paused: () => core.conditions.paused,
-      scrubber: () => core.scrubber,
+      // A credential in a service's reply is the task's to see.
+      scrubber: () => core.scrubber.vaultOnly,
+      allowed: async (host) => void (await core.ask({ op: 'allowed', host })),
+      connected: (host, socket) => core.traffic.track(host, socket),
       blocked: async (host) => void (await core.ask({ op: 'blocked', host })),
     }).listen(handle);
   });

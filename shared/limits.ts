@@ -52,5 +52,3 @@ export const REPLY_PART_BYTES = 64 * KIB;
 export const TASK_DISK_BYTES = 5 * GIB;
 export const TASK_MEMORY_BYTES = 2 * GIB;
 export const TASK_PROCESSES = 512;
-export const BLOCKED_EVENTS = 1000;
-export const BLOCKED_REPEAT_MS = 5000;

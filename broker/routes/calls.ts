@@ -7,6 +7,7 @@ import { JsonWriter, quote } from '../../shared/json/write.ts';
 import { CALL_AT_ONCE_BYTES } from '../../shared/limits.ts';
 import { askBody, callBody, checkKey, keyUsedForOtherCall } from '../../shared/requests.ts';
 import type { Scrubber } from '../../shared/scrub/scrubber.ts';
+import { CREDENTIAL_MASK } from '../../shared/scrub/spans.ts';
 import { sha256 } from '../../shared/truncate.ts';
 import { route } from '../session.ts';
 
@@ -17,7 +18,10 @@ const PENDING =
 function checkSameCall(firstLine: Buffer, sent: { tool: string; input: unknown }, scrubber: Scrubber): void {
   const event = parseStored<EventOf<'tool.call' | 'approval.asked'>>(firstLine);
   const first = 'approval' in event ? event.approval.call : event;
-  if (first?.tool !== sent.tool || !sameContent(first.input, sent.input, scrubber)) throw keyUsedForOtherCall();
+  // Two inputs that differ in a credential are logged alike, so then only the digest can tell.
+  const hidesCredential = firstLine.includes(CREDENTIAL_MASK);
+  if (first?.tool !== sent.tool || hidesCredential || !sameContent(first.input, sent.input, scrubber))
+    throw keyUsedForOtherCall();
 }
 
 export const call = route({
@@ -36,9 +40,15 @@ export const call = route({
       input: new JsonWriter(scrubber).write(fields.input),
     }));
     const { tool, input } = result;
-    const digest = sha256(quote(tool) + canonical(fields.input, masks > 0 ? scrubber : NO_SECRETS)).slice(0, 32);
+    // The log hides credentials, and the tool needs them.
+    const real = masks > 0 ? new JsonWriter(scrubber.vaultOnly).write(fields.input) : input;
+    const digest = sha256(quote(tool) + canonical(fields.input, masks > 0 ? scrubber.vaultOnly : NO_SECRETS)).slice(
+      0,
+      32,
+    );
+    const head = { op: 'call', key, tool, loggedBytes: Buffer.byteLength(input), version, masks } as const;
     const send = (digest: string) =>
-      core.offer({ op: 'call', key, tool, digest, version, masks }, input, CALL_AT_ONCE_BYTES);
+      core.offer({ ...head, digest }, real === input ? input : input + real, CALL_AT_ONCE_BYTES);
     let answer = await send(digest);
     if (answer.outcome.is === 'otherDigest') {
       checkSameCall(answer.body, { tool, input: fields.input }, core.scrubber);

@@ -33,6 +33,7 @@ async function append(session: Session, type: WorkerEvent, fields: { key?: strin
   const line = ({ seq, at, prev }: Required<Omit<Envelope, 'task'>>, own: string): string =>
     lineHead(seq, at, type, task.task) + own + lineTail(prev);
   if (outcome.is === 'logged') return line(outcome, text);
+  if (outcome.is === 'stale') return append(session, type, fields);
   if (outcome.is === 'rewritten') return body.toString();
   session.checkBacklog();
   const {
@@ -48,6 +49,30 @@ async function append(session: Session, type: WorkerEvent, fields: { key?: strin
     throw new Refusal('conflict', `This key was used for other content, at seq ${seq}; use a new key.`);
   }
   return line({ seq, at, prev }, encodeFields(type, logged, core.scrubber));
+}
+
+async function appendBatch(session: Session, batch: object[]): Promise<string> {
+  const { core, task } = session;
+  const { scrubber, secretsVersion: version } = core;
+  let masks = 0;
+  const lines = batch.map((fields, index) => {
+    const { result: text, masks: own } = scrubber.counting(() => encodeFields('task.step', fields, scrubber));
+    masks += own;
+    // The limit is on the step as it was sent, braces included.
+    const sent = own === 0 ? text : encodeFields('task.step', fields, NO_SECRETS);
+    if (sent.length * 3 + 2 > task.stepBytes && Buffer.byteLength(sent) + 2 > task.stepBytes) {
+      throw tooLarge(`Step ${index + 1} of the batch`, task.stepBytes);
+    }
+    return text;
+  });
+  const text = lines.join('\n');
+  const bytes = Buffer.byteLength(text) + 1 + lines.length * (envelopeBytes('task.step', task.task) - 1);
+  checkFits(core, bytes);
+  const { outcome } = await core.ask({ op: 'append', type: 'task.step', version, masks }, text);
+  // A batch has no key, so it is either logged or stale.
+  if (outcome.is !== 'logged') return appendBatch(session, batch);
+  const { seq } = outcome;
+  return `{"first":${seq},"last":${seq + lines.length - 1}}`;
 }
 
 export const step = route({
@@ -99,25 +124,5 @@ export const steps = route({
   summary: 'Log up to 1,000 steps as adjacent lines, all or none. Answers with the first and last seq.',
   schema: stepsBody,
   large: true,
-  async handle({ core, task }, batch) {
-    const { scrubber, secretsVersion: version } = core;
-    let masks = 0;
-    const lines = batch.map((fields, index) => {
-      const { result: text, masks: own } = scrubber.counting(() => encodeFields('task.step', fields, scrubber));
-      masks += own;
-      // The limit is on the step as it was sent, braces included.
-      const sent = own === 0 ? text : encodeFields('task.step', fields, NO_SECRETS);
-      if (sent.length * 3 + 2 > task.stepBytes && Buffer.byteLength(sent) + 2 > task.stepBytes) {
-        throw tooLarge(`Step ${index + 1} of the batch`, task.stepBytes);
-      }
-      return text;
-    });
-    const text = lines.join('\n');
-    const bytes = Buffer.byteLength(text) + 1 + lines.length * (envelopeBytes('task.step', task.task) - 1);
-    checkFits(core, bytes);
-    const { outcome } = await core.ask({ op: 'append', type: 'task.step', version, masks }, text);
-    // A batch has no key, so it is never a replay.
-    const { seq } = outcome as { seq: number };
-    return `{"first":${seq},"last":${seq + lines.length - 1}}`;
-  },
+  handle: appendBatch,
 });

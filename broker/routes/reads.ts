@@ -36,7 +36,7 @@ export const task = route({
     session.checkBacklog();
     // Both are scrubbed again, since a value may have become a secret after it was logged.
     const view = JSON.parse(await relay('task', core));
-    let part = `{"task":{${encodeFields('task', view, core.scrubber)}},"steps":[`;
+    let part = `{"task":{${encodeFields('task', view, core.scrubber.vaultOnly)}},"steps":[`;
     response.setHeader('content-type', 'application/json');
     let separator = '';
     for (let afterLine: number | undefined = 0; afterLine !== undefined; part = '') {

@@ -18,7 +18,7 @@ import type { Parts } from './parts.ts';
 const STDIN_BYTES = MIB;
 
 export function attach(
-  box: Parts<'supervisor' | 'views' | 'vault'>,
+  box: Parts<'supervisor' | 'views' | 'secrets' | 'vault'>,
   request: IncomingMessage,
   socket: Duplex,
   head: Buffer,
@@ -36,7 +36,7 @@ export function attach(
   async function start(spec: unknown): Promise<Lifecycle | undefined> {
     try {
       const lifecycle = await supervisor.create(
-        validate(specSchema, withDependentDefaults(spec, views), 'The spec'),
+        validate(specSchema, withDependentDefaults(spec, box), 'The spec'),
         attachment,
       );
       const { record, ended } = lifecycle.task;

@@ -11,6 +11,7 @@ import type { Settings } from '../system/settings.ts';
 import type { Controls } from '../tasks/controls.ts';
 import type { FileControls } from '../tasks/file-controls.ts';
 import type { Supervisor } from '../tasks/supervisor.ts';
+import type { TaskSecrets } from '../vault/task-secrets.ts';
 import type { BearerTokens } from '../vault/tokens.ts';
 import type { Vault } from '../vault/vault.ts';
 
@@ -22,6 +23,7 @@ export interface AllParts {
   views: TaskViews;
   live: ReadonlyMap<string, LiveTask>;
   vault: Vault;
+  secrets: TaskSecrets;
   tokens: BearerTokens;
   apps: Apps;
   readers: Readers;

@@ -8,6 +8,7 @@ import { Approvals } from '../calls/approvals.ts';
 import { Calls } from '../calls/calls.ts';
 import { createFiles } from '../files/index.ts';
 import type { Log } from '../log/log.ts';
+import { Observers } from '../observed/index.ts';
 import { createSandbox } from '../sandbox/index.ts';
 import { Integrity } from '../state/integrity.ts';
 import { Journal } from '../state/journal.ts';
@@ -18,31 +19,37 @@ import type { Settings } from '../system/settings.ts';
 import { Controls } from '../tasks/controls.ts';
 import { FileControls } from '../tasks/file-controls.ts';
 import { Supervisor } from '../tasks/supervisor.ts';
+import type { TaskSecrets } from '../vault/task-secrets.ts';
 import type { Vault } from '../vault/vault.ts';
 
 export type Box = ReturnType<typeof assemble>;
 
+/** What a boot opens before all else. */
+interface Opened {
+  settings: Settings;
+  log: Log<State>;
+  vault: Vault;
+  secrets: TaskSecrets;
+  pool: BrokerPool;
+  warn(message: string): void;
+}
+
 /** Every part of the core, each given the parts that it uses. Nothing is started here. */
-export function assemble(
-  settings: Settings,
-  log: Log<State>,
-  vault: Vault,
-  pool: BrokerPool,
-  warn: (message: string) => void,
-) {
+export function assemble({ settings, log, vault, secrets, pool, warn }: Opened) {
   const { home, isolated, vaultFile, cacheEntries } = settings;
-  const journal = new Journal(log, vault, cacheEntries);
+  const journal = new Journal(log, secrets, cacheEntries);
   const live = new Map<string, LiveTask>();
   const taskLocks = new KeyedLock();
   const views = new TaskViews(journal, home, live, cacheEntries);
   const apps = new Apps(journal, vault);
-  const base = { settings, journal, vault, views, apps, taskLocks };
+  const observers = new Observers({ journal, vault });
+  const base = { settings, journal, vault, secrets, observers, views, apps, taskLocks };
 
   const sandbox = createSandbox({ home, isolated, vaultFile });
   const approvals = new Approvals(base);
   const calls = new Calls({ ...base, approvals });
-  const events = new WorkerEvents(base, sandbox);
-  const service = new BrokerService({ ...base, events, calls, approvals });
+  const events = new WorkerEvents({ ...base, sandbox });
+  const service = new BrokerService({ ...base, calls, approvals });
 
   const files = createFiles({
     home,

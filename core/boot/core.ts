@@ -8,6 +8,7 @@ import type { Progress } from '../log/replay.ts';
 import { stateReducer } from '../state/reducer.ts';
 import { noteVaultChanges } from '../state/vault-notes.ts';
 import type { Settings } from '../system/settings.ts';
+import { TaskSecrets } from '../vault/task-secrets.ts';
 import { loadTokens } from '../vault/tokens.ts';
 import { Vault } from '../vault/vault.ts';
 import { assemble, type Box } from './box.ts';
@@ -63,7 +64,8 @@ export async function startCore(settings: Settings, options: CoreOptions): Promi
   checkCanServe(settings);
   claimHome(home);
   const vault = new Vault(settings.vaultFile);
-  const warn = (message: string): void => options.warn(vault.scrubber.scrub(message));
+  const secrets = new TaskSecrets(vault, home);
+  const warn = (message: string): void => options.warn(secrets.scrubber().scrub(message));
   const die = (reason: string): never => {
     warn(`${reason}. The core is exiting; all that it acknowledged is in the log.`);
     process.exit(1);
@@ -73,7 +75,7 @@ export async function startCore(settings: Settings, options: CoreOptions): Promi
   process.on('unhandledRejection', (error) => warn(`Unhandled rejection: ${(error as Error)?.stack ?? error}`));
 
   const tokens = loadTokens(home);
-  vault.hide(Object.values(tokens));
+  vault.hideTokens(Object.values(tokens));
   const log = await Log.open({
     path: home.log,
     cacheFolder: home.cache,
@@ -88,8 +90,8 @@ export async function startCore(settings: Settings, options: CoreOptions): Promi
     warn(`The log ended in ${formatBytes(bytes)} of an unfinished line, which were cut off. ${copy}`);
   }
 
-  const pool = new BrokerPool(vault);
-  const box = assemble(settings, log, vault, pool, warn);
+  const pool = new BrokerPool(vault, secrets);
+  const box = assemble({ settings, log, vault, secrets, pool, warn });
   const { journal, supervisor, live, integrity } = box;
   await box.apps.loadAll(settings).catch((error) => Promise.reject(new Error(vault.scrubber.scrub(messageOf(error)))));
 

@@ -2,5 +2,6 @@
 import * as fileJobs from '../files/jobs.ts';
 import * as sandboxJobs from '../sandbox/jobs.ts';
 import { serveJobs } from '../system/threads.ts';
+import * as vaultJobs from '../vault/jobs.ts';
 
-serveJobs({ ...fileJobs, ...sandboxJobs });
+serveJobs({ ...fileJobs, ...sandboxJobs, ...vaultJobs });

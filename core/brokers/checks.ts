@@ -18,14 +18,16 @@ const scrubbed = z.extend(request, { version: whole, masks: whole, withheldBytes
 
 const HEADS: Record<FromBroker['op'], z.ZodMiniType> = {
   append: z.extend(scrubbed, { type: z.enum(WORKER_EVENTS), key: z.optional(key) }),
-  call: z.extend(scrubbed, { key, tool: name, digest: name }),
+  call: z.extend(scrubbed, { key, tool: name, digest: name, loggedBytes: whole }),
   ask: z.extend(scrubbed, { key, costCents: z.number().check(z.minimum(0)) }),
   steps: z.extend(request, { afterLine: whole }),
-  blocked: z.extend(request, { host: name }),
+  allowed: z.extend(request, { host: z.string() }),
+  blocked: z.extend(request, { host: z.string() }),
   task: request,
   tools: request,
   quota: request,
   listening: z.strictObject({ op: z.string() }),
+  traffic: z.strictObject({ op: z.string(), hosts: z.unknown(), last: z.optional(z.boolean()) }),
   pong: z.strictObject({ op: z.string() }),
   failed: z.strictObject({ op: z.string(), error: z.string() }),
   refused: z.strictObject({ op: z.string(), counts: z.partialRecord(z.enum(Object.keys(STATUS)), whole) }),

@@ -38,6 +38,11 @@ export class BrokerKeeper {
     await this.current?.ping();
   }
 
+  /** Has the broker close its connections to hosts, and report what they carried. */
+  hangUp(): void {
+    this.current?.link.send({ op: 'hangUp' });
+  }
+
   /** Has this broker, and any that replaces it, serve the task's proxy on a listening socket. */
   serveProxy(fd: number | undefined): void {
     this.proxy = fd;
@@ -73,9 +78,10 @@ export class BrokerKeeper {
     const { task, servers } = this;
     const { service } = servers;
     let reason = 'it exited as it started';
-    const broker = this.pool.take();
+    const broker = this.pool.take(task.id);
     broker.handle = new Requests(task, broker.link, servers, (report) => {
       if (report.op === 'refused') service.refused(task, report.counts);
+      else if (report.op === 'traffic') servers.observers.of(task).network.traffic(report);
       else if (report.op === 'pong') broker.ponged();
       else if (report.op === 'failed') reason = report.error;
       else {

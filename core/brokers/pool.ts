@@ -1,3 +1,4 @@
+import type { TaskSecrets } from '../vault/task-secrets.ts';
 import type { Vault } from '../vault/vault.ts';
 import { BrokerProcess } from './process.ts';
 
@@ -9,11 +10,13 @@ const REFILL_AFTER_MS = 25;
 export class BrokerPool {
   private readonly all = new Set<BrokerProcess>();
   private readonly vault: Vault;
+  private readonly secrets: TaskSecrets;
   private sentVersion: number;
   private refill: NodeJS.Timeout | undefined;
   private closed = false;
 
-  constructor(vault: Vault) {
+  constructor(vault: Vault, secrets: TaskSecrets) {
+    this.secrets = secrets;
     this.vault = vault;
     this.sentVersion = vault.version;
     vault.listeners.add(() => {
@@ -33,9 +36,11 @@ export class BrokerPool {
     }
   }
 
-  /** The caller must set its `handle` at once, or it is still a spare. */
-  take(): BrokerProcess {
+  /** Gives a broker that knows this task's secrets. */
+  take(task: string): BrokerProcess {
     const broker = this.spares()[0] ?? this.start();
+    broker.task = task;
+    this.sendSecrets(broker);
     this.refill ??= setTimeout(() => this.fill(), REFILL_AFTER_MS);
     return broker;
   }
@@ -47,7 +52,7 @@ export class BrokerPool {
   }
 
   private spares(): BrokerProcess[] {
-    return [...this.all].filter((broker) => !broker.handle);
+    return [...this.all].filter((broker) => broker.task === undefined);
   }
 
   private start(): BrokerProcess {
@@ -59,6 +64,10 @@ export class BrokerPool {
   }
 
   private sendSecrets(broker: BrokerProcess): void {
-    broker.link.send({ op: 'secrets', version: this.vault.version, values: [...this.vault.secrets] });
+    broker.link.send({
+      op: 'secrets',
+      version: this.vault.version,
+      secrets: this.secrets.scrubber(broker.task).secrets,
+    });
   }
 }

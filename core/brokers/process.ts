@@ -32,12 +32,13 @@ function startBroker(link: number): ChildProcess {
   return child;
 }
 
-/** One broker process and the private link to it. It is a spare until `handle` is set. */
+/** One broker process and the private link to it. It is a spare until it has a `task`. */
 export class BrokerProcess {
   readonly child: ChildProcess;
   readonly link: Link<FromBroker, ToBroker>;
   /** Resolves once the process is gone. */
   readonly gone: Promise<void>;
+  task: string | undefined;
   handle: LinkHandlers<FromBroker>['message'] | undefined;
   /** Why the core closed the link, if it did so for a fault. */
   failure: Error | undefined;

@@ -4,6 +4,7 @@ import { BROKER_REQUESTS, LINK_WINDOW_BYTES, MIB } from '../../shared/limits.ts'
 import type { Link } from '../../shared/link/link.ts';
 import type { FromBroker, Request, ToBroker } from '../../shared/link/messages.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
+import type { Observers } from '../observed/index.ts';
 import type { Journal } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
 import { Payload } from '../state/payload.ts';
@@ -15,6 +16,7 @@ import type { WorkerEvents } from './worker-events.ts';
 /** What serves brokers: `events` takes their appends, and `service` all else. */
 export interface Servers {
   journal: Journal;
+  observers: Observers;
   events: WorkerEvents;
   service: BrokerService;
   warn(message: string): void;

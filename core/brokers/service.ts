@@ -6,6 +6,7 @@ import type { Apps } from '../apps/apps.ts';
 import type { Approvals } from '../calls/approvals.ts';
 import type { Calls } from '../calls/calls.ts';
 import { joinLines } from '../log/stored-log.ts';
+import type { Observers } from '../observed/index.ts';
 import { uidsOf } from '../state/identity.ts';
 import type { Journal } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
@@ -16,7 +17,6 @@ import type { Vault } from '../vault/vault.ts';
 import { checkFields, checkText } from './checks.ts';
 import type { Served } from './replies.ts';
 import { upstreamRoutes } from './upstreams.ts';
-import type { WorkerEvents } from './worker-events.ts';
 
 interface Parts {
   settings: Settings;
@@ -24,7 +24,7 @@ interface Parts {
   vault: Vault;
   apps: Apps;
   views: TaskViews;
-  events: WorkerEvents;
+  observers: Observers;
   calls: Calls;
   approvals: Approvals;
 }
@@ -75,8 +75,9 @@ export class BrokerService {
 
   /** Rejects with a Refusal for the worker. */
   async serve(task: LiveTask, request: Exclude<Request, { op: 'append' }>, payload: Payload): Promise<Served> {
-    const { journal, vault, apps, views, events, calls, approvals } = this.parts;
+    const { journal, vault, apps, views, observers, calls, approvals } = this.parts;
     const json = (text: string) => ({ outcome: { is: 'json' }, body: text }) as const;
+    if (request.op === 'call' || request.op === 'ask') observers.of(task).beforeEvent();
     switch (request.op) {
       case 'call':
         checkText(payload.bytes, 'none');
@@ -85,13 +86,17 @@ export class BrokerService {
         checkText(payload.bytes, 'none');
         checkFields('question', payload.bytes);
         return json(JSON.stringify(await approvals.question(task, request, payload)));
+      case 'allowed':
       case 'blocked':
-        await events.blocked(task, request.host);
+        await observers.of(task).network[request.op](request.host);
         return { outcome: { is: 'noted' } };
       case 'quota':
         return json(JSON.stringify(task.quota.usage()));
-      case 'task':
-        return json(JSON.stringify(views.view(task.record)));
+      case 'task': {
+        // The log hides the credentials in these, and the worker needs them.
+        const { prompt, command, env } = task.spec;
+        return json(JSON.stringify({ ...views.view(task.record), prompt, command, env }));
+      }
       case 'tools':
         return json(
           new JsonWriter(vault.scrubber).write(task.spec.tools.flatMap((name) => apps.tool(name)?.listing ?? [])),

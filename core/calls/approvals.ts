@@ -92,7 +92,7 @@ export class Approvals {
         return;
       }
       const { question, payee, purpose, costCents: asked } = this.view(id);
-      if (asked !== costCents || !sameContent({ question, payee, purpose }, words, this.vault.scrubber)) {
+      if (asked !== costCents || !sameContent({ question, payee, purpose }, words, task.scrubber)) {
         throw new Refusal('conflict', 'This key was used for another question; use a new key.');
       }
     });

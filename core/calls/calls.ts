@@ -2,11 +2,13 @@ import type { EventOf } from '../../shared/events.ts';
 import { CALL_AT_ONCE_BYTES, RUNNING_TOOLS } from '../../shared/limits.ts';
 import type { Outcomes } from '../../shared/link/messages.ts';
 import { checkKey, keyUsedForOtherCall } from '../../shared/requests.ts';
+import { CREDENTIAL_MASK } from '../../shared/scrub/spans.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
 import type { Apps } from '../apps/apps.ts';
 import type { LoadedTool } from '../apps/load.ts';
 import type { Draft } from '../log/appender.ts';
 import type { Line } from '../log/line.ts';
+import { LARGE_VALUE } from '../state/journal.ts';
 import { addCents } from '../state/ledger.ts';
 import { chargeFor, type LiveTask } from '../state/live-task.ts';
 import type { Payload } from '../state/payload.ts';
@@ -16,13 +18,14 @@ import {
   budgetApprovalId,
   type Call,
   type CallRequest,
+  callToShow,
   detailsOf,
-  inputToLog,
-  inputToShow,
   type Plan,
+  parseInput,
   planCall,
 } from './plan.ts';
 import { type RunnerParts, ToolRun } from './runner.ts';
+import { ScrubbedJson } from './scrubbed-json.ts';
 
 /** A call on its way to a result. A retry joins it. */
 interface Job {
@@ -69,10 +72,9 @@ export class Calls {
 
   /** A large input is released before any wait, and asked for again if the call is approved. */
   async call(task: LiveTask, request: CallRequest, payload: Payload): Promise<CallAnswer> {
-    const inputBytes = request.withheldBytes ?? payload.bytes.length;
     for (;;) {
-      const standing = this.known(task, request) ?? (await this.admit(task, request, payload.bytes, inputBytes));
-      if (inputBytes > CALL_AT_ONCE_BYTES) payload.release();
+      const standing = this.known(task, request) ?? (await this.admit(task, request, payload.bytes));
+      if (payload.bytes.length > CALL_AT_ONCE_BYTES) payload.release();
       if (typeof standing !== 'string') return 'outcome' in standing ? standing : this.join(standing);
       // An approved call runs only while its request waits, so a task never pays for what it has given up on.
       if ((await this.parts.approvals.outcome(standing)) === 'pending') return PENDING;
@@ -112,14 +114,21 @@ export class Calls {
   /** Runs an idempotent tool again, at the cost that was allowed the first time. */
   private async repeat(task: LiveTask, tool: LoadedTool, event: CutOffCall): Promise<number> {
     const { key, digest = '', cents = 0 } = event;
-    const { input } = event;
-    const plan = await planCall(tool, input).catch(() => undefined);
-    // An input that is too large to run now has its outcome put on record as unknown.
+    const input = event.input.includes(CREDENTIAL_MASK) ? this.parts.secrets.savedInput(task.id, key) : event.input;
+    const plan = input && (await planCall(tool, input).catch(() => undefined));
+    // With an input that is lost, or too large to run now, the outcome is put on record as unknown.
     if (!plan) return this.giveUp(task, event);
     // A call that failed its checks has a `tool.call` too, with no cost, and must not run now as if it had passed.
     if (cents === 0 && plan.cents > 0) return this.giveUp(task, event);
     if (cents > 0 && plan.problem !== undefined) return this.giveUp(task, event);
-    const call = { key, tool: event.tool, digest, input, version: -1, masks: 0 };
+    const call = {
+      key,
+      tool: event.tool,
+      digest,
+      logged: new ScrubbedJson(event.input, -1),
+      real: input === event.input ? undefined : input,
+      masks: 0,
+    };
     return this.start(task, call, { ...plan, cents }, undefined).result.catch((error) =>
       task.record.live ? Promise.reject(error) : this.giveUp(task, event),
     );
@@ -138,7 +147,7 @@ export class Calls {
   }
 
   /** All that can be said of a call without its input. */
-  private known(task: LiveTask, { key, digest, masks }: Omit<Call, 'input'>): Standing | undefined {
+  private known(task: LiveTask, { key, digest, masks }: CallRequest): Standing | undefined {
     const job = this.of(task).jobs.get(key);
     const record = task.live.calls.get(key);
     const first = job?.digest ?? record?.digest;
@@ -163,8 +172,8 @@ export class Calls {
     return approvals.stateOf(task.live.calls.get(key)?.approval ?? '') === 'denied' ? 'not approved' : undefined;
   }
 
-  /** `input` is empty if the broker withheld it. */
-  private async admit(task: LiveTask, request: CallRequest, input: Buffer, inputBytes: number): Promise<Standing> {
+  /** `body` is empty if the broker withheld it. */
+  private async admit(task: LiveTask, request: CallRequest, body: Buffer): Promise<Standing> {
     const { apps, taskLocks, approvals } = this.parts;
     // Within the task's lock, so that calls made at once cannot each find room in the same budget.
     const decide = (decision: () => Standing | Promise<Standing>) =>
@@ -181,36 +190,60 @@ export class Calls {
     if (!tool) return decide(() => NEEDS_BODY);
     // Before the input is parsed, so that a call that cannot fit costs the core nothing.
     task.checkRunning();
-    task.quota.check(inputBytes);
-    if (input.length === 0 && inputBytes > 0) return NEEDS_BODY;
-    const call = { ...request, input };
-    const plan = await planCall(tool, input);
-    const details = plan.cents > 0 ? await detailsOf(plan, this.parts.vault) : undefined;
+    task.quota.check(request.loggedBytes);
+    if (body.length === 0) return NEEDS_BODY;
+    const [logged, real] = [body.subarray(0, request.loggedBytes), body.subarray(request.loggedBytes)];
+    // Only parsing shows that a broker's bytes are fit for the log.
+    if (real.length > 0) await parseInput(logged);
+    const plan = await planCall(tool, real.length > 0 ? real : logged);
+    const call = {
+      ...request,
+      logged: new ScrubbedJson(logged, request.version),
+      real: real.length > 0 ? real : undefined,
+    };
+    const details = plan.cents > 0 ? await detailsOf(plan, task) : undefined;
     return decide(async () => {
       const id = plan.cents ? budgetApprovalId(task.id, call, plan.cents) : '';
-      const state = approvals.stateOf(id);
-      const bytes = chargeFor(this.callDrafts(task, call, plan));
+      const bytes = chargeFor([this.callDraft(task, call, plan, Buffer.alloc(0))]) + call.logged.bytes;
       task.quota.check(bytes);
-      if (state === 'approved' || plan.cents === 0) return this.start(task, call, plan, bytes);
       const spent = task.ledger.committed('tools');
-      if (addCents(spent, plan.cents) <= task.spec.budgetCents) return this.start(task, call, plan, bytes);
-      const { key, digest } = call;
-      await approvals.ask(task, {
-        id,
-        question: `Allow ${call.tool} to spend ${plan.cents} cents? The task has spent ${spent} of its ${task.spec.budgetCents}.`,
-        costCents: plan.cents,
-        ...details,
-        from: 'box',
-        call: { key, tool: call.tool, input: inputToShow(call, this.parts.vault), digest },
-      });
+      const fits = plan.cents === 0 || addCents(spent, plan.cents) <= task.spec.budgetCents;
+      if (fits || approvals.stateOf(id) === 'approved') return this.start(task, call, plan, bytes);
+      const question = `Allow ${call.tool} to spend ${plan.cents} cents? The task has spent ${spent} of its ${task.spec.budgetCents}.`;
+      await call.logged.use(task, this.parts.vault, (input) =>
+        approvals.ask(task, {
+          id,
+          question,
+          costCents: plan.cents,
+          ...details,
+          from: 'box',
+          call: callToShow(call, input),
+        }),
+      );
       return id;
     });
   }
 
-  private callDrafts(task: LiveTask, call: Call, plan: Plan): Draft[] {
-    const { key, tool, digest } = call;
-    const input = inputToLog(call, this.parts.vault);
-    return task.drafts(['tool.call', { key, tool, input, cents: plan.cents > 0 ? plan.cents : undefined, digest }]);
+  private callDraft(task: LiveTask, { key, tool, digest }: Call, { cents }: Plan, input: Buffer): Draft {
+    const fields = { key, tool, input: LARGE_VALUE, cents: cents > 0 ? cents : undefined, digest };
+    return this.parts.journal.draft(task.id, ['tool.call', fields], input);
+  }
+
+  private async logCall(task: LiveTask, call: Call, plan: Plan, reservedBytes: number): Promise<void> {
+    const { vault, secrets, journal } = this.parts;
+    let reserved = reservedBytes;
+    try {
+      if (call.real && plan.tool.definition.idempotent) await secrets.saveInput(task.id, call.key, call.real);
+      await call.logged.use(task, vault, (input) => {
+        task.quota.release(reserved);
+        reserved = 0;
+        task.checkOpen();
+        return task.append([this.callDraft(task, call, plan, input)]);
+      });
+      journal.masks += call.masks;
+    } finally {
+      task.quota.release(reserved);
+    }
   }
 
   private refuse(task: LiveTask, { key, tool, digest }: CallRequest, error: string): Job {
@@ -225,13 +258,9 @@ export class Calls {
     task.quota.reserve(callBytes ?? 0);
     const result = this.of(task).slots.run(async () => {
       if (journal.isPaused) await journal.until(() => !journal.isPaused || !task.record.live);
-      task.quota.release(callBytes ?? 0);
-      task.checkOpen();
-      const logged = callBytes === undefined ? Promise.resolve() : task.append(this.callDrafts(task, call, plan));
-      const ran = logged.then(() => {
-        journal.masks += call.masks;
-        return run.run();
-      });
+      if (callBytes === undefined) task.checkOpen();
+      const logged = callBytes === undefined ? Promise.resolve() : this.logCall(task, call, plan, callBytes);
+      const ran = logged.then(() => run.run());
       this.running.add(ran);
       return ran.finally(() => this.running.delete(ran));
     });

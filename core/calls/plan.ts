@@ -1,19 +1,22 @@
 import { hash } from 'node:crypto';
-import { parseJson } from '../../shared/json/parse.ts';
-import { JsonWriter, WrittenJson } from '../../shared/json/write.ts';
+import type { Approval } from '../../shared/events.ts';
+import { WrittenJson } from '../../shared/json/write.ts';
 import { CALL_INPUT_PARTS, JSON_DEPTH, KIB } from '../../shared/limits.ts';
 import type { Request } from '../../shared/link/messages.ts';
-import { truncated } from '../../shared/truncate.ts';
+import { scrubAndClip, truncated } from '../../shared/truncate.ts';
 import type { LoadedTool } from '../apps/load.ts';
 import { describeThrown } from '../apps/thrown.ts';
+import type { LiveTask } from '../state/live-task.ts';
 import { parseInSlices } from '../system/json/parse-in-slices.ts';
-import type { Vault } from '../vault/vault.ts';
+import type { ScrubbedJson } from './scrubbed-json.ts';
 
 export type CallRequest = Extract<Request, { op: 'call' }>;
 
-/** A call with its input, which is scrubbed JSON. */
-export interface Call extends Omit<CallRequest, 'op'> {
-  input: Buffer;
+export interface Call extends Pick<CallRequest, 'key' | 'tool' | 'digest' | 'masks'> {
+  /** Its input as it is logged. */
+  logged: ScrubbedJson;
+  /** The JSON that the tool gets, if the logged input hides credentials. */
+  real?: Buffer;
 }
 
 /** What running a call would take. With a `problem` the tool is not run, and the call fails at no cost. */
@@ -26,15 +29,20 @@ export interface Plan {
 
 /** An approval holds a larger input only in part, or asking would spend the task's quota twice. */
 const SHOWN_INPUT_BYTES = 16 * KIB;
-const DETAIL_CHARS = 2000;
+const DETAIL_BYTES = 2000;
 
 export function isAmount(cents: unknown): cents is number {
   return typeof cents === 'number' && Number.isFinite(cents) && cents >= 0;
 }
 
-/** Rejects if the input is not JSON, or has too many parts. */
+/** Rejects if the bytes are not JSON, or have too many parts. */
+export function parseInput(json: Buffer): Promise<unknown> {
+  return parseInSlices(json, { parts: CALL_INPUT_PARTS, depth: JSON_DEPTH });
+}
+
+/** Rejects as `parseInput` does. */
 export async function planCall(tool: LoadedTool, inputJson: Buffer): Promise<Plan> {
-  const input = await parseInSlices(inputJson, { parts: CALL_INPUT_PARTS, depth: JSON_DEPTH });
+  const input = await parseInput(inputJson);
   try {
     tool.checkInput(input);
     const cents = tool.definition.cost ? await tool.definition.cost(input) : 0;
@@ -46,9 +54,9 @@ export async function planCall(tool: LoadedTool, inputJson: Buffer): Promise<Pla
 }
 
 /** The question can be judged without these, so a tool that fails to give them does not stop it. */
-export async function detailsOf({ tool, input }: Plan, vault: Vault): Promise<{ payee?: string; purpose?: string }> {
+export async function detailsOf({ tool, input }: Plan, task: LiveTask): Promise<{ payee?: string; purpose?: string }> {
   // A tool often takes them from its input, whose size the task chooses.
-  const cut = (text?: string) => (text ? vault.scrubber.scrubAndCut(String(text), DETAIL_CHARS) : undefined);
+  const cut = (text?: string) => (text ? scrubAndClip(String(text), DETAIL_BYTES, task.scrubber) : undefined);
   try {
     const { payee, purpose } = (await tool.definition.approval?.(input)) ?? {};
     return { payee: cut(payee), purpose: cut(purpose) };
@@ -57,14 +65,15 @@ export async function detailsOf({ tool, input }: Plan, vault: Vault): Promise<{ 
   }
 }
 
-/** The input for a line that is written in this turn of the event loop, with its numbers exact. */
-export function inputToLog({ input, version }: Call, vault: Vault): unknown {
-  return version === vault.version ? new WrittenJson(input.toString()) : parseJson(input.toString());
-}
-
-export function inputToShow(call: Call, vault: Vault): unknown {
-  if (call.input.length <= SHOWN_INPUT_BYTES) return inputToLog(call, vault);
-  return truncated(new JsonWriter(vault.scrubber).write(inputToLog(call, vault)), SHOWN_INPUT_BYTES / 4);
+/** The call as an approval shows it, given its logged input. */
+export function callToShow({ key, tool, digest }: Call, input: Buffer): Approval['call'] {
+  const text = input.toString();
+  return {
+    key,
+    tool,
+    input: input.length <= SHOWN_INPUT_BYTES ? new WrittenJson(text) : truncated(text, SHOWN_INPUT_BYTES / 4),
+    digest,
+  };
 }
 
 /** Any change to key, tool, input or cost makes another id, so one approval covers exactly one call. */

@@ -1,31 +1,40 @@
 import { hash } from 'node:crypto';
 import { Refusal } from '../../shared/errors.ts';
 import type { EventFields } from '../../shared/events.ts';
-import { JsonWriter, WrittenJson } from '../../shared/json/write.ts';
-import { LARGE_BODY_BYTES } from '../../shared/limits.ts';
+import { LARGE_BODY_BYTES, STEP_BYTES } from '../../shared/limits.ts';
 import type { KeyedLock } from '../../shared/semaphore.ts';
 import { tooLarge } from '../../shared/sizes.ts';
-import { truncated } from '../../shared/truncate.ts';
+import { scrubAndClip } from '../../shared/truncate.ts';
 import { describeThrown } from '../apps/thrown.ts';
 import type { ToolContext } from '../apps/types.ts';
-import type { Draft } from '../log/appender.ts';
+import { toolAccess } from '../apps/vault-access.ts';
 import type { Line } from '../log/line.ts';
 import type { Journal } from '../state/journal.ts';
+import { LARGE_VALUE } from '../state/journal.ts';
 import { chargeFor, type LiveTask } from '../state/live-task.ts';
 import type { TaskViews } from '../state/views.ts';
+import { scrubLarge, type Written } from '../vault/large.ts';
+import type { TaskSecrets } from '../vault/task-secrets.ts';
 import type { Vault } from '../vault/vault.ts';
 import type { Approvals } from './approvals.ts';
-import { type Call, inputToShow, isAmount, type Plan } from './plan.ts';
+import { type Call, callToShow, isAmount, type Plan } from './plan.ts';
+import { ScrubbedJson } from './scrubbed-json.ts';
 
 export interface RunnerParts {
   journal: Journal;
   vault: Vault;
+  secrets: TaskSecrets;
   views: TaskViews;
   approvals: Approvals;
   taskLocks: KeyedLock;
 }
 
-const TOOL_ERROR_CHARS = 2000;
+type Result = EventFields['tool.result'];
+
+const TOOL_ERROR_BYTES = 2000;
+/** A tool often takes its words from its input, whose size the task chooses. */
+const WORDS_BYTES = STEP_BYTES;
+const BRACES = 2;
 
 /** One run of a tool, whose `tool.call` is already on disk. */
 export class ToolRun {
@@ -46,10 +55,10 @@ export class ToolRun {
 
   /** Runs the tool and resolves to the number of its `tool.result` line, however long the disk takes to have room for it. */
   async run(): Promise<number> {
-    const { journal, approvals } = this.parts;
+    const { secrets, approvals } = this.parts;
     const { tool, input, cents, problem } = this.plan;
     const { key } = this.call;
-    let result: EventFields['tool.result'];
+    let result: Result;
     try {
       if (problem !== undefined) throw new Error(problem);
       const output = await tool.definition.run(input, this.context());
@@ -57,28 +66,43 @@ export class ToolRun {
     } catch (error) {
       result = { key, ok: false, error: describeThrown(error) };
     }
-    const [line] = await journal.retryUntilWritten(() => this.task.appendAlways(this.resultDrafts(result)));
+    const [line] = await (result.ok
+      ? this.logOutput(result)
+      : this.logResult({ ...result, error: scrubAndClip(result.error ?? '', TOOL_ERROR_BYTES, this.task.scrubber) }));
     for (const id of this.questions) void approvals.withdraw(id);
+    if (this.call.real && tool.definition.idempotent) await secrets.dropInput(this.task.id, key);
     return (line as Line).number;
   }
 
-  private resultDrafts(result: EventFields['tool.result']): Draft[] {
+  private logResult(result: Result): Promise<Line[]> {
+    const { task } = this;
+    return this.parts.journal.retryUntilWritten(() => task.appendAlways(task.drafts(['tool.result', result])));
+  }
+
+  /** The tool has done its work, so `ok` and `cents` stand whatever becomes of its output. */
+  private async logOutput({ key, ok, output, cents }: Result): Promise<Line[]> {
     const { task } = this;
     const { vault, journal } = this.parts;
-    const { scrubber } = vault;
-    const draft = (fields: object): Draft[] => task.drafts(['tool.result', { ...result, ...fields }]);
-    if (result.error !== undefined) return draft({ error: scrubber.scrubAndCut(result.error, TOOL_ERROR_CHARS) });
-    let json: string;
+    const { version } = vault;
+    const withOutput = (output: unknown): Result => ({ key, ok, output, cents });
+    let written: Written;
     try {
-      const written = scrubber.counting(() => new JsonWriter(scrubber).write(result.output));
-      json = written.result;
-      journal.masks += written.masks;
+      written = await scrubLarge(output, Math.min(LARGE_BODY_BYTES, task.quota.freeBytes), () => task.scrubber);
     } catch (error) {
-      // The tool has done its work, so `ok` and `cents` stand.
-      return draft({ output: { truncated: true, error: `The output is not JSON: ${describeThrown(error)}` } });
+      return this.logResult(withOutput({ truncated: true, error: `The output is not JSON: ${describeThrown(error)}` }));
     }
-    const whole = Buffer.byteLength(json) <= LARGE_BODY_BYTES ? draft({ output: new WrittenJson(json) }) : undefined;
-    return whole && chargeFor(whole) <= task.quota.freeBytes ? whole : draft({ output: truncated(json) });
+    journal.masks += written.masks;
+    const standIn = withOutput({ truncated: true, bytes: written.bytes, sha256: written.sha256 });
+    if (!written.json) return this.logResult(standIn);
+    const json = new ScrubbedJson(written.json, version);
+    return journal.retryUntilWritten(() =>
+      json.use(task, vault, (bytes) => {
+        const whole = [journal.draft(task.id, ['tool.result', withOutput(LARGE_VALUE)], bytes)];
+        return task.appendAlways(
+          chargeFor(whole) <= task.quota.freeBytes ? whole : task.drafts(['tool.result', standIn]),
+        );
+      }),
+    );
   }
 
   private context(): ToolContext {
@@ -90,20 +114,17 @@ export class ToolRun {
         return structuredClone(views.view(task.record));
       },
       signal: task.ended,
-      secret(name) {
-        if (!plan.tool.definition.secrets?.includes(name)) {
-          throw new Error(`The tool ${call.tool} did not declare ${name} in its "secrets".`);
-        }
-        const value = vault.get(name);
-        if (value === undefined) throw new Error(`${name} is not in the vault. Add it with: boxlog vault set ${name}`);
-        return value;
-      },
+      ...toolAccess(plan.tool.definition, vault),
       log: (text, data) => this.log(String(text), data),
       async cost(cents, what) {
         if (!isAmount(cents)) throw new Error('A cost must be a finite number of zero or more.');
-        await journal.retryUntilWritten(() => task.appendAlways(task.drafts(['cost', { cents, what: String(what) }])));
+        await journal.retryUntilWritten(() =>
+          task.appendAlways(
+            task.drafts(['cost', { cents, what: scrubAndClip(String(what), WORDS_BYTES, task.scrubber) }]),
+          ),
+        );
       },
-      ask: (question) => this.ask(String(question)),
+      ask: (question) => this.ask(scrubAndClip(String(question), WORDS_BYTES, vault.scrubber)),
     };
   }
 
@@ -113,13 +134,16 @@ export class ToolRun {
    */
   private async log(text: string, data: unknown): Promise<void> {
     const { task } = this;
+    const { vault } = this.parts;
     const { stepBytes } = task.spec.quota;
     try {
       await this.parts.journal.retryUntilWritten(async () => {
-        if (task.isEnding) return;
-        const drafts = task.drafts(['task.step', { text, data }]);
-        if ((drafts[0] as Draft).fields.length > stepBytes) throw tooLarge('The step', stepBytes);
-        await task.append(drafts);
+        const { version } = vault;
+        const { json } = await scrubLarge({ text, data }, stepBytes + BRACES, () => task.scrubber);
+        if (!json) throw tooLarge('The step', stepBytes);
+        await new ScrubbedJson(json, version).use(task, vault, (step) =>
+          task.isEnding ? undefined : task.append([{ type: 'task.step', task: task.id, fields: step.subarray(1, -1) }]),
+        );
       });
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
@@ -137,9 +161,9 @@ export class ToolRun {
     const id = `${task.id}.tool.${call.key}.ask.${words}`;
     await taskLocks.run(task.id, async () => {
       if (approvals.stateOf(id) !== undefined || !task.isOpen) return;
-      const { key, tool, digest } = call;
-      const shown = { key, tool, input: inputToShow(call, vault), digest };
-      await approvals.ask(task, { id, question, costCents: this.plan.cents, from: 'tool', call: shown });
+      await call.logged.use(task, vault, (input) =>
+        approvals.ask(task, { id, question, costCents: this.plan.cents, from: 'tool', call: callToShow(call, input) }),
+      );
     });
     if (approvals.stateOf(id) === undefined) task.checkOpen();
     this.questions.add(id);

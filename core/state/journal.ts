@@ -3,18 +3,23 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { CORE_TRACKS, type EventFields, type EventOf, type EventType } from '../../shared/events.ts';
 import { encodeFields } from '../../shared/fields.ts';
+import { WrittenJson } from '../../shared/json/write.ts';
 import { MIB } from '../../shared/limits.ts';
+import type { Scrubber } from '../../shared/scrub/scrubber.ts';
 import type { Draft } from '../log/appender.ts';
 import type { Head } from '../log/chain.ts';
 import type { Line } from '../log/line.ts';
 import type { Log } from '../log/log.ts';
 import type { StoredLog } from '../log/stored-log.ts';
-import type { Vault } from '../vault/vault.ts';
+import type { TaskSecrets } from '../vault/task-secrets.ts';
 import { isDiskTrouble } from './disk-trouble.ts';
 import type { State } from './reducer.ts';
 
 /** An event's type and own fields. */
 export type NewEvent = { [T in EventType]: [type: T, fields: EventFields[T]] }[EventType];
+
+/** A zero byte, which no JSON holds. */
+export const LARGE_VALUE = new WrittenJson('\0');
 
 const RETRY_MS = 250;
 const BOOT_WAIT_MS = 3000;
@@ -29,15 +34,15 @@ export class Journal {
   /** The kill switch is on, and its note is not on disk yet. */
   hasUnloggedPause = false;
   private readonly log: Log<State>;
-  private readonly vault: Vault;
+  private readonly secrets: TaskSecrets;
   private readonly hotLines: LRUCache<number, Buffer>;
   private readonly waiters = new Set<() => void>();
 
-  constructor(log: Log<State>, vault: Vault, cacheEntries: number) {
+  constructor(log: Log<State>, secrets: TaskSecrets, cacheEntries: number) {
     this.log = log;
     this.stored = log.reader;
     this.state = log.state;
-    this.vault = vault;
+    this.secrets = secrets;
     this.hotLines = new LRUCache({ max: cacheEntries, maxSize: CACHE_BYTES, sizeCalculation: (line) => line.length });
     log.listeners.add((lines) => {
       if (this.waiters.size === 0 || lines.every((line) => line.type === 'task.step')) return;
@@ -68,15 +73,25 @@ export class Journal {
     return this.log.append(task, drafts);
   }
 
-  /** Append it in the same turn of the event loop: the secrets may have grown by the next. */
-  draft(task: string | undefined, [type, fields]: NewEvent): Draft {
-    const { scrubber } = this.vault;
+  /** For the events of a task, or of the box itself. Ask anew in each turn of the event loop. */
+  scrubberOf(task: string | undefined): Scrubber {
+    return this.secrets.scrubber(task);
+  }
+
+  /**
+   * Append it in the same turn of the event loop: the secrets may have grown by the next. `large` is scrubbed JSON that
+   * takes the place of the field whose value is LARGE_VALUE.
+   */
+  draft(task: string | undefined, [type, fields]: NewEvent, large?: Buffer): Draft {
+    const scrubber = this.scrubberOf(task);
     let { result: text, masks } = scrubber.counting(() => encodeFields(type, fields, scrubber));
     // A log is known by its first line, and boxes that are set up together write the same note at the same moment.
     if (this.log.head.lines === 0 && type === 'note' && CORE_TRACKS.includes(fields.track))
       text += `,"log":"${randomUUID()}"`;
     this.masks += masks;
-    return { type, task, fields: Buffer.from(text) };
+    if (!large) return { type, task, fields: Buffer.from(text) };
+    const [before = '', after = ''] = text.split(LARGE_VALUE.text);
+    return { type, task, fields: Buffer.concat([Buffer.from(before), large, Buffer.from(after)]) };
   }
 
   /** Resolves once the events are on disk, as adjacent lines, and applied. Rejects with a Refusal if none is. */

@@ -1,6 +1,7 @@
 import { Refusal } from '../../shared/errors.ts';
 import type { RefusalCounts } from '../../shared/events.ts';
 import { envelopeBytes } from '../../shared/line.ts';
+import type { Scrubber } from '../../shared/scrub/scrubber.ts';
 import type { Spec } from '../../shared/spec.ts';
 import type { Draft } from '../log/appender.ts';
 import type { Line } from '../log/line.ts';
@@ -41,6 +42,11 @@ export class LiveTask {
     this.live = record.live as LiveRecord;
     this.quota = new Quota(this.live.totalBytes ?? spec.quota.totalBytes, spec.quota.stepBytes);
     this.journal = journal;
+  }
+
+  /** For its events. */
+  get scrubber(): Scrubber {
+    return this.journal.scrubberOf(this.id);
   }
 
   get phase(): Phase {

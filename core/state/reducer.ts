@@ -35,7 +35,6 @@ export interface LiveRecord {
   keys: Map<string, number>;
   calls: Map<string, CallRecord>;
   pendingApprovals: Set<string>;
-  blockedEvents: number;
   /** Its log says already that it asked a name server. */
   askedResolver?: boolean;
   metered: MeteredRecord;
@@ -91,7 +90,6 @@ const newLiveRecord = (): LiveRecord => ({
   keys: new Map(),
   calls: new Map(),
   pendingApprovals: new Set(),
-  blockedEvents: 0,
   metered: newMeteredRecord(),
 });
 
@@ -223,7 +221,6 @@ function keep(task: TaskRecord, line: Line): void {
 }
 
 function blocked({ live }: TaskRecord, { host }: EventOf<'net.blocked'>): void {
-  if (live) live.blockedEvents++;
   if (live && host === DNS_LOOKUPS) live.askedResolver = true;
 }
 

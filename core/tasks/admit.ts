@@ -2,7 +2,7 @@ import { Refusal } from '../../shared/errors.ts';
 import { EXACT_SPEC_FIELDS } from '../../shared/fields.ts';
 import { checkHosts } from '../../shared/hosts.ts';
 import { JsonWriter } from '../../shared/json/write.ts';
-import { isSecretName } from '../../shared/scrub/forms.ts';
+import { endsLikeSecret } from '../../shared/scrub/names.ts';
 import type { Scrubber } from '../../shared/scrub/scrubber.ts';
 import type { ParsedSpec, Spec } from '../../shared/spec.ts';
 import type { Apps } from '../apps/apps.ts';
@@ -32,7 +32,7 @@ export function checkNoSecrets(spec: Spec, apps: Apps, scrubber: Scrubber): void
   const unknownTools = spec.tools.filter((name) => !apps.tool(name));
   const field = holdsSecret(unknownTools) ? 'tools' : EXACT_SPEC_FIELDS.find((name) => holdsSecret(spec[name]));
   if (field) refuse(`"${field}" holds a vault secret, and a spec is logged. Let a tool or an upstream use the secret.`);
-  const name = Object.keys(spec.env).find(isSecretName);
+  const name = Object.keys(spec.env).find(endsLikeSecret);
   if (name)
     refuse(`"env" is logged, and ${name} is named like a secret. Put it in the vault: boxlog vault set ${name}`);
 }

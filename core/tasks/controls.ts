@@ -70,11 +70,11 @@ export class Controls {
 
   /** The tail of what the task's worker printed, scrubbed. */
   output(id: string): string {
-    const { views, vault, settings } = this.parts;
+    const { views, secrets, settings } = this.parts;
     const run = this.supervisor.find(views.record(id).id)?.run;
-    if (run) return run.output.text(vault.scrubber);
+    if (run) return run.output.text(secrets.scrubber(id));
     try {
-      return vault.scrubber.scrub(readFileSync(settings.home.output(id), 'utf8'));
+      return secrets.scrubber(id).scrub(readFileSync(settings.home.output(id), 'utf8'));
     } catch (error) {
       if (codeOf(error) === 'ENOENT') return '';
       throw error;

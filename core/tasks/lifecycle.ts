@@ -11,6 +11,7 @@ import type { Servers } from '../brokers/requests.ts';
 import { upstreamVariables } from '../brokers/upstreams.ts';
 import type { Approvals } from '../calls/approvals.ts';
 import type { Files } from '../files/types.ts';
+import type { TaskObserver } from '../observed/index.ts';
 import type { Exit, Sandbox } from '../sandbox/types.ts';
 import { inForceButUnlogged, isDiskTrouble } from '../state/disk-trouble.ts';
 import { uidsOf } from '../state/identity.ts';
@@ -20,6 +21,7 @@ import { hasEnded } from '../state/live-task.ts';
 import type { State } from '../state/reducer.ts';
 import type { TaskViews } from '../state/views.ts';
 import type { Settings } from '../system/settings.ts';
+import type { TaskSecrets } from '../vault/task-secrets.ts';
 import type { Vault } from '../vault/vault.ts';
 import { causeOfFailure } from './failure-cause.ts';
 import { type Attachment, Run } from './run.ts';
@@ -28,6 +30,7 @@ export interface TaskParts extends Servers {
   settings: Settings;
   journal: Journal;
   vault: Vault;
+  secrets: TaskSecrets;
   apps: Apps;
   approvals: Approvals;
   views: TaskViews;
@@ -61,12 +64,15 @@ export class Lifecycle {
   run: Run | undefined;
   private readonly parts: TaskParts;
   private readonly attachment: Attachment | undefined;
+  private readonly observer: TaskObserver;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(task: LiveTask, parts: TaskParts, attachment?: Attachment) {
     this.task = task;
     this.parts = parts;
     this.attachment = attachment;
+    this.observer = parts.observers.of(task);
+    void this.observer.mustStop.then((error) => this.endWhenDiskAllows({ state: 'failed', error }));
   }
 
   /** Resolves once the broker answers; the worker starts after that. If no broker can start, fails the task and rejects. */
@@ -128,6 +134,13 @@ export class Lifecycle {
     this.task.advance('coreStopping');
     clearTimeout(this.timer);
     await this.parts.taskLocks.run(this.task.id, () => this.killWorker());
+    await this.observer
+      .finish(() => this.broker?.hangUp())
+      .catch((error) => {
+        this.parts.warn(
+          `The last programs and traffic of task ${this.task.id} could not be logged: ${messageOf(error)}`,
+        );
+      });
     await this.parts.sandbox.release(this.task.id);
   }
 
@@ -169,6 +182,7 @@ export class Lifecycle {
         spec: task.spec,
         layers: views.layers(task.record),
         uid: settings.isolated ? uidsOf(task.id).task : undefined,
+        observer: this.observer,
         command: task.spec.command ?? ['boxlog', 'fake'],
         env: (proxyUrl) => ({ ...task.spec.env, ...upstreamVariables(task, apps, proxyUrl) }),
       });
@@ -190,14 +204,14 @@ export class Lifecycle {
 
   private outcomeOf({ code, cause, overDisk }: Exit, run: Run): Outcome {
     if (code === 0 && !overDisk) return { state: 'done' };
-    const error = cause ?? causeOfFailure(code, run.lastErrors(this.parts.vault.scrubber));
+    const error = cause ?? causeOfFailure(code, run.lastErrors(this.task.scrubber));
     return { state: 'failed', error, breach: overDisk };
   }
 
   private saveOutput(run: Run): void {
-    const { settings, vault } = this.parts;
+    const { settings } = this.parts;
     try {
-      writeFileSync(settings.home.output(this.task.id), run.output.text(vault.scrubber), { mode: 0o600 });
+      writeFileSync(settings.home.output(this.task.id), run.output.text(this.task.scrubber), { mode: 0o600 });
     } catch {
       // The tail is a convenience, and a full disk must not keep the task from ending.
     }
@@ -229,6 +243,7 @@ export class Lifecycle {
       outcome = { state: 'failed', error: [asked.error, messageOf(error)].filter(Boolean).join(' ') };
     }
     try {
+      await this.observer.finish(() => this.broker?.hangUp());
       // A summary step may still be on its way to the disk.
       await journal.append(task.id, []);
       await journal.write(task.id, ...this.endEvents(outcome));
@@ -252,9 +267,9 @@ export class Lifecycle {
 
   private endEvents({ state, summary, error, breach }: Outcome): NewEvent[] {
     const { task } = this;
-    const { vault, views, approvals } = this.parts;
+    const { views, approvals } = this.parts;
     const end: EventFields['task.state'] = { state };
-    if (state === 'failed') end.error = vault.scrubber.scrubAndCut(error || 'No reason was given.', ERROR_CHARS);
+    if (state === 'failed') end.error = task.scrubber.scrubAndCut(error || 'No reason was given.', ERROR_CHARS);
     if (state !== 'undone') {
       end.summary = summary ?? views.summary(task.record);
       if (Object.keys(task.refused).length > 0) end.refused = task.refused;

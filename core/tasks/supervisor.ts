@@ -58,40 +58,50 @@ export class Supervisor {
 
   /** Resolves once the task is on disk and its broker answers. */
   async create(input: ParsedSpec, attachment?: Attachment): Promise<Lifecycle> {
-    const { journal, apps, vault, sandbox, settings, views } = this.parts;
+    const { journal, apps, vault, sandbox, settings, views, secrets } = this.parts;
     const spec = completeSpec(input, apps);
     if (spec.uid !== undefined && spec.uid !== process.getuid?.() && process.getuid?.() !== 0) {
       throw new Refusal('bad_request', '"uid" names another user, which takes a core that runs as root.');
     }
     if (spec.worker !== 'external') await sandbox.check(spec);
-    if (this.draining) throw new Refusal('unavailable', 'The core is stopping and takes no new task.');
+    this.checkNotDraining();
     checkNoSecrets(spec, apps, vault.scrubber);
     const id = newTaskId((id) => journal.state.tasks.has(id) || this.uids.has(uidsOf(id).task));
-    const events: NewEvent[] = [['task.created', { spec, user: `box-${id}` }]];
-    if (!journal.isPaused) events.push(runningEvent(journal.state, spec.workspace));
     this.makeFolder(id);
     try {
+      const missed = await secrets.admit(id, spec);
+      // Both may have changed meanwhile.
+      this.checkNotDraining();
+      checkNoSecrets(spec, apps, vault.scrubber);
+      const events: NewEvent[] = [['task.created', { spec, user: `box-${id}` }], ...envNotes(missed)];
+      if (!journal.isPaused) events.push(runningEvent(journal.state, spec.workspace));
       await journal.write(id, ...events);
     } catch (error) {
       rmSync(settings.home.task(id), { recursive: true });
       throw error;
     }
     const record = views.record(id);
-    const lifecycle = this.adopt(record, views.spec(record), attachment);
+    const lifecycle = this.adopt(record, secrets.realSpec(id, views.spec(record)), attachment);
     await this.starting.run(() => lifecycle.open());
     return lifecycle;
   }
 
   /** Takes charge of each unfinished task. Returns what starts them again, which can wait until the API is up. */
   async recover(): Promise<() => void> {
-    const { journal, views } = this.parts;
+    const { journal, views, secrets } = this.parts;
     const resumed: Lifecycle[] = [];
     const failing: Promise<void>[] = [];
     for (const record of journal.state.tasks.values()) {
       if (!record.live) continue;
-      const logged = views.spec(record);
+      let logged = views.spec(record);
+      let lost: string | undefined;
+      try {
+        logged = secrets.realSpec(record.id, logged);
+      } catch (error) {
+        lost = messageOf(error);
+      }
       const parsed = specSchema.safeParse(Object.fromEntries(Object.entries(logged).filter(isSpecField)));
-      const error = obstacle(record, logged, parsed.success);
+      const error = obstacle(record, logged, parsed.success) ?? lost;
       // A task that is about to fail has no worker to find, and may have a spec that nothing else can use.
       const spec = parsed.success ? parsed.data : specSchema.parse({ title: '-' });
       const worker = parsed.success && TASK_ID.test(record.id) ? logged.worker : 'external';
@@ -116,9 +126,17 @@ export class Supervisor {
     await this.parts.pool.close();
   }
 
+  private checkNotDraining(): void {
+    if (this.draining) throw new Refusal('unavailable', 'The core is stopping and takes no new task.');
+  }
+
   private async resume(lifecycle: Lifecycle): Promise<void> {
+    const { secrets, journal } = this.parts;
     try {
-      this.makeFolder(lifecycle.task.id);
+      const { id, spec } = lifecycle.task;
+      this.makeFolder(id);
+      const missed = await secrets.resume(id, spec);
+      if (missed) await journal.retryUntilWritten(() => journal.write(id, ...envNotes(missed)));
       await lifecycle.open();
     } catch (error) {
       void lifecycle.endWhenDiskAllows({ state: 'failed', error: messageOf(error) });
@@ -150,6 +168,10 @@ export class Supervisor {
       throw new Refusal('disk_full', "The disk is full, so the task's folder could not be made.");
     }
   }
+}
+
+function envNotes(missed: string | undefined): NewEvent[] {
+  return missed ? [['note', { track: 'vault', data: { envMissed: true }, text: missed }]] : [];
 }
 
 /** Why an unfinished task cannot be resumed, if it cannot. */

@@ -1,6 +1,9 @@
 // What a broker and the core say to each other. No message names a task: the link itself does.
+
 import type { ErrorCode } from '../errors.ts';
+import type { Secrets } from '../scrub/scrubber.ts';
 import type { UpstreamRoute } from '../upstream.ts';
+import type { HangUp, NetRequest, TrafficReport } from './net.ts';
 
 /** A broker inherits its end of the link, a socket pair, so the link has no path and needs no credential. */
 export const LINK_FD = 3;
@@ -11,7 +14,7 @@ export type WorkerEvent = (typeof WORKER_EVENTS)[number];
 
 /** How a request's body was scrubbed. */
 export interface Scrubbed {
-  /** The version of the secrets that the broker had. If it is behind, the core scrubs again. */
+  /** The version of the secrets that the broker had. If it is behind, the body must be scrubbed again. */
   version: number;
   masks: number;
 }
@@ -25,12 +28,15 @@ interface MayWithhold {
 export type Request =
   /** Body: the events' own fields, one event a line. */
   | ({ op: 'append'; type: WorkerEvent; key?: string } & Scrubbed & MayWithhold)
-  /** Body: the input. `digest` stands for tool and input, so that a retry is recognised without parsing it. */
-  | ({ op: 'call'; key: string; tool: string; digest: string } & Scrubbed & MayWithhold)
+  /**
+   * Body: the input as it is logged, which takes `loggedBytes`, and then, if that hides credentials, the input that the
+   * tool gets. `digest` stands for tool and input, so that a retry is recognised without parsing it.
+   */
+  | ({ op: 'call'; key: string; tool: string; digest: string; loggedBytes: number } & Scrubbed & MayWithhold)
   /** Body: the members that hold the question's words: `question`, `payee` and `purpose`. */
   | ({ op: 'ask'; key: string; costCents: number } & Scrubbed)
   | { op: 'steps'; afterLine: number }
-  | { op: 'blocked'; host: string }
+  | NetRequest
   | { op: 'task' | 'tools' | 'quota' };
 
 /** The body of the reply is the JSON that was asked for. */
@@ -43,8 +49,10 @@ type NeedsBody = { is: 'needsBody' };
 export interface Outcomes {
   append: /** The fields were written as sent. This is the envelope of the first line. */
     | { is: 'logged'; seq: number; at: string; prev: string }
-    /** The core scrubbed the fields again. The body is the first line as it was written. */
-    | { is: 'rewritten'; seq: number }
+    /** The core added to the fields. The body is the line as it was written. */
+    | { is: 'rewritten' }
+    /** A secret was added while it was on its way, so nothing was written. The broker has been sent that secret. */
+    | { is: 'stale' }
     /** The key was known, so nothing was written. The body is the line that stands. */
     | { is: 'replayed' }
     | NeedsBody;
@@ -58,6 +66,7 @@ export interface Outcomes {
   ask: Json;
   /** The body is an array of lines. `afterLine` is where the next page starts, if there is one. */
   steps: { is: 'page'; afterLine?: number };
+  allowed: { is: 'noted' };
   blocked: { is: 'noted' };
   task: Json;
   tools: Json;
@@ -100,12 +109,13 @@ export interface Conditions {
 }
 
 export type ToBroker =
-  | { op: 'secrets'; version: number; values: string[] }
+  | { op: 'secrets'; version: number; secrets: Secrets }
   | Assignment
   | Conditions
   /** Its body is part of the body of the reply to this request, which follows. */
   | { op: 'part'; id: number }
   | Reply
+  | HangUp
   /** The `pong` shows that all that was sent before is in force. */
   | { op: 'ping' };
 
@@ -114,4 +124,5 @@ export type FromBroker =
   | { op: 'listening' }
   | { op: 'failed'; error: string }
   | { op: 'refused'; counts: Partial<Record<ErrorCode, number>> }
+  | TrafficReport
   | { op: 'pong' };

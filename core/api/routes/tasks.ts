@@ -35,7 +35,7 @@ function brief(task: Task): Task {
 }
 
 export function taskRoutes(
-  box: Parts<'journal' | 'views' | 'supervisor' | 'controls' | 'approvals' | 'live'>,
+  box: Parts<'journal' | 'views' | 'secrets' | 'supervisor' | 'controls' | 'approvals' | 'live'>,
 ): Route[] {
   const { journal, views, supervisor, controls, approvals } = box;
   const { stored } = journal;
@@ -68,7 +68,7 @@ export function taskRoutes(
       path: '/api/tasks',
       summary: 'Create a task. Answers with the task once its broker listens.',
       body: specSchema,
-      complete: (spec) => withDependentDefaults(spec, views),
+      complete: (spec) => withDependentDefaults(spec, box),
       handle: async ({ body }) => views.view((await supervisor.create(body)).task.record),
     }),
     route({

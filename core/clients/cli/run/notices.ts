@@ -1,7 +1,10 @@
 // What `boxlog run` says besides the worker's own output. It all goes to standard error.
+
 import { existsSync } from 'node:fs';
 import type { Status } from '../../../../shared/admin.ts';
+import { DNS_LOOKUPS } from '../../../../shared/events/observed.ts';
 import type { EventOf, Task } from '../../../../shared/events.ts';
+import { listingOf, parseHosts, parseTarget } from '../../../../shared/hosts.ts';
 import { formatCents } from '../../../../shared/text.ts';
 import { type Admin, queryOf } from '../../admin.ts';
 import { shellWord } from '../commands/decide.ts';
@@ -31,14 +34,30 @@ export async function announceApprovals(admin: Admin, task: string): Promise<voi
   }
 }
 
-async function printBlocked(admin: Admin, task: string): Promise<void> {
+/** The task chose the word, and a person may paste the flag into a shell. */
+const flagValue = (word: string): string => (/^[\w.:-]+$/.test(word) ? word : `'${word.replace(/[^\w.:[\]-]/g, '?')}'`);
+
+function adviceOn(host: string, { hosts }: Task): string {
+  if (host === DNS_LOOKUPS) return 'A task has no name server: its programs must go through the proxy in HTTP_PROXY.';
+  const [, refused] = / \[(.*)\]$/.exec(host) ?? [];
+  if (refused !== undefined) {
+    const isTool = !['route', 'query', 'body'].includes(refused);
+    return isTool
+      ? `To allow it, add: --model-tool ${flagValue(refused)}`
+      : 'A model upstream passes only calls to a model.';
+  }
+  const target = parseTarget(host);
+  if (target && listingOf(parseHosts(hosts), target) === 'exact') {
+    return 'It is listed, but the program did not use the proxy in HTTP_PROXY, or the address is one that no task may reach.';
+  }
+  return `To allow it, add: --host ${flagValue(host)}`;
+}
+
+async function printBlocked(admin: Admin, ended: Task): Promise<void> {
+  const task = ended.id;
   const events = await admin.get<EventOf<'net.blocked'>[]>(`/api/log${queryOf({ task, type: 'net.blocked' })}`);
   const hosts = [...new Set(events.map(({ host }) => host))];
-  for (const host of hosts.slice(0, SHOWN_HOSTS)) {
-    // The task chose the name, and a person may paste the flag into a shell.
-    const flag = /^[\w.:-]+$/.test(host) ? host : `'${host.replace(/[^\w.:[\]-]/g, '?')}'`;
-    warn(`Blocked ${host}. To allow it, add: --host ${flag}`);
-  }
+  for (const host of hosts.slice(0, SHOWN_HOSTS)) warn(`Blocked ${host}. ${adviceOn(host, ended)}`);
   if (hosts.length > SHOWN_HOSTS)
     warn(`For ${hosts.length - SHOWN_HOSTS} more: boxlog log --task ${task} --type net.blocked`);
 }
@@ -46,7 +65,7 @@ async function printBlocked(admin: Admin, task: string): Promise<void> {
 /** Says how the task ended, and what to do next. */
 export async function printEnding(admin: Admin, task: Task, argv: string[]): Promise<void> {
   const { id, state, error, costCents } = task;
-  await printBlocked(admin, id);
+  await printBlocked(admin, task);
   const cost = costCents > 0 ? `, at a cost of ${formatCents(costCents)}` : '';
   warn(
     state === 'done'

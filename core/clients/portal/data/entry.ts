@@ -1,6 +1,6 @@
 import type { EventOf, LogEvent } from '../../../../shared/events.ts';
 import { KIB } from '../../../../shared/limits.ts';
-import { MASK } from '../../../../shared/scrub/scrubber.ts';
+import { CREDENTIAL_MASK, MASK } from '../../../../shared/scrub/spans.ts';
 import { parseExactly } from './exact.ts';
 
 /** Of a longer line the page keeps only an outline, so its memory does not depend on what tasks write. */
@@ -37,7 +37,7 @@ export function entryOf(line: string): Entry {
     event: isWhole ? parseExactly(line) : (outline(JSON.parse(line), line) as LogEvent),
     bytes: new TextEncoder().encode(line).length + 1,
     isWhole,
-    hasSecret: line.includes(MASK),
+    hasSecret: line.includes(MASK) || line.includes(CREDENTIAL_MASK),
   };
 }
 

@@ -1,19 +1,22 @@
-import { MASK } from '../../../../shared/scrub/scrubber.ts';
+import { CREDENTIAL_MASK, MASK } from '../../../../shared/scrub/spans.ts';
 import { DISGUISING, spellOut, visible } from '../../../../shared/text.ts';
 
 const LINE_CHARS = 300;
 const MOST_MARKS = 200;
 
+/** Splitting at it leaves the masks at the odd places. */
+const MASKS = new RegExp(`(${[MASK, CREDENTIAL_MASK].map((mask) => `\\${mask}`).join('|')})`);
+
 function marked(text: string) {
-  const parts = text.split(MASK);
-  const mark = () => (
+  const parts = text.split(MASKS);
+  const mark = (mask: string) => (
     <mark class="secret" title="The box hides each secret behind these words">
-      {MASK}
+      {mask}
     </mark>
   );
   return [
-    ...parts.slice(0, MOST_MARKS).map((part, index) => [index > 0 && mark(), part]),
-    ['', ...parts.slice(MOST_MARKS)].join(MASK),
+    ...parts.slice(0, 2 * MOST_MARKS).map((part, index) => (index % 2 === 1 ? mark(part) : part)),
+    parts.slice(2 * MOST_MARKS).join(''),
   ];
 }
 
