@@ -8,6 +8,7 @@ import { type Assignment, LINK_FD } from '../shared/link/messages.ts';
 import { removeSocket } from '../shared/socket-file.ts';
 import { CoreLink } from './core-link.ts';
 import { dropRoot } from './drop-root.ts';
+import { Meter } from './meter/meter.ts';
 import { createProxy } from './proxy/index.ts';
 import { rehearse } from './rehearse.ts';
 import { WorkerServer } from './server.ts';
@@ -43,6 +44,7 @@ async function serve(assignment: Assignment): Promise<void> {
   process.on('message', (_name, handle) => {
     createProxy({
       hosts: assignment.hosts,
+      meter: new Meter(core),
       boxPort: assignment.boxPort,
       upstreams: () => core.conditions.upstreams,
       paused: () => core.conditions.paused,

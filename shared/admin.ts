@@ -47,6 +47,7 @@ export interface Status extends Omit<Health, 'chain'> {
   secretsScrubbed: number;
   readers: ReaderStatus[];
   vaultProblem?: string;
+  policyProblem?: string;
 }
 
 export interface AppInfo {

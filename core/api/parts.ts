@@ -3,6 +3,7 @@ import type { Readers } from '../apps/readers.ts';
 import type { BrokerService } from '../brokers/service.ts';
 import type { Approvals } from '../calls/approvals.ts';
 import type { Files } from '../files/types.ts';
+import type { Policy } from '../policy/policy.ts';
 import type { Integrity } from '../state/integrity.ts';
 import type { Journal } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
@@ -24,6 +25,7 @@ export interface AllParts {
   live: ReadonlyMap<string, LiveTask>;
   vault: Vault;
   secrets: TaskSecrets;
+  policy: Policy;
   tokens: BearerTokens;
   apps: Apps;
   readers: Readers;

@@ -8,7 +8,9 @@ import { Approvals } from '../calls/approvals.ts';
 import { Calls } from '../calls/calls.ts';
 import { createFiles } from '../files/index.ts';
 import type { Log } from '../log/log.ts';
+import { Metering } from '../metering/metering.ts';
 import { Observers } from '../observed/index.ts';
+import type { Policy } from '../policy/policy.ts';
 import { createSandbox } from '../sandbox/index.ts';
 import { Integrity } from '../state/integrity.ts';
 import { Journal } from '../state/journal.ts';
@@ -30,12 +32,13 @@ interface Opened {
   log: Log<State>;
   vault: Vault;
   secrets: TaskSecrets;
+  policy: Policy;
   pool: BrokerPool;
   warn(message: string): void;
 }
 
 /** Every part of the core, each given the parts that it uses. Nothing is started here. */
-export function assemble({ settings, log, vault, secrets, pool, warn }: Opened) {
+export function assemble({ settings, log, vault, secrets, policy, pool, warn }: Opened) {
   const { home, isolated, vaultFile, cacheEntries } = settings;
   const journal = new Journal(log, secrets, cacheEntries);
   const live = new Map<string, LiveTask>();
@@ -43,13 +46,14 @@ export function assemble({ settings, log, vault, secrets, pool, warn }: Opened) 
   const views = new TaskViews(journal, home, live, cacheEntries);
   const apps = new Apps(journal, vault);
   const observers = new Observers({ journal, vault });
-  const base = { settings, journal, vault, secrets, observers, views, apps, taskLocks };
+  const base = { settings, journal, vault, secrets, policy, observers, views, apps, taskLocks };
 
   const sandbox = createSandbox({ home, isolated, vaultFile });
   const approvals = new Approvals(base);
   const calls = new Calls({ ...base, approvals });
+  const metering = new Metering({ ...base, approvals });
   const events = new WorkerEvents({ ...base, sandbox });
-  const service = new BrokerService({ ...base, calls, approvals });
+  const service = new BrokerService({ ...base, calls, approvals, metering });
 
   const files = createFiles({
     home,
@@ -61,7 +65,7 @@ export function assemble({ settings, log, vault, secrets, pool, warn }: Opened) 
       recordKeep: async (id, fields) => void (await journal.write(id, ['keep', fields])),
     },
   });
-  const taskParts = { ...base, sandbox, files, pool, service, events, approvals, warn };
+  const taskParts = { ...base, sandbox, files, pool, service, events, approvals, metering, warn };
   const supervisor = new Supervisor(taskParts, live);
   const controls = new Controls(taskParts, supervisor);
   const fileControls = new FileControls(taskParts, supervisor);
@@ -76,6 +80,7 @@ export function assemble({ settings, log, vault, secrets, pool, warn }: Opened) 
     live,
     approvals,
     calls,
+    metering,
     service,
     files,
     supervisor,

@@ -5,6 +5,7 @@ import { type AdminServer, listenForAdmins } from '../api/server.ts';
 import { BrokerPool } from '../brokers/pool.ts';
 import { Log } from '../log/log.ts';
 import type { Progress } from '../log/replay.ts';
+import { Policy } from '../policy/policy.ts';
 import { stateReducer } from '../state/reducer.ts';
 import { noteVaultChanges } from '../state/vault-notes.ts';
 import type { Settings } from '../system/settings.ts';
@@ -35,7 +36,8 @@ const SNAPSHOT_EVERY_MS = 30_000;
 const TOOL_GRACE_MS = 3000;
 
 /** Settles what the last core left unfinished. Resolves to what starts the tasks again. */
-async function recover({ files, supervisor, calls, approvals, journal, live }: Box): Promise<() => void> {
+async function recover({ files, supervisor, calls, metering, approvals, journal, live }: Box): Promise<() => void> {
+  await metering.recover();
   await files.recover();
   const resumeTasks = await supervisor.recover();
   await calls.recover(live);
@@ -64,6 +66,7 @@ export async function startCore(settings: Settings, options: CoreOptions): Promi
   checkCanServe(settings);
   claimHome(home);
   const vault = new Vault(settings.vaultFile);
+  const policy = new Policy(home.policy);
   const secrets = new TaskSecrets(vault, home);
   const warn = (message: string): void => options.warn(secrets.scrubber().scrub(message));
   const die = (reason: string): never => {
@@ -91,7 +94,7 @@ export async function startCore(settings: Settings, options: CoreOptions): Promi
   }
 
   const pool = new BrokerPool(vault, secrets);
-  const box = assemble({ settings, log, vault, secrets, pool, warn });
+  const box = assemble({ settings, log, vault, secrets, policy, pool, warn });
   const { journal, supervisor, live, integrity } = box;
   await box.apps.loadAll(settings).catch((error) => Promise.reject(new Error(vault.scrubber.scrub(messageOf(error)))));
 
@@ -114,6 +117,7 @@ export async function startCore(settings: Settings, options: CoreOptions): Promi
   resumeTasks();
   box.readers.start();
   vault.watch((changes) => void noteVaultChanges(box, changes), warn);
+  policy.watch(journal, warn);
   setTimeout(() => {
     log.saveSnapshot();
     void integrity.check();

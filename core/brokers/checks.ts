@@ -23,6 +23,8 @@ const HEADS: Record<FromBroker['op'], z.ZodMiniType> = {
   steps: z.extend(request, { afterLine: whole }),
   allowed: z.extend(request, { host: z.string() }),
   blocked: z.extend(request, { host: z.string() }),
+  modelCall: z.extend(request, { call: whole }),
+  modelResult: z.extend(request, { call: whole }),
   task: request,
   tools: request,
   quota: request,

@@ -41,6 +41,8 @@ export class Requests {
   private readonly onReport: (report: Report) => void;
   private readonly replies: Replies;
   private readonly starts = new Semaphore(1);
+  /** Aborts once the link has closed and each request that came over it has started. */
+  private readonly gone = new AbortController();
   private open = 0;
   private heldBytes = 0;
   /** The bodies of appends, which wait for the disk. */
@@ -53,6 +55,7 @@ export class Requests {
     this.onReport = onReport;
     this.replies = new Replies(task, link, servers.journal);
     link.socket.on('drain', () => this.regulate());
+    link.socket.on('close', () => this.starts.run(() => this.gone.abort()));
   }
 
   /** Throws if the message is none that a broker sends. */
@@ -103,7 +106,7 @@ export class Requests {
     return new Promise((resolve) =>
       this.starts.run(async () => {
         const started = performance.now();
-        resolve(this.servers.service.serve(this.task, request, payload));
+        resolve(this.servers.service.serve(this.task, request, payload, this.gone.signal));
         const restMs = REST_FACTOR * (performance.now() - started);
         if (restMs >= LEAST_REST_MS) await sleep(restMs);
         await this.replies.caughtUp();

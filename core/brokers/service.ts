@@ -6,6 +6,7 @@ import type { Apps } from '../apps/apps.ts';
 import type { Approvals } from '../calls/approvals.ts';
 import type { Calls } from '../calls/calls.ts';
 import { joinLines } from '../log/stored-log.ts';
+import type { Metering } from '../metering/metering.ts';
 import type { Observers } from '../observed/index.ts';
 import { uidsOf } from '../state/identity.ts';
 import type { Journal } from '../state/journal.ts';
@@ -26,6 +27,7 @@ interface Parts {
   views: TaskViews;
   observers: Observers;
   calls: Calls;
+  metering: Metering;
   approvals: Approvals;
 }
 
@@ -74,10 +76,15 @@ export class BrokerService {
   }
 
   /** Rejects with a Refusal for the worker. */
-  async serve(task: LiveTask, request: Exclude<Request, { op: 'append' }>, payload: Payload): Promise<Served> {
+  async serve(
+    task: LiveTask,
+    request: Exclude<Request, { op: 'append' }>,
+    payload: Payload,
+    brokerGone: AbortSignal,
+  ): Promise<Served> {
     const { journal, vault, apps, views, observers, calls, approvals } = this.parts;
     const json = (text: string) => ({ outcome: { is: 'json' }, body: text }) as const;
-    if (request.op === 'call' || request.op === 'ask') observers.of(task).beforeEvent();
+    if (request.op === 'call' || request.op === 'ask' || request.op === 'modelCall') observers.of(task).beforeEvent();
     switch (request.op) {
       case 'call':
         checkText(payload.bytes, 'none');
@@ -86,6 +93,9 @@ export class BrokerService {
         checkText(payload.bytes, 'none');
         checkFields('question', payload.bytes);
         return json(JSON.stringify(await approvals.question(task, request, payload)));
+      case 'modelCall':
+      case 'modelResult':
+        return { outcome: await this.parts.metering.serve(task, request, payload.bytes, brokerGone) };
       case 'allowed':
       case 'blocked':
         await observers.of(task).network[request.op](request.host);

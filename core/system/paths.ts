@@ -11,6 +11,7 @@ export class Home {
   readonly apiSocket: string;
   /** What a core that was started in the background prints. */
   readonly coreOutput: string;
+  readonly policy: string;
   readonly tasks: string;
   readonly cursors: string;
   readonly cache: string;
@@ -22,6 +23,7 @@ export class Home {
     this.log = join(root, 'log.jsonl');
     this.apiSocket = join(root, 'api.sock');
     this.coreOutput = join(root, 'core.out');
+    this.policy = join(root, 'policy.json');
     this.tasks = join(root, 'tasks');
     this.cursors = join(root, 'cursors');
     this.cache = join(root, 'cache');

@@ -11,6 +11,7 @@ import type { Servers } from '../brokers/requests.ts';
 import { upstreamVariables } from '../brokers/upstreams.ts';
 import type { Approvals } from '../calls/approvals.ts';
 import type { Files } from '../files/types.ts';
+import type { Metering } from '../metering/metering.ts';
 import type { TaskObserver } from '../observed/index.ts';
 import type { Exit, Sandbox } from '../sandbox/types.ts';
 import { inForceButUnlogged, isDiskTrouble } from '../state/disk-trouble.ts';
@@ -34,6 +35,7 @@ export interface TaskParts extends Servers {
   apps: Apps;
   approvals: Approvals;
   views: TaskViews;
+  metering: Metering;
   sandbox: Sandbox;
   files: Files;
   pool: BrokerPool;
@@ -134,13 +136,9 @@ export class Lifecycle {
     this.task.advance('coreStopping');
     clearTimeout(this.timer);
     await this.parts.taskLocks.run(this.task.id, () => this.killWorker());
-    await this.observer
-      .finish(() => this.broker?.hangUp())
-      .catch((error) => {
-        this.parts.warn(
-          `The last programs and traffic of task ${this.task.id} could not be logged: ${messageOf(error)}`,
-        );
-      });
+    await this.finishRecord().catch((error) => {
+      this.parts.warn(`The last programs and traffic of task ${this.task.id} could not be logged: ${messageOf(error)}`);
+    });
     await this.parts.sandbox.release(this.task.id);
   }
 
@@ -167,7 +165,7 @@ export class Lifecycle {
     else
       void this.endWhenDiskAllows({
         state: 'failed',
-        error: `The task timed out: its timeout is ${spec.timeoutSeconds} seconds.`,
+        error: this.withModelTrouble(`The task timed out: its timeout is ${spec.timeoutSeconds} seconds.`),
       });
     return leftMs <= 0;
   }
@@ -204,7 +202,7 @@ export class Lifecycle {
 
   private outcomeOf({ code, cause, overDisk }: Exit, run: Run): Outcome {
     if (code === 0 && !overDisk) return { state: 'done' };
-    const error = cause ?? causeOfFailure(code, run.lastErrors(this.task.scrubber));
+    const error = cause ?? this.withModelTrouble(causeOfFailure(code, run.lastErrors(this.task.scrubber)));
     return { state: 'failed', error, breach: overDisk };
   }
 
@@ -226,6 +224,17 @@ export class Lifecycle {
     }
   }
 
+  /** Once the worker is gone: logs the rest of what the box saw of it, so that this stands before its last state. */
+  private async finishRecord(): Promise<void> {
+    await this.parts.metering.finish(this.task);
+    await this.observer.finish(() => this.broker?.hangUp());
+  }
+
+  /** Trouble with the model is the likely reason why an agent failed or ran out of time. */
+  private withModelTrouble(error: string): string {
+    return [this.parts.metering.trouble(this.task), error].filter(Boolean).join(' ');
+  }
+
   private async stopAndLogEnd(asked: Outcome): Promise<void> {
     const { task } = this;
     const { journal, files, views, settings, sandbox } = this.parts;
@@ -243,7 +252,7 @@ export class Lifecycle {
       outcome = { state: 'failed', error: [asked.error, messageOf(error)].filter(Boolean).join(' ') };
     }
     try {
-      await this.observer.finish(() => this.broker?.hangUp());
+      await this.finishRecord();
       // A summary step may still be on its way to the disk.
       await journal.append(task.id, []);
       await journal.write(task.id, ...this.endEvents(outcome));

@@ -192,6 +192,7 @@ export const status = named<Status>(
     secretsScrubbed: whole,
     readers: z.array(z.object({ name: text, lagEvents: whole, error: maybeText })),
     vaultProblem: maybeText,
+    policyProblem: maybeText,
   }),
 );
 

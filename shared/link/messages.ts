@@ -3,6 +3,7 @@
 import type { ErrorCode } from '../errors.ts';
 import type { Secrets } from '../scrub/scrubber.ts';
 import type { UpstreamRoute } from '../upstream.ts';
+import type { ModelOutcomes, ModelRequest } from './model.ts';
 import type { HangUp, NetRequest, TrafficReport } from './net.ts';
 
 /** A broker inherits its end of the link, a socket pair, so the link has no path and needs no credential. */
@@ -37,6 +38,7 @@ export type Request =
   | ({ op: 'ask'; key: string; costCents: number } & Scrubbed)
   | { op: 'steps'; afterLine: number }
   | NetRequest
+  | ModelRequest
   | { op: 'task' | 'tools' | 'quota' };
 
 /** The body of the reply is the JSON that was asked for. */
@@ -46,7 +48,7 @@ type Json = { is: 'json' };
 type NeedsBody = { is: 'needsBody' };
 
 /** What each kind of request can come to. */
-export interface Outcomes {
+export interface Outcomes extends ModelOutcomes {
   append: /** The fields were written as sent. This is the envelope of the first line. */
     | { is: 'logged'; seq: number; at: string; prev: string }
     /** The core added to the fields. The body is the line as it was written. */

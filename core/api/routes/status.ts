@@ -13,7 +13,9 @@ export function portalUrl({ settings: { listen, port } }: Parts<'settings'>): st
   return port === 0 ? undefined : `http://${host}:${port}/`;
 }
 
-export function statusRoutes(box: MetricsParts & Parts<'controls' | 'supervisor' | 'vault' | 'stop'>): Route[] {
+export function statusRoutes(
+  box: MetricsParts & Parts<'controls' | 'supervisor' | 'vault' | 'policy' | 'stop'>,
+): Route[] {
   const { journal, integrity, service, controls, settings } = box;
   const startedAt = new Date().toISOString();
   const metrics = createMetrics(box);
@@ -48,6 +50,7 @@ export function statusRoutes(box: MetricsParts & Parts<'controls' | 'supervisor'
       secretsScrubbed: journal.masks,
       readers: box.readers.status(),
       vaultProblem: box.vault.problem,
+      policyProblem: box.policy.problem,
     };
   };
 

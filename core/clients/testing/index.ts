@@ -2,6 +2,7 @@
 export type { Approval, LogEvent, Task, TaskState } from '../../../shared/events.ts';
 export type { SpecInput } from '../../../shared/spec.ts';
 export { type BoxOptions, type EventMatch, startBox, TestBox } from './box.ts';
+export { type MockModel, startMockModel, type Turn } from './mock-model.ts';
 export type { Reply } from './request.ts';
 export type { TestTask } from './task.ts';
 export { until } from './wait.ts';
