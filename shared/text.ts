@@ -1,3 +1,5 @@
+import { formatSize } from './sizes.ts';
+
 /**
  * Characters that move the cursor, change the direction of text, or show as nothing. The zero-width joiners and
  * variation selectors that emoji and some scripts need are left alone.
@@ -21,12 +23,31 @@ export function formatCents(cents: number): string {
   return `$${dollars.toFixed(Number.isInteger(cents) ? 2 : 4)}`;
 }
 
+export function formatCount(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** A program's arguments on one line, quoted wherever a reader could mistake where one ends. */
+export function formatWords(words: unknown): string | undefined {
+  if (!Array.isArray(words)) return undefined;
+  const shown = words.map((word) =>
+    typeof word === 'string' && /^[^\s"'\\]+$/.test(word) ? word : JSON.stringify(word),
+  );
+  return shown.join(' ');
+}
+
+/** `format(value)` if the value is a number. */
+const ifNumber = (value: unknown, format: (value: number) => string): string | undefined =>
+  typeof value === 'number' ? format(value) : undefined;
+
+const times = (count: unknown) => ifNumber(count, (value) => formatCount(value, 'time'));
+
 /** One line that says what an event is about. It takes any event, since one from elsewhere may lack any field. */
 export function describeEvent(event: { type: string }, toJson: (value: unknown) => string = JSON.stringify): string {
   // biome-ignore lint/suspicious/noExplicitAny: every field is only ever turned into text
   const { seq, at, type, task, prev, ...own } = event as Record<string, any>;
   const json = (value: unknown): string | undefined => (value === undefined ? undefined : toJson(value));
-  const money = (cents: unknown): string | undefined => (typeof cents === 'number' ? formatCents(cents) : undefined);
+  const money = (cents: unknown): string | undefined => ifNumber(cents, formatCents);
   const parts: Record<string, () => unknown[]> = {
     'task.created': () => [own.spec?.title],
     'task.state': () => [own.state, own.error ?? own.summary],
@@ -38,9 +59,33 @@ export function describeEvent(event: { type: string }, toJson: (value: unknown) 
       own.approved ? 'approved' : 'denied',
       `by ${typeof own.by === 'string' ? own.by : json(own.by)}`,
     ],
-    cost: () => [money(own.cents), own.what, own.model],
-    'net.blocked': () => [own.host],
-    keep: () => [own.result, own.changes ? `${own.changes.length} changed` : json(own.conflicts)],
+    'model.call': () => [own.model ?? own.upstream, own.path, ifNumber(own.bytes, formatSize), own.input],
+    'model.result': () => [
+      own.status === 0 ? 'no reply' : own.status,
+      ifNumber(own.ms, (ms) => `${ms} ms`),
+      own.stop,
+      own.error ?? own.output,
+    ],
+    cost: () => [
+      money(own.cents),
+      own.what,
+      own.model === own.what ? undefined : own.model,
+      own.estimated ? 'estimated' : undefined,
+      own.reported ? 'not added: the box meters this model' : undefined,
+    ],
+    exec: () => [own.path, formatWords(own.argv), times(own.count)],
+    'net.allowed': () => [own.host],
+    'net.traffic': () => [
+      own.host,
+      ifNumber(own.connections, (count) => formatCount(count, 'new connection')),
+      ifNumber(own.sentBytes, (bytes) => `${formatSize(bytes)} sent`),
+      ifNumber(own.receivedBytes, (bytes) => `${formatSize(bytes)} received`),
+    ],
+    'net.blocked': () => [own.host, times(own.count)],
+    keep: () => [
+      own.result,
+      own.conflicts ? json(own.conflicts) : ifNumber(own.count ?? own.changes?.length, (count) => `${count} changed`),
+    ],
     note: () => [own.track, own.text ?? json(own.data)],
   };
   const shown = Object.hasOwn(parts, type) ? (parts[type] as () => unknown[])() : [json(own)];

@@ -1,5 +1,6 @@
 import { useMemo, useState } from 'preact/hooks';
 import type { EventType, LogEvent } from '../../../../shared/events.ts';
+import { witnessOf } from '../../../../shared/review.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
 import type { Entry } from '../data/entry.ts';
 import { taskLink } from '../data/route.ts';
@@ -34,7 +35,10 @@ function toneOf(event: LogEvent): Tone {
     case 'task.state':
       return STATE_TONES[event.state];
     case 'tool.call':
+    case 'model.call':
       return 'accent';
+    case 'model.result':
+      return event.error === undefined && event.status >= 200 && event.status < 300 ? 'good' : 'bad';
     case 'tool.result':
       return event.ok ? 'good' : 'bad';
     case 'approval.asked':
@@ -44,6 +48,7 @@ function toneOf(event: LogEvent): Tone {
     case 'net.blocked':
       return 'bad';
     case 'note':
+      if (event.track === 'allowance') return 'warn';
       return event.track === 'security' ? 'bad' : 'plain';
     default:
       return 'plain';
@@ -107,8 +112,9 @@ export function EventRow({ entry, pair, isTarget, showTask, linkTo, onOpen }: Pr
           <span class="marks">
             {hasSecret && <Badge tone="warn">scrubbed</Badge>}
             {type === 'net.blocked' && <Badge tone="bad">blocked</Badge>}
-            {'reported' in event && (
-              <span class="reported" title="The worker ran this tool itself; the box has only its word">
+            {event.type === 'cost' && event.estimated && <Badge tone="warn">estimated</Badge>}
+            {witnessOf(event) === 'task' && type !== 'task.step' && type !== 'approval.asked' && (
+              <span class="reported" title="The box did not see this itself, and has only the worker's word">
                 reported
               </span>
             )}

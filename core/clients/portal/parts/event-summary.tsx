@@ -1,5 +1,5 @@
 import type { LogEvent } from '../../../../shared/events.ts';
-import { describeEvent, formatCents } from '../../../../shared/text.ts';
+import { describeEvent, formatCents, formatCount, formatWords } from '../../../../shared/text.ts';
 import { Text } from './text.tsx';
 
 /** A name that stands out, words, and data in small type. */
@@ -18,6 +18,12 @@ function partsOf(event: LogEvent, pair: LogEvent | undefined): Parts {
       const failure = event.error === undefined ? 'failed' : `failed: ${event.error}`;
       return [pair?.type === 'tool.call' ? pair.tool : event.tool, event.ok ? cost : failure, event.output];
     }
+    case 'exec':
+      return 'count' in event
+        ? [event.path, formatCount(event.count, 'time')]
+        : [event.path, undefined, formatWords(event.argv)];
+    case 'model.call':
+      return [event.model ?? event.path, event.input];
     case 'note':
       return [event.track, event.text, event.data];
     default:
