@@ -84,13 +84,12 @@ function secure(socket: Socket, name: string): Socket {
 export async function dial(
   to: Destination,
   listing: Listing,
-  way: ProxyPolicy | number,
+  policy: ProxyPolicy,
   signal: AbortSignal,
 ): Promise<Socket> {
-  const policy: Partial<ProxyPolicy> & { boxPort: number } = typeof way === 'number' ? { boxPort: way } : way;
   const { name, port } = to;
   const host = formatTarget(to);
-  const record = async () => policy.allowed?.(host);
+  const record = () => policy.allowed(host);
   const machine = { addresses: ownAddresses(), boxPort: policy.boxPort };
   const judge = (address: string) => judgeAddress(address, port, listing === 'exact', machine);
   const check = (address: string) => {
@@ -121,7 +120,7 @@ export async function dial(
   socket.setNoDelay().setKeepAlive(true, KEEPALIVE_PROBE_MS);
 
   const carrier = to.secure ? secure(socket, name) : socket;
-  policy.connected?.(host, carrier);
+  policy.connected(host, carrier);
   if (to.secure) await established(carrier, 'secureConnect', signal);
   return carrier.setTimeout(SILENCE_TIMEOUT_MS);
 }

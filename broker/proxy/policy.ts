@@ -23,7 +23,7 @@ export interface ProxyPolicy {
   /** Records that `host:port`, or a model request, was refused. The task is answered only once this has settled. */
   blocked(host: string): Promise<void>;
   /** Resolves once it is on disk that the task may reach `host:port`. Until then, and if it rejects, nothing is sent. */
-  allowed?(host: string): Promise<void>;
+  allowed(host: string): Promise<void>;
   /** Is given each new connection to a host, to count what it carries. */
-  connected?(host: string, socket: Socket): void;
+  connected(host: string, socket: Socket): void;
 }

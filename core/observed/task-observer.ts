@@ -3,15 +3,14 @@ import { scrubAndClipList } from '../../shared/truncate.ts';
 import type { Observer, SeenProgram, Watch } from '../sandbox/watch/types.ts';
 import type { Journal } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
-import type { Vault } from '../vault/vault.ts';
 import { NetworkRecord } from './network.ts';
 import { Recorder } from './recorder.ts';
 
 const ARGV_BYTES = 16 * KIB;
 
 export interface ObserverParts {
+  vault?: unknown;
   journal: Journal;
-  vault: Vault;
 }
 
 /** All that the box sees of one live task for itself, on its way to the log. */
@@ -24,11 +23,9 @@ export class TaskObserver implements Observer {
   private stop!: (error: string) => void;
   private watch: Watch | undefined;
   private readonly task: LiveTask;
-  private readonly vault: Vault;
 
-  constructor(task: LiveTask, { journal, vault }: ObserverParts) {
+  constructor(task: LiveTask, { journal }: ObserverParts) {
     this.task = task;
-    this.vault = vault;
     this.wantsPrograms = task.spec.record.programs;
     this.mustStop = new Promise((resolve) => {
       this.stop = resolve;
@@ -66,9 +63,9 @@ export class TaskObserver implements Observer {
     this.stop(`The task was stopped: the box can no longer see what it does (${reason}).`);
   }
 
-  sawProgram({ path, argv: words, cwd, pid, parent }: SeenProgram): void {
+  sawProgram({ path, argv: words, unread, cwd, pid, parent }: SeenProgram): void {
     const keepsContent = this.task.spec.record.content && !this.recorder.isShort('programs');
-    const argv = keepsContent ? scrubAndClipList(words, ARGV_BYTES, this.vault.scrubber) : undefined;
+    const argv = keepsContent ? scrubAndClipList(words, ARGV_BYTES, this.task.scrubber, unread) : undefined;
     this.recorder.add(['exec', { path, argv, cwd, pid, parent }]);
   }
 

@@ -58,6 +58,8 @@ export async function startProxy({ secrets = [], ...overrides } = {}) {
     upstreams: () => [],
     paused: () => false,
     scrubber: () => scrubber,
+    allowed: async () => {},
+    connected: () => {},
     blocked: async (host) => void blocked.push(host),
     ...overrides,
   };
