@@ -45,7 +45,7 @@ export function assemble({ settings, log, vault, secrets, policy, pool, warn }: 
   const taskLocks = new KeyedLock();
   const views = new TaskViews(journal, home, live, cacheEntries);
   const apps = new Apps(journal, vault);
-  const observers = new Observers({ journal, vault });
+  const observers = new Observers({ journal });
   const base = { settings, journal, vault, secrets, policy, observers, views, apps, taskLocks };
 
   const sandbox = createSandbox({ home, isolated, vaultFile });

@@ -1,7 +1,10 @@
 // The program of the core's threads. Each thread can do every job, so a task's start warms the one that its end needs.
+
+import { checkAndOutline } from '../brokers/check-fields.ts';
 import * as fileJobs from '../files/jobs.ts';
 import * as sandboxJobs from '../sandbox/jobs.ts';
+import { parseLargeMembers } from '../system/json/jobs.ts';
 import { serveJobs } from '../system/threads.ts';
 import * as vaultJobs from '../vault/jobs.ts';
 
-serveJobs({ ...fileJobs, ...sandboxJobs, ...vaultJobs });
+serveJobs({ ...fileJobs, ...sandboxJobs, ...vaultJobs, checkAndOutline, parseLargeMembers });

@@ -15,7 +15,7 @@ import type { Payload } from '../state/payload.ts';
 import type { TaskViews } from '../state/views.ts';
 import type { Settings } from '../system/settings.ts';
 import type { Vault } from '../vault/vault.ts';
-import { checkFields, checkText } from './checks.ts';
+import { checkFields, checkText } from './check-fields.ts';
 import type { Served } from './replies.ts';
 import { upstreamRoutes } from './upstreams.ts';
 

@@ -1,4 +1,3 @@
-import { BATCH_STEPS } from '../../shared/limits.ts';
 import type { Request } from '../../shared/link/messages.ts';
 import { KeyedLock } from '../../shared/semaphore.ts';
 import type { Draft } from '../log/appender.ts';
@@ -10,8 +9,10 @@ import type { LiveTask } from '../state/live-task.ts';
 import { chargeFor } from '../state/live-task.ts';
 import { isMetered } from '../state/model-calls.ts';
 import { eventSlot } from '../state/reducer.ts';
+import { SKIM_ON_LOOP_BYTES } from '../system/json/skim.ts';
+import { jobRunner } from '../system/threads.ts';
 import type { Vault } from '../vault/vault.ts';
-import { BrokenBroker, checkFields, checkText } from './checks.ts';
+import { type checkAndOutline, checkFields, checkText, splitEvents } from './check-fields.ts';
 import type { Served } from './replies.ts';
 
 type Append = Extract<Request, { op: 'append' }>;
@@ -24,27 +25,16 @@ interface Parts {
   observers: Observers;
 }
 
-const NEWLINE = 0x0a;
-
-function split(body: Buffer, type: string, task: string): Draft[] {
-  const drafts: Draft[] = [];
-  let start = 0;
-  for (let end = body.indexOf(NEWLINE); end !== -1; end = body.indexOf(NEWLINE, start)) {
-    if (drafts.push({ type, task, fields: body.subarray(start, end) }) >= BATCH_STEPS)
-      throw new BrokenBroker('it sent too long a batch');
-    start = end + 1;
-  }
-  drafts.push({ type, task, fields: start === 0 ? body : body.subarray(start) });
-  return drafts;
-}
+const inThread = jobRunner<{ checkAndOutline: typeof checkAndOutline }>();
 
 const REPORTED = Buffer.from(',"reported":true');
 
 /** Marks a worker's cost for a model that the box meters, so that it is not added twice. Returns whether it did. */
 function markIfMetered(task: LiveTask, draft: Draft): boolean {
-  const { model } = JSON.parse(`{${draft.fields}}`);
+  const { model } = JSON.parse(draft.outline?.toString() ?? `{${draft.fields}}`);
   if (!isMetered(task.live.metered, model)) return false;
   draft.fields = Buffer.concat([draft.fields, REPORTED]);
+  draft.outline &&= Buffer.concat([draft.outline.subarray(0, -1), REPORTED, Buffer.from('}')]);
   return true;
 }
 
@@ -71,6 +61,16 @@ export class WorkerEvents {
 
   private async write(task: LiveTask, { type, version, masks }: Append, body: Buffer): Promise<Served> {
     const { journal, vault, taskLocks, sandbox, observers } = this.parts;
+    const drafts: Draft[] = splitEvents(body).map((fields) => ({ type, task: task.id, fields }));
+    if (body.length > SKIM_ON_LOOP_BYTES) {
+      // First, so that what cannot fit costs the core nothing.
+      task.quota.check(chargeFor(drafts));
+      const outlines = await inThread('checkAndOutline', type, body);
+      for (const [at, draft] of drafts.entries()) draft.outline = Buffer.from(outlines[at] as string);
+    } else {
+      checkText(body, 'between lines');
+      for (const { fields } of drafts) checkFields(type, fields);
+    }
     // What the task did before a step is on disk before that step: its files, and what the box saw of it.
     if (type !== 'task.step') observers.of(task).beforeEvent();
     else {
@@ -85,11 +85,6 @@ export class WorkerEvents {
     else task.checkRunning();
     // Nothing waits between here and the append, so there is no moment in which a new secret could be logged.
     if (version !== vault.version) return { outcome: { is: 'stale' } };
-    const drafts = split(body, type, task.id);
-    // Before the bytes are looked at, so that what cannot fit costs the core nothing.
-    task.quota.check(chargeFor(drafts));
-    checkText(body, 'between lines');
-    for (const { fields } of drafts) checkFields(type, fields);
     const isMarked = type === 'cost' && drafts.map((draft) => markIfMetered(task, draft)).includes(true);
     const { number, seq, at, prev } = (await task.append(drafts))[0] as Line;
     journal.masks += masks;

@@ -11,6 +11,8 @@ export interface Draft {
   type: string;
   task: string | undefined;
   fields: Buffer;
+  /** For a large event: a JSON object with its fields, less the large values. It becomes the line's `outline`. */
+  outline?: Buffer;
 }
 
 interface Append {
@@ -134,7 +136,7 @@ export class Appender {
     let { lines: number, seq, hash } = this.head;
     let end = 0;
     for (const { drafts } of batch) {
-      for (const { type, task, fields } of drafts) {
+      for (const { type, task, fields, outline } of drafts) {
         const start = end;
         end += buffer.write(lineHead(++seq, at, type, task), end);
         buffer.set(fields, end);
@@ -142,7 +144,9 @@ export class Appender {
         end += buffer.write(lineTail(hash), end, 'latin1');
         const bytes = buffer.subarray(start, end);
         buffer[end++] = 0x0a;
-        lines.push(new Line(++number, seq, at, type, task, bytes, hash));
+        const line = new Line(++number, seq, at, type, task, bytes, hash);
+        if (outline) line.outline = outline;
+        lines.push(line);
         hash = hashLine(bytes);
       }
     }

@@ -21,6 +21,8 @@ export class Line {
   /** Without the newline. Part of a larger buffer, so do not keep it. */
   readonly bytes: Buffer;
   readonly prev: string | undefined;
+  /** JSON with all of the line that the state depends on. It is `bytes`, unless the writer had something shorter. */
+  outline: Buffer;
   private parsed: LogEvent | undefined;
 
   constructor(
@@ -39,6 +41,7 @@ export class Line {
     this.type = type;
     this.task = task;
     this.bytes = bytes;
+    this.outline = bytes;
     this.prev = prev;
     this.parsed = parsed;
   }

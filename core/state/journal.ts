@@ -91,7 +91,8 @@ export class Journal {
     this.masks += masks;
     if (!large) return { type, task, fields: Buffer.from(text) };
     const [before = '', after = ''] = text.split(LARGE_VALUE.text);
-    return { type, task, fields: Buffer.concat([Buffer.from(before), large, Buffer.from(after)]) };
+    const outline = Buffer.from(`{${before}null${after}}`);
+    return { type, task, fields: Buffer.concat([Buffer.from(before), large, Buffer.from(after)]), outline };
   }
 
   /** Resolves once the events are on disk, as adjacent lines, and applied. Rejects with a Refusal if none is. */

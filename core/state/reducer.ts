@@ -144,15 +144,15 @@ const SUMMARY = Buffer.from('"summary"');
 
 function step(task: TaskRecord, line: Line): void {
   task.stepLine = line.number;
-  if (!line.bytes.includes(KEY_OR_SUMMARY)) return;
-  const { key, data } = pickMembers(line.bytes, ['key', 'data']);
+  if (!line.outline.includes(KEY_OR_SUMMARY)) return;
+  const { key, data } = pickMembers(line.outline, ['key', 'data']);
   if (key) remember(task, line, JSON.parse(key.toString()));
   if (data?.includes(SUMMARY) && String(pickMembers(data, ['summary']).summary) === 'true')
     task.summaryLine = line.number;
 }
 
 function tool(state: State, task: TaskRecord, line: Line): void {
-  const event = parseMembers<EventOf<'tool.call'>>(line.bytes, ['key', 'reported', 'cents', 'digest']);
+  const event = parseMembers<EventOf<'tool.call'>>(line.outline, ['key', 'reported', 'cents', 'digest']);
   const { key } = event;
   if (line.type === 'tool.result' && !event.reported) spend(task, event.cents);
   if (typeof key !== 'string') return;
@@ -200,7 +200,7 @@ function note(state: State, task: TaskRecord | undefined, { track, data }: Event
 }
 
 function cost(state: State, task: TaskRecord, line: Line): void {
-  const { cents, key, reported, metered } = parseMembers<EventOf<'cost'>>(line.bytes, [
+  const { cents, key, reported, metered } = parseMembers<EventOf<'cost'>>(line.outline, [
     'cents',
     'key',
     'reported',
@@ -216,7 +216,7 @@ function model(state: State, task: TaskRecord, line: Line): void {
 }
 
 function keep(task: TaskRecord, line: Line): void {
-  task.keep = parseMembers<EventOf<'keep'>>(line.bytes, ['result']).result;
+  task.keep = parseMembers<EventOf<'keep'>>(line.outline, ['result']).result;
   task.keepEvents++;
 }
 

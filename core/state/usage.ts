@@ -2,7 +2,7 @@ import type { Share, UsageReport } from '../../shared/admin.ts';
 import type { EventOf } from '../../shared/events.ts';
 import { skimLine } from '../log/line.ts';
 import type { StoredLog } from '../log/stored-log.ts';
-import { parseMembers } from '../system/json/skim.ts';
+import { readMembers } from '../system/json/read-members.ts';
 
 const LARGEST = 5;
 const MOST_TOOLS = 50;
@@ -29,7 +29,7 @@ export async function measureTask(stored: StoredLog, task: string): Promise<Omit
       count(types, line.type, bytes);
       largest.push({ seq: line.seq, type: line.type, bytes });
       if (line.type !== 'tool.call' && line.type !== 'tool.result') continue;
-      const { key, tool, reported } = parseMembers<EventOf<'tool.call'>>(text, ['key', 'tool', 'reported']);
+      const { key, tool, reported } = await readMembers<EventOf<'tool.call'>>(text, ['key', 'tool', 'reported']);
       if (tool !== undefined) toolOfKey.set(`${reported} ${key}`, String(tool));
       count(tools, toolOfKey.get(`${reported} ${key}`) ?? '(no call)', bytes);
     }

@@ -2,7 +2,19 @@
 import { cpus, totalmem } from 'node:os';
 import { missed } from './measure.ts';
 
-const USUAL = ['writes', 'tasks', 'fairness', 'hostile', 'calls', 'wide', 'reading', 'streams', 'confine', 'clients'];
+const USUAL = [
+  'writes',
+  'tasks',
+  'fairness',
+  'hostile',
+  'calls',
+  'wide',
+  'reading',
+  'streams',
+  'confine',
+  'observed',
+  'clients',
+];
 /** These need a server, a browser or gigabytes of disk. */
 const ON_REQUEST = ['huge', 'elastic', 'portal'];
 

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import type { ErrorCode } from '../../shared/errors.ts';
+import { review } from './review.ts';
 import * as shape from './shapes.ts';
 
 const { task, text, whole, EVENTS } = shape;
@@ -39,6 +40,7 @@ export const ADMIN_ANSWERS: Record<string, Answer> = {
   'POST /api/tasks/{id}/quota': { name: 'setQuota', json: task, errors: CHANGES },
   'POST /api/tasks/{id}/undo': { name: 'undoTask', json: task, errors: CHANGES },
   'POST /api/tasks/{id}/keep': { name: 'keepTask', json: task, errors: CHANGES },
+  'GET /api/tasks/{id}/review': { name: 'getReview', json: review },
   'GET /api/tasks/{id}/diff': { name: 'getDiff', json: z.array(shape.change), errors: ['conflict'] },
   'GET /api/tasks/{id}/patch': { name: 'getPatch', other: 'text/plain', errors: ['conflict'] },
   'GET /api/tasks/{id}/usage': { name: 'getUsage', json: shape.usageReport },

@@ -3,13 +3,21 @@ import type { Route } from '../route.ts';
 import { approvalRoutes } from './approvals.ts';
 import { fileRoutes } from './files.ts';
 import { logRoutes } from './log.ts';
+import { reviewRoutes } from './review.ts';
 import { setupRoutes } from './setup.ts';
 import { signInRoutes } from './sign-in.ts';
 import { statusRoutes } from './status.ts';
 import { taskRoutes } from './tasks.ts';
 
 export function adminRoutes(box: AllParts): Route[] {
-  return [statusRoutes, taskRoutes, fileRoutes, logRoutes, approvalRoutes, setupRoutes, signInRoutes].flatMap(
-    (routes) => routes(box),
-  );
+  return [
+    statusRoutes,
+    taskRoutes,
+    fileRoutes,
+    reviewRoutes,
+    logRoutes,
+    approvalRoutes,
+    setupRoutes,
+    signInRoutes,
+  ].flatMap((routes) => routes(box));
 }

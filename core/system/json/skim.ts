@@ -4,7 +4,7 @@ export const [QUOTE, BACKSLASH, COMMA, COLON] = [0x22, 0x5c, 0x2c, 0x3a];
 export const [OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5d, 0x7b, 0x7d];
 
 const SHORT_ESCAPES = Buffer.from('"\\/bfnrt');
-const WORDS = ['true', 'false', 'null'].map((word) => Buffer.from(word));
+const [TRUE, FALSE, NULL] = [Buffer.from('true'), Buffer.from('false'), Buffer.from('null')];
 
 function fail(at: number): never {
   throw new SyntaxError(`The JSON is not valid at byte ${at}.`);
@@ -44,9 +44,9 @@ function afterDigits(json: Buffer, start: number): number {
 function afterScalar(json: Buffer, start: number): number {
   const first = json[start];
   if (first === QUOTE) return afterString(json, start);
-  for (const word of WORDS) {
-    if (word[0] !== first) continue;
-    for (let at = 1; at < word.length; at++) if (json[start + at] !== word[at]) fail(start + at);
+  if ((first ?? 0) > 0x39) {
+    const word = first === 0x74 ? TRUE : first === 0x66 ? FALSE : NULL;
+    for (let at = 0; at < word.length; at++) if (json[start + at] !== word[at]) fail(start + at);
     return start + word.length;
   }
   let at = first === 0x2d ? start + 1 : start;
@@ -121,6 +121,9 @@ export function pickMembers<Name extends string>(json: Buffer, names: readonly N
   });
   return picked;
 }
+
+/** Skimming more than this takes the event loop over a millisecond, and belongs on a thread. */
+export const SKIM_ON_LOOP_BYTES = 96 * 1024;
 
 /** Up to this size, parsing it all is quicker than picking. */
 export const SMALL_JSON_BYTES = 8 * 1024;

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { Socket } from 'node:net';
 import { expect } from 'chai';
-import { checkFields, checkHead, checkText } from '../../../core/brokers/checks.ts';
+import { checkAndOutline, checkFields, checkText } from '../../../core/brokers/check-fields.ts';
+import { checkHead } from '../../../core/brokers/checks.ts';
 import { Requests } from '../../../core/brokers/requests.ts';
 import { socketPair } from '../../../core/system/libc.ts';
 import { encodeFrames } from '../../../shared/link/frames.ts';
@@ -33,6 +34,13 @@ describe('what the core takes from a broker', () => {
     ]) {
       expect(fields(type, text), text).to.throw(/fields that a worker's/);
     }
+  });
+
+  it('is checked alike when it is large, and outlined for the reducer', () => {
+    const pad = 'x'.repeat(5000);
+    const body = Buffer.from(`"text":"${pad}","key":"k"\n"text":"a","data":{"pad":"${pad}","summary":true}`);
+    expect(checkAndOutline('task.step', body)).to.eql(['{"key":"k"}', '{"text":"a","data":{"summary":true}}']);
+    expect(() => checkAndOutline('task.step', Buffer.from(`"text":"${pad}","seq":1`))).to.throw(/fields that/);
   });
 
   it('is text that stays on its line', () => {

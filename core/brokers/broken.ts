@@ -1,0 +1,2 @@
+/** A broker sent what no working one does. It is replaced. */
+export class BrokenBroker extends Error {}
