@@ -17,7 +17,17 @@ const MAX_PIDS = 4_194_304;
 const MOVE_TRIES = 10;
 const FREEZE_WAIT_MS = 2000;
 
-const read = (folder: string, file: string) => ifPresent(() => fs.readFileSync(join(folder, file), 'utf8')) ?? '';
+/** A cgroup that is removed while one of its files is open answers ENODEV. */
+function unlessRemoved<T>(use: () => T): T | undefined {
+  try {
+    return ifPresent(use);
+  } catch (error) {
+    if (codeOf(error) === 'ENODEV') return undefined;
+    throw error;
+  }
+}
+
+const read = (folder: string, file: string) => unlessRemoved(() => fs.readFileSync(join(folder, file), 'utf8')) ?? '';
 const words = (text: string): string[] => text.match(/\S+/g) ?? [];
 const write = (folder: string, file: string, value: string | number) =>
   fs.writeFileSync(join(folder, file), String(value), { flag: 'r+' });
@@ -134,12 +144,7 @@ export class Cgroup {
   setFrozen(frozen: boolean): void {
     const { folder, unified } = this.at.freezer;
     const [file, value] = unified ? ['cgroup.freeze', Number(frozen)] : ['freezer.state', frozen ? 'FROZEN' : 'THAWED'];
-    try {
-      write(folder, file, value);
-    } catch (error) {
-      // The task has just ended.
-      if (codeOf(error) !== 'ENOENT' && codeOf(error) !== 'ENODEV') throw error;
-    }
+    unlessRemoved(() => write(folder, file, value));
   }
 
   /** Waits for a freeze to take hold. A process deep in the kernel may take longer, but runs none of its code again. */

@@ -12,6 +12,7 @@ import { INSIDE, TASK_ROOT } from './inside.ts';
 import { listenerOf } from './listener.ts';
 import type { Start } from './open.ts';
 import { exitOf, launcher, type Piped, spawnPiped } from './process.ts';
+import { report } from './report.ts';
 import type { RootPlan } from './root.ts';
 import type { Exit, Worker } from './types.ts';
 import { TaskWatch } from './watch/index.ts';
@@ -70,14 +71,23 @@ function supervise(
     killed = true;
     holder.release();
     child.kill('SIGKILL');
-    cgroup.setFrozen(false);
+    try {
+      cgroup.setFrozen(false);
+    } catch (error) {
+      report(`Task ${launch.id} was killed, but not thawed`)(error);
+    }
   };
   const hold = (held: boolean) => setFrozen('guard', held);
   const settle = disks.watch(disk, { kill, limits: { diskBytes, pids: () => cgroup.pids(), hold } });
 
   const exited = child.ended.then(exitOf).then(async (exit): Promise<Exit> => {
     const wasKilled = killed;
-    const outOfMemory = exit.code !== 0 && !killed && cgroup.ranOutOfMemory();
+    let outOfMemory = false;
+    try {
+      outOfMemory = exit.code !== 0 && !killed && cgroup.ranOutOfMemory();
+    } catch (error) {
+      report(`The memory of task ${launch.id} could not be read`)(error);
+    }
     kill();
     await holder.gone;
     watch.close();

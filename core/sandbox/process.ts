@@ -2,10 +2,12 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import * as fs from 'node:fs';
 import { Socket } from 'node:net';
 import { PassThrough, type Readable, type Writable } from 'node:stream';
+import { codeOf } from '../../shared/errors.ts';
 import { MIB } from '../../shared/limits.ts';
 import { declare, fcntl } from '../system/libc.ts';
 import { adopt, type Child, type Ending, type SpawnOptions, spawnProcess } from '../system/spawn.ts';
 import { SYSTEM_PATH } from './inside.ts';
+import { report } from './report.ts';
 import type { Exit } from './types.ts';
 
 const O_CLOEXEC = 0x80000;
@@ -83,8 +85,9 @@ function output(fd: number): { stream: Readable; finish(): void } {
     try {
       const rest = Buffer.allocUnsafe(PIPE_BYTES);
       if (!source.destroyed) stream.write(Buffer.from(rest.subarray(0, fs.readSync(fd, rest))));
-    } catch {
-      // EAGAIN: the pipe is empty.
+    } catch (error) {
+      // EAGAIN means that the pipe is empty.
+      if (codeOf(error) !== 'EAGAIN') report("The end of a task's output was not read")(error);
     }
     source.destroy();
     stream.end();

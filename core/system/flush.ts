@@ -6,8 +6,8 @@ import { ifPresent, using, visit } from './files.ts';
 import { declare, syncfsBlocking } from './libc.ts';
 
 /** Each fsync empties the drive's cache, so past this many one flush of the whole file system is far quicker. */
-const SINGLY_FLUSHED_FILES = 1000;
-const WAIT_WRITE_WAIT = 7;
+const SINGLY_FLUSHED_FILES = 500;
+const [WRITE, WAIT_WRITE_WAIT] = [2, 7];
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
 const syncRange = declare('int sync_file_range(int fd, int64_t offset, int64_t length, uint flags)');
@@ -28,22 +28,30 @@ export function flushEach(...paths: string[]): void {
 }
 
 function flushTree(root: string, isFolder: boolean): void {
-  let singly = 0;
-  let whole = false;
-  const flush = (path: string | Buffer) => {
-    whole ||= ++singly > SINGLY_FLUSHED_FILES;
-    try {
-      // Unlike syncfs, either call tells of a write to this very file that failed earlier.
-      opened(path, whole ? writeOut : fs.fsyncSync);
-    } catch (error) {
-      // Without root, a file's own mode may close it.
-      if (codeOf(error) !== 'EACCES') throw error;
-      whole = true;
-    }
+  let isClosed = false;
+  const each = (use: (fd: number) => void) => {
+    const open = (path: string | Buffer) => {
+      try {
+        opened(path, use);
+      } catch (error) {
+        // Without root, a file's own mode may close it.
+        if (codeOf(error) !== 'EACCES') throw error;
+        isClosed = true;
+      }
+    };
+    if (isFolder) visit(root, (path, stats) => (stats.isFile() || stats.isDirectory()) && open(path));
+    open(root);
   };
-  if (isFolder) visit(root, (path, stats) => (stats.isFile() || stats.isDirectory()) && flush(path));
-  flush(root);
-  if (whole) using(fs.openSync(dirname(root), O_RDONLY), syncfsBlocking);
+  let count = 0;
+  // With all writes begun, the first fsync does most of the work of the rest.
+  each((fd) => ++count <= SINGLY_FLUSHED_FILES && syncRange(fd, 0, 0, WRITE));
+  if (count <= SINGLY_FLUSHED_FILES && !isClosed) {
+    each(fs.fsyncSync);
+    return;
+  }
+  using(fs.openSync(dirname(root), O_RDONLY), syncfsBlocking);
+  // syncfs keeps quiet about a failed write that another caller was told of. The file itself still tells.
+  each(writeOut);
 }
 
 /** Returns once these files and trees, and their names, are on disk. A path that is missing is passed over. */

@@ -17,22 +17,32 @@ const [CONFIG_WORDS, FLAGS_AT] = [76, 15];
 const ATTACH_WAIT_MS = 30_000;
 
 const ioctl = declare('int ioctl(int fd, ulong request, void *argument)');
+const mknod = declare('int mknod(const char *path, uint mode, uint64_t device)');
 const usleep = declare('int usleep(uint microseconds)');
 
-/** What the kernel answers if another program has just taken or freed the device. */
+/** What the kernel answers if another program has just made, taken or freed the device. */
 function unlessRaced<T>(attempt: () => T): T | undefined {
   try {
     return attempt();
   } catch (error) {
-    if (['EBUSY', 'ENXIO'].includes(codeOf(error) ?? '')) return undefined;
+    if (['EBUSY', 'ENXIO', 'EEXIST'].includes(codeOf(error) ?? '')) return undefined;
     throw error;
   }
+}
+
+/** In a container, /dev has no node for a device that was made after its start. */
+function nodeOf(name: string): string {
+  const path = `/dev/${name}`;
+  if (fs.existsSync(path)) return path;
+  const [major = 0, minor = 0] = fs.readFileSync(`/sys/block/${name}/dev`, 'utf8').split(':').map(Number);
+  mknod(path, fs.constants.S_IFBLK | 0o600, (minor & 0xff) + major * 0x100 + (minor >> 8) * 0x100000);
+  return path;
 }
 
 /** Opens the device, and leaves it open only if `accept` holds. */
 function openIf(name: string, accept: (device: number) => boolean): number | undefined {
   return unlessRaced(() => {
-    const device = fs.openSync(`/dev/${name}`, 'r+');
+    const device = fs.openSync(nodeOf(name), 'r+');
     let accepted = false;
     try {
       accepted = accept(device);
@@ -89,4 +99,10 @@ export function openLoop(path: string): number {
     }
     throw new Error(`Another program holds ${path}.`);
   });
+}
+
+/** The file in which the kernel keeps the size, in KiB, of the largest request to the device that holds an open file. */
+export function requestSizeFile(fd: number): string {
+  const { dev } = fs.fstatSync(fd);
+  return `/sys/dev/block/${(dev >> 8) & 0xfff}:${(dev & 0xff) + Math.floor(dev / 0x100000) * 0x100}/queue/max_sectors_kb`;
 }

@@ -1,5 +1,6 @@
 // A task's own disk: an ext4 file system in a sparse file, its image. It is never mounted where the machine sees it.
 import * as fs from 'node:fs';
+import { dirname } from 'node:path';
 import { using } from './files.ts';
 import { declare } from './libc.ts';
 import { BLOCK_BYTES, openLoop } from './loop.ts';
@@ -13,7 +14,10 @@ export interface DiskPlace {
 
 const [CLONE_FS, CLONE_NEWNS] = [0x200, 0x20000];
 const [MS_NOSUID, MS_NODEV, MS_NOATIME, MS_REC, MS_SLAVE] = [2, 4, 1 << 10, 1 << 14, 1 << 19];
-/** `discard` gives freed blocks back to the box's disk. The image's holes read as zeros, so no table needs clearing. */
+/**
+ * `discard` gives freed blocks back to the box's disk. The image's holes read as zeros, so no table needs clearing.
+ * The core flushes whenever that matters, so the journal need not hurry.
+ */
 const OPTIONS = 'discard,noinit_itable,commit=30,errors=remount-ro';
 
 const unshare = declare('int unshare(int flags)');
@@ -34,7 +38,7 @@ function inPrivateMounts<T>(work: () => T): T {
   });
 }
 
-const isMounted = ({ image, disk }: DiskPlace) => fs.statSync(disk).dev !== fs.statSync(image).dev;
+const isMounted = ({ disk }: DiskPlace) => fs.statSync(disk).dev !== fs.statSync(dirname(disk)).dev;
 
 /**
  * Runs `work` with the task's files at `disk`, whether or not the task is running. Only this thread, which must be a

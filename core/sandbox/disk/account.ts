@@ -1,9 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { MIB } from '../../../shared/limits.ts';
 import type { Usage } from '../../system/own-disk.ts';
+import { report } from '../report.ts';
 import { exceeds, NOTHING, plus } from './use.ts';
 
 /** Plain folders are counted this often even if the free space gives no cause: others may be freeing as it writes. */
 const RECOUNT_MS = 5000;
+const RETRY_MS = 1000;
 /** If the disk loses this much while a task is being counted, the task is frozen until the count is done. */
 const LOST_IN_A_COUNT: Usage = { bytes: 16 * MIB, files: 512 };
 
@@ -124,8 +127,8 @@ export class Account {
       [this.taken, this.lost, this.isJustCounted] = [this.used, this.counting?.lost ?? NOTHING, true];
     } catch (error) {
       // The old figures stand, and the disk's losses go on being laid to this task.
-      console.error(`boxlog: A task's files could not be counted (${error}).`);
-      await new Promise((resolve) => setTimeout(resolve, RECOUNT_MS));
+      report("A task's files could not be counted")(error);
+      await sleep(RETRY_MS);
     }
     // A task with many files waits longer for a count that nothing calls for.
     this.countAgainAt = performance.now() + RECOUNT_MS + 10 * (performance.now() - began);

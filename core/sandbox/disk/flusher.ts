@@ -1,3 +1,5 @@
+import * as fs from 'node:fs';
+import { promisify } from 'node:util';
 import { Semaphore } from '../../../shared/semaphore.ts';
 import { syncfs } from '../../system/libc.ts';
 import { diskSpace } from '../../system/space.ts';
@@ -5,23 +7,40 @@ import { diskSpace } from '../../system/space.ts';
 /** Of libuv's threads, so many are never given to tasks' disks: the log's own flushes run there too. */
 const THREADS_LEFT_FREE = 2;
 
+const close = promisify(fs.close);
+
 /** Whatever waits on a task's disk takes one of these. */
 export const diskThreads = new Semaphore(
   Math.max((Number(process.env.UV_THREADPOOL_SIZE) || 4) - THREADS_LEFT_FREE, 1),
 );
 
-/** Flushes one file system. All who wait meanwhile share the next flush. */
+/** Flushes one file system for its users. All who wait meanwhile share the next flush. */
 export class Flusher {
   readonly fd: number;
   /** Set by the first flush that fails. The kernel tells of lost writes once, so a later success would prove nothing. */
   failure: Error | undefined;
-  /** Each is called once, when that happens. */
-  readonly onFailure = new Set<() => void>();
+  private readonly users = new Set<() => void>();
   private running: Promise<unknown> | undefined;
   private next: Promise<void> | undefined;
 
   constructor(fd: number) {
     this.fd = fd;
+  }
+
+  get hasUsers(): boolean {
+    return this.users.size > 0;
+  }
+
+  /** `onFailure` is called if a flush fails, until the result is called. The last user to leave closes `fd`. */
+  use(onFailure: () => void): () => Promise<void> {
+    this.users.add(onFailure);
+    return async () => {
+      this.users.delete(onFailure);
+      if (this.hasUsers) return;
+      await this.idle();
+      // Closing the last descriptor on a task's own disk unmounts it, which takes a while.
+      await diskThreads.run(() => close(this.fd));
+    };
   }
 
   /** Resolves once all that was written before this call is on disk. Rejects with `failure`. */
@@ -52,7 +71,7 @@ export class Flusher {
       if (diskSpace(this.fd).readOnly) throw new Error('the disk has gone read-only');
     } catch (error) {
       this.failure = error as Error;
-      for (const tell of this.onFailure) tell();
+      for (const tell of this.users) tell();
       throw error;
     }
   }

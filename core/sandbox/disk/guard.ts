@@ -1,6 +1,7 @@
-import { GIB, KIB, MIB } from '../../../shared/limits.ts';
+import { GIB, KIB } from '../../../shared/limits.ts';
 import type { Usage } from '../../system/own-disk.ts';
 import { roomAt } from '../../system/space.ts';
+import { report } from '../report.ts';
 import { Account, type Guarded } from './account.ts';
 import { minus, NOTHING, plus } from './use.ts';
 
@@ -14,16 +15,12 @@ const MIN_WAIT_PER_TASK_MS = 0.1;
 const LEFT_FOR_OTHERS = 1 / 8;
 /** What a task may add once it is short of room, and still count as not writing. */
 const TRICKLE: Usage = { bytes: 256 * KIB, files: 16 };
-/** With less than this free, a flush of a task's own disk may fail. */
-const FULL_BYTES = MIB;
 
 const KINDS = ['bytes', 'files'] as const;
 type Kind = (typeof KINDS)[number];
 
 /** Stops the tasks that pass their disk limits, or that would take the log's reserve of bytes or inodes. */
 export class DiskGuard {
-  /** Whether, at the last look, the box's disk had no room for what tasks have written and not yet flushed. */
-  isFull = false;
   private readonly path: string;
   private readonly accounts = new Set<Account>();
   private timer: NodeJS.Timeout | undefined;
@@ -54,7 +51,7 @@ export class DiskGuard {
       waitMs = Math.min(Math.max(this.enforce(), MIN_WAIT_MS), MAX_WAIT_MS);
       this.hasFailed = false;
     } catch (error) {
-      if (!this.hasFailed) console.error(`boxlog: The disk's free space cannot be watched (${error}).`);
+      if (!this.hasFailed) report("The disk's free space cannot be watched")(error);
       this.hasFailed = true;
     }
     this.timer = setTimeout(() => this.look(), Math.max(waitMs, this.accounts.size * MIN_WAIT_PER_TASK_MS)).unref();
@@ -76,7 +73,6 @@ export class DiskGuard {
     }
     const spare = plus(minus(free, reserve), { ...comingBack, bytes: comingBack.bytes - owedBytes });
     const writing = [...this.accounts].filter(({ isStopped }) => !isStopped);
-    this.isFull = free.bytes < FULL_BYTES || spare.bytes + reserve.bytes < 0;
     // A stopped task's space takes a moment to come back, in which a second fast writer could use up the reserve.
     const mustWait = KINDS.some((kind) => comingBack[kind] > 0 && spare[kind] < comingBack[kind]);
     for (const account of writing) account.waitForRoom(mustWait, TRICKLE);

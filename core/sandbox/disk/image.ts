@@ -5,8 +5,8 @@ import { dirname } from 'node:path';
 import { codeOf, messageOf, Refusal } from '../../../shared/errors.ts';
 import { GIB, MIB } from '../../../shared/limits.ts';
 import { using } from '../../system/files.ts';
-import { BLOCK_BYTES, openLoop } from '../../system/loop.ts';
-import type { Usage } from '../../system/own-disk.ts';
+import { BLOCK_BYTES } from '../../system/loop.ts';
+import { type DiskPlace, onDisk, type Usage } from '../../system/own-disk.ts';
 import { diskSpace } from '../../system/space.ts';
 import { SYSTEM_PATH } from '../inside.ts';
 
@@ -27,7 +27,7 @@ const FEATURES =
   'huge_file,large_file,dir_nlink,dir_index,extra_isize,filetype,ext_attr';
 const EXTENDED = 'lazy_itable_init=1,lazy_journal_init=1,nodiscard,num_backup_sb=0';
 
-/** What a machine answers that has no mke2fs or no loop devices, or keeps them from the core. */
+/** What a machine answers that has no mke2fs, loop devices or ext4, or keeps them from the core. */
 const NOT_OFFERED = ['ENOENT', 'ENODEV', 'EPERM', 'EACCES', 'EROFS', 'EINVAL', 'ENOTTY', 'EFBIG'];
 
 export class NoOwnDisks extends Error {}
@@ -64,21 +64,24 @@ function format(path: string, wanted: Usage): void {
 }
 
 /**
- * Makes an empty image with room for `wanted`, and calls `use` while it is attached to a loop device. Throws
- * NoOwnDisks, and leaves nothing, if this machine cannot do that.
+ * Makes an empty image with room for `wanted`, and calls `use` on it. Throws NoOwnDisks, and leaves no image, if this
+ * machine cannot make or mount one.
  */
-export function withNewImage<T>(image: string, wanted: Usage, use: () => T): T {
+export function onNewDisk<T>(place: DiskPlace, wanted: Usage, use: () => T): T {
   // mke2fs flushes it, so an image that has its name can always be mounted.
-  const part = `${image}.part`;
-  let device: number;
+  const part = `${place.image}.part`;
+  let wasMounted = false;
   try {
     fs.rmSync(part, { force: true });
     format(part, wanted);
-    fs.renameSync(part, image);
-    device = openLoop(image);
+    fs.renameSync(part, place.image);
+    return onDisk(place, () => {
+      wasMounted = true;
+      return use();
+    });
   } catch (error) {
-    for (const path of [part, image]) fs.rmSync(path, { force: true });
+    if (wasMounted) throw error;
+    for (const path of [part, place.image]) fs.rmSync(path, { force: true });
     throw NOT_OFFERED.includes(codeOf(error) ?? '') ? new NoOwnDisks(messageOf(error)) : error;
   }
-  return using(device, use);
 }

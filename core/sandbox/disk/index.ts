@@ -1,9 +1,10 @@
 import { openSync } from 'node:fs';
-import { messageOf, Refusal } from '../../../shared/errors.ts';
+import { Refusal } from '../../../shared/errors.ts';
 import { formatSize } from '../../../shared/sizes.ts';
-import type { Layout } from '../../files/layout.ts';
+import { type Layout, layoutIn } from '../../files/layout.ts';
 import type { Home } from '../../system/paths.ts';
 import { inThread } from '../in-thread.ts';
+import { report } from '../report.ts';
 import type { Exit } from '../types.ts';
 import type { Breach } from './account.ts';
 import { Flusher } from './flusher.ts';
@@ -21,8 +22,6 @@ export interface Writer {
 
 /** To be called once a worker's processes are gone. Gives its exit, changed if its disk ended it. Never rejects. */
 export type Settle = (exit: Exit, wasKilled: boolean) => Promise<Exit>;
-
-const report = (what: string) => (error: unknown) => console.error(`boxlog: ${what} (${messageOf(error)}).`);
 
 function causeOf(breach: Breach, diskBytes: number): string {
   if (breach === 'reserve') return "The task was stopped before it could fill the log's disk.";
@@ -47,7 +46,7 @@ export class Disks {
   add(layout: Layout, opened?: OpenedDisk): TaskDisk {
     if (opened?.whyShared && !this.hasWarned) {
       this.hasWarned = true;
-      console.error(`boxlog: Tasks get plain folders: this machine cannot give them disks (${opened.whyShared}).`);
+      report('Tasks get plain folders: this machine cannot give them disks of their own')(opened.whyShared);
     }
     const disk = new TaskDisk(layout, () => this.sharedFlusher(), opened);
     this.open.set(layout.id, disk);
@@ -95,9 +94,9 @@ export class Disks {
   async flush(id: string): Promise<void> {
     const disk = this.open.get(id);
     // An earlier run's own disk was flushed as it was unmounted, but its plain folders may not have been.
-    if (!disk) return this.flushWithoutWorker();
+    if (!disk) return this.flushWithoutWorker(id);
     // On a full disk the flush would fail for good, while the step can be sent again once there is room.
-    if (this.guard.isFull && disk.isOwn && !disk.isFlushedAsIs) {
+    if (disk.isOwn && !disk.isFlushedAsIs && !disk.fits()) {
       throw new Refusal('disk_full', "The box's disk has no room for the task's files.");
     }
     return disk.flush();
@@ -109,18 +108,14 @@ export class Disks {
     await disk?.close().catch(report(`The disk of task ${id} was not closed`));
   }
 
-  private flushWithoutWorker(): Promise<void> {
-    return this.sharedFlusher()
-      .flush()
-      .catch((error) => {
-        throw new Refusal('unavailable', `The task's files could not be flushed to the disk (${messageOf(error)}).`);
-      });
+  private async flushWithoutWorker(id: string): Promise<void> {
+    const disk = new TaskDisk(layoutIn(this.home, id), () => this.sharedFlusher());
+    await disk.flush().finally(() => disk.close());
   }
 
-  /** A failure stays with the tasks that were writing then. Later ones start afresh, on the same descriptor. */
+  /** A failure stays with the tasks that were writing then. Later ones start afresh. */
   private sharedFlusher(): Flusher {
-    if (!this.shared || this.shared.failure)
-      this.shared = new Flusher(this.shared?.fd ?? openSync(this.home.tasks, 'r'));
+    if (!this.shared?.hasUsers || this.shared.failure) this.shared = new Flusher(openSync(this.home.tasks, 'r'));
     return this.shared;
   }
 }

@@ -1,12 +1,16 @@
 // On a thread, at a start: gives a task a disk of its own where the machine can, and plain folders where it cannot.
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import { MIB } from '../../../shared/limits.ts';
 import type { Layout } from '../../files/layout.ts';
 import { ifPresent } from '../../system/files.ts';
 import { flushEach } from '../../system/flush.ts';
 import { DiskTooSmall, onDisk, type Usage, whileFilling } from '../../system/own-disk.ts';
-import { NoOwnDisks, withNewImage } from './image.ts';
-import { countFiles, limitOf, NOTHING, plus, usageOfDisk } from './use.ts';
+import { NoOwnDisks, onNewDisk } from './image.ts';
+import { countFiles, limitOf, plus, usageOfDisk } from './use.ts';
+
+/** The room for what a task is given, until its start asks for more. */
+const FIRST_ROOM: Usage = { bytes: 2 * MIB, files: 128 };
 
 /** What a start learned of a task's disk. */
 export interface OpenedDisk {
@@ -67,16 +71,15 @@ export function withDisk(layout: Layout, limitBytes: number, fill: () => void): 
   } else if (fs.existsSync(layout.home)) {
     return filled(false);
   }
-  for (let room = NOTHING; ; ) {
+  for (let room = FIRST_ROOM; ; ) {
     try {
       const wanted = plus(limitOf(limitBytes), room);
-      return withNewImage(layout.image, wanted, () =>
-        onDisk(layout, () => whileFilling(layout, room, () => filled(true))),
-      );
+      return onNewDisk(layout, wanted, () => whileFilling(layout, room, () => filled(true)));
     } catch (error) {
       if (error instanceof NoOwnDisks) return { ...filled(false), whyShared: error.message };
       if (!(error instanceof DiskTooSmall)) throw error;
-      room = error.given;
+      // A tenth more, in case the folder is growing.
+      room = { bytes: error.given.bytes * 1.1, files: error.given.files * 1.1 };
     }
   }
 }

@@ -1,20 +1,31 @@
 import * as fs from 'node:fs';
-import { promisify } from 'node:util';
 import { codeOf, messageOf, Refusal } from '../../../shared/errors.ts';
+import { MIB } from '../../../shared/limits.ts';
 import type { Layout } from '../../files/layout.ts';
 import { declareAsync } from '../../system/libc.ts';
+import { diskSpace } from '../../system/space.ts';
 import { inThread } from '../in-thread.ts';
+import { report } from '../report.ts';
 import type { Reading } from './account.ts';
 import { diskThreads, Flusher } from './flusher.ts';
 import { INODE_BYTES } from './image.ts';
 import type { OpenedDisk } from './open.ts';
+import { pace } from './pace.ts';
 import { usageOfDisk } from './use.ts';
 
 const EXT4_IOC_SHUTDOWN = 0x8004587d;
 const WITHOUT_FLUSHING = 2;
+const EXT4_IOC_CHECKPOINT = 0x4004662b;
+const AND_DISCARD = 1;
+/** A task that has written this much is paced. */
+const HEAVY_BYTES = 16 * MIB;
+/** Above this much free space, it is the guard's job to leave room for every flush. */
+const ROOMY_BYTES = 32 * MIB;
+const JOURNAL_ENTRY_BYTES = MIB;
+/** An image that takes this much more than its files is worth shrinking at the end. */
+const WASTED_BYTES = MIB;
 
 const ioctl = declareAsync('int ioctl(int fd, ulong request, void *argument)');
-const close = promisify(fs.close);
 
 /** Where one run of a task writes: a disk of its own, or plain folders on the box's. */
 export class TaskDisk {
@@ -24,18 +35,21 @@ export class TaskDisk {
   readonly layout: Layout;
   readonly opened: OpenedDisk | undefined;
   private readonly flusher: Flusher;
-  private readonly tellLoss = () => this.onLoss();
+  private readonly leave: () => Promise<void>;
   /** Whether the last flush found the disk as blank as it was at the start, with no other begun since. */
   private isFlushedBlank = false;
   private flushes = 0;
   private hasEnded = false;
+  private isAbandoned = false;
+  private paced: Promise<unknown> | undefined;
+  private unpace = async () => {};
   private closed: Promise<void> | undefined;
 
   constructor(layout: Layout, shared: () => Flusher, opened?: OpenedDisk) {
     [this.layout, this.opened] = [layout, opened];
     this.isOwn = opened?.fd !== undefined;
     this.flusher = opened?.fd === undefined ? shared() : new Flusher(opened.fd);
-    this.flusher.onFailure.add(this.tellLoss);
+    this.leave = this.flusher.use(() => this.onLoss());
   }
 
   /** The task's `error`, if a flush has failed. */
@@ -57,12 +71,27 @@ export class TaskDisk {
     return this.hasEnded || (this.isFlushedBlank && this.isBlank);
   }
 
-  /** Only for a disk of its own. */
+  /** For the guard, and only for a disk of its own. */
   read(): Reading {
     const used = usageOfDisk(this.flusher.fd);
     const needed = used.bytes + used.files * INODE_BYTES;
     const written = (fs.statSync(this.layout.image, { throwIfNoEntry: false })?.blocks ?? 0) * 512;
+    if (needed > HEAVY_BYTES && !this.closed) {
+      this.paced ??= pace(this.flusher.fd).then(
+        (undo) => {
+          this.unpace = undo;
+        },
+        report(`The disk of task ${this.layout.id} was not paced`),
+      );
+    }
     return { used, takenBytes: Math.max(needed, written), owedBytes: Math.max(needed - written, 0) };
+  }
+
+  /** Whether the box's disk has room for what a flush of the task's own would write. */
+  fits(): boolean {
+    if (this.closed || this.loss) return true;
+    const { freeBytes } = diskSpace(this.layout.root);
+    return freeBytes > ROOMY_BYTES || freeBytes > this.read().owedBytes + JOURNAL_ENTRY_BYTES;
   }
 
   /** Resolves once all that the task wrote before this call is on disk. Rejects with a Refusal. */
@@ -88,21 +117,32 @@ export class TaskDisk {
   /** Keeps what is not yet written from ever reaching the box's disk. The task's files are of no use afterwards. */
   async abandon(): Promise<void> {
     if (!this.isOwn) return;
+    this.isAbandoned = true;
     await diskThreads.run(() => ioctl(this.flusher.fd, EXT4_IOC_SHUTDOWN, Uint32Array.of(WITHOUT_FLUSHING)));
   }
 
   /** Removes the task's files, and resolves once their space is free. */
   async discard(): Promise<void> {
-    await this.close();
-    await inThread('discard', this.layout);
+    await this.close().finally(() => inThread('discard', this.layout));
   }
 
   /** Unmounts a disk of its own, unless a job is still reading it. */
   close(): Promise<void> {
-    this.flusher.onFailure.delete(this.tellLoss);
-    this.closed ??= this.isOwn
-      ? this.flusher.idle().then(() => diskThreads.run(() => close(this.flusher.fd)))
-      : Promise.resolve();
+    this.closed ??= this.isOwn ? this.unmount() : this.leave();
     return this.closed;
+  }
+
+  private async unmount(): Promise<void> {
+    const { fd } = this.flusher;
+    try {
+      await Promise.all([this.flusher.idle(), this.paced]);
+      const { used, takenBytes } = this.read();
+      // What the journal has been through would otherwise stay in the image until the task is pruned.
+      if (!this.isAbandoned && !this.flusher.failure && takenBytes - used.bytes > WASTED_BYTES) {
+        await diskThreads.run(() => ioctl(fd, EXT4_IOC_CHECKPOINT, Uint32Array.of(AND_DISCARD)));
+      }
+    } finally {
+      await this.unpace().finally(this.leave);
+    }
   }
 }

@@ -1,0 +1,91 @@
+import { execFileSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'chai';
+import { MIB } from '../../../../shared/limits.ts';
+import { describeAsRoot, failure, Rig } from '../rig.ts';
+import { smallDisk, withPlainFolders } from './disks.ts';
+
+for (const kind of ['a disk of its own', 'plain folders']) {
+  describeAsRoot(`a task with ${kind}`, () => {
+    let rig: Rig;
+    beforeEach(() => {
+      rig = new Rig(true);
+      if (kind === 'plain folders') withPlainFolders(rig);
+    });
+    afterEach(() => rig.close());
+
+    const limits = { diskBytes: 4 * MIB };
+    const writers = {
+      'in its folder': 'head -c 9000000 /dev/zero > big; sleep 600',
+      'in its home and /tmp together': 'head -c 3000000 /dev/zero | tee ~/big > /tmp/big; sleep 600',
+      'just before it exits': 'fallocate --posix -l 9M big',
+      'in a file that it has deleted': 'exec 3> big; rm big; head -c 9000000 /dev/zero >&3; sleep 600',
+      'in empty files': 'seq 2000 | xargs touch',
+    };
+    for (const [where, script] of Object.entries(writers)) {
+      it(`is stopped past its limit ${where}, and the space is freed`, async () => {
+        const task = await rig.run(script, { limits, ...rig.workspace() });
+        const files = where === 'in empty files' ? ', which allows 1024 files' : '';
+        expect(task).to.include({ overDisk: true, cause: `The task went past its disk limit of 4 MiB${files}.` });
+        expect(Number.parseInt(execFileSync('du', ['-sk', rig.home.tasks]), 10)).to.be.below(200);
+        expect((await failure(rig.start('true', {}, task))).message).to.match(/thrown away/);
+      });
+    }
+
+    it('may use all of its limit', async () => {
+      await rig.done('head -c 4000000 /dev/zero > big; seq 1000 | xargs touch', { limits });
+    });
+
+    it('is not charged for what it was given, even as a copy', async () => {
+      // A folder that holds the box's home is copied.
+      fs.writeFileSync(join(rig.root, 'big'), Buffer.alloc(20 * MIB, 1));
+      const { stdout } = await rig.done('wc -c < big; echo x > small', { limits, folder: rig.root });
+      expect(stdout).to.equal(`${20 * MIB}\n`);
+    });
+
+    /** Runs the scripts at once beside a task that has 20 MB, and then writes some more. */
+    async function besideNeighbour(...scripts) {
+      const neighbour = await rig.start(
+        'head -c 20000000 /dev/zero > mine; echo ready; read _; head -c 1000000 /dev/zero > more; seq 9 | xargs touch',
+      );
+      await neighbour.said();
+      const tasks = await Promise.all(scripts.map((script) => rig.run(script)));
+      neighbour.worker.stdin.end('\n');
+      expect(await neighbour.finish()).to.include({ state: 'done' });
+      return tasks;
+    }
+    const stoppedForTheLog = { overDisk: true, cause: "The task was stopped before it could fill the log's disk." };
+
+    it("is stopped before it and others together fill the log's disk, and their neighbour is spared", async () => {
+      smallDisk(rig);
+      const writer = 'for n in $(seq 300); do head -c 1000000 /dev/zero > $n; done';
+      for (const task of await besideNeighbour(writer, writer, writer)) {
+        expect(task).to.include({ ...stoppedForTheLog, stderr: '' });
+      }
+    });
+
+    it('cannot take the disk with fallocate', async () => {
+      smallDisk(rig);
+      const [task] = await besideNeighbour('for n in 1 2 3 4; do fallocate -l 90M $n & done; wait');
+      if (kind === 'plain folders') expect(task.stderr).to.match(/not supported/);
+      else expect(task).to.include(stoppedForTheLog);
+    });
+
+    it("cannot use up the inodes of the log's disk", async () => {
+      smallDisk(rig, 'size=200m,nr_inodes=8000');
+      const [task] = await besideNeighbour('seq 9000 | xargs -n 100 touch');
+      expect(task).to.include({ stderr: '', ...(kind === 'plain folders' ? stoppedForTheLog : { state: 'done' }) });
+    });
+
+    it('is spared when another program fills the disk', async () => {
+      smallDisk(rig);
+      const { worker, said, finish } = await rig.start('head -c 20000000 /dev/zero > mine; echo ready; read _');
+      await said();
+      fs.writeFileSync(join(rig.home.root, 'filler'), Buffer.alloc(170 * MIB));
+      await rig.done('true');
+      worker.stdin.end('\n');
+      expect(await finish()).to.include({ state: 'done' });
+    });
+  });
+}
