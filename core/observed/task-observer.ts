@@ -9,7 +9,6 @@ import { Recorder } from './recorder.ts';
 const ARGV_BYTES = 16 * KIB;
 
 export interface ObserverParts {
-  vault?: unknown;
   journal: Journal;
 }
 

@@ -3,7 +3,7 @@ import { KIB, MIB } from '../../../shared/limits.ts';
 import { type Review, type Witnessed, witnessOf } from '../../../shared/review.ts';
 import { skimLine } from '../../log/line.ts';
 import type { StoredLog } from '../../log/stored-log.ts';
-import { parseMembers, pickMembers } from '../../system/json/skim.ts';
+import { readMembers } from '../../system/json/read-members.ts';
 import { addPositive, Tally } from './tally.ts';
 
 const PROMPT_CHARS = 16 * KIB;
@@ -33,8 +33,8 @@ class Reviewer {
     this.takePrompt(specPrompt, 'spec');
   }
 
-  take(type: string, line: Buffer): void {
-    const witness = witnessOf({ ...this.read(type, line), type });
+  async take(type: string, line: Buffer): Promise<void> {
+    const witness = witnessOf({ ...(await this.read(type, line)), type });
     const key = `${witness} ${type}`;
     if (!this.events.has(key) && this.events.size < MOST_TYPES) this.events.set(key, { type, witness, count: 0 });
     const counted = this.events.get(key);
@@ -56,9 +56,9 @@ class Reviewer {
   }
 
   /** Adds the line to the sums. Returns its fields, where they decide whose word it is. */
-  private read(type: string, line: Buffer): Omit<Witnessed, 'type'> | undefined {
+  private async read(type: string, line: Buffer): Promise<Omit<Witnessed, 'type'> | undefined> {
     if (type === 'exec') {
-      const { path, count = 1 } = parseMembers<{ path: string; count: number }>(line, ['path', 'count']);
+      const { path, count = 1 } = await readMembers<{ path: string; count: number }>(line, ['path', 'count']);
       this.programs.add(path, { count });
     } else if (type === 'net.allowed' || type === 'net.traffic') {
       const traffic: EventOf<'net.traffic'> = JSON.parse(line.toString());
@@ -67,21 +67,20 @@ class Reviewer {
       const { host, count = 1 }: EventOf<'net.blocked'> = JSON.parse(line.toString());
       this.blocked.add(host, { count });
     } else if (type === 'model.call' && !this.prompt) {
-      this.takePrompt(parseMembers<EventOf<'model.call'>>(line, ['input']).input, 'model.call');
+      this.takePrompt((await readMembers<EventOf<'model.call'>>(line, ['input'])).input, 'model.call');
     } else if (type === 'keep' && line.length <= KEEP_BYTES) {
       this.takeKeep(JSON.parse(line.toString()));
     } else if (type === 'note' && this.warnings.size < MOST_WARNINGS) {
-      const { track, text } = parseMembers<EventOf<'note'>>(line, ['track', 'text']);
+      const { track, text } = await readMembers<EventOf<'note'>>(line, ['track', 'text']);
       if (track === 'allowance') this.warnings.add(String(text).slice(0, WARNING_CHARS));
     } else if (type === 'cost') {
       return this.takeCost(line);
     } else if (type === 'tool.call' || type === 'tool.result') {
-      const { reported, cents } = parseMembers<EventOf<'tool.result'>>(line, ['reported', 'cents']);
+      const { reported, cents } = await readMembers<EventOf<'tool.result'>>(line, ['reported', 'cents']);
       if (type === 'tool.result' && !reported) this.toolCents = addPositive(this.toolCents, cents);
       return { reported };
     } else if (type === 'approval.asked') {
-      const { approval } = pickMembers(line, ['approval']);
-      return { approval: approval && parseMembers<{ from: string }>(approval, ['from']) };
+      return readMembers<EventOf<'approval.asked'>>(line, ['approval']);
     }
     return undefined;
   }
@@ -90,9 +89,12 @@ class Reviewer {
     if (typeof text === 'string' && text) this.prompt = { text: text.slice(0, PROMPT_CHARS).toWellFormed(), from };
   }
 
-  private takeCost(line: Buffer): Omit<Witnessed, 'type'> {
+  private async takeCost(line: Buffer): Promise<Omit<Witnessed, 'type'>> {
     const names = ['cents', 'what', 'model', 'tokens', 'metered', 'estimated', 'reported'] as const;
-    const { cents, what, model, tokens, metered, estimated, reported } = parseMembers<EventOf<'cost'>>(line, names);
+    const { cents, what, model, tokens, metered, estimated, reported } = await readMembers<EventOf<'cost'>>(
+      line,
+      names,
+    );
     const sums = { ...tokens, cents, calls: 1, estimated: estimated ? 1 : 0 };
     // A cost marked `reported` tells again of calls that the box has metered.
     if (!reported) (metered ? this.metered : this.reported).add(model ?? what, sums);
@@ -112,7 +114,7 @@ export async function reviewTask(stored: StoredLog, task: string, specPrompt: un
   for await (const page of stored.pages(0, stored.lines, { task })) {
     for (const { number, bytes } of page) {
       const line = skimLine(number, bytes);
-      if (line) reviewer.take(line.type, bytes);
+      if (line) await reviewer.take(line.type, bytes);
     }
   }
   return reviewer.review();
