@@ -40,7 +40,7 @@ const SCHEMES = 'bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|dpop|o
 /** A scheme with named parts, such as Digest, up to the end of the line or of the string that holds it. */
 const PARTS = String.raw`(?:digest|oauth|hawk|signature|token|aws4-hmac-sha256) (\w{1,40}=(?:"[^"\r\n]{0,2000}"|[^\s"',\\]{1,2000})(?:, ?\w{1,40}=(?:"[^"\r\n]{0,2000}"|[^\s"',\\]{1,2000})){0,20})`;
 const VALUE = /* @__PURE__ */ new RegExp(
-  `${PARTS}|(?:${SCHEMES}) {1,8}(${TOKEN}+)|(?:[a-z][\\w-]{1,30} )?(${TOKEN}{12,})`,
+  `${PARTS}|(?:${SCHEMES}) {1,8}(${TOKEN}+)|(?:[a-z][\\w-]{1,30} )?(${TOKEN}{12}${TOKEN}*)`,
   'iy',
 );
 
@@ -64,5 +64,7 @@ export function findHeaderValue(text: string, from: number, found: Span[]): numb
 }
 
 export function findHeaders(text: string, found: Span[]): void {
+  // Looking for one rare letter is many times quicker than looking for the word.
+  if (!text.includes('z') && !text.includes('Z')) return;
   while (HEADER.test(text)) HEADER.lastIndex = findHeaderValue(text, HEADER.lastIndex, found);
 }
