@@ -1,4 +1,5 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
+import { codeOf, messageOf } from '../../shared/errors.ts';
 import { hashLine } from '../log/line.ts';
 import type { StoredLog } from '../log/stored-log.ts';
 import { type DiskFile, realDisk, writeAll } from '../system/disk.ts';
@@ -14,34 +15,37 @@ export class Cursor {
   line = 0;
   /** Why a saved position was not used. */
   readonly problem: string | undefined;
+  /** Why the latest position is not saved, if it is not. */
+  unsaved: string | undefined;
   private readonly path: string;
   private file: DiskFile | undefined;
 
   constructor(path: string, log: StoredLog) {
     this.path = path;
-    if (!existsSync(path)) return;
     try {
       const { line, hash } = JSON.parse(readFileSync(path, 'utf8'));
       if (!Number.isSafeInteger(line) || line < 1) throw new Error('no line');
       if (line <= log.lines && hashLine(log.line(line)) === hash) this.line = line;
       else this.problem = 'does not match the log';
-    } catch {
-      this.problem = 'cannot be read';
+    } catch (error) {
+      if (codeOf(error) !== 'ENOENT') this.problem = 'cannot be read';
     }
-    if (this.problem) rmSync(path, { recursive: true, force: true });
   }
 
   advance(line: number, bytes: Buffer): void {
     this.line = line;
     try {
+      if (!this.file && this.problem) rmSync(this.path, { recursive: true, force: true });
       this.file ??= realDisk.open(this.path, 'create');
       writeAll(
         this.file,
         Buffer.from(`${JSON.stringify({ line, hash: hashLine(bytes) }).padEnd(CURSOR_BYTES - 1)}\n`),
         0,
       );
-    } catch {
-      // On a full disk the reader goes on, and repeats these events if the core restarts first.
+      this.unsaved = undefined;
+    } catch (error) {
+      // The reader goes on, since that loses nothing.
+      this.unsaved = `Its position cannot be saved (${codeOf(error) ?? messageOf(error)}), so a restart would repeat events.`;
     }
   }
 

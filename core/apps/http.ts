@@ -45,11 +45,11 @@ const agent = new Agent({ maxResponseSize: REPLY_BYTES });
 
 /**
  * Resolves with any whole reply, whatever its status; redirects are not followed. A rejection leaves it unknown whether
- * the service acted. A string body goes as newline-delimited JSON, any other as JSON.
+ * the service acted. A string or a Buffer goes as newline-delimited JSON, any other as JSON.
  */
 export async function send(service: Service, method: string, path: string, body?: unknown): Promise<Reply> {
   const url = new URL(service.url + path);
-  const lines = typeof body === 'string';
+  const lines = typeof body === 'string' || Buffer.isBuffer(body);
   try {
     const reply = await agent.request({
       origin: url.origin,

@@ -53,7 +53,7 @@ const appSchema = z.object({
   logReaders: z.optional(
     z.array(
       z
-        .object({ name, read: z.optional(method), readBatch: z.optional(method) })
+        .object({ name, fields: names, read: z.optional(method), readBatch: z.optional(method) })
         .check(z.refine(({ read, readBatch }) => read || readBatch, 'must have read or readBatch')),
     ),
   ),

@@ -1,16 +1,20 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ReaderStatus } from '../../shared/admin.ts';
+import { messageOf } from '../../shared/errors.ts';
 import type { Change, EventOf, LogEvent } from '../../shared/events.ts';
 import { MIB } from '../../shared/limits.ts';
 import { hashLine, logId } from '../log/line.ts';
 import type { StoredLine } from '../log/stored-log.ts';
 import type { Journal } from '../state/journal.ts';
 import type { TaskViews } from '../state/views.ts';
+import { parseInSlices } from '../system/json/parse-in-slices.ts';
+import { parseMembers, SMALL_JSON_BYTES } from '../system/json/skim.ts';
 import type { Settings } from '../system/settings.ts';
 import type { Vault } from '../vault/vault.ts';
 import type { Apps } from './apps.ts';
 import { Cursor } from './cursor.ts';
+import { pace } from './pace.ts';
 import { describeThrown } from './thrown.ts';
 import type { App, LogReader, ReaderBox } from './types.ts';
 import { appAccess } from './vault-access.ts';
@@ -31,6 +35,7 @@ interface Running {
   error?: string;
 }
 
+const ENVELOPE = ['seq', 'at', 'type', 'task', 'prev'];
 const RETRY_MS = 5000;
 const BATCH_EVENTS = 5000;
 const BATCH_BYTES = 4 * MIB;
@@ -41,7 +46,7 @@ const GATHER_MS = 10;
 export class Readers {
   private readonly parts: Parts;
   private readonly running = new Map<LogReader, Running>();
-  private readonly texts = new WeakMap<LogEvent, string>();
+  private readonly lines = new WeakMap<LogEvent, Buffer>();
 
   constructor(parts: Parts) {
     this.parts = parts;
@@ -54,7 +59,11 @@ export class Readers {
 
   status(): ReaderStatus[] {
     const { lines } = this.parts.journal.stored;
-    return [...this.running].map(([{ name }, { cursor, error }]) => ({ name, lagEvents: lines - cursor.line, error }));
+    return [...this.running].map(([{ name }, { cursor, error }]) => ({
+      name,
+      lagEvents: lines - cursor.line,
+      error: error ?? cursor.unsaved,
+    }));
   }
 
   stop(): void {
@@ -78,13 +87,17 @@ export class Readers {
       if (cursor.problem) {
         const text = `The position of the log reader ${reader.name} ${cursor.problem}, so it starts again from the first event.`;
         warn(text);
-        void journal.retryUntilWritten(() =>
-          journal.write(undefined, ['note', { track: 'apps', data: { restarted: reader.name }, text }]),
-        );
+        journal
+          .retryUntilWritten(() =>
+            journal.write(undefined, ['note', { track: 'apps', data: { restarted: reader.name }, text }]),
+          )
+          .catch((error) => warn(`That could not be noted in the log: ${messageOf(error)}`));
       }
       const running = { cursor, stop: new AbortController() };
       this.running.set(reader, running);
-      void this.feed(reader, running, this.boxFor(app, running.stop.signal));
+      this.feed(reader, running, this.boxFor(app, running.stop.signal)).catch((error) =>
+        warn(`The log reader ${reader.name} did not stop cleanly: ${messageOf(error)}`),
+      );
     }
   }
 
@@ -117,18 +130,20 @@ export class Readers {
     let last: StoredLine | undefined;
     let bytes = 0;
     const end = log.lines;
+    const worked = pace();
     for await (const page of log.pages(cursor.line, end, {}, BATCH_EVENTS)) {
       for (const line of page) {
         if (box.signal.aborted) return;
         if (reader.readBatch) {
           if (batch.length > 0 && bytes + line.bytes.length > BATCH_BYTES) break;
-          batch.push(this.parse(line));
+          batch.push(await this.parse(line, reader));
         } else {
-          await reader.read?.(this.parse(line), box);
+          await reader.read?.(await this.parse(line, reader), box);
           cursor.advance(line.number, line.bytes);
         }
         bytes += line.bytes.length;
         last = line;
+        await worked(line.bytes.length);
       }
       if (last !== page.at(-1)) break;
     }
@@ -139,11 +154,13 @@ export class Readers {
     if (!box.signal.aborted) cursor.advance(last.number, last.bytes);
   }
 
-  private parse({ bytes }: StoredLine): LogEvent {
-    const text = bytes.toString();
-    const event = JSON.parse(text);
-    this.texts.set(event, text);
-    return event;
+  private async parse({ bytes }: StoredLine, { fields }: LogReader): Promise<LogEvent> {
+    let event: unknown;
+    if (bytes.length <= SMALL_JSON_BYTES) event = JSON.parse(bytes.toString());
+    else if (fields) event = parseMembers<Record<string, unknown>>(bytes, [...ENVELOPE, ...fields]);
+    else event = await parseInSlices(bytes);
+    this.lines.set(event as LogEvent, bytes);
+    return event as LogEvent;
   }
 
   private boxFor(app: App, signal: AbortSignal): ReaderBox {
@@ -156,7 +173,7 @@ export class Readers {
         id ??= logId(hashLine(log.line(1)));
         return id;
       },
-      line: (event) => this.texts.get(event) ?? log.line(log.lineOfSeq(event.seq)).toString(),
+      line: (event) => (this.lines.get(event) ?? log.line(log.lineOfSeq(event.seq))).toString(),
       task(task) {
         const record = journal.state.tasks.get(task);
         return record && structuredClone(views.view(record));
@@ -169,8 +186,8 @@ export class Readers {
       async notes(task) {
         const notes: unknown[] = [];
         for await (const page of log.pages(0, log.lines, { task, type: 'note' })) {
-          const events: EventOf<'note'>[] = page.map(({ bytes }) => JSON.parse(bytes.toString()));
-          for (const { track, data } of events) if (track === app.name) notes.push(data);
+          const own = page.filter(({ bytes }) => parseMembers<EventOf<'note'>>(bytes, ['track']).track === app.name);
+          for (const { bytes } of own) notes.push(((await parseInSlices(bytes)) as EventOf<'note'>).data);
         }
         return notes;
       },

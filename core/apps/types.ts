@@ -56,6 +56,8 @@ export interface ToolContext {
  */
 export interface LogReader {
   name: string;
+  /** The members that it looks at, besides the envelope. Others may be left out, which spares the core parsing them. */
+  fields?: string[];
   read?(event: LogEvent, box: ReaderBox): unknown;
   /** Up to 5,000 events or about 4 MiB at a time; a larger line comes alone. */
   readBatch?(events: LogEvent[], box: ReaderBox): unknown;

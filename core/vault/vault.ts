@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { messageOf } from '../../shared/errors.ts';
+import { messageOf, Refusal } from '../../shared/errors.ts';
 import { fingerprintsOf } from '../../shared/scrub/fingerprints.ts';
 import { isSecretName, urlPasswordsIn } from '../../shared/scrub/names.ts';
 import { Scrubber } from '../../shared/scrub/scrubber.ts';
@@ -76,16 +76,21 @@ export class Vault {
 
   /** Follows edits of the file. A bad one keeps the last good values. */
   watch(changed: (changes: VaultChange[]) => void, warn: (problem: string) => void): void {
+    let mayPass = false;
     setInterval(() => {
       const stamp = this.stampNow();
-      if (stamp === this.stamp) return;
+      const [isEdited, known] = [stamp !== this.stamp, this.problem];
+      if (!isEdited && !mayPass) return;
       this.stamp = stamp;
+      mayPass = false;
       try {
         changed(this.load(readVaultFile(this.path)));
       } catch (error) {
+        // A bad line stays bad until the next edit. After a fault of the system, a new secret may be waiting to be read.
+        mayPass = !(error instanceof Refusal);
         this.problem = `${messageOf(error)} The last good values stay in force.`;
       }
-      if (this.problem) warn(this.problem);
+      if (this.problem && (isEdited || this.problem !== known)) warn(this.problem);
     }, POLL_MS).unref();
   }
 

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { pace } from '../pace.ts';
 import { answerOf, clusterError, type Failure, type Index } from './cluster.ts';
 import type { Document } from './document.ts';
 
@@ -48,13 +49,37 @@ function isPermanent({ status, error }: Outcome): boolean {
   return (status === 400 || status === 413) && error !== 'index_closed_exception';
 }
 
+/** The body of a bulk request in parts. A long text makes many, so that none takes long to write. */
+function* bulkParts(writes: Write[]): Generator<string> {
+  for (const { id, document } of writes) {
+    const { text, ...rest } = document;
+    yield `{"create":{"_id":"${id}"}}\n${JSON.stringify(rest).slice(0, -1)}${text ? ',"text":[' : ''}`;
+    for (const [at, piece] of text?.entries() ?? []) yield (at > 0 ? ',' : '') + JSON.stringify(piece);
+    yield text ? ']}\n' : '}\n';
+  }
+}
+
 export function bulkBody(writes: Write[]): string {
-  return writes.map(({ id, document }) => `{"create":{"_id":"${id}"}}\n${JSON.stringify(document)}\n`).join('');
+  return [...bulkParts(writes)].join('');
+}
+
+async function pacedBody(writes: Write[]): Promise<Buffer> {
+  const worked = pace();
+  const parts: Buffer[] = [];
+  for (const part of bulkParts(writes)) {
+    parts.push(Buffer.from(part));
+    await worked(part.length);
+  }
+  return Buffer.concat(parts);
 }
 
 /** One outcome for each write. A request that is too large for the cluster, or a proxy before it, goes in halves. */
 async function bulk(index: Index, writes: Write[]): Promise<Outcome[]> {
-  const reply = await index.send('POST', '/_bulk?filter_path=items.*.status,items.*.error.type', bulkBody(writes));
+  const reply = await index.send(
+    'POST',
+    '/_bulk?filter_path=items.*.status,items.*.error.type',
+    await pacedBody(writes),
+  );
   if (reply.status === 413) {
     if (writes.length === 1) return writes.map((write) => ({ write, status: 413, error: 'request_too_large' }));
     const half = writes.length >> 1;

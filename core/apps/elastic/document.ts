@@ -13,6 +13,13 @@ const KEYWORD_CHARS = 256;
  */
 const PIECE = /.{1,4000}(?:[\s,]|$)|.{1,4000}/gsu;
 
+/** A stretch of JSON that splits no escape. */
+const SLICE = /(?:[^\\]{1,64}|\\u.{4}|\\.){1,1000}/gs;
+const PREV_CHARS = ',"prev":""}'.length + 64;
+
+/** The members of an event that its document has fields for. */
+export const INDEXED_FIELDS = ['cents', 'reported', 'model', 'host'];
+
 const HOST = hostname();
 
 /** Nothing a task wrote becomes a field, so no event can clash with another's shape or add to the mapping. */
@@ -34,6 +41,9 @@ export const INDEX_DEFINITION = {
       hash: { type: 'keyword', index: false },
       type: { type: 'keyword' },
       task: { type: 'keyword' },
+      cents: { type: 'double' },
+      model: { type: 'keyword' },
+      destination: { type: 'keyword' },
       // With offsets in the index, a match can be shown from a text of any length. With no gap, a phrase may span pieces.
       text: { type: 'text', analyzer: 'words', index_options: 'offsets', position_increment_gap: 0 },
       line: { type: 'text', index: false },
@@ -50,13 +60,19 @@ export interface Document {
   '@timestamp'?: string;
   type?: string;
   task?: string;
+  /** What the event adds to its task's cost. */
+  cents?: number;
+  model?: string;
+  /** The host that a task reached, or tried to. */
+  destination?: string;
   /** The event's own fields, for searching. */
   text?: string[];
   /** The line exactly as stored. */
   line?: string;
 }
 
-export function documentOf(box: string, event: LogEvent, line: string): Document {
+export function documentOf(box: string, event: LogEvent, line: string, text = [...searchable(line)]): Document {
+  const { model, host }: { model?: unknown; host?: unknown; seq: number } = event;
   return {
     box,
     host: HOST,
@@ -65,9 +81,18 @@ export function documentOf(box: string, event: LogEvent, line: string): Document
     '@timestamp': keyword(event.at),
     type: keyword(event.type),
     task: keyword(event.task),
-    text: searchable(line).match(PIECE) ?? [],
+    cents: centsOf(event),
+    model: keyword(model),
+    destination: keyword(host),
+    text,
     line: line.length <= LINE_CHARS ? line : undefined,
   };
+}
+
+/** A worker's word on a cost that the box has measured too, or on a tool of its own, adds nothing. */
+function centsOf(event: LogEvent): number | undefined {
+  const counts = (event.type === 'cost' || event.type === 'tool.result') && !event.reported;
+  return counts && Number.isFinite(event.cents) ? event.cents : undefined;
 }
 
 /** A log from elsewhere may hold anything under an envelope's name. */
@@ -77,12 +102,21 @@ function keyword(value: unknown): string | undefined {
 
 /**
  * Made from the stored text, not the parsed event, which has rounded its large numbers. Without JSON's own quotes and
- * spacing, the fields read as one string, whose escapes a single parse undoes.
+ * spacing, the fields read as one string, whose escapes a parse undoes. That is done a slice at a time.
  */
-function searchable(line: string): string {
-  const fields = line
-    .replace(/^\{"seq":\d+,"at":"[^"\\]*","type":"[^"\\]*",(?:"task":"[^"\\]*",)?/, '')
-    .replace(/,"prev":"[0-9a-f]{64}"\}$/, '')
-    .replace(/((?:\\.){1,1000})|["\t\r]/g, '$1');
-  return (JSON.parse(`"${fields}"`) as string).slice(0, TEXT_CHARS).toWellFormed();
+export function* searchable(line: string): Generator<string> {
+  const start = /^\{"seq":\d+,"at":"[^"\\]*","type":"[^"\\]*",(?:"task":"[^"\\]*",)?/.exec(line)?.[0].length ?? 0;
+  const end = /,"prev":"[0-9a-f]{64}"\}$/.test(line.slice(-PREV_CHARS)) ? -PREV_CHARS : undefined;
+  let chars = 0;
+  let rest = '';
+  for (const [slice] of line.slice(start, end).matchAll(SLICE)) {
+    const decoded: string = JSON.parse(`"${slice.replace(/((?:\\.){1,1000})|["\t\r]/g, '$1')}"`);
+    const pieces: string[] = (rest + decoded.slice(0, TEXT_CHARS - chars)).match(PIECE) ?? [];
+    // The last piece may go on in the next slice.
+    rest = pieces.pop() ?? '';
+    for (const piece of pieces) yield piece.toWellFormed();
+    chars += decoded.length;
+    if (chars >= TEXT_CHARS) break;
+  }
+  if (rest !== '') yield rest.toWellFormed();
 }

@@ -1,7 +1,8 @@
+import { pace } from '../pace.ts';
 import type { LogEvent, ReaderBox } from '../types.ts';
 import { create, type Outcome, type Write } from './bulk.ts';
 import { answerOf, clusterError, type Failure, Index, SECRETS } from './cluster.ts';
-import { documentOf } from './document.ts';
+import { documentOf, searchable } from './document.ts';
 
 /** How many refused events one note names. */
 const NOTED_EVENTS = 100;
@@ -27,14 +28,27 @@ export async function ship(events: LogEvent[], box: ReaderBox): Promise<void> {
   }
 
   await index.ensure();
-  const taken = await store(
-    events.map((event) => ({ id: `${box.id}-${event.seq}`, document: documentOf(box.id, event, box.line(event)) })),
-  );
+  const taken = await store(await writesOf(events, box));
   const rivals = await differing(index, taken);
   if (!rivals[0]) return;
   await noteDiffering(box, rivals[0].document.seq);
   // The first version is the evidence and stays. This one goes beside it, or a restored box would lose its new events.
   await store(rivals.map(({ id, document }) => ({ id: `${id}-${document.hash.slice(0, 16)}`, document })));
+}
+
+async function writesOf(events: LogEvent[], box: ReaderBox): Promise<Write[]> {
+  const worked = pace();
+  const writes: Write[] = [];
+  for (const event of events) {
+    const line = box.line(event);
+    const text: string[] = [];
+    for (const piece of searchable(line)) {
+      text.push(piece);
+      await worked(piece.length);
+    }
+    writes.push({ id: `${box.id}-${event.seq}`, document: documentOf(box.id, event, line, text) });
+  }
+  return writes;
 }
 
 function withoutPayload({ write: { id, document } }: Outcome): Write {

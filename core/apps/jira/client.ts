@@ -16,12 +16,9 @@ export class JiraError extends Error {
     const body = jsonOf<{ errorMessages?: string[]; errors?: Record<string, string> }>(reply);
     const fields = Object.entries(body?.errors ?? {}).map(([field, problem]) => `${field}: ${problem}`);
     const reasons = reply.status === 401 ? ['Check ATLASSIAN_EMAIL and ATLASSIAN_TOKEN.'] : fields;
-    super(
-      [`Jira answered ${reply.status}.`, ...reasons]
-        .concat(body?.errorMessages ?? [])
-        .join(' ')
-        .slice(0, REASON_CHARS),
-    );
+    const message = [`Jira answered ${reply.status}.`, ...reasons].concat(body?.errorMessages ?? []).join(' ');
+    // It is scrubbed only later, so it is cut between words: the start of a secret would no longer match.
+    super(message.length <= REASON_CHARS ? message : message.slice(0, message.lastIndexOf(' ', REASON_CHARS)));
     this.status = reply.status;
   }
 }

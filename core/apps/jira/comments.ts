@@ -1,4 +1,5 @@
 import type { LogEvent } from '../types.ts';
+import { ACTIVITY_CHARS, Activity, isSummed } from './activity.ts';
 import type { Jira } from './client.ts';
 import { changeLines } from './description.ts';
 import { BODY_CHARS, documentOf, type Node, oneLine, sizeOf } from './text.ts';
@@ -20,7 +21,13 @@ export function isAfter(event: LogEvent, mark: Mark): boolean {
   return event.seq > mark.seq || timeOf(event) > mark.timeMs;
 }
 
-/** What an issue says of an event, or undefined for one that it leaves out. */
+/** The members of events that an issue shows. A tool's input and a step's data, which may be huge, are not among them. */
+export const SHOWN_FIELDS = [
+  ...['state', 'error', 'summary', 'text', 'approval', 'approved', 'id', 'by', 'result', 'changes', 'conflicts'],
+  ...['host', 'count', 'path', 'model', 'upstream', 'status', 'metered', 'cents', 'sentBytes', 'receivedBytes'],
+];
+
+/** The line that an issue has for an event, or undefined if it has none of its own. */
 export function entryOf(event: LogEvent): string | undefined {
   const join = (...parts: unknown[]) =>
     parts
@@ -41,7 +48,11 @@ export function entryOf(event: LogEvent): string | undefined {
     case 'approval.answered':
       return `approval ${event.approved ? 'given' : 'denied'}: ${join(event.id, `by ${join(event.by)}`)}`;
     case 'net.blocked':
-      return `blocked: ${join(event.host)}`;
+      return `blocked: ${join(event.host, event.count && `${event.count} times`)}`;
+    case 'net.allowed':
+      return `reached: ${join(event.host)}`;
+    case 'model.result':
+      return event.error || event.status >= 400 ? `model call failed: ${join(event.status, event.error)}` : undefined;
     case 'keep':
       return `keep: ${join(event.result, event.conflicts)}`;
     default:
@@ -54,28 +65,39 @@ export function* commentsOf(events: LogEvent[], boxId: string, from: Mark, diff:
   let lines: string[] = [];
   let chars = 0;
   let mark = from;
+  let activity = new Activity();
   const comment = () =>
-    documentOf(`Log of box ${boxId} up to line ${mark.seq}, ${new Date(mark.timeMs).toISOString()}`, lines);
+    documentOf(`Log of box ${boxId} up to line ${mark.seq}, ${new Date(mark.timeMs).toISOString()}`, [
+      ...lines,
+      ...activity.lines(),
+    ]);
   for (const event of events) {
-    const entry = [`${event.seq} ${oneLine(event.at, 24)} ${entryOf(event)}`, ...filesOf(event, diff)];
-    const size = sizeOf(entry.join('\n'));
-    if (chars + size > BODY_CHARS) {
+    const entry = isSummed(event)
+      ? []
+      : [`${event.seq} ${oneLine(event.at, 24)} ${entryOf(event)}`, ...filesOf(event, diff)];
+    const size = entry.length > 0 ? sizeOf(entry.join('\n')) : 0;
+    if (chars + size > BODY_CHARS - ACTIVITY_CHARS) {
       yield comment();
       lines = [];
       chars = 0;
+      activity = new Activity();
     }
+    if (isSummed(event)) activity.add(event);
     lines.push(...entry);
     chars += size;
     mark = { seq: event.seq, timeMs: Math.max(mark.timeMs, timeOf(event)) };
   }
-  if (lines.length > 0) yield comment();
+  if (events.length > 0) yield comment();
 }
 
 /** The diff goes with the task's end too, so that it outlasts an undo, which takes it from the description. */
 function filesOf(event: LogEvent, diff: string[]): string[] {
   if (event.type === 'task.state' && (event.state === 'done' || event.state === 'failed')) return diff;
   if (event.type !== 'keep' || event.result !== 'kept' || !Array.isArray(event.changes)) return [];
-  return changeLines(event.changes.filter((change) => change));
+  return changeLines(
+    event.changes.filter((change) => change),
+    'count' in event ? Number(event.count) : undefined,
+  );
 }
 
 /** The mark of this box's newest comment on the issue. Unlike a search, reading an issue's comments does not lag. */

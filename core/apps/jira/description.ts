@@ -1,3 +1,4 @@
+import { codeOf } from '../../../shared/errors.ts';
 import type { Change, ReaderBox, Task } from '../types.ts';
 import type { Jira } from './client.ts';
 import { documentOf, oneLine, sizeOf } from './text.ts';
@@ -6,6 +7,9 @@ const SUMMARY_CHARS = 255;
 const FIELD_CHARS = 1500;
 const PATH_CHARS = 300;
 const CHANGES_CHARS = 12_000;
+
+/** Reading a task's changes may work later after one of these. */
+const PASSING_FAULTS = ['unavailable', 'disk_full', 'ENOSPC', 'EMFILE', 'ENFILE', 'ENOMEM', 'EAGAIN'];
 
 const TO_DO = { category: 'new', usualName: 'To Do' };
 const IN_PROGRESS = { category: 'indeterminate', usualName: 'In Progress' };
@@ -31,16 +35,16 @@ export function headingOf(box: ReaderBox, task: Task): string {
 }
 
 /** A line for each change, as far as they fit, and then how many are left out. */
-export function changeLines(changes: Change[]): string[] {
+export function changeLines(changes: Change[], count = changes.length): string[] {
   const lines: string[] = [];
   let chars = 0;
   for (const { change, path } of changes) {
     const line = `    ${oneLine(change, 8).padEnd(8)} ${oneLine(path, PATH_CHARS)}`;
     chars += sizeOf(line);
-    if (chars > CHANGES_CHARS) return [...lines, `    and ${changes.length - lines.length} more`];
+    if (chars > CHANGES_CHARS) break;
     lines.push(line);
   }
-  return lines;
+  return count > lines.length ? [...lines, `    and ${count - lines.length} more`] : lines;
 }
 
 /** The diff of a task that has ended. */
@@ -48,9 +52,10 @@ export async function diffLines(box: ReaderBox, task: Task): Promise<string[]> {
   if (!hasEnded(task) || !(task.workspace || task.folder)) return [];
   try {
     return changeLines(await box.diff(task.id));
-  } catch {
+  } catch (error) {
+    if (PASSING_FAULTS.includes(codeOf(error) ?? '')) throw error;
     // Its files may be gone for good, and then no retry would help.
-    return ['    (the changes can no longer be read)'];
+    return [`    (the changes can no longer be read: ${oneLine(codeOf(error) ?? 'no cause given', 40)})`];
   }
 }
 

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LogEvent, LogReader, ReaderBox, Task } from '../types.ts';
+import { isSummed } from './activity.ts';
 import { Jira, statusOf } from './client.ts';
-import { commentsOf, entryOf, isAfter, markOf } from './comments.ts';
+import { commentsOf, entryOf, isAfter, markOf, SHOWN_FIELDS } from './comments.ts';
 import { describe, diffLines, hasEnded, move } from './description.ts';
 import { DOUBT_WAITS_MS, Issues } from './issues.ts';
 
@@ -17,6 +18,7 @@ const FINAL_STATUSES = [400, 403, 404, 410, 413, 422];
 /** Keeps one issue per task. Given the same events again, it writes nothing more. */
 export class JiraReader implements LogReader {
   readonly name = 'jira';
+  readonly fields = SHOWN_FIELDS;
   private readonly issues: Issues;
   private readonly patienceMs: number;
   /** When each request of the batch in hand first got a 500. */
@@ -103,7 +105,7 @@ export class JiraReader implements LogReader {
 function eventsByTask(events: LogEvent[], box: ReaderBox, sinceMs: number): [Task, LogEvent[]][] {
   const groups = new Map<string, LogEvent[]>();
   for (const event of events) {
-    if (typeof event.task !== 'string' || entryOf(event) === undefined) continue;
+    if (typeof event.task !== 'string' || (!isSummed(event) && entryOf(event) === undefined)) continue;
     if (!groups.has(event.task)) groups.set(event.task, []);
     groups.get(event.task)?.push(event);
   }
