@@ -43,6 +43,8 @@ export interface ToolContext {
   signal: AbortSignal;
   /** Throws if the tool did not declare the name or the vault lacks it. */
   secret(name: string): string;
+  /** A plain vault value, or undefined if it is not set. Throws if the tool did not list the name in `settings`. */
+  setting(name: string): string | undefined;
   /** Logs a step. One that is over the task's limits is dropped, and does not fail the call. */
   log(text: string, data?: unknown): Promise<void>;
   /** Records a cost beyond what `cost(input)` announced. */

@@ -18,13 +18,13 @@ export class Vault {
   scrubber = new Scrubber([]);
   /** Rises whenever there is more to hide. */
   version = 0;
-  readonly secrets = new Set<string>();
   /** What is wrong with the file right now, if anything. */
   problem: string | undefined;
   /** Called at once whenever a value or the secrets have changed. */
   readonly listeners = new Set<() => void>();
   private values = new Map<string, string>();
   private entries: Entry[] = [];
+  private readonly secrets = new Set<string>();
   private readonly declared = new Set<string>();
   private readonly urlPasswords = new Set<string>();
   private readonly tokens: string[] = [];
@@ -47,11 +47,6 @@ export class Vault {
 
   names(): string[] {
     return [...this.values.keys()].sort();
-  }
-
-  hide(values: string[]): void {
-    for (const value of values) this.secrets.add(value);
-    this.update();
   }
 
   /** From now on the values of these names are secrets, whenever they are set. */

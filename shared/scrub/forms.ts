@@ -2,8 +2,6 @@ import { SECRET_MIN_CHARS } from '../limits.ts';
 import { ESCAPINGS, undo } from './escapes.ts';
 import type { Needle } from './matcher.ts';
 
-export const isSecretName = (name: string): boolean => /(KEY|TOKEN|SECRET|PASSWORD|ACCESS)$/i.test(name);
-
 const PEM_ARMOUR = /^-----(BEGIN|END) .*-----$/;
 
 /** Counts characters, of which one may take two units. */

@@ -6,7 +6,7 @@ export const LOGIN_CHARS = 4400;
 
 /** The password runs to the last `@` before the path. It cannot hold `://`, so no part of the text is read twice. */
 const URL_LOGIN =
-  /:\/\/(?<=[A-Za-z\d]:\/\/)[^\s:/?#"'<>[\\]{0,256}:((?:(?!:\/\/)[^\s@"<>]){1,4096}(?:@[^\s@/?#"'<>\\,;]{0,256}){0,8})@(?=[\w[$%{<]|\/|$)/g;
+  /:\/\/(?<=[A-Za-z\d]:\/\/)[^\s:/?#"'<>[\\]{0,256}:((?:(?!:\/\/)[^\s@"<>]){1,4096}(?:@[^\s@/"'<>\\,;=]{0,256}){0,8})@(?=[\w[$%{<]|\/|$)/g;
 
 /** A variable, a format's slot, or a password that was already starred out. */
 const PLACEHOLDER = /^(?:\$[A-Z_][A-Z\d_]*|\$[a-z_]+|\$\d|[$#]?\{.*\}|\$\(.*\)|%(?:\(\w+\))?[sv]|%\w+%|\[\w+\]|\*+)$/;

@@ -89,6 +89,18 @@ describe('the elastic reader', () => {
 });
 
 describe('an elastic document', () => {
+  it('has fields for the model, the host reached, and the cost that counts', () => {
+    const of = (event) => documentOf('box', event, JSON.stringify(event));
+    expect(of({ type: 'cost', cents: 2, model: 'm', metered: true })).to.include({ cents: 2, model: 'm' });
+    expect(of({ type: 'cost', cents: 2, reported: true }).cents).to.equal(undefined);
+    expect(of({ type: 'net.allowed', host: 'example.com:443' }).destination).to.equal('example.com:443');
+  });
+
+  it('keeps a text whole that is read in many slices', () => {
+    const event = { seq: 1, text: 'a "b" 😀\u0001\\'.repeat(40_000) };
+    expect(documentOf('box', event, JSON.stringify(event)).text.join('')).to.equal(`{seq:1,text:${event.text}}`);
+  });
+
   it("holds a step's text as it was written, however the line escapes or spaces it", () => {
     const unit = fc.oneof(fc.constantFrom('"', '\\', '\n', 'u', '\u2028'), fc.string({ unit: 'binary', maxLength: 1 }));
     const property = fc.property(fc.string({ unit }), fc.integer({ min: 1, max: 2000 }), (piece, times) => {

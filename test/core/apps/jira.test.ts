@@ -2,6 +2,7 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import app from '../../../core/apps/jira/index.ts';
 import { JiraReader } from '../../../core/apps/jira/reader.ts';
+import { formatBytes } from '../../../shared/sizes.ts';
 import { startJira, textOf } from './jira-server.ts';
 import { failureOf, MemoryBox } from './memory-box.ts';
 
@@ -32,6 +33,32 @@ describe('the jira reader', () => {
   });
 
   describe('an issue', () => {
+    it('names the hosts reached and failed model calls, and sums up programs, calls and traffic', async () => {
+      const task = box.createTask();
+      for (let n = 0; n < 3000; n++) box.append('exec', { task, path: n % 3 ? '/usr/bin/cc' : '/usr/bin/git' });
+      box.append('exec', { task, path: '/usr/bin/git', count: 5000 });
+      box.append('net.allowed', { task, host: 'example.com:443' });
+      box.append('net.traffic', { task, host: 'example.com:443', sentBytes: 2048, receivedBytes: 10 });
+      for (const status of [200, 529]) {
+        box.append('model.call', { task, upstream: 'anthropic', model: 'claude-x' });
+        box.append('model.result', { task, status });
+      }
+      box.append('cost', { task, cents: 1.5, metered: true });
+      box.append('cost', { task, cents: 1.5, reported: true });
+      await feed();
+      box.position = 0;
+      await feed();
+      expect(entries()).to.eql([
+        'created',
+        'reached: example.com:443',
+        'model call failed: 529',
+        'programs started: git 6000, cc 2000',
+        'model calls: claude-x 2',
+        'model cost: 1.5 US cents',
+        `received ${formatBytes(10)}; sent to: example.com:443 ${formatBytes(2048)}`,
+      ]);
+    });
+
     it("follows its task's state, steps, approvals, blocked attempts and diff", async () => {
       const task = box.createTask({ title: 'Renew the domain', workspace: 'site' });
       box.append('task.state', { task, state: 'running' });

@@ -34,6 +34,21 @@ describe('log readers', () => {
   const addNote = async (box) => ok(await box.api('POST', '/api/notes', { track: 'ops', data: 1 }));
   const EACH = "{ name: 'r', read: (event) => tell(event.seq) }";
 
+  it('get a large event whole, or only the members that they name', async () => {
+    const tellParts = 'read: (event, box) => tell([Object.keys(event).sort().join(), box.line(event).length > 1e5])';
+    for (const [fields, names] of [
+      ['undefined', 'at,data,prev,seq,track,type'],
+      ["['track']", 'at,prev,seq,track,type'],
+    ]) {
+      const box = await boxWith(
+        `{ name: 'r', fields: ${fields}, ${tellParts} }`,
+        notes(1, Array(50_000).fill({})),
+      ).start();
+      await caughtUp(box);
+      expect(told(box)).to.eql([[names, true]]);
+    }
+  });
+
   it('get every event in order from the first, and go on from their position after a crash', async () => {
     const box = await boxWith(EACH).start();
     await addNote(box);

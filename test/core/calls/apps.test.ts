@@ -79,6 +79,13 @@ describe('apps', () => {
     expectRefusal(await box.api('POST', '/api/apps/constructor', { enabled: true }), 404, /example, elastic, jira/);
   });
 
+  it('finds duplicates in a long list without comparing every pair', () => {
+    const check = compileSchema({ type: 'array', uniqueItems: true });
+    const items = Array.from({ length: 50_000 }, (_, n) => ({ n, other: 0 }));
+    check(items);
+    expect(() => check([...items, { other: 0, n: 7 }])).to.throw(/duplicate items/);
+  });
+
   it('runs the example of docs/tools.md as the page shows it', async function () {
     needsProgram(this, 'curl');
     const page = readFileSync(new URL('../../../docs/tools.md', import.meta.url), 'utf8');

@@ -1,9 +1,36 @@
 import { appendFileSync, chmodSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { boxes, expectRefusal, HIDDEN, logText, ok, readLog, sharedBox, until } from '../../support.ts';
+import { Vault } from '../../../core/vault/vault.ts';
+import { Scrubber } from '../../../shared/scrub/scrubber.ts';
+import {
+  boxes,
+  expectRefusal,
+  folders,
+  HIDDEN,
+  logText,
+  ok,
+  readLog,
+  sha256,
+  sharedBox,
+  until,
+} from '../../support.ts';
 
 const KEY = 'sk-test-91c4e7a2b6';
+
+describe('what a broker is told of the secrets', () => {
+  const folder = folders();
+
+  it('lacks the tokens, even one that is in the vault too, and still hides them', () => {
+    const [path, token] = [join(folder(), 'vault.env'), sha256('token')];
+    writeFileSync(path, `BOX_TOKEN="Bearer ${token}"\n`, { mode: 0o600 });
+    const vault = new Vault(path);
+    vault.hideTokens([token]);
+    const sent = JSON.stringify(vault.scrubber.secrets);
+    expect(new Scrubber([token]).holdsSecret(sent)).to.equal(false);
+    expect(new Scrubber(JSON.parse(sent)).scrub(token)).to.equal(HIDDEN);
+  });
+});
 
 describe('the vault', () => {
   const vault = { API_KEY: KEY, SITE: 'example.atlassian.net', PIN_KEY: '1234567' };
