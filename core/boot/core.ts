@@ -8,6 +8,7 @@ import type { Progress } from '../log/replay.ts';
 import { Policy } from '../policy/policy.ts';
 import { stateReducer } from '../state/reducer.ts';
 import { noteVaultChanges } from '../state/vault-notes.ts';
+import { giveMemoryBackPromptly } from '../system/memory.ts';
 import type { Settings } from '../system/settings.ts';
 import { TaskSecrets } from '../vault/task-secrets.ts';
 import { loadTokens } from '../vault/tokens.ts';
@@ -112,6 +113,8 @@ export async function startCore(settings: Settings, options: CoreOptions): Promi
   await integrity.acceptDamage();
   const resumeTasks = await recover(box).catch((error) => integrity.explainFailedBoot(error));
   server.open();
+  // Only now, since replaying a long log is quicker with a heap that grows freely.
+  giveMemoryBackPromptly();
 
   pool.fill();
   resumeTasks();
