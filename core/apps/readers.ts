@@ -11,6 +11,7 @@ import type { TaskViews } from '../state/views.ts';
 import { parseInSlices } from '../system/json/parse-in-slices.ts';
 import { parseMembers, SMALL_JSON_BYTES } from '../system/json/skim.ts';
 import type { Settings } from '../system/settings.ts';
+import type { TaskSecrets } from '../vault/task-secrets.ts';
 import type { Vault } from '../vault/vault.ts';
 import type { Apps } from './apps.ts';
 import { Cursor } from './cursor.ts';
@@ -23,6 +24,7 @@ interface Parts {
   settings: Settings;
   journal: Journal;
   vault: Vault;
+  secrets: TaskSecrets;
   apps: Apps;
   views: TaskViews;
   diff(task: string): Promise<Change[]>;
@@ -102,7 +104,7 @@ export class Readers {
   }
 
   private async feed(reader: LogReader, running: Running, box: ReaderBox): Promise<void> {
-    const { journal, vault, warn } = this.parts;
+    const { journal, secrets, warn } = this.parts;
     const log = journal.stored;
     const { cursor } = running;
     while (!box.signal.aborted) {
@@ -113,7 +115,7 @@ export class Readers {
         if (cursor.line === log.lines) await sleep(GATHER_MS);
       } catch (cause) {
         if (box.signal.aborted) break;
-        const error = vault.scrubber.scrubAndCut(describeThrown(cause), 500);
+        const error = secrets.scrubber().scrubAndCut(describeThrown(cause), 500);
         if (error !== running.error)
           warn(`The log reader ${reader.name} failed, and is tried every 5 seconds: ${error}`);
         running.error = error;

@@ -25,8 +25,8 @@ function tableOf(entries: [char: string, value: number][]): Int8Array {
   return table;
 }
 
-const HEX = /* @__PURE__ */ tableOf([...'0123456789abcdefABCDEF'].map((char) => [char, Number.parseInt(char, 16)]));
-const SHORT = /* @__PURE__ */ tableOf([...`"'\\/bfnrt`].map((char, at) => [char, `"'\\/\b\f\n\r\t`.charCodeAt(at)]));
+const HEX = tableOf([...'0123456789abcdefABCDEF'].map((char) => [char, Number.parseInt(char, 16)]));
+const SHORT = tableOf([...`"'\\/bfnrt`].map((char, at) => [char, `"'\\/\b\f\n\r\t`.charCodeAt(at)]));
 
 const lookUp = (table: Int8Array, text: string, at: number): number => {
   const code = at < text.length ? text.charCodeAt(at) : 0;

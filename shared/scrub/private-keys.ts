@@ -9,23 +9,33 @@ export const PRIVATE_KEY_CHARS = 32_768;
 const HEADERS_CHARS = 300;
 /** What may stand between two lines: a line number, a diff's sign, a file's name, the quotes of source code. */
 const GAP_CHARS = 80;
-/** Hardly any word of prose or code is this long, and the lines of a key are longer. */
+/** Hardly any word of prose or code is this long, and all lines of a key but the last are longer. */
 const LINE_CHARS = 40;
 
 const BASE64_RUN = /[A-Za-z0-9+/=]+/g;
-const ONLY_BASE64 = /^[A-Za-z0-9+/=\s]*$/;
+const NOT_BASE64 = /[^A-Za-z0-9+/=\s]/;
 const SHORT_LINE = /[A-Za-z0-9+/=]{12}/;
-/** The last line of a key that was cut short. */
-const CUT_LINE = /^(?:\s|\\[nr]){1,20}[A-Za-z0-9+/=]+(?=$|[\r\n"\\…])/;
+const LINE_BREAK = /^(?:\s|\\[nr])+$/;
 
-/** Where the lines of base64 at the start of `body` end; 0 if it has none. */
-function endOfLines(body: string): number {
+/** Nothing but lines of base64. The last two may be short: the end of the key, and PGP's checksum. */
+function isPlain(body: string): boolean {
+  if (NOT_BASE64.test(body)) return false;
+  const lines = body.trim().split(/\s+/);
+  return lines.slice(0, -2).every((line) => SHORT_LINE.test(line));
+}
+
+/** Finds the lines of a key that has other text between them. That text stays, or a task could hide anything there. */
+function findLines(body: string, offset: number, found: Span[]): void {
   let end = 0;
   for (const { 0: run, index } of body.matchAll(BASE64_RUN)) {
-    if (index > (end === 0 ? HEADERS_CHARS : end + GAP_CHARS)) break;
-    if (run.length >= LINE_CHARS) end = index + run.length;
+    if (index > (end === 0 ? HEADERS_CHARS : end + GAP_CHARS)) return;
+    const isLong = run.length >= LINE_CHARS;
+    const looksLast = run.length % 4 === 0 && /[A-Z=]/.test(run);
+    const isCutShort = index + run.length >= body.length - 1 && LINE_BREAK.test(body.slice(end, index));
+    if (isLong || (end > 0 && (looksLast || isCutShort)))
+      found.push([offset + index, offset + index + run.length, true]);
+    if (isLong) end = index + run.length;
   }
-  return end;
 }
 
 /** Finds PEM private keys, whole or cut short. A header with no key after it, as in a parser's source, is left. */
@@ -37,12 +47,8 @@ export function findPrivateKeys(text: string, found: Span[]): void {
     const dashes = text.indexOf('-----', start);
     const body = text.slice(start, Math.min(dashes === -1 ? text.length : dashes, start + PRIVATE_KEY_CHARS));
     if (!SHORT_LINE.test(body)) continue;
-    // In a diff, a sixth dash marks the line as removed.
-    END.lastIndex = start + body.length + (text.startsWith('------', start + body.length) ? 1 : 0);
-    const isClosed = END.test(text);
-    const lines = endOfLines(body);
-    if (isClosed && (lines > 0 || ONLY_BASE64.test(body))) found.push([begin.index, END.lastIndex, true]);
-    else if (lines > 0)
-      found.push([begin.index, start + lines + (CUT_LINE.exec(body.slice(lines))?.[0].length ?? 0), true]);
+    END.lastIndex = start + body.length;
+    if (END.test(text) && isPlain(body)) found.push([begin.index, END.lastIndex, true]);
+    else findLines(body, start, found);
   }
 }
