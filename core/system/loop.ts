@@ -101,8 +101,8 @@ export function openLoop(path: string): number {
   });
 }
 
-/** The file in which the kernel keeps the size, in KiB, of the largest request to the device that holds an open file. */
-export function requestSizeFile(fd: number): string {
+/** The folder with the settings of the queue of the device that holds an open file. */
+export function queueOf(fd: number): string {
   const { dev } = fs.fstatSync(fd);
-  return `/sys/dev/block/${(dev >> 8) & 0xfff}:${(dev & 0xff) + Math.floor(dev / 0x100000) * 0x100}/queue/max_sectors_kb`;
+  return `/sys/dev/block/${(dev >> 8) & 0xfff}:${(dev & 0xff) + Math.floor(dev / 0x100000) * 0x100}/queue`;
 }

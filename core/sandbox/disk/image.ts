@@ -7,7 +7,7 @@ import { GIB, MIB } from '../../../shared/limits.ts';
 import { using } from '../../system/files.ts';
 import { BLOCK_BYTES } from '../../system/loop.ts';
 import { type DiskPlace, onDisk, type Usage } from '../../system/own-disk.ts';
-import { diskSpace } from '../../system/space.ts';
+import { diskSpace, roomAt } from '../../system/space.ts';
 import { SYSTEM_PATH } from '../inside.ts';
 
 export const INODE_BYTES = 256;
@@ -18,8 +18,6 @@ const SLACK_FILES = 256;
 const OVERHEAD_SHARE = 0.04;
 /** With an inode for every block, ext4's 32-bit inode numbers would not last for twice this. */
 const MAX_IMAGE_BYTES = 8 * 1024 * GIB;
-/** Making an image writes about a quarter of this. */
-const NEW_IMAGE_BYTES = MIB;
 
 /** Stated in full, since machines' defaults vary. There are no spare superblocks: they would only take space. */
 const FEATURES =
@@ -33,14 +31,16 @@ const NOT_OFFERED = ['ENOENT', 'ENODEV', 'EPERM', 'EACCES', 'EROFS', 'EINVAL', '
 export class NoOwnDisks extends Error {}
 
 function format(path: string, wanted: Usage): void {
-  const { sizeBytes, freeBytes } = diskSpace(dirname(path));
-  if (freeBytes < NEW_IMAGE_BYTES) throw new Refusal('disk_full', 'The task could not be started: the disk is full.');
-  // No image can hold more than the disk that holds it, and a smaller one is quicker to make.
-  const most = Math.min(sizeBytes || MAX_IMAGE_BYTES, MAX_IMAGE_BYTES);
+  const { free, reserve } = roomAt(dirname(path));
+  // Even an empty image takes some room, so enough starts would use up the log's.
+  if (free < reserve / 2) throw new Refusal('disk_full', 'The task could not be started: the disk is full.');
+  const { sizeBytes } = diskSpace(dirname(path));
+  // A smaller image is quicker to make, and the inodes alone of a larger one would fill the box's disk.
+  const most = Math.min((sizeBytes * BLOCK_BYTES) / INODE_BYTES, MAX_IMAGE_BYTES);
   const inodes = Math.ceil(Math.min(wanted.files, most / BLOCK_BYTES)) + SLACK_FILES;
   const slack = Math.min(Math.max(wanted.bytes / 2, MIN_SLACK_BYTES), MAX_SLACK_BYTES);
   const dataBytes = Math.max(Math.min(wanted.bytes, most) + slack, inodes * BLOCK_BYTES);
-  const journalMib = dataBytes < GIB ? 4 : 16;
+  const journalMib = Math.min(dataBytes, sizeBytes / 4) < GIB ? 4 : 16;
   const bytes = (dataBytes + inodes * INODE_BYTES) * (1 + OVERHEAD_SHARE) + journalMib * MIB;
   const blocks = Math.ceil(bytes / BLOCK_BYTES);
   using(fs.openSync(path, 'wx', 0o600), (fd) => fs.ftruncateSync(fd, blocks * BLOCK_BYTES));

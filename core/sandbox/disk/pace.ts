@@ -1,21 +1,26 @@
 import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { codeOf } from '../../../shared/errors.ts';
-import { requestSizeFile } from '../../system/loop.ts';
+import { queueOf } from '../../system/loop.ts';
 import { diskThreads } from './flusher.ts';
 
-/** A loop device has 128 requests under way at most, so this leaves 16 MiB ahead of the log's next write. */
-const REQUEST_KIB = 128;
+/** The size and number of a paced disk's requests. They leave at most 2 MiB ahead of the log's next write. */
+const PACED = { max_sectors_kb: '128', nr_requests: '16' };
 
 /**
- * Makes the requests of a task's disk small, so that they cannot fill the drive's queue. The setting belongs to the
- * loop device and would outlast the task, so the result undoes it.
+ * Keeps a task's disk from filling the drive's queue. The settings belong to the loop device and would outlast the
+ * task, so the result puts them back.
  */
 export async function pace(fd: number): Promise<() => Promise<void>> {
-  const file = requestSizeFile(fd);
-  const set = (kib: string | number) => diskThreads.run(() => writeFile(file, String(kib)));
+  const queue = queueOf(fd);
+  const set = async (settings: Record<string, string>) => {
+    for (const [name, value] of Object.entries(settings))
+      await diskThreads.run(() => writeFile(join(queue, name), value));
+  };
+  const usual: Record<string, string> = {};
+  for (const name of Object.keys(PACED)) usual[name] = await readFile(join(queue, name), 'utf8');
   try {
-    const usual = await readFile(file, 'utf8');
-    await set(REQUEST_KIB);
+    await set(PACED);
     return () => set(usual);
   } catch (error) {
     // A container may show /sys read-only.

@@ -82,7 +82,7 @@ for (const kind of ['a disk of its own', 'plain folders']) {
       smallDisk(rig);
       const { worker, said, finish } = await rig.start('head -c 20000000 /dev/zero > mine; echo ready; read _');
       await said();
-      fs.writeFileSync(join(rig.home.root, 'filler'), Buffer.alloc(170 * MIB));
+      fs.writeFileSync(join(rig.home.root, 'filler'), Buffer.alloc(160 * MIB));
       await rig.done('true');
       worker.stdin.end('\n');
       expect(await finish()).to.include({ state: 'done' });
