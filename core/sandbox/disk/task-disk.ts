@@ -2,21 +2,17 @@ import * as fs from 'node:fs';
 import { codeOf, messageOf, Refusal } from '../../../shared/errors.ts';
 import { MIB } from '../../../shared/limits.ts';
 import type { Layout } from '../../files/layout.ts';
-import { declareAsync } from '../../system/libc.ts';
 import { diskSpace } from '../../system/space.ts';
 import { inThread } from '../in-thread.ts';
 import { report } from '../report.ts';
 import type { Reading } from './account.ts';
-import { diskThreads, Flusher } from './flusher.ts';
+import { shrink, shutDown } from './ext4.ts';
+import { Flusher } from './flusher.ts';
 import { INODE_BYTES } from './image.ts';
 import type { OpenedDisk } from './open.ts';
 import { pace } from './pace.ts';
 import { usageOfDisk } from './use.ts';
 
-const EXT4_IOC_SHUTDOWN = 0x8004587d;
-const WITHOUT_FLUSHING = 2;
-const EXT4_IOC_CHECKPOINT = 0x4004662b;
-const AND_DISCARD = 1;
 /** A task that has written this much is paced. */
 const HEAVY_BYTES = 16 * MIB;
 /** Above this much free space, it is the guard's job to leave room for every flush. */
@@ -24,8 +20,6 @@ const ROOMY_BYTES = 32 * MIB;
 const JOURNAL_ENTRY_BYTES = MIB;
 /** An image that takes this much more than its files is worth shrinking at the end. */
 const WASTED_BYTES = MIB;
-
-const ioctl = declareAsync('int ioctl(int fd, ulong request, void *argument)');
 
 /** Where one run of a task writes: a disk of its own, or plain folders on the box's. */
 export class TaskDisk {
@@ -118,7 +112,7 @@ export class TaskDisk {
   async abandon(): Promise<void> {
     if (!this.isOwn) return;
     this.isAbandoned = true;
-    await diskThreads.run(() => ioctl(this.flusher.fd, EXT4_IOC_SHUTDOWN, Uint32Array.of(WITHOUT_FLUSHING)));
+    await shutDown(this.flusher.fd);
   }
 
   /** Removes the task's files, and resolves once their space is free. */
@@ -133,16 +127,14 @@ export class TaskDisk {
   }
 
   private async unmount(): Promise<void> {
-    const { fd } = this.flusher;
     try {
       await Promise.all([this.flusher.idle(), this.paced]);
+      await this.unpace();
+      if (this.isAbandoned || this.loss) return;
       const { used, takenBytes } = this.read();
-      // What the journal has been through would otherwise stay in the image until the task is pruned.
-      if (!this.isAbandoned && !this.flusher.failure && takenBytes - used.bytes > WASTED_BYTES) {
-        await diskThreads.run(() => ioctl(fd, EXT4_IOC_CHECKPOINT, Uint32Array.of(AND_DISCARD)));
-      }
+      if (takenBytes - used.bytes > WASTED_BYTES) await shrink(this.flusher.fd);
     } finally {
-      await this.unpace().finally(this.leave);
+      await this.leave();
     }
   }
 }
