@@ -64,15 +64,24 @@ export const PERCENT: Escaping = {
   },
 };
 
-const WRAPPED = /(?<=[\w+/-]{40}\r?)\n/y;
+const WRAPPED_CHARS = 40;
+const ENCODED = tableOf(
+  [...'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/_-'].map((char) => [char, 0]),
+);
+
+function endsLongLine(text: string, lineBreak: number): boolean {
+  if (lineBreak < WRAPPED_CHARS) return false;
+  const end = text[lineBreak - 1] === '\r' ? lineBreak - 1 : lineBreak;
+  for (let at = end - 1; at >= end - WRAPPED_CHARS; at--) if (at < 0 || lookUp(ENCODED, text, at) < 0) return false;
+  return true;
+}
 
 /** `base64`, `xxd -p` and mail break their output into lines of 60 to 76 characters. */
 export const WRAPPING: Escaping = {
   sign: '\n',
   read(text, at) {
-    if (text[at - 1] === '\n') return 0;
-    WRAPPED.lastIndex = at;
-    return WRAPPED.test(text) ? packed(NOTHING, text[at - 1] === '\r' ? 2 : 1) : 0;
+    if (!endsLongLine(text, at)) return 0;
+    return packed(NOTHING, text[at - 1] === '\r' ? 2 : 1);
   },
 };
 

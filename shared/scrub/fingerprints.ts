@@ -2,6 +2,7 @@ import { sha256 } from '../hash.ts';
 import { needlesFor } from './forms.ts';
 import { Matcher, type Needle } from './matcher.ts';
 import type { Span } from './spans.ts';
+import { hasWordOf } from './words.ts';
 
 /**
  * Enough to recognise one spelling of a secret, and too little to use it: how it starts, its length and its hash.
@@ -12,7 +13,7 @@ export interface Fingerprint extends Needle {
   sha256: string;
 }
 
-/** For a token of 16 or more characters. They give away its first quarter: 64 of the 256 bits of one that the box made. */
+/** For a token of 16 or more characters and no blanks. They give away its first quarter: 64 of the 256 bits of one that the box made. */
 export function fingerprintsOf(token: string): Fingerprint[] {
   const shownChars = Math.floor(token.length / 4);
   return needlesFor(token).map(({ text, anyCase }) => ({
@@ -25,16 +26,19 @@ export function fingerprintsOf(token: string): Fingerprint[] {
 
 export class Fingerprints {
   readonly longest: number;
+  private readonly shortest: number;
   private readonly prints: Fingerprint[];
   private readonly starts = new Matcher();
 
   constructor(prints: Fingerprint[]) {
     this.prints = prints;
     this.starts.add(prints);
+    this.shortest = prints.length === 0 ? 0 : Math.min(...prints.map(({ length }) => length));
     this.longest = prints.reduce((most, { length }) => Math.max(most, length), 0);
   }
 
   find(text: string, found: Span[]): void {
+    if (this.longest === 0 || !hasWordOf(text, this.shortest)) return;
     const starts: Span[] = [];
     this.starts.find(text, starts);
     for (const [from, to] of starts) {

@@ -1,4 +1,5 @@
 import type { Span } from './spans.ts';
+import { hasWordOf } from './words.ts';
 
 interface Shape {
   /** Each holds one of the signs below. */
@@ -64,6 +65,8 @@ const SHAPES: Record<string, Shape[]> = {
 };
 
 const SHORTEST_KEY_CHARS = 20;
+/** Of those filed under the dot, which prose is full of. */
+const SHORTEST_DOTTED_CHARS = 55;
 /** A terminal's colour code ends in a letter, but is no part of the word after it. */
 const WORD_START = /(?<![A-Za-z\d])|(?<=\[[\d;]{0,20}[mK])/y;
 
@@ -99,6 +102,7 @@ function keyAt(
 export function findMakerKeys(text: string, found: Span[]): void {
   if (text.length < SHORTEST_KEY_CHARS) return;
   for (const { sign, side, byNeighbour } of SIGNS) {
+    if (sign === '.' && !hasWordOf(text, SHORTEST_DOTTED_CHARS)) continue;
     for (
       let at = text.indexOf(sign, side < 0 ? 1 : 0);
       at !== -1 && at + 1 < text.length;

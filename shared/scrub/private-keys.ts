@@ -40,7 +40,8 @@ function findLines(body: string, offset: number, found: Span[]): void {
 
 /** Finds PEM private keys, whole or cut short. A header with no key after it, as in a parser's source, is left. */
 export function findPrivateKeys(text: string, found: Span[]): void {
-  if (!text.includes('-----BEGIN ')) return;
+  // A search is quickest for a string whose first letter is rare.
+  if (!text.includes('VATE KEY')) return;
   for (let begin = BEGIN.exec(text); begin; begin = BEGIN.exec(text)) {
     const start = BEGIN.lastIndex;
     // The next header has dashes too, so no part of the text is looked at twice.

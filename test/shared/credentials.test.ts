@@ -19,6 +19,7 @@ const KEYS = [
   `glpat-${made(40)}.01.0w1a2b3c4`,
   `AKIA${made(16).toUpperCase()}`,
   `AIza${made(35)}`,
+  `ya29.${made(50)}`,
   `GOCSPX-${made(28)}`,
   `xoxb-${'1'.repeat(12)}-${'2'.repeat(13)}-${made(24)}`,
   `sk_live_${made(24)}`,
