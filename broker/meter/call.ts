@@ -54,6 +54,6 @@ export class Call {
     // Many clients hang up as soon as they have the last event.
     const cut = tally.isFinished ? undefined : problem;
     const error = tally.error ?? (isRefused ? `The service answered with status ${status}.` : cut);
-    return { status, stop: tally.stop, output: tally.text, error, terms: tally.terms, ...used };
+    return { status, stop: tally.stop, error, terms: tally.terms, ...used };
   }
 }

@@ -1,11 +1,11 @@
-import { sha256 } from '../../shared/truncate.ts';
+import { sha256 } from '../../shared/hash.ts';
 import { listOf, type Members, membersOf, textOf } from './json.ts';
 import { REMEMBERED_MESSAGES } from './limits.ts';
 import { render, toolNames } from './render.ts';
 
 export interface News {
-  text: string;
-  /** Call it once the text is on record. */
+  messages: string[];
+  /** Call it once they are on record. */
   remember(): void;
 }
 
@@ -50,7 +50,7 @@ export class Conversations {
     // The same question under other instructions is another conversation.
     const from = isOldPreamble ? old : Math.min(old, Math.max(messages.length - 1, 0));
     return {
-      text: [isOldPreamble ? '' : preamble, ...messages.slice(from)].filter(Boolean).join('\n\n'),
+      messages: [isOldPreamble ? '' : preamble, ...messages.slice(from)].filter(Boolean),
       remember: () => {
         for (const hash of [...hashes.slice(-REMEMBERED_MESSAGES / 2), preambleHash]) this.keep(hash, 0);
       },

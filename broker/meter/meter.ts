@@ -1,9 +1,15 @@
 import type { ServerResponse } from 'node:http';
 import { codeOf, messageOf, Refusal } from '../../shared/errors.ts';
 import { readBody } from '../../shared/http/body.ts';
-import type { ModelOutcomes, ModelRequest, ResultReport } from '../../shared/link/model.ts';
+import {
+  MODEL_CONTENT_BYTES,
+  type ModelOutcomes,
+  type ModelRequest,
+  type ResultReport,
+} from '../../shared/link/model.ts';
 import type { Scrubber } from '../../shared/scrub/scrubber.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
+import { scrubAndClip } from '../../shared/truncate.ts';
 import type { MeterRules } from '../../shared/upstream.ts';
 import type { Header } from '../proxy/headers.ts';
 import type { SecretFinder } from '../proxy/policy.ts';
@@ -13,7 +19,7 @@ import { Conversations, type News } from './conversations.ts';
 import { HELD_REQUEST_BYTES, REQUEST_BYTES } from './limits.ts';
 import { Capped } from './refusals.ts';
 import { inputOf, type Tally } from './reply/tally.ts';
-import { encodeReport } from './reports.ts';
+import { encodeReport, inputFrom } from './reports.ts';
 import { unpack } from './request/body.ts';
 import { checkRequest } from './request/index.ts';
 import type { ModelRoute } from './request/routes.ts';
@@ -39,7 +45,7 @@ export interface Exchange {
   signal: AbortSignal;
 }
 
-const NO_NEWS: News = { text: '', remember: () => {} };
+const NO_NEWS: News = { messages: [], remember: () => {} };
 const HUNG_UP = 'The task closed the connection before the reply ended.';
 
 function problemOf(error: unknown, hungUp: boolean): string {
@@ -113,8 +119,9 @@ export class Meter {
     const { core, conversations } = this;
     const request = checkRequest(route, plain, rules, conversations);
     const { model, demand } = request;
-    const { text: input, remember } = rules.content ? conversations.news(upstream, request.body) : NO_NEWS;
+    const { messages, remember } = rules.content ? conversations.news(upstream, request.body) : NO_NEWS;
     const sha256 = process.getBuiltinModule('node:crypto').hash('sha256', sent);
+    const input = inputFrom(messages, core.scrubber);
     const number = ++this.calls;
     const report = { upstream, path, model, bytes: sent.length, sha256, input, demand };
     const admitted = core
@@ -134,7 +141,7 @@ export class Meter {
     if (id && isFinished && usage.input !== undefined) {
       this.conversations.noteReply(id, inputOf(usage) + (usage.output ?? 0));
     }
-    const output = rules.content ? result.output : undefined;
+    const output = (rules.content && scrubAndClip(tally.text, MODEL_CONTENT_BYTES, core.scrubber)) || undefined;
     await core.ask({ op: 'modelResult', call }, encodeReport({ ...result, output }, core.scrubber));
   }
 }

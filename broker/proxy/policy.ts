@@ -17,7 +17,7 @@ export interface ProxyPolicy {
   boxPort: number;
   upstreams(): UpstreamRoute[];
   /** Takes the requests for upstreams that are model services. */
-  meter?: Meter;
+  meter: Meter;
   paused(): boolean;
   scrubber(): SecretFinder;
   /** Records that `host:port`, or a model request, was refused. The task is answered only once this has settled. */

@@ -13,8 +13,8 @@ import {
   type UpstreamRequest,
 } from './upstream-request.ts';
 
-/** The meter describes the body itself, as it has read it. A field mask could leave the usage out of Google's reply. */
-const REPLACED_HEADERS = /^(content-.*|transfer-encoding|x-goog-fieldmask)$/i;
+/** The meter describes the body itself, as it has read it. The last two could leave the usage out of a reply. */
+const REPLACED_HEADERS = /^(content-.*|transfer-encoding|x-goog-fieldmask|x-codex-exclude)$/i;
 
 /** The connection outlives the request that it was opened for, so that request's end must not close it. */
 function dialer(route: UpstreamRoute, to: Resource, policy: ProxyPolicy) {
@@ -42,7 +42,7 @@ export async function serveMetered(
     const headers = headersFor(request, route, to, credential).filter(([name]) => !REPLACED_HEADERS.test(name));
     const onward = { to, method, headers, dial: dialer(route, to, policy) };
     const finder = () => policy.scrubber();
-    await policy.meter?.serve({
+    await policy.meter.serve({
       upstream: route.name,
       rules,
       route: modelRoute,

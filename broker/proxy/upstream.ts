@@ -31,7 +31,7 @@ export async function serveUpstream(response: ServerResponse, url: string, polic
   const [, name, path = '', query = ''] = UPSTREAM_PATH.exec(url) ?? [];
   const route = policy.upstreams().find((candidate) => candidate.name === name);
   if (!route) throw new Refusal('not_found', 'The task has no such upstream. Give it one with --upstream NAME');
-  const rules = policy.meter && route.meter;
+  const { meter: rules } = route;
   const asked = { route, path, query, response, policy, signal };
   try {
     await (rules ? serveMetered(asked, rules) : servePlain(asked));
@@ -40,6 +40,8 @@ export async function serveUpstream(response: ServerResponse, url: string, polic
     if (!rules) throw refusal;
     const [status, code] =
       refusal instanceof Capped ? [refusal.status, 'boxlog_cap'] : [STATUS[refusal.code], refusal.code];
+    // Codex tries again after a 429 only if it is told when. The request has waited already, and will again.
+    if (refusal instanceof Capped && status === 429) response.setHeader('Retry-After', '1');
     refuseWith(response, status, errorBody(rules.service, status, refusal.message, code));
   }
 }

@@ -25,12 +25,13 @@ export function upstreamRoutes(task: LiveTask, apps: Apps, vault: Vault): Upstre
   });
 }
 
-/** For the task's worker: a local base URL for each upstream, and a placeholder where the key would be. */
+/** For the task's worker: a local base URL for each upstream, a placeholder where the key would be, and its model tools. */
 export function upstreamVariables(task: LiveTask, apps: Apps, proxyUrl: string): Record<string, string> {
-  return Object.fromEntries(
-    upstreamsOf(task, apps).flatMap(({ name, secret, urlEnv }) => [
-      [urlEnv, `${proxyUrl}/upstream/${name}`],
-      [secret, placeholderFor(task)],
-    ]),
-  );
+  const { modelTools } = task.spec;
+  const variables = upstreamsOf(task, apps).flatMap(({ name, secret, urlEnv }) => [
+    [urlEnv, `${proxyUrl}/upstream/${name}`],
+    [secret, placeholderFor(task)],
+  ]);
+  if (modelTools.length > 0) variables.push(['BOX_MODEL_TOOLS', modelTools.join()]);
+  return Object.fromEntries(variables);
 }

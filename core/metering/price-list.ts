@@ -10,6 +10,13 @@ import { DIST } from '../system/paths.ts';
 const LIST_BYTES = 16 * MIB;
 const LOAD_TIMEOUT_MS = 60_000;
 
+/** Each service's dearest current model. The list does not say which are current, and some retired ones cost more. */
+const DEAREST: Record<ModelService, string> = {
+  anthropic: 'claude-fable-5',
+  openai: 'gpt-5.5-pro',
+  google: 'gemini-4-argon',
+};
+
 /** US dollars, by the library's names: `input_mtok` is for a million tokens, `web_searches_kcount` for a thousand. */
 export type Rates = Partial<Record<string, number>>;
 
@@ -45,11 +52,6 @@ export function ratesOf(model: ModelInfo, inputTokens: number, tier?: string): R
   return rates;
 }
 
-/** The list marks few retired models as such, but it has batch prices only for those that are still sold. */
-function isCurrent({ deprecated, price_variants: variants }: ModelInfo): boolean {
-  return !deprecated && variants !== undefined;
-}
-
 export class PriceList {
   private readonly models: Record<ModelService, ModelInfo[]>;
 
@@ -70,10 +72,6 @@ export class PriceList {
   }
 
   dearest(service: ModelService): ModelInfo {
-    const priceOf = (model: ModelInfo): number => {
-      const { input_mtok: input = 0, output_mtok: output = 0 } = ratesOf(model, 0);
-      return input + output;
-    };
-    return this.models[service].filter(isCurrent).reduce((a, b) => (priceOf(b) > priceOf(a) ? b : a));
+    return this.find(service, DEAREST[service]) as ModelInfo;
   }
 }

@@ -24,14 +24,15 @@ const CONTAINERS_DOLLARS = 30;
 interface Tariff {
   rates(inputTokens: number, tier: string | undefined): Rates;
   windowTokens: number;
-  /** The model has no price, so this is that of the service's dearest. */
-  guessed: boolean;
+  /** The service's dearest model, if it stands in for one that has no price. */
+  pricedAs?: string;
 }
 
 export interface Charge {
   cents: number;
   tokens: Required<Tokens>;
   estimated: boolean;
+  pricedAs?: string;
 }
 
 function centsFor(usage: ModelUsage, tariff: Tariff, { tier, fast, usOnly }: Terms): number {
@@ -75,11 +76,12 @@ export class Prices {
    * so `asked` also stands for the first of `used`.
    */
   charge(used: ModelUsage[], asked: string | undefined, terms: Terms): Charge {
-    const charge = { cents: 0, tokens: { input: 0, output: 0, cacheWrite: 0, cacheRead: 0 }, estimated: false };
+    const charge: Charge = { cents: 0, tokens: { input: 0, output: 0, cacheWrite: 0, cacheRead: 0 }, estimated: false };
     used.forEach((usage, index) => {
       const tariff = this.tariff(usage.model, index === 0 ? asked : undefined);
       charge.cents = addCents(charge.cents, centsFor(usage, tariff, terms));
-      charge.estimated ||= tariff.guessed || Boolean(usage.images || usage.containers);
+      charge.pricedAs ??= tariff.pricedAs;
+      charge.estimated ||= Boolean(tariff.pricedAs || usage.images || usage.containers);
       for (const kind of Object.keys(charge.tokens) as (keyof Tokens)[]) charge.tokens[kind] += usage[kind] ?? 0;
     });
     return charge;
@@ -122,9 +124,13 @@ export class Prices {
         cache_read_mtok: cacheRead,
         cache_write_mtok: cacheWrite,
       };
-      return { rates: () => rates, windowTokens, guessed: false };
+      return { rates: () => rates, windowTokens };
     }
     const model = listed ?? this.list.dearest(this.service);
-    return { rates: (inputTokens, tier) => ratesOf(model, inputTokens, tier), windowTokens, guessed: !listed };
+    return {
+      rates: (inputTokens, tier) => ratesOf(model, inputTokens, tier),
+      windowTokens,
+      pricedAs: listed ? undefined : model.id,
+    };
   }
 }

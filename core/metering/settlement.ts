@@ -5,10 +5,12 @@ import type { NewEvent } from '../state/journal.ts';
 import type { Prices } from './prices.ts';
 
 type Call = EventFields['model.call'];
-type Cost = Pick<EventFields['cost'], 'cents' | 'tokens' | 'model' | 'estimated'>;
+type Cost = Pick<EventFields['cost'], 'cents' | 'tokens' | 'model' | 'estimated'> & { pricedAs?: string };
 
-function costEvent({ key, upstream, model: asked }: Call, { cents, tokens, model = asked, estimated }: Cost): NewEvent {
-  return ['cost', { cents, what: `model call (${upstream})`, model, tokens, key, metered: true, estimated }];
+function costEvent({ key, upstream, model: asked }: Call, cost: Cost): NewEvent {
+  const { cents, tokens, model = asked, estimated, pricedAs } = cost;
+  const what = `model call (${upstream})${pricedAs ? `, priced as ${pricedAs}: policy.json has no price for it` : ''}`;
+  return ['cost', { cents, what, model, tokens, key, metered: true, estimated }];
 }
 
 /** The charge for a call whose usage nobody saw. */

@@ -13,7 +13,7 @@ const NO_CREDIT = /insufficient_quota|credit balance/i;
 export function troubleWith({ name, secret }: Upstream, { status, error = '' }: ResultReport): string | undefined {
   const service = `The model service (${name})`;
   if (status === 401 || BAD_KEY.test(error)) {
-    return `${service} rejected the API key. Set a valid one with: boxlog vault set ${secret}`;
+    return `${service} rejected the API key. Run \`boxlog vault set ${secret}\` to give a valid one.`;
   }
   if (status === 403) return `${service} rejected the API key ${secret} for this request (403). ${error}`;
   if (status === 402 || NO_CREDIT.test(error)) return `${service} says that the account has no credit left.`;

@@ -2,29 +2,28 @@
 // with made-up keys, against a mock model on loopback.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
-import { needsRoot, sharedBox } from '../support.ts';
-import { mockModel } from './agents-model.ts';
+import { startMockModel } from '../../core/clients/testing/mock-model.ts';
+import { needsRoot, sharedBox, until } from '../support.ts';
 
 const FOLDER = process.env.BOXLOG_TEST_AGENTS ?? '/opt/boxlog-agents';
 const program = (name) => join(FOLDER, 'node_modules/.bin', name);
-const KEY = 'made-up-key-4f7Qx9';
+const PROMPT = 'Make the tea';
 const SPEND = { cents: 500, on: 'tea' };
 
 const AGENTS = {
   claude: {
-    command: [program('claude'), '-p', 'Go', '--allowedTools', 'Bash'],
+    command: [program('claude'), '-p', PROMPT, '--allowedTools', 'Bash'],
     shell: (command) => ({ tool: 'Bash', input: { command } }),
     spend: { tool: 'mcp__boxlog__example_spend', input: SPEND },
     keyOf: (headers) => headers['x-api-key'],
-    cacheWrite: 30,
   },
   codex: {
-    command: [program('codex'), 'exec', '--skip-git-repo-check', 'Go'],
+    command: [program('codex'), 'exec', '--skip-git-repo-check', PROMPT],
     shell: (cmd) => ({ tool: 'exec_command', input: { cmd } }),
     spend: { namespace: 'mcp__boxlog', tool: 'example_spend', input: SPEND },
     keyOf: (headers) => headers.authorization.replace('Bearer ', ''),
-    cacheWrite: 0,
   },
 };
 
@@ -38,15 +37,8 @@ describe('real agents', () => {
 
   const rig = { model: undefined };
   const box = sharedBox(async () => {
-    rig.model = await mockModel();
-    const { url } = rig.model;
-    const vault = {
-      ANTHROPIC_API_KEY: KEY,
-      ANTHROPIC_BASE_URL: url,
-      OPENAI_API_KEY: KEY,
-      OPENAI_BASE_URL: `${url}/v1`,
-    };
-    return { isolated: true, apps: ['example'], vault, env: { BOX_APPROVAL_WAIT_MS: '200' } };
+    rig.model = await startMockModel();
+    return { isolated: true, apps: ['example'], vault: rig.model.vault, env: { BOX_APPROVAL_WAIT_MS: '200' } };
   });
   after(() => rig.model?.close());
 
@@ -59,7 +51,7 @@ describe('real agents', () => {
     return { ...printed, task, of: (type) => events.filter((event) => event.type === type) };
   }
 
-  for (const [name, { shell, spend, keyOf, cacheWrite }] of Object.entries(AGENTS)) {
+  for (const [name, { shell, spend, keyOf }] of Object.entries(AGENTS)) {
     describe(name, () => {
       it('is recorded in full, and never holds the key', async () => {
         const turns = [
@@ -81,24 +73,58 @@ describe('real agents', () => {
         expect(long.output).to.include({ truncated: true });
         expect(failed.error).to.include('Exit code 3');
         expect(paid).to.include({ ok: true, cents: 500 });
-        const [cost, ...more] = of('cost');
-        expect(cost.tokens).to.deep.equal({ input: 400, output: 80, cacheWrite: 4 * cacheWrite, cacheRead: 200 });
-        expect(cost.model).to.equal(rig.model.requests[0].body.model);
-        expect(cost.cents > 0).to.equal(name === 'claude');
+        const metered = of('cost').filter((cost) => cost.metered);
+        expect(metered.map(({ tokens }) => tokens)).to.deep.equal(
+          Array(4).fill({ input: 100, output: 20, cacheWrite: 0, cacheRead: 50 }),
+        );
+        const [own, ...more] = of('cost').filter((cost) => !cost.metered);
+        expect(own).to.deep.include({
+          reported: true,
+          tokens: { input: 400, output: 80, cacheWrite: 0, cacheRead: 200 },
+        });
+        expect(task.costCents).to.be.closeTo(SPEND.cents + 4 * metered[0].cents, 1e-9);
+        const [first, second] = of('model.call').map(({ input }) => input);
+        expect(first).to.include(PROMPT);
+        expect(second).to.include('Looking').and.not.include(PROMPT);
         expect([...more, ...of('net.blocked')]).to.deep.equal([]);
         expect(of('task.state').at(-1)).to.not.have.property('refused');
 
-        expect(rig.model.requests.map(({ headers }) => keyOf(headers))).to.deep.equal(Array(4).fill(KEY));
+        expect(rig.model.requests.map(({ headers }) => keyOf(headers))).to.deep.equal(Array(4).fill(rig.model.key));
         expect(JSON.stringify(rig.model.requests.at(-1).body))
           .to.include('_API_KEY=')
-          .and.not.include(KEY);
+          .and.not.include(rig.model.key);
       });
 
       it('does not run a tool whose call cannot be logged', async () => {
-        const { of } = await run(name, [shell('echo ran-$((6*7))'), { say: 'Stopped' }], { flags: ['--quota', '1'] });
+        const { of } = await run(name, [shell('echo ran-$((6*7))'), { say: 'Stopped' }], {
+          flags: ['--quota', '1', '--no-programs'],
+        });
         expect(of('tool.call')).to.deep.equal([]);
         const told = JSON.stringify(rig.model.requests.at(-1).body);
         expect(told).to.include('boxlog could not record this tool use').and.not.include('ran-42');
+      });
+
+      it('waits at the cap for a yes, and fails in plain words after a no', async () => {
+        const costly = { ...shell('true'), usage: { input: 1, output: 100_000 } };
+        const running = run(name, [costly, { say: 'Never' }], { flags: ['--budget-cents', '0'] });
+        const { id } = await box.waitForApproval(60_000);
+        // Longer than a request is held, so that the agent has met a 429.
+        await sleep(600);
+        await box.approve(id);
+        await box.deny((await box.waitForApproval(60_000)).id);
+        const { task } = await running;
+        expect(task.error).to.match(/^The task hit its cap on model spending, and a person refused more/);
+        expect(rig.model.requests).to.have.length(1);
+      });
+
+      it('is charged for the call that it was stopped in', async () => {
+        const running = run(name, [{ say: 'Thinking', until: new Promise(() => {}) }]);
+        await until('the request', () => rig.model.requests.length, 60_000);
+        const { id } = (await box.api('GET', '/api/tasks')).json.at(-1);
+        await box.api('POST', `/api/tasks/${id}/finish`, { ok: false });
+        const { task, of } = await running;
+        expect(of('cost').map(({ estimated }) => estimated)).to.deep.equal([true]);
+        expect(task.costCents).to.be.above(0);
       });
 
       it("fails with the model's error", async () => {
@@ -147,10 +173,33 @@ describe('real agents', () => {
       mounts: [FOLDER],
       upstreams: ['anthropic'],
       tools: ['example.spend'],
-      budgetCents: SPEND.cents,
+      // The model's cost counts toward it too.
+      budgetCents: SPEND.cents + 100,
     });
     expect(await task.ended(60_000)).to.include({ state: 'done' });
     expect((await task.events('tool.result')).map(({ ok }) => ok)).to.deep.equal([true, false, true]);
+  });
+
+  it('gives Codex a web search only if the task may search, and then of the cache', async () => {
+    const searches = async (flags) => {
+      const args = ['--model', 'gpt-5.4', '--config', 'sandbox_mode="workspace-write"'];
+      const { of } = await run('codex', [AGENTS.codex.shell('echo x > a'), { say: 'All done' }], { flags, args });
+      expect(of('tool.result').map(({ ok }) => ok)).to.deep.equal([true]);
+      return rig.model.requests[0].body.tools.filter(({ type }) => type === 'web_search');
+    };
+    expect(await searches([])).to.deep.equal([]);
+    expect(await searches(['--model-tool', 'web_search'])).to.deep.equal([
+      { type: 'web_search', external_web_access: false },
+    ]);
+  });
+
+  it("refuses Claude Code's web search, and tells the model why", async () => {
+    const search = { tool: 'WebSearch', input: { query: 'tea' } };
+    const { of } = await run('claude', [search, { say: 'All done' }], { args: ['WebSearch'] });
+    expect(of('net.blocked').map(({ host }) => host.replace(/^[^/]*/, ''))).to.deep.equal([
+      '/v1/messages [web_search]',
+    ]);
+    expect(JSON.stringify(rig.model.requests.at(-1).body)).to.include('--model-tool web_search');
   });
 
   it("records Codex's searches, and the patches that its scripts apply", async () => {

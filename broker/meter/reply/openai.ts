@@ -75,8 +75,7 @@ function readItem(item: Members, part: unknown, tally: Tally): void {
 }
 
 function readResponse(response: Loose<Response>, tally: Tally): void {
-  // The reply to a request in the background comes before the work, so it says nothing of what will be used.
-  if (response.background === true && !isMembers(response.usage)) return;
+  tally.outlivesReply ||= response.background === true || response.status === 'queued';
   readHead(response, tally);
   if (response.status === 'queued' || response.status === 'in_progress') return;
   const output = listOf(response.output).map(membersOf<Members>);

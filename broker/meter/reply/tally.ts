@@ -18,6 +18,8 @@ export class Tally {
   isStarted = false;
   /** The reply has said that it is over, so its usage is final. */
   isFinished = false;
+  /** The work goes on in the background, so what was relayed says nothing of what will be used. */
+  outlivesReply = false;
   id: string | undefined;
   model: string | undefined;
   stop: string | undefined;
@@ -81,6 +83,7 @@ export class Tally {
     const hasInput = usage.input !== undefined && inputOf(usage) + helpers.length > 0;
     const hasOutput = !writes || (usage.output !== undefined && (usage.output > 0 || this.relayedTokens === 0));
     const isExact = this.isFinished && hasInput && hasOutput;
+    if (this.outlivesReply && !isExact) return {};
     const output = isExact ? usage.output : Math.max(usage.output ?? 0, Math.ceil(this.relayedTokens));
     const input = hasInput ? usage.input : likelyInput;
     return { used: [{ ...usage, ...extras, model, input, output }, ...helpers], estimated: !isExact };

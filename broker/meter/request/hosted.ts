@@ -1,7 +1,7 @@
 // What a request can have the service do besides running the model: fetch, search, run code, or read what the account
 // has stored. Each is known by its names in `modelTools`, of which the first is the one that the box suggests.
 // The rules are the same for all services and at any depth, since a gateway may take one's words in another's API.
-import { fold, listOf, type Members, membersOf, textOf } from '../json.ts';
+import { fold, isMembers, listOf, type Members, membersOf, textOf } from '../json.ts';
 
 export type Hosted = string[];
 
@@ -69,7 +69,8 @@ const always = (names: Hosted) => (): Hosted[] => [names];
 const BY_MEMBER = new Map<string, (value: unknown) => Hosted[]>(
   Object.entries({
     tools: (value) => listOf(value).flatMap(ofTool),
-    definition: ofTool,
+    // Anthropic lets a message define a tool. OpenAI's member of this name is the text of a grammar.
+    definition: (value) => (isMembers(value) ? ofTool(value) : []),
     mcpservers: always(['mcp', 'mcp_servers']),
     websearchoptions: always([...WEB_SEARCH, 'web_search_options']),
     // These models search without being given a tool.

@@ -34,6 +34,7 @@ type Event =
   { type: 'assistant' | 'user'; message: { content: string | Block[] }; parent_tool_use_id?: string | null } | Result;
 
 interface Settings {
+  disableAllHooks?: boolean;
   hooks?: Record<string, unknown[]>;
   permissions?: { allow?: string[] };
 }
@@ -42,7 +43,9 @@ interface Settings {
 function settingsWith(notes: Notes, given = '{}'): object {
   const parsed = fromJson(given.trimStart().startsWith('{') ? given : readFileSync(given, 'utf8'), '--settings');
   if (!isObject(parsed)) throw new Error('--settings is not a JSON object.');
-  const { hooks = {}, permissions = {} } = parsed as Settings;
+  const { hooks: givenHooks = {}, permissions = {}, disableAllHooks } = parsed as Settings;
+  // The box needs hooks on, which must not bring back those that the user turned off.
+  const hooks = disableAllHooks ? {} : givenHooks;
   const hook = { hooks: [{ ...hookHandler(notes), onFailure: 'block' }] };
   return {
     ...parsed,

@@ -37,6 +37,11 @@ const DEFAULTS = [
   'allow_login_shell=false',
 ];
 
+/** Codex offers the model a web search unasked, and the box refuses such a request unless the task may search. */
+function webSearchOff(): string[] {
+  return process.env.BOX_MODEL_TOOLS?.split(',').includes('web_search') ? [] : ['web_search="disabled"'];
+}
+
 /** Without it Codex skips, and does not say so, any hook that no one has reviewed in its terminal interface. */
 const TRUST_HOOKS = '--dangerously-bypass-hook-trust';
 
@@ -52,18 +57,26 @@ function isConfined(): boolean {
   return readFileSync('/etc/passwd', 'utf8').includes(`box-${process.env.BOX_TASK}:`);
 }
 
+const SANDBOX_MODE = /^\s*sandbox_mode\s*=/;
+
 /**
  * Codex's own sandbox needs a user namespace, which a confined task may not make, so every command would fail.
  * There the task's confinement takes its place. It allows what `workspace-write` does, and can't be made read-only.
+ * Codex starts no sandbox for a profile that allows everything. `danger-full-access` would do that too, but it also
+ * turns a web search of OpenAI's cache into one of the live web.
  */
-function sandboxOptions(line: CommandLine): string[] {
-  if (!isConfined()) return [];
-  if (line.take('--sandbox', '-s').at(-1) === 'read-only') {
+function withoutOwnSandbox(line: CommandLine, config: string[]): string[] {
+  const modes = [...config.filter((setting) => SANDBOX_MODE.test(setting)), ...line.take('--sandbox', '-s')];
+  if (modes.at(-1)?.includes('read-only')) {
     throw new Error(
       "Codex's read-only sandbox can't run in a task. Leave it out: no change is real until you keep it.",
     );
   }
-  return ['--config', 'sandbox_mode="danger-full-access"'];
+  return [
+    ...config.filter((setting) => !SANDBOX_MODE.test(setting)),
+    'default_permissions="boxlog"',
+    'permissions.boxlog={filesystem={":root"="write"},network={enabled=true}}',
+  ];
 }
 
 function settings(notes: Notes): Record<string, unknown> {
@@ -104,7 +117,8 @@ export function codex(command: string[], recorder: Recorder): Session<Event> {
   const wantsJson = line.has('--json', '--experimental-json');
   const own = Object.entries(settings(recorder.notes)).map(([name, value]) => `${name}=${toml(value)}`);
   // The last value of a setting wins.
-  const config = [...DEFAULTS, ...line.take('--config', '-c'), ...own];
+  const asked = [...DEFAULTS, ...webSearchOff(), ...line.take('--config', '-c'), ...own];
+  const config = isConfined() ? withoutOwnSandbox(line, asked) : asked;
   let answer: string | undefined;
 
   function tell(problem: string) {
@@ -129,7 +143,6 @@ export function codex(command: string[], recorder: Recorder): Session<Event> {
       ...(line.has(TRUST_HOOKS) ? [] : [TRUST_HOOKS]),
       ...disabled.flatMap((feature) => ['--disable', feature]),
       ...config.flatMap((setting) => ['--config', setting]),
-      ...sandboxOptions(line),
     ),
     async read(event, json) {
       if (event.type === 'item.completed') {

@@ -113,7 +113,20 @@ describe('boxlog agent', () => {
   it("leaves Codex's sandbox on where the task is not confined", async () => {
     const script = 'console.log(process.argv.join(" "))';
     const { stdout } = await run('codex', [], { args: ['exec', '-s', 'read-only'], script });
-    expect(stdout).to.include('exec -s read-only').and.not.include('danger-full-access');
+    expect(stdout).to.include('exec -s read-only').and.not.include('default_permissions');
+  });
+
+  it("turns Codex's web search off, unless the user says otherwise", async () => {
+    const script = 'console.log(process.argv.filter((word) => word.startsWith("web_search")).join())';
+    const { stdout } = await run('codex', [], { args: ['exec', '-c', 'web_search="live"'], script });
+    expect(stdout).to.equal('web_search="disabled",web_search="live"\n');
+  });
+
+  it('does not bring back hooks that the user turned off', async () => {
+    const given = { disableAllHooks: true, hooks: { Stop: [{}] } };
+    const script = 'console.log(Object.keys(settings().hooks).join())';
+    const { stdout } = await run('claude', [], { args: ['--settings', JSON.stringify(given)], script });
+    expect(stdout).to.equal('PreToolUse,PostToolUse\n');
   });
 
   it('refuses a command that could not be recorded', async () => {
