@@ -10,7 +10,7 @@ type Cost = Pick<EventFields['cost'], 'cents' | 'tokens' | 'model' | 'estimated'
 function costEvent({ key, upstream, model: asked }: Call, cost: Cost): NewEvent {
   const { cents, tokens, model = asked, estimated, pricedAs } = cost;
   const what = `model call (${upstream})${pricedAs ? `, priced as ${pricedAs}: policy.json has no price for it` : ''}`;
-  return ['cost', { cents, what, model, tokens, key, metered: true, estimated }];
+  return ['cost', { cents, what, upstream, model, tokens, key, metered: true, estimated }];
 }
 
 /** The charge for a call whose usage nobody saw. */

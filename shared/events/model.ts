@@ -21,6 +21,10 @@ export interface ModelEvents {
     model?: string;
     tokens?: Tokens;
     key?: string;
+    /** The tool that recorded it. */
+    tool?: string;
+    /** On a metered cost. */
+    upstream?: string;
     /** The box measured it. `key` is then that of the `model.call`. */
     metered?: true;
     /** The tokens or the price were not known exactly. */
