@@ -48,13 +48,19 @@ const bundles = await Promise.all([
     entryPoints: {
       cli: 'core/clients/cli/main.ts',
       'task-thread': 'core/boot/thread.ts',
-      watcher: 'core/sandbox/watch/watcher.ts',
-      starter: 'core/sandbox/watch/starter.ts',
       'price-list': 'core/metering/price-list-main.ts',
       audit: 'core/log/audit-main.ts',
       app: 'core/apps/types.ts',
       testing: 'core/clients/testing/index.ts',
     },
+  }),
+  // Each confined task starts a thread, and one CommonJS file loads much sooner than modules do.
+  build({
+    ...standalone,
+    minify: false,
+    outdir: 'dist/lib',
+    entryPoints: ['core/sandbox/watch/watcher.ts', 'core/sandbox/watch/starter.ts'],
+    define: { 'import.meta.url': '__filename' },
   }),
   // The client runs inside a task too.
   build({

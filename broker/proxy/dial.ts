@@ -1,9 +1,11 @@
 import type { LookupAddress } from 'node:dns';
 import { once } from 'node:events';
 import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
+import { promisify } from 'node:util';
 import { Refusal } from '../../shared/errors.ts';
 import { formatTarget, type Listing, type Target } from '../../shared/hosts.ts';
 import { judgeAddress, type Verdict } from './addresses.ts';
+import { boundedJobs } from './bounded.ts';
 import { ADDRESS_TIMEOUT_MS, CONNECT_TIMEOUT_MS, KEEPALIVE_PROBE_MS, SILENCE_TIMEOUT_MS } from './limits.ts';
 import type { ProxyPolicy } from './policy.ts';
 
@@ -33,6 +35,8 @@ export class Blocked extends Refusal {
   }
 }
 
+const runLookup = boundedJobs('lookups of names');
+
 function ownAddresses(): string[] {
   const interfaces = process.getBuiltinModule('node:os').networkInterfaces();
   return Object.values(interfaces).flatMap((entries = []) => entries.map((entry) => entry.address));
@@ -47,18 +51,26 @@ function checkedLookup(
   judge: (address: string) => Verdict,
   record: () => Promise<void>,
 ): LookupFunction {
-  return (name, _options, done) => {
-    process.getBuiltinModule('node:dns').lookup(name, { all: true }, (error, found: LookupAddress[] = []) => {
-      const verdicts = found.map(({ address }) => judge(address));
-      const allowed = found.filter((_, index) => verdicts[index] === 'allowed');
-      const obstacle = verdicts.find((verdict) => verdict !== 'allowed');
-      if (obstacle && allowed.length === 0) return done(new Blocked(target, obstacle), []);
-      record().then(
-        () => done(error, allowed),
-        (refusal) => done(refusal, []),
-      );
-    });
+  const resolve = async (name: string): Promise<LookupAddress[]> => {
+    const lookup = promisify(process.getBuiltinModule('node:dns').lookup);
+    const found = await runLookup(() =>
+      lookup(name, { all: true }).catch(async (error) => {
+        await record();
+        throw error;
+      }),
+    );
+    const verdicts = found.map(({ address }) => judge(address));
+    const allowed = found.filter((_, index) => verdicts[index] === 'allowed');
+    const obstacle = verdicts.find((verdict) => verdict !== 'allowed');
+    if (obstacle && allowed.length === 0) throw new Blocked(target, obstacle);
+    await record();
+    return allowed;
   };
+  return (name, _options, done) =>
+    void resolve(name).then(
+      (allowed) => done(null, allowed),
+      (error) => done(error, []),
+    );
 }
 
 const timedOut = () => Object.assign(new Error('timed out'), { code: 'ETIMEDOUT' });

@@ -47,7 +47,9 @@ export async function forwardUpgrade(request: IncomingMessage, client: Socket, t
   const hop: Header[] = agreed ? switching(reply) : [['Connection', 'close']];
   client.write(headOf(`HTTP/1.1 ${reply.statusCode} ${reply.statusMessage}`, [...endToEnd(reply), ...hop]));
   if (agreed) return splice(client, socket);
-  await pipeline(reply, client.resume()).catch(() => {});
+  // Only the end of the connection tells where this body ends, so one that broke off must not end the same way.
+  reply.once('error', () => client.resetAndDestroy());
+  await pipeline(reply, client.resume());
   client.destroy();
 }
 

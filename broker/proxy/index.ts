@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import { Refusal } from '../../shared/errors.ts';
 import { formatTarget, type HostRule, listingOf, parseHosts, type Target } from '../../shared/hosts.ts';
 import { IDLE_TIMEOUT_MS, REQUEST_TIMEOUT_MS } from '../../shared/limits.ts';
+import { sparingTheCore } from './bounded.ts';
 import { Blocked, type Destination, dial } from './dial.ts';
 import { forward, forwardUpgrade, splice } from './forward.ts';
 import { headersExcept, headOf, tokensOf } from './headers.ts';
@@ -21,7 +22,7 @@ const UPGRADE_REQUIRED = 426;
 
 /** A task's way out, not yet listening: HTTP and CONNECT to its hosts, and its upstreams at `/upstream/<name>`. */
 export function createProxy(policy: ProxyPolicy): Server {
-  return new TaskProxy(policy).server;
+  return new TaskProxy(sparingTheCore(policy)).server;
 }
 
 function isProxyItself({ name, port }: Target, client: Socket): boolean {
@@ -137,7 +138,7 @@ class TaskProxy {
     try {
       await use(await dial(to, listingOf(this.rules, to), this.policy, signal));
     } catch (error) {
-      // The answer is the same if the log has no room for the event.
+      // The answer is the same if the event is not on disk. The core keeps it until the log has room.
       if (error instanceof Blocked) await this.policy.blocked(error.host).catch(() => {});
       throw unreachable(formatTarget(to), error);
     }

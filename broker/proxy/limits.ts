@@ -1,5 +1,7 @@
 /** What one task holds open to its proxy. Each leads to at most one connection onwards. */
 export const PROXY_CONNECTIONS = 256;
+/** Lookups of names, and lines for the log, that are under way. Either goes on after its client has left. */
+export const UNFINISHED_JOBS = PROXY_CONNECTIONS;
 /** Requests sent ahead on one connection, which wait for the earlier ones. apt sends ten. */
 export const PIPELINED_REQUESTS = 32;
 /** Finding a host's address and connecting to it. */

@@ -7,6 +7,8 @@ import type { Recorder } from './recorder.ts';
 
 /** A host gets at most one `net.blocked` event, and one `net.traffic` event, in this time. */
 const REPEAT_MS = 5000;
+/** The time between a host's `net.traffic` events near the end of the allowance, which thus lasts a long task. */
+const SLOW_REPEAT_MS = 60_000;
 /** How long a task's end waits for its broker's last report. */
 const LAST_REPORT_MS = 1000;
 /** A host with its port has 259 at most. A refused model request adds its path and the reason. */
@@ -115,7 +117,7 @@ export class NetworkRecord {
   private unloggedTraffic(host: string): Traffic {
     const entry = this.unlogged.get(host) ?? {
       traffic: { host, connections: 0, sentBytes: 0, receivedBytes: 0 },
-      timer: setTimeout(() => this.logTraffic(host), REPEAT_MS),
+      timer: setTimeout(() => this.logTraffic(host), this.recorder.isShort('rest') ? SLOW_REPEAT_MS : REPEAT_MS),
     };
     this.unlogged.set(host, entry);
     return entry.traffic;

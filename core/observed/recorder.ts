@@ -6,8 +6,12 @@ import { chargeFor, type LiveTask } from '../state/live-task.ts';
 import { Allowance, CONTENT_PART, SHARES, type Share, shareOf } from './allowance.ts';
 import { Backlog } from './backlog.ts';
 
-/** Folded events are written this often, and before a step. */
-const FOLD_MS = 1000;
+/**
+ * Folded events are written after this long, and before a step. The time doubles every so many rounds, or a long build
+ * would spend the end of its share in minutes.
+ */
+const FOLD_MS = { first: 1000, longest: 60_000 };
+const ROUNDS_TO_DOUBLE = 60;
 
 /** The field of each event that holds what the task, or its model, said. */
 const CONTENT: Record<string, string> = { exec: 'argv', 'model.call': 'input', 'model.result': 'output' };
@@ -33,6 +37,7 @@ export class Recorder {
   private readonly backlog: Backlog;
   private readonly folds = new Map<string, { event: NewEvent; fields: { count: number }; bytes: number }>();
   private foldTimer: NodeJS.Timeout | undefined;
+  private foldRounds = 0;
   private stopped = false;
   private readonly task: LiveTask;
   private readonly journal: Journal;
@@ -141,9 +146,13 @@ export class Recorder {
       fold = { event, fields, bytes: this.sizeOf(event) };
       this.folds.set(key, fold);
       this.allowance.charge(shareOf(type), fold.bytes);
-      this.foldTimer ??= setTimeout(() => this.unfold(), FOLD_MS);
+      this.foldTimer ??= setTimeout(() => this.unfold(), this.nextFoldMs());
     }
     fold.fields.count++;
+  }
+
+  private nextFoldMs(): number {
+    return Math.min(FOLD_MS.first * 2 ** Math.floor(this.foldRounds++ / ROUNDS_TO_DOUBLE), FOLD_MS.longest);
   }
 
   private unfold(): void {

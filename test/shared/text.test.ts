@@ -17,6 +17,23 @@ describe('text for people', () => {
     expect([0, 1250, 0.25].map(formatCents)).to.eql(['$0.00', '$12.50', '$0.0025']);
   });
 
+  it('describes what the box saw', () => {
+    const described = [
+      { type: 'exec', path: '/bin/sh', argv: ['sh', '-c', 'a b', ''] },
+      { type: 'exec', path: '/bin/cc', count: 40 },
+      { type: 'net.traffic', host: 'a:1', connections: 1, sentBytes: 2048, receivedBytes: 0 },
+      { type: 'model.result', status: 0, ms: 12, error: 'cut off' },
+      { type: 'keep', result: 'pending', count: 900, changes: [] },
+    ].map((event) => describeEvent(event));
+    expect(described).to.eql([
+      '/bin/sh  sh -c "a b" ""',
+      '/bin/cc  40 times',
+      'a:1  1 new connection  2 KiB sent  0 B received',
+      'no reply  12 ms  cut off',
+      'pending  900 changed',
+    ]);
+  });
+
   it('describes an event from elsewhere, whatever it lacks', () => {
     for (const type of [
       'task.created',
@@ -24,6 +41,7 @@ describe('text for people', () => {
       'approval.answered',
       'tool.result',
       'keep',
+      ...['exec', 'model.call', 'model.result', 'cost', 'net.traffic', 'net.blocked'],
       'note',
       'constructor',
     ]) {

@@ -31,14 +31,19 @@ export class Epoll {
 
   /** The descriptors that can be read, or have hung up. With a timeout of -1 it waits for one. */
   ready(timeoutMs: number): { fd: number; isReadable: boolean }[] {
+    const { events } = this;
+    const ready = [];
     try {
-      return Array.from({ length: wait(this.fd, this.events, EVENTS_AT_ONCE, timeoutMs) }, (_, index) => ({
-        fd: this.events.readInt32LE((index + 1) * EVENT_BYTES - 8),
-        isReadable: (this.events.readUInt32LE(index * EVENT_BYTES) & READABLE) !== 0,
-      }));
+      const end = wait(this.fd, events, EVENTS_AT_ONCE, timeoutMs) * EVENT_BYTES;
+      for (let at = 0; at < end; at += EVENT_BYTES) {
+        ready.push({
+          fd: events.readInt32LE(at + EVENT_BYTES - 8),
+          isReadable: (events.readUInt32LE(at) & READABLE) !== 0,
+        });
+      }
     } catch (error) {
-      if (codeOf(error) === 'EINTR') return [];
-      throw error;
+      if (codeOf(error) !== 'EINTR') throw error;
     }
+    return ready;
   }
 }

@@ -2,6 +2,7 @@
 import type { Worker } from 'node:worker_threads';
 import { Semaphore } from '../../../shared/semaphore.ts';
 import type { SpawnOptions } from '../../system/spawn.ts';
+import { TASK_ROOT } from '../inside.ts';
 import type { Launch } from '../types.ts';
 import { codeVariables } from './helpers.ts';
 import type { StartNews, StartOrder } from './messages.ts';
@@ -77,9 +78,10 @@ export class TaskWatch {
     this.endWatch?.();
   }
 
-  private begin(listener: number, { uid, env }: WatchPlan): void {
+  private begin(listener: number, { holder, uid, env }: WatchPlan): void {
     const given = codeVariables(Object.entries(env).map((pair) => pair.join('=')));
-    const task = { listener, uid, commandWords: this.command.length, isStarting: true, codeVariables: given };
+    const root = `/proc/${holder}/root${TASK_ROOT}`;
+    const task = { listener, uid, root, commandWords: this.command.length, isStarting: true, codeVariables: given };
     this.endWatch = liveWatcher().watch(task, this.observer);
   }
 }

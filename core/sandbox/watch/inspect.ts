@@ -1,17 +1,17 @@
 import { constants } from 'node:os';
 import { codeOf, messageOf } from '../../../shared/errors.ts';
 import { thisMachine } from '../seccomp.ts';
-import { BadCall, Memory } from './memory.ts';
+import { BadCall, Memory, pointerAt } from './memory.ts';
 import type { Sight, WatchedTask } from './messages.ts';
 import type { Call } from './notifications.ts';
 import { readAddress, readMessages } from './read-address.ts';
 import { type Exec, readProgram } from './read-program.ts';
 
-const asInt = (argument: bigint): number => Number(BigInt.asIntN(32, argument));
+const { calls } = thisMachine();
 
 function read(memory: Memory, { thread, number, args }: Call, task: WatchedTask): Sight | undefined {
-  const { calls } = thisMachine();
-  const [a = 0n, b = 0n, c = 0n, d = 0n, e = 0n, f = 0n] = args;
+  const pointer = (index: number) => pointerAt(args, 8 * index);
+  const int = (index: number) => args.readInt32LE(8 * index);
   const started = (exec: Exec): Sight | undefined => {
     const program = readProgram(memory, exec, task);
     return program && { program };
@@ -19,15 +19,15 @@ function read(memory: Memory, { thread, number, args }: Call, task: WatchedTask)
   const blocked = (host: string | undefined) => (host === undefined ? undefined : { blocked: host });
   switch (number) {
     case calls.execve:
-      return started({ thread, folderFd: undefined, path: a, argv: b, env: c });
+      return started({ thread, folderFd: undefined, path: pointer(0), argv: pointer(1), env: pointer(2) });
     case calls.execveat:
-      return started({ thread, folderFd: asInt(a), path: b, argv: c, env: d });
+      return started({ thread, folderFd: int(0), path: pointer(1), argv: pointer(2), env: pointer(3) });
     case calls.connect:
-      return blocked(readAddress(memory, b, asInt(c)));
+      return blocked(readAddress(memory, pointer(1), int(2)));
     case calls.sendto:
-      return blocked(readAddress(memory, e, asInt(f)));
+      return blocked(readAddress(memory, pointer(4), int(5)));
     default:
-      return blocked(readMessages(memory, b, number === calls.sendmmsg ? asInt(c) >>> 0 : 1));
+      return blocked(readMessages(memory, pointer(1), number === calls.sendmmsg ? int(2) >>> 0 : 1));
   }
 }
 

@@ -17,6 +17,9 @@ const setgroups = declare('long syscall(long number, long count, void *groups)',
 const setfsuid = declare('int setfsuid(uint uid)');
 const setfsgid = declare('int setfsgid(uint gid)');
 
+/** A `struct open_how`. */
+const how = Buffer.alloc(24);
+
 export type Miss = 'ENOENT' | 'ENOTDIR' | 'EACCES';
 
 const isMiss = (code: unknown): code is Miss => code === 'ENOENT' || code === 'ENOTDIR' || code === 'EACCES';
@@ -39,8 +42,8 @@ function asUser<T>(uid: number, work: () => T): T {
 
 /** What is at `path`, or the code of the error. No link leads out of the task's root, or out of a relative `start`. */
 function look(start: number, path: string, followLast: boolean): fs.Stats | string | undefined {
-  const flags = O_PATH_CLOEXEC | (followLast ? 0 : fs.constants.O_NOFOLLOW);
-  const how = Uint32Array.of(flags, 0, 0, 0, NO_MAGIC_LINKS | (path.startsWith('/') ? IN_ROOT : BENEATH), 0);
+  how.writeUInt32LE(O_PATH_CLOEXEC | (followLast ? 0 : fs.constants.O_NOFOLLOW), 0);
+  how.writeUInt32LE(NO_MAGIC_LINKS | (path.startsWith('/') ? IN_ROOT : BENEATH), 16);
   try {
     const found = openat2(OPENAT2, start, Buffer.from(`${path}\0`, 'latin1'), how, how.byteLength);
     return using(found, (fd) => fs.fstatSync(fd));
@@ -65,7 +68,7 @@ function missBelow(start: number, path: string): Miss | undefined {
 }
 
 /**
- * The error that starting `path` is sure to give, if any. `start` is the link in /proc to the folder that the path
+ * The error that starting `path` is sure to give, if any. `start` leads to the folder that the path
  * begins at: the task's root if it is absolute. The path has one character for each of its bytes.
  */
 export function missAt(start: string, path: string, uid: number): Miss | undefined {

@@ -5,8 +5,6 @@ import { using } from '../../system/files.ts';
 
 const PAGE_BYTES = 4096;
 const POINTER_BYTES = 8;
-/** Some processors ignore the top byte of an address, and programs keep marks there. */
-const ADDRESS_BITS = 56;
 
 /** A call that the watcher fails itself, as the kernel would have. What it can't read, it does not let through. */
 export class BadCall {
@@ -17,11 +15,18 @@ export class BadCall {
   }
 }
 
+/** Some processors ignore the top byte of an address, and programs keep marks there. */
+export function pointerAt(bytes: Buffer, offset: number): number {
+  return bytes.readUInt32LE(offset) + (bytes.readUInt32LE(offset + 4) & 0xffffff) * 2 ** 32;
+}
+
+/** The page that was read last. A program's arguments mostly lie side by side. */
+const page = Buffer.alloc(PAGE_BYTES);
+
 /** The memory of a process that waits in a system call. Whatever is not there throws a `BadCall`. */
 export class Memory {
   private readonly fd: number;
-  /** A program's arguments mostly lie side by side. */
-  private lastPage: { start: bigint; bytes: Buffer } = { start: -1n, bytes: Buffer.alloc(0) };
+  private pageStart = -1;
 
   private constructor(fd: number) {
     this.fd = fd;
@@ -32,55 +37,53 @@ export class Memory {
     return using(fs.openSync(`/proc/${thread}/mem`, 'r'), (fd) => use(new Memory(fd)));
   }
 
-  bytes(address: bigint, length: number): Buffer {
-    const bytes = Buffer.allocUnsafe(length);
+  bytes(address: number, length: number): Buffer {
+    return this.fill(Buffer.allocUnsafe(length), address);
+  }
+
+  /** The bytes up to a zero. Throws `tooLong` if there is none within `limitBytes`. */
+  string(address: number, limitBytes: number, tooLong: 'E2BIG' | 'ENAMETOOLONG'): Buffer {
+    const parts: Buffer[] = [];
+    for (let length = 0; ; ) {
+      const start = this.load(address + length);
+      const zero = page.indexOf(0, start);
+      const part = Buffer.from(page.subarray(start, zero < 0 ? PAGE_BYTES : zero));
+      length += part.length;
+      if (length >= limitBytes) throw new BadCall(tooLong);
+      if (zero >= 0) return parts.length === 0 ? part : Buffer.concat([...parts, part]);
+      parts.push(part);
+    }
+  }
+
+  /** The pointers up to a null one, as in `argv`. */
+  pointers(address: number, most: number): number[] {
+    const pointers: number[] = [];
+    for (let at = address; at !== 0; at += POINTER_BYTES) {
+      const offset = this.load(at);
+      const isInPage = offset + POINTER_BYTES <= PAGE_BYTES;
+      const pointer = isInPage ? pointerAt(page, offset) : pointerAt(this.bytes(at, POINTER_BYTES), 0);
+      if (pointer === 0) break;
+      if (pointers.push(pointer) > most) throw new BadCall('E2BIG');
+    }
+    return pointers;
+  }
+
+  /** Reads the page that holds this address, and returns where in it that is. */
+  private load(address: number): number {
+    const start = Math.floor(address / PAGE_BYTES) * PAGE_BYTES;
+    if (start !== this.pageStart) this.fill(page, start);
+    this.pageStart = start;
+    return address - start;
+  }
+
+  private fill(bytes: Buffer, address: number): Buffer {
     try {
-      if (fs.readSync(this.fd, bytes, 0, length, BigInt.asUintN(ADDRESS_BITS, address)) === length) return bytes;
+      const { length } = bytes;
+      if (Number.isSafeInteger(address + length) && fs.readSync(this.fd, bytes, 0, length, address) === length)
+        return bytes;
     } catch (error) {
       if (codeOf(error) !== 'EIO') throw error;
     }
     throw new BadCall('EFAULT');
   }
-
-  /** The bytes up to a zero. Throws `tooLong` if there is none within `limitBytes`. */
-  string(address: bigint, limitBytes: number, tooLong: 'E2BIG' | 'ENAMETOOLONG'): Buffer {
-    const parts: Buffer[] = [];
-    for (let length = 0; length < limitBytes; ) {
-      const rest = this.restOfPage(address + BigInt(length));
-      const end = rest.indexOf(0);
-      if (end >= 0 && length + end < limitBytes) return Buffer.concat([...parts, rest.subarray(0, end)]);
-      parts.push(rest);
-      length += rest.length;
-    }
-    throw new BadCall(tooLong);
-  }
-
-  /** The pointers up to a null one, as in `argv`. */
-  pointers(address: bigint, most: number): BigUint64Array {
-    if (address === 0n) return new BigUint64Array(0);
-    const parts: Buffer[] = [];
-    for (let count = 0; count <= most; ) {
-      const at = address + BigInt(count * POINTER_BYTES);
-      const rest = this.restOfPage(at);
-      const whole = rest.length - (rest.length % POINTER_BYTES);
-      const part = whole > 0 ? rest.subarray(0, whole) : this.bytes(at, POINTER_BYTES);
-      const end = asPointers(part).indexOf(0n);
-      if (end >= 0) return asPointers(Buffer.concat([...parts, part.subarray(0, end * POINTER_BYTES)]));
-      parts.push(part);
-      count += part.length / POINTER_BYTES;
-    }
-    throw new BadCall('E2BIG');
-  }
-
-  private restOfPage(address: bigint): Buffer {
-    const offset = address % BigInt(PAGE_BYTES);
-    const start = address - offset;
-    if (start !== this.lastPage.start) this.lastPage = { start, bytes: this.bytes(start, PAGE_BYTES) };
-    return this.lastPage.bytes.subarray(Number(offset));
-  }
-}
-
-function asPointers(bytes: Buffer): BigUint64Array {
-  const aligned = bytes.byteOffset % POINTER_BYTES === 0 ? bytes : new Uint8Array(bytes);
-  return new BigUint64Array(aligned.buffer, aligned.byteOffset, aligned.length / POINTER_BYTES);
 }

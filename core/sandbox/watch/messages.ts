@@ -13,6 +13,8 @@ export interface WatchedTask {
   id: number;
   listener: number;
   uid: number;
+  /** A path to its root folder, which none of its processes can change. */
+  root: string;
   /** How many words its command has. */
   commandWords: number;
   /** Whether the box's own programs are still leading up to that command. */
@@ -33,7 +35,7 @@ export type Order = { op: 'watch'; task: WatchedTask } | { op: 'resume' | 'close
 
 export type Sight = { program: SeenProgram } | { blocked: string } | { failure: string };
 
-export type News = Sight & { id: number; bytes: number };
+export type News = [id: number, bytes: number, sight: Sight];
 
 export interface StartOrder {
   argv: string[];

@@ -15,10 +15,12 @@ export interface Call {
   /** The calling thread, by its id outside the task. */
   thread: number;
   number: number;
-  args: bigint[];
+  /** Its six arguments, of eight bytes each, until the next call is received. */
+  args: Buffer;
 }
 
 const request = Buffer.alloc(80);
+const args = request.subarray(32);
 const response = Buffer.alloc(24);
 
 /** False if the kernel says that the call is gone: its process was killed, or a signal interrupted it. */
@@ -50,7 +52,7 @@ export function receive(listener: number): Call | undefined {
     id: request.readBigUInt64LE(0),
     thread: request.readUInt32LE(8),
     number: request.readInt32LE(16),
-    args: [0, 1, 2, 3, 4, 5].map((index) => request.readBigUInt64LE(32 + 8 * index)),
+    args,
   };
 }
 

@@ -2,7 +2,7 @@
 import { SocketAddress } from 'node:net';
 import type { Target } from '../../../shared/hosts.ts';
 import { blockedHostOf } from './direct.ts';
-import type { Memory } from './memory.ts';
+import { type Memory, pointerAt } from './memory.ts';
 
 const [AF_INET, AF_INET6] = [2, 10];
 const [IPV4_ADDRESS_BYTES, IPV6_ADDRESS_BYTES] = [16, 24];
@@ -22,18 +22,18 @@ function targetIn(address: Buffer): Target | undefined {
 }
 
 /** The host that the socket address at `pointer` names, if going there skips the proxy. */
-export function readAddress(memory: Memory, pointer: bigint, length: number): string | undefined {
-  if (pointer === 0n || length < IPV4_ADDRESS_BYTES) return undefined;
+export function readAddress(memory: Memory, pointer: number, length: number): string | undefined {
+  if (pointer === 0 || length < IPV4_ADDRESS_BYTES) return undefined;
   const target = targetIn(memory.bytes(pointer, Math.min(length, IPV6_ADDRESS_BYTES)));
   return target && blockedHostOf(target);
 }
 
 /** The same for the first such of `count` messages. The kernel stops at that one, which it can't send. */
-export function readMessages(memory: Memory, pointer: bigint, count: number): string | undefined {
+export function readMessages(memory: Memory, pointer: number, count: number): string | undefined {
   if (count === 0) return undefined;
   const messages = memory.bytes(pointer, (Math.min(count, MOST_MESSAGES) - 1) * MESSAGE_BYTES + MESSAGE_START_BYTES);
   for (let at = 0; at < messages.length; at += MESSAGE_BYTES) {
-    const host = readAddress(memory, messages.readBigUInt64LE(at), messages.readInt32LE(at + 8));
+    const host = readAddress(memory, pointerAt(messages, at), messages.readInt32LE(at + 8));
     if (host) return host;
   }
   return undefined;

@@ -24,16 +24,16 @@ const OWN_LINK = /^\/(?:dev|proc\/(?:self|thread-self))\/(fd\/\d{1,9}|exe)$/;
 export interface Exec {
   thread: number;
   folderFd: number | undefined;
-  path: bigint;
-  argv: bigint;
-  env: bigint;
+  path: number;
+  argv: number;
+  env: number;
 }
 
-function readEnds(memory: Memory, pointers: BigUint64Array): { words: string[]; unread: number } {
+function readEnds(memory: Memory, pointers: number[]): { words: string[]; unread: number } {
   const readSome = (most: number, indexOf: (count: number) => number): string[] => {
     const words: string[] = [];
     for (let bytes = 0; words.length < most && bytes < END_BYTES; ) {
-      const word = memory.string(pointers[indexOf(words.length)] as bigint, WORD_BYTES, 'E2BIG');
+      const word = memory.string(pointers[indexOf(words.length)] as number, WORD_BYTES, 'E2BIG');
       words.push(word.toString());
       bytes += word.length + WORD_EXTRA_BYTES;
     }
@@ -73,11 +73,13 @@ export function readProgram(memory: Memory, exec: Exec, task: WatchedTask): Seen
   const start = path.startsWith('/') ? 'root' : folderFd === AT_FDCWD ? 'cwd' : `fd/${folderFd}`;
   const folder = start.startsWith('fd/') ? ifPresent(() => linkOf(thread, start)) : '';
   if (folder === undefined) throw new BadCall('EBADF');
-  const miss = path !== '' && missAt(`/proc/${thread}/${start}`, bytes.toString('latin1'), task.uid);
+  const from = start === 'root' ? task.root : `/proc/${thread}/${start}`;
+  const miss = path !== '' && missAt(from, bytes.toString('latin1'), task.uid);
   if (miss) throw new BadCall(miss);
 
   const { words: argv, unread } = readEnds(memory, memory.pointers(exec.argv, MOST_WORDS));
   if (isHelper(path, argv) && hasPlainEnv(memory, exec, task)) return undefined;
   const cwd = linkOf(thread, 'cwd');
-  return { path: fullPath(thread, path, folder || cwd), argv, unread, cwd, ...familyOf(thread) };
+  const { pid, parent } = familyOf(thread);
+  return { path: fullPath(thread, path, folder || cwd), argv, unread, cwd, pid, parent };
 }

@@ -23,7 +23,7 @@ interface Entry {
 
 /** A thread that keeps no process alive, and whose descriptors outlast it. */
 export function startThread(program: 'watcher' | 'starter', options: object = {}): Worker {
-  const file = join(DIST, `lib/${program}.js`);
+  const file = join(DIST, `lib/${program}.cjs`);
   const thread = new Worker(file, { trackUnmanagedFds: false, execArgv: [], env: {}, ...options });
   thread.unref();
   return thread;
@@ -81,14 +81,14 @@ export class WatcherLink {
     }
   }
 
-  private take(news: News): void {
-    const entry = this.entries.get(news.id);
+  private take([id, bytes, sight]: News): void {
+    const entry = this.entries.get(id);
     if (!entry) return;
     if (entry.unpaidBytes === 0) setTimeout(() => this.pay(entry), PAY_MS);
-    entry.unpaidBytes += news.bytes;
-    if ('program' in news) entry.observer.sawProgram(news.program);
-    else if ('blocked' in news) entry.observer.sawBlocked(news.blocked);
-    else entry.observer.watchFailed(news.failure);
+    entry.unpaidBytes += bytes;
+    if ('program' in sight) entry.observer.sawProgram(sight.program);
+    else if ('blocked' in sight) entry.observer.sawBlocked(sight.blocked);
+    else entry.observer.watchFailed(sight.failure);
   }
 
   private pay(entry: Entry): void {

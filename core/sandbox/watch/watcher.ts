@@ -38,10 +38,10 @@ function serve(task: WatchedTask): void {
   const { sight, errno } = inspect(call, task);
   const tookMs = performance.now() - began;
   if (sight && isWaiting(listener, call)) {
-    const news: News = { ...sight, id, bytes: bytesOf(sight) };
-    Atomics.add(owed, 0, news.bytes);
+    const bytes = bytesOf(sight);
+    Atomics.add(owed, 0, bytes);
     // Before the answer: whatever the program then does, the main thread can already find this.
-    port.postMessage(news);
+    port.postMessage([id, bytes, sight] satisfies News);
   }
   answer(listener, call, errno);
   if (tookMs <= SLOW_CALL_MS) return;
@@ -70,6 +70,8 @@ function takeOrders(): void {
   for (let order = receiveMessageOnPort(port); order; order = receiveMessageOnPort(port)) obey(order.message);
 }
 
+// Each miss along PATH comes as an error, and a stack would cost more than the look itself.
+Error.stackTraceLimit = 0;
 dropThreadGroups();
 epoll.include(bell, true);
 for (;;) {

@@ -4,7 +4,7 @@ const threads = require('node:worker_threads');
 threads.Worker = class extends threads.Worker {
   constructor(file, options) {
     super(file, options);
-    if (!String(file).endsWith('watcher.js')) return;
+    if (!String(file).endsWith('watcher.cjs')) return;
     process.once('SIGUSR2', () => {
       void this.terminate();
       console.error('the watcher is ending');

@@ -1,0 +1,35 @@
+import { Refusal } from '../../shared/errors.ts';
+import { UNFINISHED_JOBS } from './limits.ts';
+import type { ProxyPolicy } from './policy.ts';
+
+/**
+ * Gives a runner for work that can't be called off. A client that leaves frees its connection, but not such work, so
+ * the limit on connections does not bound it.
+ */
+export function boundedJobs(what: string): <T>(job: () => Promise<T>) => Promise<T> {
+  let unfinished = 0;
+  return async (job) => {
+    if (unfinished >= UNFINISHED_JOBS) throw new Refusal('unavailable', `Too many ${what} are under way. Try again.`);
+    unfinished++;
+    try {
+      return await job();
+    } finally {
+      unfinished--;
+    }
+  };
+}
+
+/** The same policy, asking the core about each host only once, and about only so many at a time. */
+export function sparingTheCore(policy: ProxyPolicy): ProxyPolicy {
+  const run = boundedJobs('new connections');
+  /** Each of these has a line in the log, so the task's allowance bounds them. */
+  const onRecord = new Set<string>();
+  const sparing: Pick<ProxyPolicy, 'allowed' | 'blocked'> = {
+    blocked: (host) => run(() => policy.blocked(host)),
+    async allowed(host) {
+      if (!onRecord.has(host)) await run(() => policy.allowed(host));
+      onRecord.add(host);
+    },
+  };
+  return Object.setPrototypeOf(sparing, policy);
+}
