@@ -1,16 +1,25 @@
-// What confinement costs: a task's start, on nothing, on a large folder and on many layers.
+// What confinement costs: a task's start, on nothing, on a large folder and on many layers; its steps; and its writes.
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type SpecInput, startBox, type TestBox } from '../../core/clients/testing/index.ts';
+import { type SpecInput, startBox, type TestBox, type TestTask } from '../../core/clients/testing/index.ts';
 import { removeTrees } from '../../core/system/files.ts';
-import { bareNodeMs, heading, interleave, ROUNDS, ratio, time } from './measure.ts';
+import { drive, http } from './load.ts';
+import { bareNodeMs, heading, interleave, percentile, ROUNDS, ratio, time } from './measure.ts';
+import { NO_QUOTA } from './peers.ts';
+import { stepsOf } from './text.ts';
 
 /** Long enough for the core to have started another spare broker. */
 const REST_MS = 400;
 const FILES = 20_000;
 const LAYERS = 200;
+const STEPPING_TASKS = 4;
+const ROUND_MS = 1000;
+/** Each broker compiles its own code. */
+const WARM_ROUNDS = 3;
+const STEP = http('/step', stepsOf(1000, 300));
+const REWRITE = 'dd if=/dev/zero of=big bs=1M count=500 status=none';
 
 /** Milliseconds from the request until the `done` event was stamped. */
 async function taskMs(box: TestBox, spec: Partial<SpecInput>): Promise<number> {
@@ -53,6 +62,64 @@ async function manyLayers(box: TestBox): Promise<void> {
   ratio(`The ${LAYERS}th task on a workspace`, ms.deep, ' ms', 'the second', ms.second, { atMost: 1.5 });
 }
 
+/** Starts a confined task that runs `script`, and resolves once the script has logged a step. */
+async function confined(box: TestBox, script: string): Promise<TestTask> {
+  const task = await box.spawn({ command: ['sh', '-c', script], quota: NO_QUOTA });
+  await task.waitForEvent({ type: 'task.step' });
+  return task;
+}
+
+const cancel = (box: TestBox, tasks: TestTask[]) =>
+  Promise.all(tasks.map(({ id }) => box.api('POST', `/api/tasks/${id}/cancel`, {})));
+
+async function steps(box: TestBox): Promise<void> {
+  const some = (start: () => Promise<TestTask>) => Promise.all(Array.from({ length: STEPPING_TASKS }, start));
+  const groups = [
+    await some(() => box.spawn({ quota: NO_QUOTA })),
+    await some(() => confined(box, 'boxlog step ready; sleep 600')),
+    await some(() => confined(box, 'echo x > file; boxlog step ready; sleep 600')),
+  ] as const;
+  const rate = (tasks: TestTask[]) => async () =>
+    (
+      await drive(
+        tasks.map(({ socket }) => socket),
+        STEP,
+        ROUND_MS,
+      )
+    ).perSecond;
+  const contenders = { external: rate(groups[0]), blank: rate(groups[1]), files: rate(groups[2]) };
+  await interleave(contenders, WARM_ROUNDS);
+  const { external, blank, files } = await interleave(contenders);
+  ratio(`Steps of ${STEPPING_TASKS} confined tasks with no files`, blank, '/s', 'external', external, {
+    atLeast: 0.85,
+  });
+  ratio('The same with files, none newly written', files, '/s', 'external', external);
+  await cancel(box, groups.flat());
+}
+
+async function besideWriter(box: TestBox): Promise<void> {
+  const quiet = await confined(box, 'echo x > file; boxlog step ready; sleep 600');
+  const p99 = (work: string) => async () => {
+    const neighbour = await confined(box, `boxlog step ready; while :; do ${work}; done`);
+    const { latencies } = await drive([quiet.socket], STEP, ROUND_MS);
+    await cancel(box, [neighbour]);
+    await box.api('POST', '/api/prune', {});
+    return percentile(latencies, 0.99);
+  };
+  const ms = await interleave({ writer: p99(`${REWRITE} conv=notrunc`), busy: p99(':') });
+  ratio("A step's p99 beside a task that rewrites a file", ms.writer, ' ms', 'a busy loop', ms.busy);
+  await cancel(box, [quiet]);
+}
+
+async function bulkWrite(box: TestBox, scratch: string): Promise<void> {
+  const command = ['sh', '-c', `${REWRITE} conv=fsync; rm big`];
+  const ms = await interleave({
+    task: rested(() => taskMs(box, { command })),
+    plain: rested(() => time(() => execFileSync('sh', command.slice(1), { cwd: scratch }))),
+  });
+  ratio('A task that writes and flushes 500 MiB', ms.task, ' ms', 'outside the box', ms.plain);
+}
+
 export async function run(): Promise<void> {
   heading('Confinement');
   if (process.geteuid?.() !== 0) return console.log('  Skipped: it needs root.');
@@ -63,6 +130,9 @@ export async function run(): Promise<void> {
     ratio('A confined `true`, from request to done', ms.task, ' ms', 'node -e 0', ms.node, { atMost: 4 });
     await largeFolder(box, scratch);
     await manyLayers(box);
+    await steps(box);
+    await besideWriter(box);
+    await bulkWrite(box, scratch);
   } finally {
     await box.close();
     removeTrees(scratch);

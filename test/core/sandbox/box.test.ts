@@ -8,6 +8,7 @@ import { startBox, type TestBox, until } from '../../../core/clients/testing/ind
 import { uidsOf } from '../../../core/state/identity.ts';
 import { removeTrees } from '../../../core/system/files.ts';
 import { MIB } from '../../../shared/limits.ts';
+import { loopsBelow } from './disk/disks.ts';
 import { describeAsRoot, describeBothWays, put, snapshot } from './rig.ts';
 
 let box: TestBox;
@@ -93,16 +94,18 @@ describeAsRoot('a whole box with isolation', () => {
   withBox(true);
 
   for (const paused of [false, true]) {
-    it(`leaves no process or cgroup when it is killed${paused ? ' while paused' : ''}`, async () => {
+    it(`leaves no process, cgroup or loop device when it is killed${paused ? ' while paused' : ''}`, async () => {
       const task = await sh("setsid sh -c 'trap : TERM HUP; sleep 600' & boxlog step began; sleep 600", { folder });
       await task.waitForEvent({ text: 'began' });
       if (paused) await box.api('POST', '/api/pause', {});
       const processes = () => String(execFileSync('ps', ['-e', '-o', 'uid='])).includes(String(uidsOf(task.id).task));
       const cgroups = () =>
         execFileSync('find', ['/sys/fs/cgroup', '-ignore_readdir_race', '-name', `*${task.id}`]).length > 0;
-      expect([processes(), cgroups()]).to.deep.equal([true, true]);
+      const loops = () => loopsBelow(fs.realpathSync(box.home)).length > 0;
+      expect([processes(), cgroups(), loops()]).to.deep.equal([true, true, true]);
+      expect(fs.readFileSync('/proc/self/mountinfo', 'utf8')).not.to.include(task.id);
       await box.crash();
-      await until('the task to be gone', () => !processes() && !cgroups());
+      await until('the task to be gone', () => !processes() && !cgroups() && !loops());
     });
   }
 
