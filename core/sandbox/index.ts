@@ -48,7 +48,7 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
   }
 
   async function start(launch: Launch, lock: number): Promise<Worker> {
-    const { id, spec, layers, uid } = launch;
+    const { id, spec, layers, uid, launcherUid, homeFiles } = launch;
     const cgroup = isolated ? cgroupOf(id) : undefined;
     await takeOver(id, lock, cgroup);
     await disks.release(id);
@@ -57,7 +57,10 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
     const source = base === undefined ? undefined : { base, layers, closed: paths.closed };
     if (!cgroup) return startOpen({ launch, layout, source, lock, disks }, home.brokerSocket(id));
     if (!uid) throw new Error('A confined task needs a uid other than root.');
-    return startConfined({ launch, layout, source, lock, disks }, { plan: { ...paths, layout, uid }, cgroup });
+    return startConfined(
+      { launch, layout, source, lock, disks },
+      { plan: { ...paths, layout, uid, launcherUid, homeFiles }, cgroup },
+    );
   }
 
   return {

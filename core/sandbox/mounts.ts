@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
-import { dirname } from 'node:path';
 import { using } from '../system/files.ts';
 import { declare } from '../system/libc.ts';
+import { openMountPoint } from './mount-point.ts';
 import { openIdMap } from './namespaces.ts';
 
 // The C library wraps these only from glibc 2.36. Their numbers are the same on every architecture.
@@ -30,7 +30,7 @@ const AT_RECURSIVE = 0x8000;
 const OPEN_TREE_CLONE = 1;
 const O_CLOEXEC = 0x80000;
 const MOVE_FROM_FD = 0x4;
-const MOVE_TO_FOLLOW_LINKS = 0x10;
+const MOVE_TO_FD = 0x40;
 const MS_PRIVATE = 1 << 18;
 const MNT_DETACH = 2;
 const IDMAP = 0x100000;
@@ -85,14 +85,11 @@ export function makeFolder(path: string): string {
   return path;
 }
 
-/** Attaches a tree, making its mount point if there is none. */
+/** Attaches a tree, making its mount point if there is none. Refuses a path with a link in it. */
 export function attach(tree: number, path: string): void {
-  if (!fs.existsSync(path)) {
-    makeFolder(dirname(path));
-    if (fs.fstatSync(tree).isDirectory()) makeFolder(path);
-    else fs.writeFileSync(path, '');
-  }
-  moveMount(MOVE_MOUNT, tree, '', AT_FDCWD, path, MOVE_FROM_FD | MOVE_TO_FOLLOW_LINKS);
+  using(openMountPoint(path, fs.fstatSync(tree).isDirectory()), (point) =>
+    moveMount(MOVE_MOUNT, tree, '', point, '', MOVE_FROM_FD | MOVE_TO_FD),
+  );
 }
 
 export function mount(type: string, path: string, flags: number, options: string): void {

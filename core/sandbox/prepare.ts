@@ -1,7 +1,7 @@
 // What a start does on a thread: the task's folders, its mounts and its proxy's socket.
 
 import * as fs from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { Layout } from '../files/layout.ts';
 import type { Source } from '../files/view.ts';
 import { removeTrees } from '../system/files.ts';
@@ -39,6 +39,18 @@ export function prepareOpen(layout: Layout, source: Source | undefined): Port {
   return listenOnLoopback(false);
 }
 
+/** No process of the task is alive, so whatever it left under these names stays removed. */
+function writeHomeFiles({ layout, uid, homeFiles = {} }: RootPlan): void {
+  for (const [name, content] of Object.entries(homeFiles)) {
+    const path = join(layout.home, basename(name));
+    const left = fs.lstatSync(path, { throwIfNoEntry: false });
+    if (left?.isDirectory()) removeTrees(path);
+    else if (left) fs.unlinkSync(path);
+    fs.writeFileSync(path, content, { flag: 'wx', mode: 0o600 });
+    fs.chownSync(path, uid, uid);
+  }
+}
+
 function buildRoot(holder: number, plan: RootPlan, source?: Source): void {
   const { layout, uid } = plan;
   const trees = new Trees();
@@ -46,6 +58,7 @@ function buildRoot(holder: number, plan: RootPlan, source?: Source): void {
     makeFolders(layout);
     handOver(layout.home, uid);
     handOver(layout.tmp, uid);
+    writeHomeFiles(plan);
     const [work] = openWork(trees, holder, plan, source);
     const steps = gather(trees, plan);
     within(holder, 'net', () =>

@@ -7,10 +7,12 @@ import { ifPresent, isWithin } from '../system/files.ts';
 import { declare } from '../system/libc.ts';
 import { DIST } from '../system/paths.ts';
 import { INSIDE, SYSTEM_FOLDERS, TASK_ROOT } from './inside.ts';
+import { makeLink, pinned } from './mount-point.ts';
 import * as mounts from './mounts.ts';
 import { attach, makeFolder, mount, NO_DEVICES, READ_ONLY, type Trees } from './mounts.ts';
 import { NO_IDS, SAME_IDS, swapping } from './namespaces.ts';
 import { writePrograms } from './programs.ts';
+import type { Launch } from './types.ts';
 
 const DEVICES = { null: 0x103, zero: 0x105, full: 0x107, random: 0x108, urandom: 0x109, tty: 0x500 };
 const DEVICE_LINKS = {
@@ -27,7 +29,7 @@ const NO_ID_MAPS = ['EINVAL', 'EPERM', 'EACCES', 'ENOSPC', 'ENOTSUP'];
 const mknod = declare('int mknod(const char *path, uint mode, uint64_t device)');
 const chroot = declare('int chroot(const char *path)');
 
-export interface RootPlan {
+export interface RootPlan extends Pick<Launch, 'launcherUid' | 'homeFiles'> {
   layout: Layout;
   uid: number;
   /** Each host path that the spec lets the task read, and the real path behind it. */
@@ -114,7 +116,7 @@ function accounts(trees: Trees, { layout, uid }: RootPlan): void {
     if (known === undefined) continue;
     const file = join(INSIDE.root, name);
     fs.writeFileSync(file, `${known.trimEnd()}\n${line}\n`);
-    attach(trees.copy(file, READ_ONLY), `/etc/${name}`);
+    attach(trees.copy(file, READ_ONLY), fs.realpathSync(`/etc/${name}`));
   }
 }
 
@@ -140,12 +142,13 @@ export function gather(trees: Trees, plan: RootPlan): Step[] {
     if (ifPresent(() => fs.statSync(path).isDirectory())) mount('tmpfs', path, READ_ONLY, 'mode=0');
   };
   const listed = plan.mounts.map(({ path, real }): Step => {
-    const { tree } = share(trees, real, swapping(fs.statSync(real).uid, uid));
+    const { tree } = pinned(real, (name, { uid: owner }) => {
+      if (owner !== (plan.launcherUid ?? owner)) throw new Error(`The mount ${path} does not belong to its launcher.`);
+      return share(trees, name, swapping(owner, uid));
+    });
     return () => {
       attach(tree, real);
-      if (fs.existsSync(path)) return;
-      makeFolder(dirname(path));
-      fs.symlinkSync(real, path);
+      if (!fs.existsSync(path)) makeLink(real, path);
     };
   });
   return [

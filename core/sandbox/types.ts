@@ -10,6 +10,10 @@ export interface Launch {
   layers: string[];
   /** The task's uid and gid; undefined under --no-isolation. */
   uid: number | undefined;
+  /** If set, each of its `mounts` must belong to this user when it is opened. */
+  launcherUid?: number;
+  /** Small files, by name, that a confined task finds at the top of its home at each start. */
+  homeFiles?: Record<string, string>;
   /** The program and its arguments. `boxlog` is on the PATH. */
   command: string[];
   /** The variables beyond PATH, HOME, USER, BOX_SOCKET, BOX_TASK and the proxy's, given the proxy's URL. */
