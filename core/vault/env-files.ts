@@ -3,7 +3,7 @@ import { closeSync, constants, fstatSync, opendirSync, openSync, readlinkSync, r
 import { join, relative } from 'node:path';
 import { codeOf } from '../../shared/errors.ts';
 import { KIB, MIB } from '../../shared/limits.ts';
-import { partsOf } from '../../shared/scrub/forms.ts';
+import { linesOf } from '../../shared/scrub/forms.ts';
 import { credentialsIn } from './env-file.ts';
 
 const DEPTH_FOLDERS = 4;
@@ -45,7 +45,7 @@ class Search {
     const { left, credentials } = this;
     for (const value of values) {
       if (credentials.has(value)) continue;
-      const parts = value.length > left.chars ? Number.POSITIVE_INFINITY : partsOf(value).length;
+      const parts = value.length > left.chars ? Number.POSITIVE_INFINITY : 1 + linesOf(value).length;
       if (parts > left.parts) {
         this.missed ??= `${source} has more or longer values than the box hides for one task`;
         continue;

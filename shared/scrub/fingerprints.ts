@@ -16,7 +16,7 @@ export interface Fingerprint extends Needle {
 /** For a token of 16 or more characters and no blanks. They give away its first quarter: 64 of the 256 bits of one that the box made. */
 export function fingerprintsOf(token: string): Fingerprint[] {
   const shownChars = Math.floor(token.length / 4);
-  return needlesFor(token).map(({ text, anyCase }) => ({
+  return needlesFor([token]).map(({ text, anyCase }) => ({
     text: text.slice(0, shownChars),
     anyCase,
     length: text.length,

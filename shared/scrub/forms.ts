@@ -4,42 +4,66 @@ import type { Needle } from './matcher.ts';
 
 const PEM_ARMOUR = /^-----(BEGIN|END) .*-----$/;
 
+const SURROGATE = /[\ud800-\udfff]/;
+const NOT_URL_SAFE = /[+/]/;
+/** A part with none of these reads the same once the escapes around it are undone. */
+const MAY_DECODE = /[\\%\n+]/;
+
 /** Counts characters, of which one may take two units. */
 export function hasChars(text: string, count: number): boolean {
-  return text.length >= 2 * count || (text.length >= count && [...text].length >= count);
+  if (text.length < count) return false;
+  return text.length >= 2 * count || !SURROGATE.test(text) || [...text].length >= count;
 }
 
 const isLongEnough = (text: string): boolean => hasChars(text, SECRET_MIN_CHARS);
 
-/** A secret inside longer data starts at one of three byte positions, and shares its edge characters with its neighbours. */
-function base64Forms(afterTwoZeros: Buffer): string[] {
-  const bytes = afterTwoZeros.length - 2;
-  const forms: string[] = [];
-  for (const lead of [0, 1, 2]) {
-    const whole = afterTwoZeros.toString('base64', 2 - lead);
-    if (lead === 0) forms.push(whole, whole.slice(0, Math.ceil((bytes * 8) / 6)));
-    forms.push(whole.slice(Math.ceil((lead * 8) / 6), Math.floor(((lead + bytes) * 8) / 6)));
+/** If a secret has several lines, or blanks at its ends: each line of its body, once. */
+export function linesOf(secret: string): string[] {
+  const lines = new Set(secret.split(/[\r\n]+/).map((line) => line.trim()));
+  return [...lines].filter((line) => line !== secret && isLongEnough(line) && !PEM_ARMOUR.test(line));
+}
+
+/** Adds the spellings of these parts to `needles`. They are encoded in one go, since a secret may have thousands of lines. */
+function addForms(parts: string[], needles: Needle[]): void {
+  const bytes = Buffer.from(`\0\0${parts.map((part) => part.toWellFormed()).join('')}`);
+  const hex = bytes.toString('hex');
+  // Inside longer data a part starts at one of three byte positions, and shares its edge characters with its neighbours.
+  const base64 = [0, 1, 2].map((skipped) => bytes.toString('base64', skipped));
+  let start = 2;
+  for (const part of parts) {
+    const end = start + Buffer.byteLength(part);
+    needles.push({ text: part, anyCase: false }, { text: hex.slice(2 * start, 2 * end), anyCase: true });
+    for (let skipped = 0; skipped < 3; skipped++) {
+      const all = base64[skipped] as string;
+      addBase64(all.slice(Math.ceil(((start - skipped) * 4) / 3), Math.floor(((end - skipped) * 4) / 3)), needles);
+    }
+    if (MAY_DECODE.test(part)) addDecoded(part, needles);
+    start = end;
   }
-  const unsafe = forms.filter((form) => form.includes('+') || form.includes('/'));
-  return forms.concat(unsafe.map((form) => form.replaceAll('+', '-').replaceAll('/', '_')));
 }
 
-/** The secret itself and, if it has several lines, each line of its body. */
-export function partsOf(secret: string): string[] {
-  const lines = secret.split(/[\r\n]+/).map((line) => line.trim());
-  return [...new Set([secret, ...lines.filter((line) => !PEM_ARMOUR.test(line))])].filter(isLongEnough);
+function addBase64(text: string, needles: Needle[]): void {
+  needles.push({ text, anyCase: false });
+  if (NOT_URL_SAFE.test(text)) needles.push({ text: text.replaceAll('+', '-').replaceAll('/', '_'), anyCase: false });
 }
 
-/** Every fixed spelling of one part of a secret. */
-export function needlesFor(part: string): Needle[] {
-  const afterTwoZeros = Buffer.from(`\0\0${part}`);
-  const forms = [part, ...base64Forms(afterTwoZeros)];
-  // A secret that itself holds `\n` or `%41` is decoded along with the text around it.
-  for (const escaping of ESCAPINGS) forms.push(undo(escaping, part));
-  if (part.includes(' ')) forms.push(part.replaceAll('+', ' '));
-  const needles = [{ text: afterTwoZeros.toString('hex', 2), anyCase: true }];
-  for (const [index, text] of forms.entries()) {
-    if (forms.indexOf(text) === index && isLongEnough(text)) needles.push({ text, anyCase: false });
+/** A secret that itself holds `\n`, `%41` or a plus is decoded along with the text around it. */
+function addDecoded(part: string, needles: Needle[]): void {
+  const spaced = part.includes(' ') ? part.replaceAll('+', ' ') : part;
+  for (const text of [spaced, ...ESCAPINGS.map((escaping) => undo(escaping, part))]) {
+    if (text !== part && isLongEnough(text)) needles.push({ text, anyCase: false });
+  }
+}
+
+/** Every fixed spelling of these secrets and of their lines. A value that is too short to be a secret has none. */
+export function needlesFor(values: string[]): Needle[] {
+  const secrets = values.filter(isLongEnough);
+  const needles: Needle[] = [];
+  addForms([...new Set([...secrets, ...secrets.flatMap(linesOf)])], needles);
+  // With nothing after it, a secret's base64 has one more character of its own, and perhaps padding.
+  for (const secret of secrets) {
+    const padded = Buffer.from(secret).toString('base64');
+    if (padded.endsWith('=')) for (const text of [padded, padded.replace(/=?=$/, '')]) addBase64(text, needles);
   }
   return needles;
 }

@@ -7,13 +7,6 @@ export interface Needle {
   anyCase: boolean;
 }
 
-interface Filed extends Needle {
-  /** Where in `text` the window that it is filed under starts. */
-  anchor: number;
-  /** The next needle under the same window. */
-  next: Filed | undefined;
-}
-
 const GRAM = 4;
 /** One bit of a table entry for each gram of a window. */
 const MOST_GRAMS = 16;
@@ -51,12 +44,16 @@ export class Matcher {
   /** The length of the longest needle. */
   longest = 0;
   private readonly isCredential: boolean;
-  private readonly needles: Filed[] = [];
+  private readonly needles: Needle[] = [];
   private stride = MOST_GRAMS;
   /** By a gram's hash: one bit for each position at which it stands in some needle's window. */
   private offsets = new Uint16Array(0);
   private shift = 32;
-  private readonly windows = new Map<number, Filed>();
+  /** A hash table of lists of needles, by window. Needles are numbered from 1, and 0 ends a list. */
+  private firsts = new Int32Array(0);
+  /** By needle, three numbers: where its window starts, that window's hash, and the next needle of its list. */
+  private filed = new Int32Array(0);
+  private listShift = 32;
   private credit = 0;
   private mostCredit = 0;
   private automata: { exact: Automaton; anyCase: Automaton } | undefined;
@@ -68,25 +65,30 @@ export class Matcher {
 
   /** Takes time for the new needles only, unless the table has to grow or the windows to shrink. */
   add(needles: Needle[]): void {
-    let filed = this.needles.length;
+    let done = this.needles.length;
     let { stride } = this;
-    for (const { text, anyCase } of needles) {
-      this.needles.push({ text, anyCase, anchor: 0, next: undefined });
-      stride = Math.min(stride, text.length - GRAM + 1);
-      this.longest = Math.max(this.longest, text.length);
-      this.mostCredit += text.length * BUILDING_CHARS;
-      this.automata = undefined;
+    for (const needle of needles) {
+      const { length } = needle.text;
+      this.needles.push(needle);
+      if (length - GRAM + 1 < stride) stride = length - GRAM + 1;
+      if (length > this.longest) this.longest = length;
+      this.mostCredit += length * BUILDING_CHARS;
     }
+    this.automata = undefined;
     this.credit = this.mostCredit;
-    const bits = Math.min(MOST_TABLE_BITS, Math.max(12, Math.ceil(Math.log2(this.needles.length * stride * 16))));
-    if (stride !== this.stride || 32 - bits !== this.shift) {
+    const count = this.needles.length;
+    if (stride !== this.stride || 2 * count >= this.firsts.length) {
+      const listBits = 32 - Math.clz32(4 * count + 1);
+      const bits = Math.min(MOST_TABLE_BITS, Math.max(12, Math.ceil(Math.log2(count * stride * 16))));
       this.stride = stride;
       this.shift = 32 - bits;
+      this.listShift = 32 - listBits;
       this.offsets = new Uint16Array(1 << bits);
-      this.windows.clear();
-      filed = 0;
+      this.firsts = new Int32Array(1 << listBits);
+      this.filed = new Int32Array(3 << (listBits - 1));
+      done = 0;
     }
-    for (; filed < this.needles.length; filed++) this.file(this.needles[filed] as Filed);
+    while (done < count) this.file(++done);
   }
 
   /** Adds spans that cover every occurrence to `found`, in no set order. */
@@ -106,17 +108,18 @@ export class Matcher {
     }
   }
 
-  private file(needle: Filed): void {
-    const { text } = needle;
-    const { stride, offsets, shift, windows } = this;
+  private file(number: number): void {
+    const { text } = this.needles[number - 1] as Needle;
+    const { stride, offsets, shift, firsts, listShift, filed } = this;
     // Keys of one service share a prefix. Filing each under a window of its own keeps the lists short.
     let anchor = text.length - (stride + GRAM - 1);
     let window = this.windowAt(text, anchor);
     const lowest = Math.max(0, anchor - ANCHOR_TRIES);
-    while (anchor > lowest && windows.has(window)) window = this.windowAt(text, --anchor);
-    needle.anchor = anchor;
-    needle.next = windows.get(window);
-    windows.set(window, needle);
+    while (anchor > lowest && firsts[window >>> listShift] !== 0) window = this.windowAt(text, --anchor);
+    filed[3 * number] = anchor;
+    filed[3 * number + 1] = window;
+    filed[3 * number + 2] = firsts[window >>> listShift] as number;
+    firsts[window >>> listShift] = number;
     for (let offset = 0; offset < stride; offset++) {
       const slot = gramAt(text, anchor + offset) >>> shift;
       offsets[slot] = (offsets[slot] as number) | (1 << offset);
@@ -125,15 +128,22 @@ export class Matcher {
 
   /** A hash of the window's first and last gram. */
   private windowAt(text: string, at: number): number {
-    return (gramAt(text, at) ^ Math.imul(gramAt(text, at + this.stride - 1), 0x85ebca6b)) >> 2;
+    return gramAt(text, at) ^ Math.imul(gramAt(text, at + this.stride - 1), 0x85ebca6b);
   }
 
   /** Compares the needles that are filed under this window. Returns false if the credit ran out first. */
-  private confirm(text: string, window: number, found: Span[]): boolean {
-    for (let needle = this.windows.get(this.windowAt(text, window)); needle; needle = needle.next) {
-      const start = window - needle.anchor;
+  private confirm(text: string, at: number, found: Span[]): boolean {
+    const { filed } = this;
+    const window = this.windowAt(text, at);
+    for (
+      let each = this.firsts[window >>> this.listShift] as number;
+      each !== 0;
+      each = filed[3 * each + 2] as number
+    ) {
+      const needle = this.needles[each - 1] as Needle;
+      const start = at - (filed[3 * each] as number);
       const end = start + needle.text.length;
-      const fits = start >= 0 && end <= text.length;
+      const fits = filed[3 * each + 1] === window && start >= 0 && end <= text.length;
       const cost = COMPARISON_CHARS + (fits ? needle.text.length : 0);
       if (cost > this.credit) return false;
       this.credit -= cost;

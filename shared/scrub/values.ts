@@ -1,4 +1,4 @@
-import { needlesFor, partsOf } from './forms.ts';
+import { needlesFor } from './forms.ts';
 import { Matcher } from './matcher.ts';
 import type { Span } from './spans.ts';
 
@@ -6,7 +6,6 @@ import type { Span } from './spans.ts';
 export class Values {
   readonly all: string[] = [];
   private readonly matcher: Matcher;
-  private readonly parts = new Set<string>();
   private hasSpaces = false;
 
   constructor(isCredential: boolean) {
@@ -25,10 +24,9 @@ export class Values {
   /** Adds those of `values` that stand after the ones that this has. */
   growTo(values: string[]): this {
     const added = values.slice(this.all.length);
-    const fresh = added.flatMap(partsOf).filter((part) => !this.parts.has(part) && this.parts.add(part));
     for (const value of added) this.all.push(value);
-    if (fresh.length === 0) return this;
-    const needles = fresh.flatMap(needlesFor);
+    if (added.length === 0) return this;
+    const needles = needlesFor(added);
     this.matcher.add(needles);
     this.hasSpaces ||= needles.some(({ text }) => text.includes(' '));
     return this;
