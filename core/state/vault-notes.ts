@@ -5,10 +5,16 @@ import type { Journal, NewEvent } from './journal.ts';
  * Logs the names that changed. The vault already hides the new values, so once this resolves, no line that comes
  * after these notes, or after the caller's answer, holds one.
  */
-export async function noteVaultChanges({ journal, vault }: { journal: Journal; vault: Vault }, changes: VaultChange[]) {
+export async function noteVaultChanges(
+  { journal, vault }: { journal: Journal; vault: Vault },
+  changes: VaultChange[],
+  asked?: { name: string; who: object },
+) {
   const notes = changes.map((change): NewEvent => {
     const data = Object.fromEntries(Object.entries(change).map(([verb, name]) => [verb, vault.scrubber.scrub(name)]));
-    return ['note', { track: 'vault', data }];
+    // The other changes are those of an edit of the file, whose author is not known.
+    const isAsked = asked && Object.values(change)[0] === asked.name;
+    return ['note', { track: 'vault', data, ...(isAsked && { who: asked.who }) }];
   });
   // What was scrubbed before the change goes first.
   await journal.settled();

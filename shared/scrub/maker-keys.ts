@@ -61,6 +61,10 @@ const SHAPES: Record<string, Shape[]> = {
     { prefixes: ['sk_live_', 'rk_live_', 'sk_test_', 'rk_test_'], rest: /[a-z\d]{24}[a-z\d]*/iy, startsWord: true },
     { prefixes: ['whsec_'], rest: /[a-z\d+/]{32}[a-z\d+/]*={0,2}/iy },
   ],
+  boxlog: [
+    { prefixes: ['boxlog_'], rest: /[a-f\d]{64}/y },
+    { prefixes: ['boxlog-sign-in.'], rest: /[\w-]{1,1000}\.[a-f\d]{64}/y },
+  ],
   npm: [{ prefixes: ['npm_'], rest: /[a-z\d]{36}[a-z\d]*/iy, startsWord: true }],
 };
 

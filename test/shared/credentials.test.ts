@@ -20,6 +20,8 @@ const KEYS = [
   `AKIA${made(16).toUpperCase()}`,
   `AIza${made(35)}`,
   `ya29.${made(50)}`,
+  `boxlog_${sha256('person')}`,
+  `boxlog-sign-in.${made(40)}.${sha256('sign-in')}`,
   `GOCSPX-${made(28)}`,
   `xoxb-${'1'.repeat(12)}-${'2'.repeat(13)}-${made(24)}`,
   `sk_live_${made(24)}`,

@@ -1,6 +1,6 @@
 import { formatBytes } from '../../../shared/sizes.ts';
+import { oneLine } from '../one-line.ts';
 import type { LogEvent } from '../types.ts';
-import { oneLine } from './text.ts';
 
 /** A build starts thousands of programs and an agent makes hundreds of calls, so a comment only sums these up. */
 export function isSummed(event: LogEvent): boolean {

@@ -1,8 +1,9 @@
+import { oneLine } from '../one-line.ts';
 import type { LogEvent } from '../types.ts';
 import { ACTIVITY_CHARS, Activity, isSummed } from './activity.ts';
 import type { Jira } from './client.ts';
 import { changeLines } from './description.ts';
-import { BODY_CHARS, documentOf, type Node, oneLine, sizeOf } from './text.ts';
+import { BODY_CHARS, documentOf, type Node, sizeOf } from './text.ts';
 
 const ENTRY_CHARS = 1000;
 const PAGE_COMMENTS = 10;

@@ -1,7 +1,8 @@
 import { codeOf } from '../../../shared/errors.ts';
+import { oneLine } from '../one-line.ts';
 import type { Change, ReaderBox, Task } from '../types.ts';
 import type { Jira } from './client.ts';
-import { documentOf, oneLine, sizeOf } from './text.ts';
+import { documentOf, sizeOf } from './text.ts';
 
 const SUMMARY_CHARS = 255;
 const FIELD_CHARS = 1500;

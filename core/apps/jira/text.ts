@@ -7,19 +7,6 @@ export interface Node {
   content?: Node[];
 }
 
-/**
- * Any value as one line of at most `chars` characters. Line breaks, control characters and direction marks are spelled
- * out, so that a task's text cannot pose as another entry.
- */
-export function oneLine(value: unknown, chars: number): string {
-  const text = (typeof value === 'string' ? value : (JSON.stringify(value) ?? ''))
-    .slice(0, chars + 1)
-    .replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, (mark) =>
-      mark === '\n' ? '\\n' : `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`,
-    );
-  return (text.length > chars ? `${text.slice(0, chars - 1)}…` : text).toWellFormed();
-}
-
 /** What a line takes of `BODY_CHARS`. Its two quotes stand for the escaped line break. */
 export function sizeOf(line: string): number {
   return JSON.stringify(line).length;

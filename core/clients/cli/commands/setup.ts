@@ -94,7 +94,7 @@ export function register(program: Command): void {
   for (const verb of ['enable', 'disable']) {
     apps
       .command(`${verb} <name>`)
-      .description(`${verb} a built-in app: example, elastic or jira`)
+      .description(`${verb} a built-in app, as \`boxlog apps\` lists them`)
       .action(async (name: string, _options: object, command: Command) => {
         const admin = await connectOrStart(settingsOf(command));
         const app = await admin.post(`/api/apps/${encodeURIComponent(name)}`, { enabled: verb === 'enable' });
