@@ -39,19 +39,18 @@ const storedBytes = (text: string): number => Buffer.byteLength(quote(text));
 
 const gapOf = (bytes: number): string => `[… ${bytes} bytes left out …]`;
 
-/** The longest start or end of `text` that takes at most `bytes` in the log, with no character cut in two. */
+/** A start or end of `text` that takes at most `bytes` in the log, with no character cut in two. */
 function endOf(text: string, bytes: number, side: 'start' | 'end'): string {
   const take = (chars: number): string =>
     side === 'start'
       ? text.slice(0, chars).replace(/[\ud800-\udbff]$/, '')
       : text.slice(text.length - chars).replace(/^[\udc00-\udfff]/, '');
-  let fits = 0;
-  for (let most = Math.min(bytes, text.length); fits < most; ) {
-    const chars = Math.ceil((fits + most) / 2);
-    if (storedBytes(take(chars)) <= bytes) fits = chars;
-    else most = chars - 1;
+  let taken = take(Math.min(bytes, text.length));
+  // Dropping characters at their average size ends within a few rounds.
+  for (let size = storedBytes(taken); size > bytes && taken !== ''; size = storedBytes(taken)) {
+    taken = take(Math.floor((taken.length * bytes) / size));
   }
-  return take(fits);
+  return taken;
 }
 
 /** The start of `first` and the end of `last`, for a text of `bytes` in all. */
@@ -68,11 +67,12 @@ function keepEnds(clean: string, limitBytes: number): string {
 
 /** Of a long text only the ends are searched, each with a margin that any secret fits in. */
 function scrubAndClipText(text: string, limitBytes: number, scrubber: Scrubber): string {
-  const reach = limitBytes + scrubber.longest;
+  const half = Math.ceil(limitBytes / 2);
+  const reach = half + scrubber.longest;
   if (text.length <= 2 * reach) return keepEnds(scrubber.scrub(text), limitBytes);
   const [head, tail] = [text.slice(0, reach), text.slice(-reach)];
-  const first = scrubber.count(mask(head, scrubber.spans(head), 0, limitBytes));
-  const last = scrubber.count(mask(tail, scrubber.spans(tail), reach - limitBytes));
+  const first = scrubber.count(mask(head, scrubber.spans(head), 0, half));
+  const last = scrubber.count(mask(tail, scrubber.spans(tail), reach - half));
   return joinEnds(first, last, Buffer.byteLength(text), limitBytes);
 }
 

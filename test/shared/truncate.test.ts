@@ -25,6 +25,13 @@ describe('clipping to both ends', () => {
     expect(scrubAndClip({ a: 'x'.repeat(500), z: 1 }, 100, scrubber)).to.match(/^\{"a":"x+\[….*x","z":1\}$/);
   });
 
+  it('hides a secret that crosses a cut in a text too long to search whole', () => {
+    for (let lead = 0; lead < 120; lead += 7) {
+      const end = 'x'.repeat(lead) + SECRET + 'x'.repeat(lead);
+      expect(scrubAndClip(end + 'y'.repeat(100_000) + end, 200, scrubber)).to.match(/^[^Q]*left out[^Q]*$/);
+    }
+  });
+
   it('leaves a list a list, with its first and last words', () => {
     const many = Array.from({ length: 5000 }, (_, index) => `file${index}`);
     for (const middle of [many, ['y'.repeat(9000)], ['y'.repeat(9000), 'z'.repeat(9000), ...many]]) {
