@@ -2,9 +2,9 @@ import type { LookupAddress } from 'node:dns';
 import { once } from 'node:events';
 import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
 import { promisify } from 'node:util';
+import { judgeAddress, type Verdict } from '../../shared/addresses.ts';
 import { Refusal } from '../../shared/errors.ts';
 import { formatTarget, type Listing, type Target } from '../../shared/hosts.ts';
-import { judgeAddress, type Verdict } from './addresses.ts';
 import { boundedJobs } from './bounded.ts';
 import { ADDRESS_TIMEOUT_MS, CONNECT_TIMEOUT_MS, KEEPALIVE_PROBE_MS, SILENCE_TIMEOUT_MS } from './limits.ts';
 import type { ProxyPolicy } from './policy.ts';
@@ -14,24 +14,26 @@ export interface Destination extends Target {
   secure: boolean;
 }
 
-type Obstacle = Exclude<Verdict, 'allowed'> | 'unlisted';
+type Obstacle = Exclude<Verdict, 'allowed'> | 'unlisted' | 'against-policy';
 
 const REASONS: Record<Obstacle, (host: string) => string> = {
   unlisted: (host) => `it is not among the task's hosts. To allow it, run the task with --host ${host}`,
   'needs-exact-entry': (host) =>
     `it is on this machine or a private network, which takes the exact name and port. To allow it, run the task with --host ${host}`,
+  'against-policy': () =>
+    "it is on this machine or a private network, which the box's policy does not open to this task",
   never: () => 'link-local, multicast and unspecified addresses are never reached, whatever the hosts',
   'box-port': () => "the box's own port is never reached, whatever the hosts",
 };
 
 /** The rules forbid a connection. */
 export class Blocked extends Refusal {
-  readonly host: string;
+  readonly obstacle: Obstacle;
 
   constructor(target: Target, obstacle: Obstacle) {
     const host = formatTarget(target);
     super('forbidden', `boxlog blocked ${host}: ${REASONS[obstacle](host)}`);
-    this.host = host;
+    this.obstacle = obstacle;
   }
 }
 

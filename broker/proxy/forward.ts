@@ -1,11 +1,16 @@
 import { request as httpRequest, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
+import type { Transform } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import type { Decoy } from '../decoy.ts';
 import { endToEnd, type Header, headOf, onwardHeaders } from './headers.ts';
 import type { Resource } from './targets.ts';
 
-/** Sends the task's request over `socket`, with this path and these headers. Resolves once the reply's head has come. */
-export function send(request: IncomingMessage, socket: Socket, path: string, headers: Header[]) {
+/**
+ * Sends the task's request over `socket`, with this path and these headers, and its body through `guard`. Resolves once
+ * the reply's head has come.
+ */
+export function send(request: IncomingMessage, socket: Socket, path: string, headers: Header[], guard?: Transform) {
   return new Promise<IncomingMessage>((resolve, reject) => {
     const onward = httpRequest({
       createConnection: () => socket,
@@ -17,7 +22,7 @@ export function send(request: IncomingMessage, socket: Socket, path: string, hea
     onward.on('close', () => {
       reject(new Error('closed with no reply'));
       // A server may answer before it has read the body, and the task may not look until it has sent it all.
-      request.unpipe(onward).resume();
+      request.unpipe().resume();
     });
     if (headers.some(([name]) => name === 'Upgrade')) {
       onward.on('upgrade', (reply, _socket, early) => {
@@ -25,13 +30,14 @@ export function send(request: IncomingMessage, socket: Socket, path: string, hea
         resolve(reply);
       });
     }
-    request.pipe(onward);
+    guard?.on('error', (error) => onward.destroy(error));
+    (guard ? request.pipe(guard) : request).pipe(onward);
   });
 }
 
 /** Passes one request to a host and its reply back, as both arrive. */
-export async function forward(request: IncomingMessage, response: ServerResponse, to: Resource, socket: Socket) {
-  const reply = await send(request, socket, to.path, onwardHeaders(request, to.host));
+export async function forward(response: ServerResponse, to: Resource, socket: Socket, guard?: Transform) {
+  const reply = await send(response.req, socket, to.path, onwardHeaders(response.req, to.host), guard);
   response.writeHead(reply.statusCode ?? 0, endToEnd(reply).flat()).flushHeaders();
   await pipeline(reply, response);
 }
@@ -65,4 +71,25 @@ export async function splice(client: Socket, socket: Socket): Promise<void> {
       else from.once('close', closed).pipe(to);
     });
   await Promise.all([carry(client, socket), carry(socket, client)]);
+}
+
+/** Runs `join`, and cuts both sockets if the client sends the decoy. Node's fetch tunnels even plain HTTP. */
+export async function guardTunnel(
+  decoy: Decoy | undefined,
+  client: Socket,
+  socket: Socket,
+  host: string,
+  join: () => Promise<void>,
+) {
+  if (!decoy) return join();
+  const endsKey = decoy.tunnelTest();
+  let isCut = false;
+  // This hears each chunk before the listener that sends it on.
+  client.prependListener('data', (chunk: Buffer) => {
+    isCut ||= endsKey(chunk);
+    if (!isCut) return;
+    socket.destroy();
+    client.destroy();
+  });
+  await join().finally(() => isCut && decoy.refuse(host));
 }

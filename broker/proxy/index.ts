@@ -2,10 +2,10 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import type { Socket } from 'node:net';
 import { Refusal } from '../../shared/errors.ts';
 import { formatTarget, type HostRule, listingOf, parseHosts, type Target } from '../../shared/hosts.ts';
-import { IDLE_TIMEOUT_MS, REQUEST_TIMEOUT_MS } from '../../shared/limits.ts';
+import { IDLE_TIMEOUT_MS, KEY_CHARS, REQUEST_TIMEOUT_MS } from '../../shared/limits.ts';
 import { sparingTheCore } from './bounded.ts';
 import { Blocked, type Destination, dial } from './dial.ts';
-import { forward, forwardUpgrade, splice } from './forward.ts';
+import { forward, forwardUpgrade, guardTunnel, splice } from './forward.ts';
 import { headersExcept, headOf, tokensOf } from './headers.ts';
 import { PROXY_CONNECTIONS, SILENCE_TIMEOUT_MS } from './limits.ts';
 import { afterEarlierRequests, isBusy } from './pipelining.ts';
@@ -69,9 +69,13 @@ class TaskProxy {
     try {
       this.checkRunning();
       const path = upstreamPathOf(request);
-      if (path) return await serveUpstream(response, path, this.policy, over.signal);
+      if (path) {
+        await this.checkHead(request, `upstream ${UPSTREAM_PATH.exec(path)?.[1]?.slice(0, KEY_CHARS)}`);
+        return await serveUpstream(response, path, this.policy, over.signal);
+      }
       const to = requestedResource(request.url ?? '');
-      await this.reach(to, over.signal, (socket) => forward(request, response, to, socket));
+      const guard = this.policy.decoy?.guardBody(formatTarget(to));
+      await this.reach(request, to, over.signal, (socket) => forward(response, to, socket, guard));
     } catch (error) {
       refuse(response, unreachable('The host', error));
     }
@@ -95,8 +99,8 @@ class TaskProxy {
     }
   }
 
-  private async tunnel({ url = '' }: IncomingMessage, client: Socket, signal: AbortSignal): Promise<void> {
-    const to = requestedTunnel(url);
+  private async tunnel(request: IncomingMessage, client: Socket, signal: AbortSignal): Promise<void> {
+    const to = requestedTunnel(request.url ?? '');
     // undici's proxy agents tunnel even plain HTTP, so this is how Node's fetch comes to an upstream.
     if (isProxyItself(to, client) && this.policy.upstreams().length > 0) {
       if (this.looped.has(client)) throw new Refusal('bad_request', 'This is already a tunnel to the proxy.');
@@ -104,9 +108,9 @@ class TaskProxy {
       client.write(TUNNEL_OPEN);
       return void this.server.emit('connection', client);
     }
-    await this.reach(to, signal, (socket) => {
+    await this.reach(request, to, signal, (socket) => {
       client.write(TUNNEL_OPEN);
-      return splice(client, socket);
+      return guardTunnel(this.policy.decoy, client, socket, formatTarget(to), () => splice(client, socket));
     });
   }
 
@@ -126,21 +130,39 @@ class TaskProxy {
       return void this.server.emit('connection', client);
     }
     const to = requestedResource(url);
-    await this.reach(to, signal, (socket) => forwardUpgrade(request, client, to, socket));
+    await this.reach(request, to, signal, (socket) =>
+      guardTunnel(this.policy.decoy, client, socket, formatTarget(to), () =>
+        forwardUpgrade(request, client, to, socket),
+      ),
+    );
   }
 
   private checkRunning(): void {
     if (this.policy.paused()) throw new Refusal('unavailable', 'The box is paused. Try again once it has resumed.');
   }
 
+  private async checkHead({ url = '', rawHeaders }: IncomingMessage, where: string): Promise<void> {
+    await this.policy.decoy?.check(where, url, ...rawHeaders);
+  }
+
   /** Lets `use` have a connection to one of the task's hosts. Rejects with a refusal, after recording a block. */
-  private async reach(to: Destination, signal: AbortSignal, use: (socket: Socket) => Promise<void>): Promise<void> {
+  private async reach(
+    request: IncomingMessage,
+    to: Destination,
+    signal: AbortSignal,
+    use: (socket: Socket) => Promise<void>,
+  ): Promise<void> {
+    const host = formatTarget(to);
+    await this.checkHead(request, host);
+    const listing = listingOf(this.rules, to);
+    const mayBePrivate = this.policy.privateHosts?.includes(host) ?? true;
     try {
-      await use(await dial(to, listingOf(this.rules, to), this.policy, signal));
+      await use(await dial(to, listing === 'exact' && !mayBePrivate ? 'broad' : listing, this.policy, signal));
     } catch (error) {
+      if (!(error instanceof Blocked)) throw unreachable(host, error);
       // The answer is the same if the event is not on disk. The core keeps it until the log has room.
-      if (error instanceof Blocked) await this.policy.blocked(error.host).catch(() => {});
-      throw unreachable(formatTarget(to), error);
+      await this.policy.blocked(host).catch(() => {});
+      throw error.obstacle === 'needs-exact-entry' && !mayBePrivate ? new Blocked(to, 'against-policy') : error;
     }
   }
 }

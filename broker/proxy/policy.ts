@@ -1,5 +1,6 @@
 import type { Socket } from 'node:net';
 import type { UpstreamRoute } from '../../shared/upstream.ts';
+import type { Decoy } from '../decoy.ts';
 import type { Meter } from '../meter/meter.ts';
 
 export interface SecretFinder {
@@ -13,6 +14,10 @@ export interface SecretFinder {
 /** What a proxy knows of its task and its box. The methods are asked anew each time, so their answers may change. */
 export interface ProxyPolicy {
   hosts: string[];
+  /** If given, only these of its `name:port` entries may lead to this machine or a private network. */
+  privateHosts?: string[];
+  /** What must not be in any request. */
+  decoy?: Decoy;
   /** The admin API's TCP port; 0 if it is off. */
   boxPort: number;
   upstreams(): UpstreamRoute[];

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { judgeAddress } from '../../../broker/proxy/addresses.ts';
+import { isPublicName, judgeAddress } from '../../shared/addresses.ts';
 
 const machine = { addresses: ['93.184.216.34', '10.1.2.3', '2606:2800::5', 'fe80::1'], boxPort: 7700 };
 
@@ -61,5 +61,12 @@ describe('the address rules', () => {
       expect(judgeAddress(address, 7700, true, own)).not.to.equal('allowed');
     });
     fc.assert(property, { seed: 1, numRuns: 500 });
+  });
+});
+
+describe('a public name', () => {
+  it('is any but localhost and an address that is not public', () => {
+    const names = ['example.com', 'localhost.example.com', '8.8.8.8', 'localhost', 'a.localhost', '10.0.0.1', '::1'];
+    expect(names.filter(isPublicName)).to.eql(names.slice(0, 3));
   });
 });

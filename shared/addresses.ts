@@ -1,5 +1,5 @@
 import { BlockList, isIP, isIPv4 } from 'node:net';
-import { ipv4Of } from '../../shared/hosts.ts';
+import { ipv4Of } from './hosts.ts';
 
 export interface Machine {
   /** The addresses of its network interfaces. */
@@ -54,6 +54,12 @@ function destinationOf(address: string): string {
   if (at === undefined) return address;
   const [high = '0', low = '0'] = groupsOf(address).slice(at);
   return ipv4Of(high, low);
+}
+
+/** False for a name that always means this machine, and for an address that is not public. It looks no name up. */
+export function isPublicName(name: string): boolean {
+  if (!isIP(name)) return name !== 'localhost' && !name.endsWith('.localhost');
+  return judgeAddress(name, 1, false, { addresses: [], boxPort: 0 }) === 'allowed';
 }
 
 /** Whether a host that the task's `hosts` list may be reached at this address. `exact`: it is listed as `name:port`. */
