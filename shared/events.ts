@@ -2,6 +2,7 @@ import type { ErrorCode } from './errors.ts';
 import type { FileEvents, KeepResult } from './events/files.ts';
 import type { ModelEvents } from './events/model.ts';
 import type { ObservedEvents } from './events/observed.ts';
+import type { Launcher, Who } from './people.ts';
 import type { Spec } from './spec.ts';
 
 export type * from './events/files.ts';
@@ -16,7 +17,15 @@ export function isLive(state: TaskState): boolean {
 }
 
 /** Tracks of `note` events that only the core writes. */
-export const CORE_TRACKS: readonly string[] = ['vault', 'settings', 'apps', 'kill-switch', 'security', 'allowance'];
+export const CORE_TRACKS: readonly string[] = [
+  'vault',
+  'settings',
+  'apps',
+  'kill-switch',
+  'security',
+  'allowance',
+  'permissions',
+];
 
 export type RefusalCounts = Partial<Record<ErrorCode, number>>;
 
@@ -32,13 +41,26 @@ export interface Approval {
   from: 'task' | 'box' | 'tool';
   /** The call that this approval covers. A large input is clipped to `{truncated, bytes, sha256, start}`. */
   call?: { key: string; tool: string; input: unknown; digest: string };
+  /** On a question of the box's about money: what the task had spent when it was asked. */
+  spentCents?: number;
+  /** The same at present, while it is pending. The APIs add this; the log does not have it. */
+  nowSpentCents?: number;
+  /** On a question about a daily limit: a yes raises that limit, for that day, by `costCents`. */
+  raises?: { limit: string; day: string };
   by?: string;
 }
 
 /** Each event's own fields, by type. */
 export interface EventFields extends FileEvents, ModelEvents, ObservedEvents {
-  'task.created': { spec: Spec; user: string; base?: string };
-  'task.state': { state: TaskState; layers?: string[]; error?: string; summary?: string; refused?: RefusalCounts };
+  'task.created': { spec: Spec; user: string; base?: string; app?: string; launcher?: Launcher; who?: Who };
+  'task.state': {
+    state: TaskState;
+    layers?: string[];
+    error?: string;
+    summary?: string;
+    refused?: RefusalCounts;
+    who?: Who;
+  };
   'task.step': { text: string; data?: unknown; key?: string };
   'tool.call': { key: string; tool: string; input: unknown; reported?: true; cents?: number; digest?: string };
   'tool.result': {
@@ -53,8 +75,8 @@ export interface EventFields extends FileEvents, ModelEvents, ObservedEvents {
     digest?: string;
   };
   'approval.asked': { approval: Approval };
-  'approval.answered': { id: string; approved: boolean; by: string };
-  note: { track: string; data: unknown; text?: string };
+  'approval.answered': { id: string; approved: boolean; by: string; who?: Who };
+  note: { track: string; data: unknown; text?: string; who?: Who };
 }
 
 export type EventType = keyof EventFields;
@@ -86,6 +108,8 @@ export interface Task extends Spec {
   user: string;
   /** The commit that its folder stood at, if that is in a repository. */
   base?: string;
+  /** Who asked for it. */
+  who?: Who;
   layers: string[];
   costCents: number;
   createdAt: string;

@@ -22,18 +22,21 @@ const SPEC = kept(
   ...['modelBudgetCents', 'modelTools', 'record', 'continues'],
 );
 
-const APPROVAL: Shape = { ...kept('id', 'task', 'costCents', 'state', 'from'), call: kept('key', 'digest') };
+const APPROVAL: Shape = {
+  ...kept('id', 'task', 'costCents', 'state', 'from', 'spentCents', 'raises'),
+  call: kept('key', 'digest'),
+};
 
 /** What the core decides by. A secret that happens to equal one of these must not change the decision. */
 const SHAPES: Record<Subject, Shape> = {
-  'task.created': { spec: SPEC, user: true, base: true },
+  'task.created': { spec: SPEC, user: true, base: true, launcher: true },
   'task.state': kept('state', 'layers', 'refused'),
   'task.step': kept('key'),
   'tool.call': kept('key', 'cents', 'digest'),
   'tool.result': kept('key', 'cents', 'digest'),
   'approval.asked': { approval: APPROVAL },
   'approval.answered': kept('id'),
-  cost: kept('cents', 'tokens', 'key'),
+  cost: kept('cents', 'tokens', 'key', 'tool', 'upstream'),
   'model.call': kept('key', 'upstream', 'bytes', 'sha256', 'worst'),
   'model.result': kept('key', 'status', 'ms'),
   exec: kept('pid', 'parent', 'count'),

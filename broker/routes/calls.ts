@@ -2,13 +2,13 @@
 
 import type { EventOf } from '../../shared/events.ts';
 import { canonical, encodeFields, NO_SECRETS, sameContent } from '../../shared/fields.ts';
+import { sha256 } from '../../shared/hash.ts';
 import { parseStored } from '../../shared/json/parse.ts';
 import { JsonWriter, quote } from '../../shared/json/write.ts';
 import { CALL_AT_ONCE_BYTES } from '../../shared/limits.ts';
 import { askBody, callBody, checkKey, keyUsedForOtherCall } from '../../shared/requests.ts';
 import type { Scrubber } from '../../shared/scrub/scrubber.ts';
 import { CREDENTIAL_MASK } from '../../shared/scrub/spans.ts';
-import { sha256 } from '../../shared/truncate.ts';
 import { route } from '../session.ts';
 
 const PENDING =

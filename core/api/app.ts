@@ -1,46 +1,26 @@
-import { hash, timingSafeEqual } from 'node:crypto';
 import express, { type Express, type NextFunction, type Request, type Response } from 'express';
 import { messageOf, Refusal } from '../../shared/errors.ts';
 import { answer, refuse } from '../../shared/http/answer.ts';
 import { parseBody, readBody } from '../../shared/http/body.ts';
 import { ADMIN_BODY_BYTES, KIB } from '../../shared/limits.ts';
 import { validate } from '../../shared/validate.ts';
-import type { BearerTokens } from '../vault/tokens.ts';
+import type { Caller } from '../people/caller.ts';
 import type { Parts } from './parts.ts';
 import { servePortal } from './portal.ts';
+import { admit, type Peer, type RightsParts } from './rights.ts';
 import { Json, type Route } from './route.ts';
 
 /** Whoever has no token gets no more of the core's time than this. */
 const OPEN_BODY_BYTES = KIB;
 
-function isSame(given: string, token: string): boolean {
-  return timingSafeEqual(hash('sha256', given, 'buffer'), hash('sha256', token, 'buffer'));
-}
-
-/** Loopback gets no exception, since tasks run on this machine too. */
-function checkToken(request: Request, access: Route['access'], tokens: BearerTokens): void {
-  if (access === 'anyone') return;
-  const given = /^Bearer +(\S+)$/i.exec(request.get('authorization') ?? '')?.[1] ?? '';
-  if (isSame(given, tokens.admin)) return;
-  if (!isSame(given, tokens.metrics)) {
-    request.res?.setHeader('www-authenticate', 'Bearer');
-    throw new Refusal(
-      'unauthorized',
-      'On TCP, send "Authorization: Bearer" with the token from admin.token in BOX_HOME.',
-    );
-  }
-  if (access !== 'metrics') throw new Refusal('forbidden', 'The metrics token opens only /metrics.');
-}
-
-async function handle(route: Route, request: Request, response: Response): Promise<void> {
-  const limit = route.access === 'anyone' ? OPEN_BODY_BYTES : ADMIN_BODY_BYTES;
+async function handle(route: Route, id: string, caller: Caller, request: Request, response: Response): Promise<void> {
+  const limit = route.role === 'anyone' ? OPEN_BODY_BYTES : ADMIN_BODY_BYTES;
   // A client that builds its URL from a template sends `state=` for no filter.
   const given = Object.fromEntries(Object.entries(request.query).filter(([, value]) => value !== ''));
   const query = route.query && validate(route.query, given);
   const sent = route.body && parseBody(await readBody(response, limit));
-  const body = route.body && validate(route.body, route.complete ? route.complete(sent) : sent);
-  const id = String(Object.values(request.params)[0]);
-  const result = await route.handle({ id, body, query, request, response });
+  const body = route.body && validate(route.body, route.complete ? route.complete(sent, caller) : sent);
+  const result = await route.handle({ id, caller, body, query, request, response });
   if (result !== undefined) answer(response, result instanceof Json ? result.text : JSON.stringify(result));
 }
 
@@ -52,8 +32,13 @@ function refusalOf(error: unknown, warn: (message: string) => void): Refusal {
   return new Refusal('unavailable', `The core could not answer: ${messageOf(error)}`);
 }
 
-/** The admin API. With `tokens`, as on TCP, each request must show one, and the portal is served too. */
-export function createApp(box: Parts<'vault' | 'warn'>, routes: Route[], tokens: BearerTokens | undefined): Express {
+/** The admin API for one kind of connection, whose `peer` says who calls with no token. */
+export function createApp(
+  box: RightsParts & Parts<'vault' | 'warn'>,
+  routes: Route[],
+  peer: Peer,
+  withPortal = false,
+): Express {
   const app = express().disable('x-powered-by').disable('etag');
   app.use((_request, response, next) => {
     response.set({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
@@ -61,17 +46,22 @@ export function createApp(box: Parts<'vault' | 'warn'>, routes: Route[], tokens:
   });
   for (const route of routes) {
     app[route.method](route.path, (request, response) => {
-      if (tokens) checkToken(request, route.access, tokens);
-      return handle(route, request, response);
+      const id = String(Object.values(request.params)[0]);
+      const caller = admit(request, route, peer, box, id);
+      const closed = box.callers.whileValid(caller, () => response.destroy());
+      if (closed) response.on('close', closed);
+      return handle(route, id, caller, request, response);
     });
   }
-  if (tokens) app.use(servePortal());
+  if (withPortal) app.use(servePortal());
   app.use((request: Request) => {
-    if (tokens) checkToken(request, undefined, tokens);
+    admit(request, { role: 'person' }, peer, box);
     throw new Refusal('not_found', `There is no route ${request.method} ${request.path}.`);
   });
   app.use((error: unknown, _request: Request, response: Response, _next: NextFunction) => {
-    refuse(response, refusalOf(error, box.warn), box.vault.scrubber);
+    const refusal = refusalOf(error, box.warn);
+    if (refusal.code === 'unauthorized' && !response.headersSent) response.setHeader('www-authenticate', 'Bearer');
+    refuse(response, refusal, box.vault.scrubber);
   });
   return app;
 }

@@ -1,10 +1,13 @@
 import type { Request, Response } from 'express';
 import * as z from 'zod/mini';
 import { writePart } from '../../shared/http/answer.ts';
+import type { Caller } from '../people/caller.ts';
+import type { Rights } from './rights.ts';
 
 export interface RouteRequest<Body, Query> {
   /** The path's one parameter, if it has one. */
   id: string;
+  caller: Caller;
   body: Body;
   query: Query;
   request: Request;
@@ -21,15 +24,13 @@ export class Json {
 }
 
 /** One route of the admin API. The schemas both validate its requests and describe it in OpenAPI. */
-export interface Route<Body = unknown, Query = unknown> {
+export interface Route<Body = unknown, Query = unknown> extends Rights {
   method: 'get' | 'post' | 'put' | 'delete';
   path: string;
   summary: string;
-  /** Who may call it on TCP, besides the holder of the admin token. */
-  access?: 'anyone' | 'metrics';
   body?: z.ZodMiniType<Body>;
   /** Adds to the body before it is validated. */
-  complete?(body: unknown): unknown;
+  complete?(body: unknown, caller: Caller): unknown;
   query?: z.ZodMiniType<Query>;
   /** Resolves to the answer, or to undefined after writing the answer itself. */
   handle(request: RouteRequest<Body, Query>): unknown;

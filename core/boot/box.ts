@@ -10,6 +10,9 @@ import { createFiles } from '../files/index.ts';
 import type { Log } from '../log/log.ts';
 import { Metering } from '../metering/metering.ts';
 import { Observers } from '../observed/index.ts';
+import { Callers } from '../people/callers.ts';
+import { People } from '../people/people.ts';
+import { DailyLimits } from '../policy/daily-limits.ts';
 import type { Policy } from '../policy/policy.ts';
 import { createSandbox } from '../sandbox/index.ts';
 import { Integrity } from '../state/integrity.ts';
@@ -22,6 +25,7 @@ import { Controls } from '../tasks/controls.ts';
 import { FileControls } from '../tasks/file-controls.ts';
 import { Supervisor } from '../tasks/supervisor.ts';
 import type { TaskSecrets } from '../vault/task-secrets.ts';
+import type { BearerTokens } from '../vault/tokens.ts';
 import type { Vault } from '../vault/vault.ts';
 
 export type Box = ReturnType<typeof assemble>;
@@ -32,21 +36,29 @@ interface Opened {
   log: Log<State>;
   vault: Vault;
   secrets: TaskSecrets;
+  tokens: BearerTokens;
   policy: Policy;
   pool: BrokerPool;
   warn(message: string): void;
 }
 
 /** Every part of the core, each given the parts that it uses. Nothing is started here. */
-export function assemble({ settings, log, vault, secrets, policy, pool, warn }: Opened) {
+export function assemble({ settings, log, vault, secrets, tokens, policy, pool, warn }: Opened) {
   const { home, isolated, vaultFile, cacheEntries } = settings;
   const journal = new Journal(log, secrets, cacheEntries);
   const live = new Map<string, LiveTask>();
   const taskLocks = new KeyedLock();
   const views = new TaskViews(journal, home, live, cacheEntries);
   const apps = new Apps(journal, vault);
+  const dailyLimits = new DailyLimits({
+    journal,
+    policy,
+    toolsOf: (app) => apps.list().find(({ name }) => name === app)?.tools ?? [],
+  });
+  const people = new People(journal);
+  const callers = new Callers(journal, people, tokens);
   const observers = new Observers({ journal });
-  const base = { settings, journal, vault, secrets, policy, observers, views, apps, taskLocks };
+  const base = { settings, journal, vault, secrets, policy, dailyLimits, observers, views, apps, taskLocks };
 
   const sandbox = createSandbox({ home, isolated, vaultFile });
   const approvals = new Approvals(base);
@@ -77,6 +89,9 @@ export function assemble({ settings, log, vault, secrets, policy, pool, warn }: 
     ...base,
     log,
     integrity,
+    tokens,
+    people,
+    callers,
     live,
     approvals,
     calls,

@@ -95,7 +95,7 @@ export async function startCore(settings: Settings, options: CoreOptions): Promi
   }
 
   const pool = new BrokerPool(vault, secrets);
-  const box = assemble({ settings, log, vault, secrets, policy, pool, warn });
+  const box = assemble({ settings, log, vault, secrets, tokens, policy, pool, warn });
   const { journal, supervisor, live, integrity } = box;
   await box.apps.loadAll(settings).catch((error) => Promise.reject(new Error(vault.scrubber.scrub(messageOf(error)))));
 
@@ -108,7 +108,7 @@ export async function startCore(settings: Settings, options: CoreOptions): Promi
     void journal.until(() => !drain || [...live.values()].every(({ record }) => !record.live)).then(stopNow);
   };
   // Listening comes first, so that a port in use stops the boot before any task is touched.
-  const server = await listenForAdmins({ ...box, tokens, stop });
+  const server = await listenForAdmins({ ...box, stop });
 
   await integrity.acceptDamage();
   const resumeTasks = await recover(box).catch((error) => integrity.explainFailedBoot(error));

@@ -4,8 +4,10 @@ import { sameContent } from '../../shared/fields.ts';
 import { parseStored } from '../../shared/json/parse.ts';
 import { PENDING_APPROVALS } from '../../shared/limits.ts';
 import type { Request } from '../../shared/link/messages.ts';
+import type { Who } from '../../shared/people.ts';
 import { checkKey } from '../../shared/requests.ts';
 import type { KeyedLock } from '../../shared/semaphore.ts';
+import { formatCents } from '../../shared/text.ts';
 import { inForceButUnlogged, isDiskTrouble } from '../state/disk-trouble.ts';
 import type { Journal, NewEvent } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
@@ -15,6 +17,8 @@ import type { Settings } from '../system/settings.ts';
 import type { Vault } from '../vault/vault.ts';
 
 export type Question = Omit<Approval, 'task' | 'state' | 'by'>;
+/** `who` is absent where the box itself answers. */
+type Answerer = { by: string; who?: Who };
 type Words = Pick<Approval, 'question' | 'payee' | 'purpose'>;
 
 /** The event, if any, that makes a started task `waiting` exactly while it has a pending approval. */
@@ -36,7 +40,7 @@ export class Approvals {
   private readonly taskLocks: KeyedLock;
   private readonly settings: Settings;
   /** Denials that are in force while the disk has no room for them: who gave each, by the approval's id. */
-  private readonly heldDenials = new Map<string, string>();
+  private readonly heldDenials = new Map<string, Answerer>();
 
   constructor(parts: { journal: Journal; vault: Vault; taskLocks: KeyedLock; settings: Settings }) {
     this.journal = parts.journal;
@@ -55,7 +59,16 @@ export class Approvals {
     const record = this.journal.state.approvals.get(id);
     if (!record) throw new Refusal('not_found', 'There is no such approval. List them with: boxlog approvals');
     const { approval } = parseStored<EventOf<'approval.asked'>>(this.journal.line(record.line));
-    return { ...approval, state: this.stateOf(id) ?? record.state, by: record.by ?? this.heldDenials.get(id) };
+    const state = this.stateOf(id) ?? record.state;
+    const view = { ...approval, state, by: record.by ?? this.heldDenials.get(id)?.by };
+    if (state !== 'pending' || approval.spentCents === undefined) return view;
+    // A person may read it long after it was asked, and the task goes on spending meanwhile.
+    const nowSpentCents = this.taskOf(id)?.costCents ?? 0;
+    return {
+      ...view,
+      question: `${approval.question} It has now spent ${formatCents(nowSpentCents)} in all.`,
+      nowSpentCents,
+    };
   }
 
   /** Logs a new question. The caller holds the task's lock. */
@@ -101,7 +114,8 @@ export class Approvals {
   }
 
   /** Only the first answer counts. A denial that the disk has no room for is in force all the same, and rejects. */
-  async answer(id: string, approved: boolean, by: string): Promise<void> {
+  async answer(id: string, approved: boolean, who: Who): Promise<void> {
+    const by = { by: who.approver ?? '', who };
     const { journal, taskLocks } = this;
     const record = this.taskOf(id);
     if (!record) return;
@@ -134,7 +148,7 @@ export class Approvals {
   closingEvents({ live }: LiveTask, by: string): NewEvent[] {
     return [...live.pendingApprovals].map((id) => [
       'approval.answered',
-      { id, approved: false, by: this.heldDenials.get(id) ?? by },
+      { id, approved: false, ...(this.heldDenials.get(id) ?? { by }) },
     ]);
   }
 
@@ -142,7 +156,7 @@ export class Approvals {
   async withdraw(id: string): Promise<void> {
     const record = this.taskOf(id);
     if (!record) return;
-    const deny = () => this.log(record, id, false, this.heldDenials.get(id) ?? 'call ended');
+    const deny = () => this.log(record, id, false, this.heldDenials.get(id) ?? { by: 'call ended' });
     await this.journal.retryUntilWritten(() => this.taskLocks.run(record.id, deny));
   }
 
@@ -159,9 +173,9 @@ export class Approvals {
     return tasks.get(approvals.get(id)?.task ?? '');
   }
 
-  private async log(record: TaskRecord, id: string, approved: boolean, by: string): Promise<void> {
+  private async log(record: TaskRecord, id: string, approved: boolean, by: Answerer): Promise<void> {
     if (this.journal.state.approvals.get(id)?.state !== 'pending') return;
     const left = (record.live?.pendingApprovals.size ?? 1) - 1;
-    await this.journal.write(record.id, ['approval.answered', { id, approved, by }], ...stateFor(record, left));
+    await this.journal.write(record.id, ['approval.answered', { id, approved, ...by }], ...stateFor(record, left));
   }
 }

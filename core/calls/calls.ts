@@ -8,27 +8,21 @@ import type { Apps } from '../apps/apps.ts';
 import type { LoadedTool } from '../apps/load.ts';
 import type { Draft } from '../log/appender.ts';
 import type { Line } from '../log/line.ts';
-import { LARGE_VALUE } from '../state/journal.ts';
-import { addCents } from '../state/ledger.ts';
+import { accountsFor } from '../policy/daily-limits.ts';
+import { matchesName } from '../policy/names.ts';
+import { LARGE_VALUE, type NewEvent } from '../state/journal.ts';
 import { chargeFor, type LiveTask } from '../state/live-task.ts';
 import type { Payload } from '../state/payload.ts';
 import { parseMembers, pickMembers } from '../system/json/skim.ts';
 import type { Settings } from '../system/settings.ts';
-import {
-  budgetApprovalId,
-  type Call,
-  type CallRequest,
-  callToShow,
-  detailsOf,
-  type Plan,
-  parseInput,
-  planCall,
-} from './plan.ts';
+import { type Call, type CallRequest, callToShow, detailsOf, type Plan, parseInput, planCall } from './plan.ts';
+import { approvalIdOf, questionFor, type RuleParts } from './rules.ts';
 import { type RunnerParts, ToolRun } from './runner.ts';
 import { ScrubbedJson } from './scrubbed-json.ts';
 
 /** A call on its way to a result. A retry joins it. */
 interface Job {
+  tool: string;
   digest: string;
   /** Counted against the budget until the result is on disk. */
   cents: number;
@@ -62,7 +56,7 @@ type Standing = CallAnswer | Job | string;
  * tells a call that never ran from one whose outcome is unknown.
  */
 export class Calls {
-  private readonly parts: RunnerParts & { apps: Apps; settings: Settings };
+  private readonly parts: RunnerParts & RuleParts & { apps: Apps; settings: Settings };
   private readonly byTask = new WeakMap<LiveTask, TaskCalls>();
   private readonly running = new Set<Promise<unknown>>();
 
@@ -84,7 +78,7 @@ export class Calls {
   /** At boot: settles each call that has a `tool.call` and no result. */
   async recover(live: ReadonlyMap<string, LiveTask>): Promise<void> {
     const { journal, apps } = this.parts;
-    const settling = [...journal.state.openCalls.values()].map(async (line) => {
+    const settling = [...journal.state.openCalls.values()].map(async ({ line }) => {
       const bytes = journal.line(line);
       const members = parseMembers<CutOffCall>(bytes, ['task', 'key', 'tool', 'cents', 'digest']);
       const event = { ...members, ...pickMembers(bytes, ['input']) } as CutOffCall;
@@ -94,7 +88,7 @@ export class Calls {
       const [task, tool] = [live.get(event.task), apps.tool(event.tool)];
       const repeats = task && tool?.definition.idempotent;
       const result = repeats ? this.repeat(task, tool, event) : this.giveUp(task, event);
-      if (task) this.track(task, key, { digest, cents, result });
+      if (task) this.track(task, key, { tool: event.tool, digest, cents, result });
       if (!repeats) await result;
     });
     await journal.waitBriefly(Promise.all(settling));
@@ -164,10 +158,15 @@ export class Calls {
       : undefined;
   }
 
+  private isDenied({ spec }: LiveTask, tool: string): boolean {
+    return spec.tools.includes(tool) && matchesName(tool, this.parts.policy.current.deny);
+  }
+
   /** Why the call will not run, whatever its input. */
   private obstacle(task: LiveTask, { key, tool }: CallRequest): string | undefined {
     const { apps, approvals } = this.parts;
     if (!task.spec.tools.includes(tool)) return `The tool ${tool} is not among this task's tools.`;
+    if (this.isDenied(task, tool)) return `The box's policy denies the tool ${tool}.`;
     if (!apps.tool(tool)) return `This box has no tool ${tool}. Is its app enabled?`;
     return approvals.stateOf(task.live.calls.get(key)?.approval ?? '') === 'denied' ? 'not approved' : undefined;
   }
@@ -203,24 +202,25 @@ export class Calls {
     };
     const details = plan.cents > 0 ? await detailsOf(plan, task) : undefined;
     return decide(async () => {
-      const id = plan.cents ? budgetApprovalId(task.id, call, plan.cents) : '';
       const bytes = chargeFor([this.callDraft(task, call, plan, Buffer.alloc(0))]) + call.logged.bytes;
       task.quota.check(bytes);
-      const spent = task.ledger.committed('tools');
-      const fits = plan.cents === 0 || addCents(spent, plan.cents) <= task.spec.budgetCents;
-      if (fits || approvals.stateOf(id) === 'approved') return this.start(task, call, plan, bytes);
-      const question = `Allow ${call.tool} to spend ${plan.cents} cents? The task has spent ${spent} of its ${task.spec.budgetCents}.`;
+      const asked = questionFor(task, call, plan.cents, this.parts);
+      // The policy may have changed since the yes, which covers this very call whatever the box would ask now.
+      const isApproved = () =>
+        (['budget', 'shadow'] as const).some(
+          (kind) => approvals.stateOf(approvalIdOf(kind, task.id, call, plan.cents)) === 'approved',
+        );
+      if (!asked || isApproved()) return this.start(task, call, plan, bytes);
       await call.logged.use(task, this.parts.vault, (input) =>
         approvals.ask(task, {
-          id,
-          question,
+          ...asked,
           costCents: plan.cents,
           ...details,
           from: 'box',
           call: callToShow(call, input),
         }),
       );
-      return id;
+      return asked.id;
     });
   }
 
@@ -247,8 +247,11 @@ export class Calls {
   }
 
   private refuse(task: LiveTask, { key, tool, digest }: CallRequest, error: string): Job {
-    const written = task.append(task.drafts(['tool.result', { key, ok: false, error, tool, digest }]));
-    return this.track(task, key, { digest, cents: 0, result: written.then(firstLine) });
+    const events: NewEvent[] = [['tool.result', { key, ok: false, error, tool, digest }]];
+    if (this.isDenied(task, tool))
+      events.push(['note', { track: 'permissions', data: { denied: tool, key }, text: error }]);
+    const written = task.append(task.drafts(...events));
+    return this.track(task, key, { tool, digest, cents: 0, result: written.then(firstLine) });
   }
 
   /** `callBytes` is what its `tool.call` will cost; undefined if that line is on disk from before a crash. */
@@ -264,16 +267,18 @@ export class Calls {
       this.running.add(ran);
       return ran.finally(() => this.running.delete(ran));
     });
-    return this.track(task, call.key, { digest: call.digest, cents: plan.cents, run, result });
+    return this.track(task, call.key, { tool: call.tool, digest: call.digest, cents: plan.cents, run, result });
   }
 
   private track(task: LiveTask, key: string, job: Job): Job {
     const { jobs } = this.of(task);
     jobs.set(key, job);
     const release = task.ledger.hold('tools', job.cents);
+    const releaseDaily = this.parts.dailyLimits.hold(accountsFor(task.record, `tool ${job.tool}`), job.cents);
     const forget = (): void => {
       jobs.delete(key);
       release();
+      releaseDaily();
     };
     job.result.then(forget, forget);
     return job;

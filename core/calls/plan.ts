@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import type { Approval } from '../../shared/events.ts';
 import { WrittenJson } from '../../shared/json/write.ts';
 import { CALL_INPUT_PARTS, JSON_DEPTH, KIB } from '../../shared/limits.ts';
@@ -74,9 +73,4 @@ export function callToShow({ key, tool, digest }: Call, input: Buffer): Approval
     input: input.length <= SHOWN_INPUT_BYTES ? new WrittenJson(text) : truncated(text, SHOWN_INPUT_BYTES / 4),
     digest,
   };
-}
-
-/** Any change to key, tool, input or cost makes another id, so one approval covers exactly one call. */
-export function budgetApprovalId(task: string, { key, tool, digest }: Call, cents: number): string {
-  return `${task}.budget.${tool}:${hash('sha256', JSON.stringify([key, tool, digest, cents])).slice(0, 16)}`;
 }

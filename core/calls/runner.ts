@@ -120,11 +120,14 @@ export class ToolRun {
         if (!isAmount(cents)) throw new Error('A cost must be a finite number of zero or more.');
         await journal.retryUntilWritten(() =>
           task.appendAlways(
-            task.drafts(['cost', { cents, what: scrubAndClip(String(what), WORDS_BYTES, task.scrubber) }]),
+            task.drafts([
+              'cost',
+              { cents, what: scrubAndClip(String(what), WORDS_BYTES, task.scrubber), tool: call.tool },
+            ]),
           ),
         );
       },
-      ask: (question) => this.ask(scrubAndClip(String(question), WORDS_BYTES, vault.scrubber)),
+      ask: (question) => this.ask(scrubAndClip(String(question), WORDS_BYTES, task.scrubber)),
     };
   }
 

@@ -1,38 +1,12 @@
-import { readFileSync, watchFile } from 'node:fs';
+import { watchFile } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { codeOf, messageOf } from '../../shared/errors.ts';
-import { validate } from '../../shared/validate.ts';
+import { messageOf } from '../../shared/errors.ts';
 import type { Journal } from '../state/journal.ts';
+import { readPolicy } from './read.ts';
 import { type PolicyFields, policySchema } from './schema.ts';
 
 /** Polling, unlike inotify, follows a file through renames, links and mounts. */
 const POLL_MS = 200;
-
-function readText(path: string): string {
-  try {
-    // The decoder drops a byte order mark.
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT') return '{}';
-    throw codeOf(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA' ? new Error('It must be saved as UTF-8.') : error;
-  }
-}
-
-function parse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw new Error(text.trim() ? `It is not valid JSON: ${messageOf(error)}.` : 'It is empty; write {} or remove it.');
-  }
-}
-
-function readPolicy(path: string): PolicyFields {
-  try {
-    return validate(policySchema, parse(readText(path)), 'It');
-  } catch (error) {
-    throw new Error(`The policy in ${path} cannot be used. ${messageOf(error)}`);
-  }
-}
 
 /** What an admin has set for the whole box in `policy.json`, which need not exist. */
 export class Policy {
@@ -54,7 +28,7 @@ export class Policy {
       const changed = this.reload();
       if (this.problem) warn(this.problem);
       if (changed.length === 0) return;
-      const policy = Object.fromEntries(changed.map((field) => [field, this.current[field]]));
+      const policy = Object.fromEntries(changed.map((field) => [field, this.current[field] ?? null]));
       const note = { track: 'settings', data: { policy }, text: `policy.json changed: ${changed.join(', ')}.` };
       void journal.retryUntilWritten(() => journal.write(undefined, ['note', note]));
     };

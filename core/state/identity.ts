@@ -21,6 +21,10 @@ export function uidsOf(id: string): Uids {
   return { task, broker: task + 1 };
 }
 
+export function isTaskUid(uid: number): boolean {
+  return uid >= FIRST_UID && uid < FIRST_UID + 2 * UID_PAIRS;
+}
+
 export function newTaskId(isTaken: (id: string) => boolean): string {
   for (;;) {
     const id = `t${Array.from({ length: ID_LENGTH - 1 }, () => ID_CHARS[randomInt(ID_CHARS.length)]).join('')}`;

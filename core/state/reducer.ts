@@ -10,11 +10,14 @@ import {
   TASK_STATES,
   type TaskState,
 } from '../../shared/events.ts';
+import type { Launcher } from '../../shared/people.ts';
 import type { Line } from '../log/line.ts';
 import type { Reducer } from '../log/replay.ts';
 import { parseMembers, pickMembers } from '../system/json/skim.ts';
+import { type Account, addToDay, type DailyTotals, dayOf } from './daily.ts';
 import { addCents } from './ledger.ts';
 import { applyModelEvent, type MeteredRecord, newMeteredRecord, type OpenModelCalls } from './model-calls.ts';
+import { applyPeopleNote, noPeople, type PeopleRecord } from './people.ts';
 
 export interface CallRecord {
   digest: string | undefined;
@@ -55,6 +58,10 @@ export interface TaskRecord {
   summaryLine: number;
   /** Its `done` or `failed` line. */
   endLine: number;
+  /** Who asked for it, if a person did. */
+  person: string | undefined;
+  /** Set if it belongs to a launcher. */
+  launcher: Launcher | undefined;
   workspace: string | undefined;
   hasFolder: boolean;
   keep: KeepResult | undefined;
@@ -67,6 +74,8 @@ export interface ApprovalRecord {
   line: number;
   state: Approval['state'];
   by?: string;
+  /** What a yes adds to which daily limit. */
+  raises?: { limit: string; day: string; cents: number };
 }
 
 export interface State {
@@ -74,11 +83,13 @@ export interface State {
   tasks: Map<string, TaskRecord>;
   approvals: Map<string, ApprovalRecord>;
   /** The `tool.call` lines that have no result yet, by `<task>.<key>`. */
-  openCalls: Map<string, number>;
+  openCalls: Map<string, { line: number; tool: string }>;
   openModelCalls: OpenModelCalls;
   /** For each workspace, the tasks whose last state is `done`, in the order in which they finished. */
   layers: Map<string, string[]>;
   paused: boolean;
+  people: PeopleRecord;
+  daily: DailyTotals;
   enabledApps: Set<string>;
 }
 
@@ -94,7 +105,7 @@ const newLiveRecord = (): LiveRecord => ({
 });
 
 function create(state: State, line: Line, id: string): void {
-  const { spec } = line.event as EventOf<'task.created'>;
+  const { spec, who, launcher } = line.event as EventOf<'task.created'>;
   state.tasks.set(id, {
     id,
     state: 'queued',
@@ -106,6 +117,8 @@ function create(state: State, line: Line, id: string): void {
     stepLine: 0,
     summaryLine: 0,
     endLine: 0,
+    person: typeof who?.asked === 'string' ? who.asked : undefined,
+    launcher,
     workspace: typeof spec?.workspace === 'string' ? spec.workspace : undefined,
     hasFolder: typeof spec?.folder === 'string',
     keep: undefined,
@@ -130,8 +143,12 @@ function move(state: State, task: TaskRecord, line: Line, event: EventOf<'task.s
   if (typeof event.summary === 'string') task.summaryLine = line.number;
 }
 
-function spend(task: TaskRecord, cents: unknown): void {
-  if (typeof cents === 'number' && cents > 0) task.costCents = addCents(task.costCents, cents);
+/** `account` is the tool or upstream that the money went through, if the box knows one. */
+function spend(state: State, task: TaskRecord, { at }: Line, cents: unknown, account: Account | undefined): void {
+  if (typeof cents !== 'number' || !(cents > 0)) return;
+  task.costCents = addCents(task.costCents, cents);
+  if (account) addToDay(state.daily, dayOf(at), account, cents);
+  if (task.person !== undefined) addToDay(state.daily, dayOf(at), `person ${task.person}`, cents);
 }
 
 function remember(task: TaskRecord, line: Line, key: unknown): void {
@@ -151,15 +168,20 @@ function step(task: TaskRecord, line: Line): void {
     task.summaryLine = line.number;
 }
 
+function toolOf({ openCalls }: State, task: TaskRecord, key: unknown): Account | undefined {
+  const call = openCalls.get(`${task.id}.${key}`);
+  return call && `tool ${call.tool}`;
+}
+
 function tool(state: State, task: TaskRecord, line: Line): void {
-  const event = parseMembers<EventOf<'tool.call'>>(line.outline, ['key', 'reported', 'cents', 'digest']);
+  const event = parseMembers<EventOf<'tool.call'>>(line.outline, ['key', 'tool', 'reported', 'cents', 'digest']);
   const { key } = event;
-  if (line.type === 'tool.result' && !event.reported) spend(task, event.cents);
+  if (line.type === 'tool.result' && !event.reported) spend(state, task, line, event.cents, toolOf(state, task, key));
   if (typeof key !== 'string') return;
   if (event.reported) {
     remember(task, line, key);
   } else if (line.type === 'tool.call') {
-    state.openCalls.set(`${task.id}.${key}`, line.number);
+    state.openCalls.set(`${task.id}.${key}`, { line: line.number, tool: String(event.tool) });
     task.live?.calls.set(key, { digest: event.digest, inputLine: line.number, resultLine: 0 });
   } else {
     state.openCalls.delete(`${task.id}.${key}`);
@@ -170,7 +192,9 @@ function tool(state: State, task: TaskRecord, line: Line): void {
 
 function ask(state: State, task: TaskRecord, line: Line, approval: Approval | undefined): void {
   if (typeof approval?.id !== 'string' || state.approvals.has(approval.id)) return;
-  state.approvals.set(approval.id, { task: task.id, line: line.number, state: 'pending' });
+  const asked: ApprovalRecord = { task: task.id, line: line.number, state: 'pending' };
+  if (approval.raises) asked.raises = { ...approval.raises, cents: approval.costCents };
+  state.approvals.set(approval.id, asked);
   task.live?.pendingApprovals.add(approval.id);
   const { call } = approval;
   if (!call || !task.live) return;
@@ -184,6 +208,8 @@ function answer(state: State, { id, approved, by }: EventOf<'approval.answered'>
   if (approval?.state !== 'pending') return;
   approval.state = approved === true ? 'approved' : 'denied';
   approval.by = by;
+  const { raises } = approval;
+  if (raises && approved === true) addToDay(state.daily, raises.day, `raised ${raises.limit}`, raises.cents);
   state.tasks.get(approval.task)?.live?.pendingApprovals.delete(id);
 }
 
@@ -196,17 +222,14 @@ function note(state: State, task: TaskRecord | undefined, { track, data }: Event
     const { line } = acceptedDamage as { line: number };
     for (const { live } of state.tasks.values()) if (live) live.damagedLine = line;
   }
+  if (track === 'settings') applyPeopleNote(state.people, data ?? {});
   if (track === 'settings' && typeof totalBytes === 'number' && task?.live) task.live.totalBytes = totalBytes;
 }
 
 function cost(state: State, task: TaskRecord, line: Line): void {
-  const { cents, key, reported, metered } = parseMembers<EventOf<'cost'>>(line.outline, [
-    'cents',
-    'key',
-    'reported',
-    'metered',
-  ]);
-  if (!reported) spend(task, cents);
+  const members = ['cents', 'key', 'reported', 'metered', 'tool', 'upstream'] as const;
+  const { cents, key, reported, metered, tool, upstream } = parseMembers<EventOf<'cost'>>(line.outline, members);
+  if (!reported) spend(state, task, line, cents, tool ? `tool ${tool}` : upstream ? `upstream ${upstream}` : undefined);
   if (metered) model(state, task, line);
   else remember(task, line, key);
 }
@@ -244,7 +267,7 @@ function apply(state: State, line: Line): void {
 }
 
 export const stateReducer: Reducer<State> = {
-  format: 'state 4',
+  format: 'state 5',
   empty: () => ({
     tasks: new Map(),
     approvals: new Map(),
@@ -252,6 +275,8 @@ export const stateReducer: Reducer<State> = {
     openModelCalls: new Map(),
     layers: new Map(),
     paused: false,
+    people: noPeople(),
+    daily: new Map(),
     enabledApps: new Set(),
   }),
   apply,

@@ -9,6 +9,7 @@ export class Home {
   readonly root: string;
   readonly log: string;
   readonly apiSocket: string;
+  readonly peopleSocket: string;
   /** What a core that was started in the background prints. */
   readonly coreOutput: string;
   readonly policy: string;
@@ -22,6 +23,7 @@ export class Home {
     this.root = root;
     this.log = join(root, 'log.jsonl');
     this.apiSocket = join(root, 'api.sock');
+    this.peopleSocket = join(root, 'people.sock');
     this.coreOutput = join(root, 'core.out');
     this.policy = join(root, 'policy.json');
     this.tasks = join(root, 'tasks');

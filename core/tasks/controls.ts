@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { codeOf } from '../../shared/errors.ts';
+import type { Who } from '../../shared/people.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
 import { inForceButUnlogged, isDiskTrouble } from '../state/disk-trouble.ts';
 import { hasEnded } from '../state/live-task.ts';
@@ -11,18 +12,19 @@ export class Controls {
   private readonly parts: TaskParts;
   private readonly supervisor: Supervisor;
   private readonly switching = new Semaphore(1);
+  private pausedBy: Who | undefined;
 
   constructor(parts: TaskParts, supervisor: Supervisor) {
     this.parts = parts;
     this.supervisor = supervisor;
   }
 
-  async setTotal(id: string, totalBytes: number): Promise<void> {
+  async setTotal(id: string, totalBytes: number, who: Who): Promise<void> {
     const { journal, taskLocks } = this.parts;
     const lifecycle = this.supervisor.get(id);
     await taskLocks.run(id, async () => {
       if (!lifecycle.task.record.live) throw hasEnded(id);
-      await journal.write(id, ['note', { track: 'settings', data: { totalBytes } }]);
+      await journal.write(id, ['note', { track: 'settings', data: { totalBytes }, who }]);
       lifecycle.task.quota.totalBytes = totalBytes;
       lifecycle.broker?.sendConditions();
     });
@@ -33,9 +35,10 @@ export class Controls {
    * Freezes the workers at once, whatever the disk does. Once this settles, no step, call or question is logged until
    * the box is resumed. It rejects if the pause could not be logged yet.
    */
-  async pause(): Promise<void> {
+  async pause(who: Who): Promise<void> {
     const { journal } = this.parts;
     const freeze = () => {
+      if (!journal.hasUnloggedPause) this.pausedBy = who;
       journal.hasUnloggedPause = true;
       return Promise.all(this.supervisor.all().map((lifecycle) => lifecycle.freeze()));
     };
@@ -58,12 +61,12 @@ export class Controls {
   }
 
   /** Changes nothing unless it can be logged. */
-  resume(): Promise<void> {
+  resume(who: Who): Promise<void> {
     const { journal } = this.parts;
     return this.switching.run(async () => {
       await this.logPause();
       if (journal.state.paused)
-        await journal.write(undefined, ['note', { track: 'kill-switch', data: { paused: false } }]);
+        await journal.write(undefined, ['note', { track: 'kill-switch', data: { paused: false }, who }]);
       await this.obeyKillSwitch();
     });
   }
@@ -84,7 +87,7 @@ export class Controls {
   private async logPause(): Promise<void> {
     const { journal } = this.parts;
     if (journal.hasUnloggedPause && !journal.state.paused) {
-      await journal.write(undefined, ['note', { track: 'kill-switch', data: { paused: true } }]);
+      await journal.write(undefined, ['note', { track: 'kill-switch', data: { paused: true }, who: this.pausedBy }]);
     }
     journal.hasUnloggedPause = false;
   }

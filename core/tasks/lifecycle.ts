@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { messageOf, Refusal } from '../../shared/errors.ts';
 import type { EventFields } from '../../shared/events.ts';
 import { ERROR_CHARS } from '../../shared/limits.ts';
+import type { Who } from '../../shared/people.ts';
 import type { KeyedLock } from '../../shared/semaphore.ts';
 import { removeSocket } from '../../shared/socket-file.ts';
 import type { Apps } from '../apps/apps.ts';
@@ -13,6 +14,7 @@ import type { Approvals } from '../calls/approvals.ts';
 import type { Files } from '../files/types.ts';
 import type { Metering } from '../metering/metering.ts';
 import type { TaskObserver } from '../observed/index.ts';
+import type { Policy } from '../policy/policy.ts';
 import type { Exit, Sandbox } from '../sandbox/types.ts';
 import { inForceButUnlogged, isDiskTrouble } from '../state/disk-trouble.ts';
 import { uidsOf } from '../state/identity.ts';
@@ -32,6 +34,7 @@ export interface TaskParts extends Servers {
   journal: Journal;
   vault: Vault;
   secrets: TaskSecrets;
+  policy: Policy;
   apps: Apps;
   approvals: Approvals;
   views: TaskViews;
@@ -47,9 +50,13 @@ export interface Outcome {
   state: 'done' | 'failed' | 'undone';
   summary?: string;
   error?: string;
-  /** It broke a limit that protects the box: a `security` note says so, and its changes are undone. */
-  breach?: boolean;
+  /** It broke a limit that protects the box: this is the `data` of a `security` note, and its changes are undone. */
+  breach?: object;
+  /** The person who ended it, if one did. */
+  who?: Who;
 }
+
+const DISK_BREACH = { stopped: 'disk' };
 
 /** The longest delay that a timer takes. */
 const TIMER_MS = 2 ** 31 - 1;
@@ -203,7 +210,7 @@ export class Lifecycle {
   private outcomeOf({ code, cause, overDisk }: Exit, run: Run): Outcome {
     if (code === 0 && !overDisk) return { state: 'done' };
     const error = cause ?? this.withModelTrouble(causeOfFailure(code, run.lastErrors(this.task.scrubber)));
-    return { state: 'failed', error, breach: overDisk };
+    return { state: 'failed', error, breach: overDisk ? DISK_BREACH : undefined };
   }
 
   private saveOutput(run: Run): void {
@@ -243,13 +250,14 @@ export class Lifecycle {
     try {
       await this.killWorker();
       const exit = await this.run?.worker.exited;
-      if (exit?.overDisk && outcome.state === 'done') outcome = { state: 'failed', error: exit.cause, breach: true };
+      if (exit?.overDisk && outcome.state === 'done')
+        outcome = { state: 'failed', error: exit.cause, breach: DISK_BREACH };
       if (outcome.state === 'done') {
         if (task.spec.worker !== 'external') await sandbox.flush(task.id);
         await files.seal(views.forFiles(task.record));
       }
     } catch (error) {
-      outcome = { state: 'failed', error: [asked.error, messageOf(error)].filter(Boolean).join(' ') };
+      outcome = { ...asked, state: 'failed', error: [asked.error, messageOf(error)].filter(Boolean).join(' ') };
     }
     try {
       await this.finishRecord();
@@ -274,7 +282,7 @@ export class Lifecycle {
     }
   }
 
-  private endEvents({ state, summary, error, breach }: Outcome): NewEvent[] {
+  private endEvents({ state, summary, error, breach, who }: Outcome): NewEvent[] {
     const { task } = this;
     const { views, approvals } = this.parts;
     const end: EventFields['task.state'] = { state };
@@ -283,9 +291,10 @@ export class Lifecycle {
       end.summary = summary ?? views.summary(task.record);
       if (Object.keys(task.refused).length > 0) end.refused = task.refused;
     }
+    end.who = who;
     const events = approvals.closingEvents(task, state === 'undone' ? 'undo' : 'task ended');
     if (!breach) return [...events, ['task.state', end]];
-    const note: NewEvent = ['note', { track: 'security', data: { stopped: 'disk' }, text: end.error }];
+    const note: NewEvent = ['note', { track: 'security', data: breach, text: end.error }];
     return [...events, note, ['task.state', end], ['task.state', { state: 'undone' }]];
   }
 }

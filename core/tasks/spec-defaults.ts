@@ -1,22 +1,26 @@
 // The defaults that depend on what else a spec says. They are filled in before the schema adds the fixed ones.
 
 import { Refusal } from '../../shared/errors.ts';
+import { isObject } from '../../shared/objects.ts';
 import { isSpecField, type Spec } from '../../shared/spec.ts';
+import type { Caller } from '../people/caller.ts';
+import { withLauncherDefaults } from '../people/launchers.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { Journal } from '../state/journal.ts';
 import type { TaskViews } from '../state/views.ts';
 import type { TaskSecrets } from '../vault/task-secrets.ts';
 
 interface Parts {
   views: TaskViews;
   secrets: TaskSecrets;
+  policy: Policy;
+  journal: Journal;
 }
 
 type Fields = Record<string, unknown>;
 
 /** A follow-up changes these one member at a time. */
 const MERGED = ['env', 'quota', 'limits', 'record'] as const;
-
-const isObject = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 function earlierSpec(id: string, { views, secrets }: Parts): Spec {
   const record = views.record(id);
@@ -37,10 +41,21 @@ function following(given: Fields, earlier: Spec): Fields {
 }
 
 /** Takes a spec that is not validated yet, and leaves what is wrong with it to the schema. */
-export function withDependentDefaults(input: unknown, parts: Parts): unknown {
+export function withDependentDefaults(input: unknown, parts: Parts, caller?: Caller): unknown {
   if (!isObject(input)) return input;
   const given = { ...input };
   if (given.budgetCents !== undefined && given.modelBudgetCents === undefined)
     given.modelBudgetCents = given.budgetCents;
-  return typeof given.continues === 'string' ? following(given, earlierSpec(given.continues, parts)) : given;
+  const { continues } = given;
+  const isLauncher = caller !== undefined && !caller.has('admin');
+  if (isLauncher && typeof continues === 'string' && !caller.owns(parts.journal.state.tasks.get(continues))) {
+    throw new Refusal('forbidden', `${caller.name} has no task ${continues} to continue.`);
+  }
+  const spec = typeof continues === 'string' ? following(given, earlierSpec(continues, parts)) : given;
+  if (!isLauncher) return spec;
+  const limits = parts.policy.current.launchers;
+  // A default that is more than the policy allows is lowered. Only what the launcher asks for is refused.
+  if (input.modelBudgetCents === undefined && Number(given.modelBudgetCents) > limits.modelBudgetCents)
+    spec.modelBudgetCents = limits.modelBudgetCents;
+  return withLauncherDefaults(spec, limits, caller);
 }

@@ -1,8 +1,11 @@
 import { chmodSync, mkdirSync, rmSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { messageOf, Refusal } from '../../shared/errors.ts';
+import type { Launcher } from '../../shared/people.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
 import { isSpecField, type ParsedSpec, type Spec, specSchema, WORKERS } from '../../shared/spec.ts';
+import type { Caller } from '../people/caller.ts';
+import { admitLauncher } from '../people/launchers.ts';
 import { newTaskId, uidsOf } from '../state/identity.ts';
 import type { NewEvent } from '../state/journal.ts';
 import { hasEnded, LiveTask } from '../state/live-task.ts';
@@ -11,6 +14,12 @@ import { isOutOfRoom } from '../system/disk.ts';
 import { checkNoSecrets, completeSpec } from './admit.ts';
 import { Lifecycle, runningEvent, type TaskParts } from './lifecycle.ts';
 import type { Attachment } from './run.ts';
+
+/** Who a new task comes from: a person, or an app. */
+export interface Origin {
+  caller?: Caller;
+  app?: string;
+}
 
 const TASK_ID = /^t[a-z0-9]{10}$/;
 
@@ -21,6 +30,8 @@ export class Supervisor {
   private readonly parts: TaskParts;
   private readonly live: Map<string, LiveTask>;
   private readonly lifecycles = new Map<string, Lifecycle>();
+  /** The tasks that are being created and are not live yet, by id. */
+  private readonly admitting = new Map<string, Launcher | undefined>();
   private readonly uids = new Set<number>();
   /** More brokers starting at once than there are cores would only slow the tasks that are already running. */
   private readonly starting = new Semaphore(availableParallelism() + 1);
@@ -57,28 +68,37 @@ export class Supervisor {
   }
 
   /** Resolves once the task is on disk and its broker answers. */
-  async create(input: ParsedSpec, attachment?: Attachment): Promise<Lifecycle> {
+  async create(input: ParsedSpec, origin: Origin, attachment?: Attachment): Promise<Lifecycle> {
     const { journal, apps, vault, sandbox, settings, views, secrets } = this.parts;
     const spec = completeSpec(input, apps);
+    const launcher = await this.asLauncher(spec, origin);
     if (spec.uid !== undefined && spec.uid !== process.getuid?.() && process.getuid?.() !== 0) {
       throw new Refusal('bad_request', '"uid" names another user, which takes a core that runs as root.');
     }
     if (spec.worker !== 'external') await sandbox.check(spec);
     this.checkNotDraining();
     checkNoSecrets(spec, apps, vault.scrubber);
+    if (launcher) this.checkRoomFor(launcher);
     const id = newTaskId((id) => journal.state.tasks.has(id) || this.uids.has(uidsOf(id).task));
     this.makeFolder(id);
+    this.admitting.set(id, launcher);
     try {
       const missed = await secrets.admit(id, spec);
       // Both may have changed meanwhile.
       this.checkNotDraining();
       checkNoSecrets(spec, apps, vault.scrubber);
-      const events: NewEvent[] = [['task.created', { spec, user: `box-${id}` }], ...envNotes(missed)];
+      const who = origin.caller?.who('asked') ?? { trigger: spec.source };
+      const events: NewEvent[] = [
+        ['task.created', { spec, user: `box-${id}`, app: origin.app, launcher, who }],
+        ...envNotes(missed),
+      ];
       if (!journal.isPaused) events.push(runningEvent(journal.state, spec.workspace));
       await journal.write(id, ...events);
     } catch (error) {
       rmSync(settings.home.task(id), { recursive: true });
       throw error;
+    } finally {
+      this.admitting.delete(id);
     }
     const record = views.record(id);
     const lifecycle = this.adopt(record, secrets.realSpec(id, views.spec(record)), attachment);
@@ -124,6 +144,32 @@ export class Supervisor {
   async stopBrokers(): Promise<void> {
     await Promise.all(this.all().map(({ broker }) => broker?.stop()));
     await this.parts.pool.close();
+  }
+
+  /** Holds a launcher's spec to the policy. Undefined for an admin's or an app's. */
+  private async asLauncher(spec: Spec, { caller }: Origin): Promise<Launcher | undefined> {
+    const { settings, policy } = this.parts;
+    if (!caller || caller.has('admin')) return undefined;
+    if (!settings.isolated && spec.worker !== 'external') {
+      throw new Refusal(
+        'forbidden',
+        "Without isolation a task runs as the core's own user, so only an admin may start one.",
+      );
+    }
+    return admitLauncher(spec, policy.current.launchers, caller);
+  }
+
+  private checkRoomFor({ name }: Launcher): void {
+    const { liveTasks } = this.parts.policy.current.launchers;
+    const launchers = [
+      ...this.admitting.values(),
+      ...[...this.live.values()].map(({ record }) => record.live && record.launcher),
+    ];
+    if (launchers.filter((launcher) => launcher?.name === name).length < liveTasks) return;
+    throw new Refusal(
+      'forbidden',
+      `A launcher may have ${liveTasks} live tasks ("launchers.liveTasks" in policy.json). End one first.`,
+    );
   }
 
   private checkNotDraining(): void {

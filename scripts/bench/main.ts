@@ -13,6 +13,7 @@ const USUAL = [
   'streams',
   'confine',
   'observed',
+  'scrub',
   'clients',
 ];
 /** These need a server, a browser or gigabytes of disk. */

@@ -29,6 +29,18 @@ export const ADMIN_ANSWERS: Record<string, Answer> = {
   'POST /api/pause': { name: 'pause', json: shape.health, errors: WRITES },
   'POST /api/resume': { name: 'resume', json: shape.health, errors: WRITES },
   'POST /api/stop': { name: 'stop', json: shape.status },
+  'GET /api/me': { name: 'getMe', json: shape.me },
+  'GET /api/people': { name: 'listPeople', json: z.array(shape.person) },
+  'POST /api/people': { name: 'addPerson', json: shape.newPerson, errors: CHANGES },
+  'DELETE /api/people/{name}': { name: 'removePerson', json: shape.person, errors: WRITES },
+  'GET /api/policy': {
+    name: 'getPolicy',
+    json: z.object({
+      policy: z.record(text, z.unknown()),
+      problem: z.optional(text),
+      spentToday: z.record(text, z.number()),
+    }),
+  },
   'GET /metrics': { name: 'getMetrics', other: 'text/plain' },
   'POST /api/tasks': { name: 'createTask', json: task, errors: WRITES },
   'GET /api/tasks': { name: 'listTasks', json: z.array(task), errors: ['not_found'] },

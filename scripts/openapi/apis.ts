@@ -1,6 +1,8 @@
+import * as z from 'zod/mini';
 import { ROUTES } from '../../broker/routes/index.ts';
 import type { AllParts } from '../../core/api/parts.ts';
 import { adminRoutes } from '../../core/api/routes/index.ts';
+import { policySchema } from '../../core/policy/schema.ts';
 import { SETTINGS } from '../../core/system/settings.ts';
 import manifest from '../../package.json' with { type: 'json' };
 import type { ErrorCode } from '../../shared/errors.ts';
@@ -19,9 +21,8 @@ function head(title: string, description: string) {
 }
 
 function adminApi(): object {
-  const security = { anyone: [], metrics: [{ admin: [] }, { metrics: [] }] };
   const operations = adminRoutes(NO_BOX as AllParts).map(
-    ({ method, path, summary, access, body, query }): Operation => ({
+    ({ method, path, summary, role = 'admin', launchers, body, query }): Operation => ({
       method,
       path: path.replaceAll(/:(\w+)/g, '{$1}'),
       summary,
@@ -31,17 +32,28 @@ function adminApi(): object {
         ...when(body || query, 'bad_request'),
         ...when(body, 'too_large'),
         ...when(path.includes(':'), 'bad_request', 'not_found'),
-        ...when(access !== 'anyone', 'unauthorized'),
-        ...when(!access, 'forbidden'),
+        ...when(role !== 'anyone', 'unauthorized', 'forbidden'),
         'unavailable',
       ],
-      extra: access && { security: security[access] },
+      extra: {
+        ...(role === 'anyone' && { security: [] }),
+        ...(path === '/metrics' && { security: [{ admin: [] }, { metrics: [] }] }),
+        'x-role': role,
+        ...(launchers && { 'x-launchers': launchers }),
+      },
     }),
   );
   const { paths, schemas } = describe(operations, ADMIN_ANSWERS);
-  const token = (name: string) => ({ type: 'http', scheme: 'bearer', description: `BOX_HOME/${name}.token` });
+  const token = (name: string) => ({
+    type: 'http',
+    scheme: 'bearer',
+    description: name === 'admin' ? "A person's token, or BOX_HOME/admin.token" : `BOX_HOME/${name}.token`,
+  });
   return {
-    ...head('boxlog admin API', 'On TCP with a token, loopback included, or on BOX_HOME/api.sock with none.'),
+    ...head(
+      'boxlog admin API',
+      'On TCP with a token, loopback included, or on BOX_HOME/api.sock or people.sock with none. `x-role` is the role that a route needs.',
+    ),
     servers: [{ url: `http://${SETTINGS.listen.usual}:${SETTINGS.port.usual}` }],
     security: [{ admin: [] }],
     paths,
@@ -73,5 +85,13 @@ function brokerApi(): object {
   };
 }
 
-/** Each API's OpenAPI document, by the path at which it is committed. */
-export const DOCUMENTS = { 'docs/openapi-admin.json': adminApi, 'docs/openapi-broker.json': brokerApi };
+function policyFile(): object {
+  return { title: "boxlog's policy.json", ...z.toJSONSchema(policySchema, { io: 'input', target: 'draft-07' }) };
+}
+
+/** Each API's OpenAPI document, and the policy's JSON Schema, by the path at which it is committed. */
+export const DOCUMENTS = {
+  'docs/openapi-admin.json': adminApi,
+  'docs/openapi-broker.json': brokerApi,
+  'docs/policy.schema.json': policyFile,
+};

@@ -1,4 +1,5 @@
 // What the APIs answer with. Nothing validates an answer at run time, so the compiler holds each shape to its type.
+
 import * as z from 'zod/mini';
 import type { AppInfo, Health, Sample, Status, UsageReport } from '../../shared/admin.ts';
 import { type ErrorCode, STATUS } from '../../shared/errors.ts';
@@ -11,6 +12,7 @@ import {
   type Task,
   type Usage,
 } from '../../shared/events.ts';
+import { type Me, type Person, ROLES, type Who } from '../../shared/people.ts';
 import { costBody } from '../../shared/requests.ts';
 import { specSchema, WORKERS } from '../../shared/spec.ts';
 
@@ -40,6 +42,20 @@ export const refusal = named(
   z.object({ error: text, code }),
 );
 
+const who = z.optional(
+  named<Who>(
+    'Who',
+    'Who caused an event.',
+    z.partial(z.object({ asked: text, trigger: text, approver: text, by: text, via: text })),
+  ),
+);
+
+const personFields = { name: text, roles: z.array(z.enum(ROLES)), uid: z.optional(whole), expiresAt: z.optional(time) };
+
+export const person = named<Person>('Person', 'Someone whom an admin gave roles.', z.object(personFields));
+export const newPerson = z.object({ ...personFields, token: text });
+export const me = named<Me>('Me', 'The caller of this request.', z.object({ ...personFields, ownOnly: z.boolean() }));
+
 export const usage = named<Usage>(
   'Usage',
   "A live task's quota. The count starts again when the core restarts.",
@@ -54,6 +70,7 @@ export const task = named<Task>(
     state,
     user: text,
     base: maybeText,
+    who,
     layers: z.array(text),
     costCents: z.number(),
     createdAt: time,
@@ -81,6 +98,9 @@ export const approval = named<Approval>(
     state: z.enum(['pending', 'approved', 'denied']),
     from: z.enum(['task', 'box', 'tool']),
     call: z.optional(z.object({ key: text, tool: text, input: z.unknown(), digest: text })),
+    spentCents: z.optional(z.number()),
+    nowSpentCents: z.optional(z.number()),
+    raises: z.optional(z.object({ limit: text, day: text })),
     by: maybeText,
   }),
 );
@@ -94,13 +114,21 @@ export const change = named<Change>(
 const ofCall = { key: text, reported: flag, cents: z.optional(z.number()), digest: maybeText };
 
 const FIELDS = {
-  'task.created': z.object({ spec, user: text, base: maybeText }),
+  'task.created': z.object({
+    spec,
+    user: text,
+    base: maybeText,
+    app: maybeText,
+    launcher: z.optional(z.object({ name: text, uid: z.optional(whole), privateHosts: z.array(text) })),
+    who,
+  }),
   'task.state': z.object({
     state,
     layers: z.optional(z.array(text)),
     error: maybeText,
     summary: maybeText,
     refused: z.optional(refused),
+    who,
   }),
   'task.step': z.object({ text, data: z.optional(z.unknown()), key: maybeText }),
   'tool.call': z.object({ ...ofCall, tool: text, input: z.unknown() }),
@@ -112,8 +140,8 @@ const FIELDS = {
     tool: maybeText,
   }),
   'approval.asked': z.object({ approval }),
-  'approval.answered': z.object({ id: text, approved: z.boolean(), by: text }),
-  cost: z.extend(costBody, { metered: flag, estimated: flag, reported: flag }),
+  'approval.answered': z.object({ id: text, approved: z.boolean(), by: text, who }),
+  cost: z.extend(costBody, { metered: flag, estimated: flag, reported: flag, tool: maybeText, upstream: maybeText }),
   'model.call': z.object({
     key: text,
     upstream: text,
@@ -146,7 +174,7 @@ const FIELDS = {
   'net.traffic': z.object({ host: text, connections: whole, sentBytes: whole, receivedBytes: whole }),
   'net.blocked': z.object({ host: text, count: z.optional(whole) }),
   keep: z.object({ result: keepResult, changes: z.optional(z.array(change)), conflicts: z.optional(z.array(text)) }),
-  note: z.object({ track: text, data: z.unknown(), text: maybeText, log: maybeText }),
+  note: z.object({ track: text, data: z.unknown(), text: maybeText, log: maybeText, who }),
 } satisfies { [T in EventType]: z.ZodMiniType<EventFields[T]> };
 
 const envelope = { seq: whole, at: time, task: maybeText, prev: maybeText };

@@ -3,6 +3,7 @@ import type { Approval } from '../../../shared/events.ts';
 import { NO_SECRETS } from '../../../shared/fields.ts';
 import { JsonWriter } from '../../../shared/json/write.ts';
 import type { Parts } from '../parts.ts';
+import { NAME_CHARS } from '../rights.ts';
 import { Json, type Route, route, sendArray } from '../route.ts';
 
 const exact = new JsonWriter(NO_SECRETS);
@@ -20,18 +21,25 @@ export function approvalRoutes({ journal, approvals }: Parts<'journal' | 'approv
       path: '/api/approvals',
       summary: 'List approvals, oldest first.',
       query: z.object({ state: z.optional(z.enum(['pending', 'approved', 'denied'])) }),
-      handle({ query: { state }, response }) {
-        const matches = [...journal.state.approvals].filter(([id]) => !state || approvals.stateOf(id) === state);
+      role: 'viewer',
+      launchers: 'narrowed',
+      handle({ query: { state }, caller, response }) {
+        const matches = [...journal.state.approvals].filter(
+          ([id, { task }]) =>
+            (!state || approvals.stateOf(id) === state) && caller.maySee(journal.state.tasks.get(task)),
+        );
         return sendArray(response, matches, ([id]) => approvalJson(approvals.view(id)));
       },
     }),
     route({
       method: 'post',
       path: '/api/approvals/:id',
-      summary: 'Answer an approval. Only the first answer counts; a later one gets the approval as it stands.',
-      body: z.object({ approved: z.boolean(), by: z._default(z.string().check(z.maxLength(200)), 'admin') }),
-      async handle({ id, body }) {
-        await approvals.answer(id, body.approved, body.by);
+      summary:
+        "Answer an approval. Only the first answer counts; a later one gets the approval as it stands. Only an admin's `by` counts.",
+      body: z.object({ approved: z.boolean(), by: z.optional(z.string().check(z.maxLength(NAME_CHARS))) }),
+      role: 'approver',
+      async handle({ id, body, caller }) {
+        await approvals.answer(id, body.approved, caller.signingAs(body.by).who('approver'));
         return new Json(approvalJson(approvals.view(id)));
       },
     }),

@@ -3,6 +3,7 @@ import type { Route } from '../route.ts';
 import { approvalRoutes } from './approvals.ts';
 import { fileRoutes } from './files.ts';
 import { logRoutes } from './log.ts';
+import { peopleRoutes } from './people.ts';
 import { reviewRoutes } from './review.ts';
 import { setupRoutes } from './setup.ts';
 import { signInRoutes } from './sign-in.ts';
@@ -19,5 +20,6 @@ export function adminRoutes(box: AllParts): Route[] {
     approvalRoutes,
     setupRoutes,
     signInRoutes,
+    peopleRoutes,
   ].flatMap((routes) => routes(box));
 }

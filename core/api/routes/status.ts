@@ -1,5 +1,7 @@
 import * as z from 'zod/mini';
 import type { Health, Sample, Status } from '../../../shared/admin.ts';
+import type { Role } from '../../../shared/people.ts';
+import type { Caller } from '../../people/caller.ts';
 import { diskSpace } from '../../system/space.ts';
 import { countTasks, createMetrics, type MetricsParts } from '../metrics.ts';
 import type { Parts } from '../parts.ts';
@@ -54,35 +56,65 @@ export function statusRoutes(
     };
   };
 
-  const killSwitch = (name: 'pause' | 'resume', summary: string): Route =>
-    route({ method: 'post', path: `/api/${name}`, summary, handle: () => controls[name]().then(health) });
+  /** What is left for a launcher: nothing of anyone else's tasks, or of how the box is set up. */
+  const statusOfOwn = (caller: Caller): Status => {
+    const tasks: Status['tasks'] = {};
+    for (const task of journal.state.tasks.values())
+      if (caller.owns(task)) tasks[task.state] = (tasks[task.state] ?? 0) + 1;
+    return {
+      ...status(),
+      tasks,
+      refused: {},
+      secretsScrubbed: 0,
+      readers: [],
+      vaultProblem: undefined,
+      policyProblem: undefined,
+    };
+  };
+
+  const killSwitch = (name: 'pause' | 'resume', role: Role, summary: string): Route =>
+    route({
+      method: 'post',
+      path: `/api/${name}`,
+      summary,
+      role,
+      handle: ({ caller }) => controls[name](caller.who('by')).then(health),
+    });
 
   return [
     route({
       method: 'get',
       path: '/api/health',
       summary: 'Whether the box is well.',
-      access: 'anyone',
+      role: 'anyone',
       handle: health,
     }),
     route({
       method: 'get',
       path: '/api/status',
       summary: "The log's head, the chain, the disk and the readers.",
-      handle: status,
+      role: 'viewer',
+      launchers: 'narrowed',
+      handle: ({ caller }) => (caller.ownOnly ? statusOfOwn(caller) : status()),
     }),
     route({
       method: 'get',
       path: '/api/history',
       summary: 'Running totals every 2 seconds for the last 30 minutes, since the core started.',
+      role: 'viewer',
       handle: () => history,
     }),
-    killSwitch('pause', 'Freeze workers, start no task, and refuse new steps, calls and questions with 503.'),
-    killSwitch('resume', 'Turn the kill switch off.'),
+    killSwitch(
+      'pause',
+      'approver',
+      'Freeze workers, start no task, and refuse new steps, calls and questions with 503.',
+    ),
+    killSwitch('resume', 'admin', 'Turn the kill switch off.'),
     route({
       method: 'post',
       path: '/api/stop',
       summary: 'Stop the core, at once or when its live tasks have ended.',
+      role: 'admin',
       body: z.object({ drain: z._default(z.boolean(), false) }),
       handle({ body, response }) {
         response.on('close', () => box.stop(body.drain));
@@ -93,7 +125,8 @@ export function statusRoutes(
       method: 'get',
       path: '/metrics',
       summary: 'Prometheus metrics.',
-      access: 'metrics',
+      role: 'viewer',
+      scraped: true,
       async handle({ response }) {
         response.setHeader('content-type', metrics.contentType).end(await metrics.metrics());
       },

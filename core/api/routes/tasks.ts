@@ -1,8 +1,10 @@
 import * as z from 'zod/mini';
 import type { UsageReport } from '../../../shared/admin.ts';
+import { Refusal } from '../../../shared/errors.ts';
 import { type Approval, TASK_STATES, type Task } from '../../../shared/events.ts';
 import { numeric } from '../../../shared/requests.ts';
 import { specSchema } from '../../../shared/spec.ts';
+import type { Caller } from '../../people/caller.ts';
 import type { TaskRecord } from '../../state/reducer.ts';
 import { measureTask } from '../../state/usage.ts';
 import { withDependentDefaults } from '../../tasks/spec-defaults.ts';
@@ -35,7 +37,7 @@ function brief(task: Task): Task {
 }
 
 export function taskRoutes(
-  box: Parts<'journal' | 'views' | 'secrets' | 'supervisor' | 'controls' | 'approvals' | 'live'>,
+  box: Parts<'journal' | 'views' | 'secrets' | 'policy' | 'supervisor' | 'controls' | 'approvals' | 'live'>,
 ): Route[] {
   const { journal, views, supervisor, controls, approvals } = box;
   const { stored } = journal;
@@ -43,10 +45,11 @@ export function taskRoutes(
 
   const action = taskActions(views);
 
-  function select({ state, prefix = '', before, last }: z.output<typeof listQuery>): TaskRecord[] {
+  function select({ state, prefix = '', before, last }: z.output<typeof listQuery>, caller: Caller): TaskRecord[] {
     const end = before === undefined ? Number.POSITIVE_INFINITY : views.record(before).createdLine;
     const matches = (record: TaskRecord): boolean =>
       record.createdLine < end &&
+      caller.maySee(record) &&
       record.id.startsWith(prefix) &&
       [undefined, record.state, record.live ? 'live' : 'ended'].includes(state);
     const records = [...journal.state.tasks.values()].filter(matches);
@@ -67,18 +70,21 @@ export function taskRoutes(
       method: 'post',
       path: '/api/tasks',
       summary: 'Create a task. Answers with the task once its broker listens.',
+      role: 'launcher',
       body: specSchema,
-      complete: (spec) => withDependentDefaults(spec, box),
-      handle: async ({ body }) => views.view((await supervisor.create(body)).task.record),
+      complete: (spec, caller) => withDependentDefaults(spec, box, caller),
+      handle: async ({ body, caller }) => views.view((await supervisor.create(body, { caller })).task.record),
     }),
     route({
       method: 'get',
       path: '/api/tasks',
       summary:
         'List tasks, oldest first. `before` (a task id) and `last` (a count) page backwards. `prefix` is the start of an id. `brief` cuts long texts.',
+      role: 'viewer',
+      launchers: 'narrowed',
       query: listQuery,
-      handle: ({ query, response }) =>
-        sendArray(response, select(query), (record) =>
+      handle: ({ query, caller, response }) =>
+        sendArray(response, select(query, caller), (record) =>
           JSON.stringify(query.brief === 'true' ? brief(views.view(record)) : views.view(record)),
         ),
     }),
@@ -86,6 +92,8 @@ export function taskRoutes(
       method: 'get',
       path: '/api/tasks/:id',
       summary: 'A task with its approvals and all its events. With `last`, only that many of its latest events.',
+      role: 'viewer',
+      launchers: 'ownTask',
       query: z.object({ last: wholeNumber }),
       async handle({ id, query, response }) {
         const [task, end, eventCount] = [JSON.stringify(view(id)), stored.lines, stored.countOf(id)];
@@ -98,20 +106,28 @@ export function taskRoutes(
     action(
       'finish',
       'End a task as done or failed, stopping its worker and broker.',
-      (id, { ok, summary, error }) =>
-        supervisor.get(id).endOnRequest({ state: ok ? 'done' : 'failed', summary, error }),
+      (id, { ok, summary, error }, caller) => {
+        const lifecycle = supervisor.get(id);
+        if (ok && !caller.has('admin') && lifecycle.task.spec.worker !== 'external') {
+          throw new Refusal('forbidden', 'A launcher may cancel a task, and only its own worker can make it done.');
+        }
+        return lifecycle.endOnRequest({ state: ok ? 'done' : 'failed', summary, error, who: caller.who('by') });
+      },
       z.object({ ok: z.boolean(), summary: z.optional(z.string()), error: z.optional(z.string()) }),
     ),
     action(
       'quota',
       "Set a live task's total. It lasts across restarts.",
-      (id, { totalBytes }) => controls.setTotal(id, totalBytes),
+      (id, { totalBytes }, caller) => controls.setTotal(id, totalBytes, caller.who('by')),
       z.object({ totalBytes: numeric(z.int().check(z.minimum(1))) }),
+      { role: 'admin' },
     ),
     route({
       method: 'get',
       path: '/api/tasks/:id/usage',
       summary: "A task's bytes by event type and tool, its largest events and its refusals.",
+      role: 'viewer',
+      launchers: 'ownTask',
       async handle({ id }): Promise<UsageReport> {
         const record = views.record(id);
         const measured = await measureTask(stored, id);
@@ -123,6 +139,8 @@ export function taskRoutes(
       method: 'get',
       path: '/api/tasks/:id/output',
       summary: "The last 64 KiB that a task's worker printed, scrubbed.",
+      role: 'viewer',
+      launchers: 'ownTask',
       handle: ({ id }) => ({ output: controls.output(id) }),
     }),
   ];

@@ -6,6 +6,7 @@ import * as decide from './commands/decide.ts';
 import * as files from './commands/files.ts';
 import * as integrity from './commands/integrity.ts';
 import * as log from './commands/log.ts';
+import * as people from './commands/people.ts';
 import * as quota from './commands/quota.ts';
 import * as run from './commands/run.ts';
 import * as search from './commands/search.ts';
@@ -31,7 +32,7 @@ const GROUPS = {
   Run: [run, serve],
   Read: [tasks, log, search, quota, integrity],
   Decide: [decide, files],
-  'Set up': [setup],
+  'Set up': [setup, people],
 };
 for (const [heading, modules] of Object.entries(GROUPS)) {
   program.commandsGroup(`${heading}:`);

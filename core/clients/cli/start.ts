@@ -2,7 +2,7 @@ import { closeSync, fstatSync, openSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../../../shared/errors.ts';
 import type { Settings } from '../../system/settings.ts';
-import { Admin } from '../admin.ts';
+import { Admin, NoCore } from '../admin.ts';
 import { spawnCore } from '../spawn-core.ts';
 import { warn } from './output.ts';
 
@@ -14,6 +14,7 @@ export async function connectOrStart(settings: Settings): Promise<Admin> {
   const { home } = settings;
   const admin = new Admin(home);
   if (await admin.isUp()) return admin;
+  if (admin.url) throw new NoCore(home, admin.url);
   const { checkCanServe, makeHome } = await import('../../boot/home.ts');
   checkCanServe(settings);
   makeHome(home);

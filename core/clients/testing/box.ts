@@ -55,7 +55,15 @@ export class TestBox {
     const flags = { home: this.home, apps: [...apps, env.BOX_APPS ?? ''].join(','), isolation: isolated };
     this.settings = readSettings(flags, { BOX_PORT: '0', ...env });
     // A test runner's NODE_OPTIONS, such as a loader or a debugger, are not meant for the core.
-    this.env = { ...process.env, NODE_OPTIONS: undefined, ...env, ...settingsAsEnv(this.settings) };
+    this.env = {
+      ...process.env,
+      NODE_OPTIONS: undefined,
+      BOX_URL: undefined,
+      BOX_TOKEN: undefined,
+      SUDO_USER: undefined,
+      ...env,
+      ...settingsAsEnv(this.settings),
+    };
     for (const [name, value] of Object.entries(vault)) editVaultFile(this.settings.vaultFile, name, value);
   }
 

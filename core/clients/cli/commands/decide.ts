@@ -6,7 +6,7 @@ import { adminOf, dataCommand, type JsonOption, taskPath } from '../options.ts';
 import { parseExact, print, printFields, printJson, report, writeExact } from '../output.ts';
 
 const ASKED_BY = {
-  box: 'the box, because this call would pass the budget',
+  box: 'the box, because of a budget or the policy',
   tool: 'the tool, while it runs',
   task: 'the task, in its own words: nothing below is checked by the box',
 };
@@ -60,8 +60,7 @@ async function answer(
   // same command run twice could answer a second question, whose key the task chose to look like the first.
   const known = id.includes('%') ? await admin.get<Approval[]>('/api/approvals') : [];
   const exact = known.find((approval) => shellWord(approval.id) === id)?.id ?? id;
-  const by = options.by ?? process.env.SUDO_USER ?? process.env.USER;
-  const json = await admin.text(`/api/approvals/${encodeURIComponent(exact)}`, 'POST', { approved, by });
+  const json = await admin.text(`/api/approvals/${encodeURIComponent(exact)}`, 'POST', { approved, by: options.by });
   const approval = parseExact<Approval>(json);
   if (options.json) printJson(json);
   else printFields(approvalFields(approval));
@@ -76,7 +75,7 @@ export function register(program: Command): void {
 
   for (const verb of ['approve', 'deny']) {
     dataCommand(program, `${verb} <id>`, `${verb} one call or question`)
-      .option('--by <name>', 'who answered, for the log (default: your user name)')
+      .option('--by <name>', 'for an admin: the name to put on record (default: your own)')
       .action((id: string, options: JsonOption, command: Command) => answer(id, verb === 'approve', options, command));
   }
 

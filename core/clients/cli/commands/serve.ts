@@ -50,14 +50,14 @@ export function register(program: Command): void {
     .action(async ({ drain = false, ...options }: JsonOption & { drain?: boolean }, command: Command) => {
       const admin = adminOf(command);
       const status = await admin.post<Status>('/api/stop', { drain }).catch((error) => {
-        if (error instanceof NoCore) return undefined;
+        if (error instanceof NoCore && !admin.url) return undefined;
         throw error;
       });
       if (!status) return report(options, { stopped: false }, () => print(`No core is running on ${admin.home.root}.`));
       const { queued = 0, running = 0, waiting = 0 } = status.tasks;
       if (drain && !options.json && queued + running + waiting > 0)
         print(`Waiting for ${queued + running + waiting} live tasks to end.`);
-      while (isRunning(status.pid)) await sleep(20);
+      while (admin.url ? await admin.isUp() : isRunning(status.pid)) await sleep(20);
       report(options, { stopped: true }, () => print('The core has stopped.'));
     });
 

@@ -16,7 +16,7 @@ const SETTLE_MS = 700;
 const FOLDED_CHARS = 500;
 
 const ASKED_BY = {
-  box: 'The box asks, because this call would pass the budget',
+  box: 'The box asks, because of a budget or the policy',
   tool: 'The tool asks, while it runs',
   task: 'The task asks, in its own words: nothing below is checked by the box',
 };
@@ -32,7 +32,7 @@ function ApprovalCard({ approval, place, title }: { approval: Approval; place: n
   }, [place, isUnfolded]);
 
   const answer = async (approved: boolean): Promise<void> => {
-    const { state } = await post<Approval>(`approvals/${encodeURIComponent(id)}`, { approved, by: 'portal' });
+    const { state } = await post<Approval>(`approvals/${encodeURIComponent(id)}`, { approved });
     if (state === (approved ? 'approved' : 'denied')) announce('good', approved ? 'Approved.' : 'Denied.');
     else announce('warn', `It was already ${state}; the first answer stands.`);
   };

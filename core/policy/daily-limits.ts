@@ -1,0 +1,84 @@
+import { type Account, dayOf } from '../state/daily.ts';
+import type { Journal } from '../state/journal.ts';
+import { addCents } from '../state/ledger.ts';
+import type { Policy } from './policy.ts';
+
+interface Parts {
+  journal: Journal;
+  policy: Policy;
+  /** The tools of the app with this name. */
+  toolsOf(app: string): string[];
+}
+
+/** How one daily limit stands. */
+export interface DailyStanding {
+  name: string;
+  day: string;
+  /** The policy's, with what people have added for the day. */
+  limitCents: number;
+  spentCents: number;
+  /** With what the calls under way, of any task, may yet cost. */
+  committedCents: number;
+}
+
+/** The policy's `dailyCents`. A name stands for the app, the upstream and the person that have it. */
+export class DailyLimits {
+  /** Called when a hold is released. */
+  readonly listeners = new Set<() => void>();
+  private readonly parts: Parts;
+  private readonly holds = new Set<{ accounts: Account[]; cents: number }>();
+
+  constructor(parts: Parts) {
+    this.parts = parts;
+  }
+
+  /** The limits that money spent under these accounts counts toward. */
+  over(accounts: Account[]): DailyStanding[] {
+    const applies = (name: string): boolean => this.accountsOf(name).some((account) => accounts.includes(account));
+    return Object.keys(this.parts.policy.current.dailyCents)
+      .filter(applies)
+      .map((name) => this.standing(name));
+  }
+
+  /** Sets money aside. Call what it returns once the real cost is in the log. */
+  hold(accounts: Account[], cents: number): () => void {
+    const hold = { accounts, cents };
+    this.holds.add(hold);
+    return () => {
+      this.holds.delete(hold);
+      for (const listener of this.listeners) listener();
+    };
+  }
+
+  spentToday(): Record<string, number> {
+    return Object.fromEntries(
+      Object.keys(this.parts.policy.current.dailyCents).map((name) => [name, this.standing(name).spentCents]),
+    );
+  }
+
+  private accountsOf(name: string): Account[] {
+    return [`person ${name}`, `upstream ${name}`, ...this.parts.toolsOf(name).map((tool): Account => `tool ${tool}`)];
+  }
+
+  private standing(name: string): DailyStanding {
+    const { journal, policy } = this.parts;
+    const day = dayOf(new Date().toISOString());
+    const total = (account: Account): number => journal.state.daily.get(day)?.get(account) ?? 0;
+    const accounts = this.accountsOf(name);
+    const spentCents = accounts.map(total).reduce(addCents, 0);
+    const held = [...this.holds].filter((hold) => hold.accounts.some((account) => accounts.includes(account)));
+    const limitCents = addCents(policy.current.dailyCents[name] ?? 0, total(`raised ${name}`));
+    return {
+      name,
+      day,
+      limitCents,
+      spentCents,
+      committedCents: held.reduce((sum, { cents }) => addCents(sum, cents), spentCents),
+    };
+  }
+}
+
+/** The accounts that a task's spending through a tool or an upstream goes to. */
+export function accountsFor({ person }: { person: string | undefined }, through: Account): Account[] {
+  return person === undefined ? [through] : [through, `person ${person}`];
+}

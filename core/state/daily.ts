@@ -1,0 +1,20 @@
+// The reducer's part for daily limits: what was spent on each of the latest UTC days, over all tasks.
+import { addCents } from './ledger.ts';
+
+/** A clock that is put back past midnight must still find that day's totals. */
+const KEPT_DAYS = 3;
+
+/** What spending is counted under. `raised` is what people have added to the limit of that name. */
+export type Account = `${'tool' | 'upstream' | 'person' | 'raised'} ${string}`;
+
+/** By day, as `2027-01-02`. */
+export type DailyTotals = Map<string, Map<Account, number>>;
+
+export const dayOf = (at: string): string => at.slice(0, 10);
+
+export function addToDay(totals: DailyTotals, day: string, account: Account, cents: number): void {
+  const ofDay = totals.get(day) ?? new Map<Account, number>();
+  totals.set(day, ofDay.set(account, addCents(ofDay.get(account) ?? 0, cents)));
+  // In the order in which they were first met, so a clock that once ran ahead does not push out the present.
+  if (totals.size > KEPT_DAYS) totals.delete(totals.keys().next().value as string);
+}
