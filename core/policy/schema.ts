@@ -42,8 +42,10 @@ function isHost(text: string): boolean {
 }
 
 /** Editors show these words, from the JSON Schema. */
-const about = <T extends z.ZodMiniType>(description: string, schema: T): T =>
-  schema.register(z.globalRegistry, { description } as never);
+function about<T extends z.ZodMiniType>(description: string, schema: T): T {
+  z.globalRegistry.add(schema as z.ZodMiniType, { description });
+  return schema;
+}
 
 const launchers = z.strictObject({
   liveTasks: about('How many live tasks each launcher may have.', z._default(z.int().check(z.minimum(0)), LIVE_TASKS)),

@@ -85,13 +85,8 @@ function brokerApi(): object {
   };
 }
 
-function policyFile(): object {
-  return { title: "boxlog's policy.json", ...z.toJSONSchema(policySchema, { io: 'input', target: 'draft-07' }) };
-}
-
-/** Each API's OpenAPI document, and the policy's JSON Schema, by the path at which it is committed. */
+/** Each API's OpenAPI document, by the path at which it is committed. */
 export const DOCUMENTS = {
   'docs/openapi-admin.json': adminApi,
-  'docs/openapi-broker.json': brokerApi,
-  'docs/policy.schema.json': policyFile,
+  'docs/openapi-broker.json': brokerApi
 };

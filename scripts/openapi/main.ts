@@ -1,7 +1,10 @@
 // `npm run openapi`: writes the OpenAPI documents again, after a change to a route or a schema.
+import { POLICY_SCHEMA_PATH, policyFile } from './policy-file.ts';
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { DOCUMENTS } from './apis.ts';
 
-for (const [path, make] of Object.entries(DOCUMENTS)) writeFileSync(path, JSON.stringify(make()));
-execFileSync('node_modules/.bin/biome', ['format', '--write', ...Object.keys(DOCUMENTS)], { stdio: 'inherit' });
+const FILES = { ...DOCUMENTS, [POLICY_SCHEMA_PATH]: policyFile };
+
+for (const [path, make] of Object.entries(FILES)) writeFileSync(path, JSON.stringify(make()));
+execFileSync('node_modules/.bin/biome', ['format', '--write', ...Object.keys(FILES)], { stdio: 'inherit' });

@@ -1,0 +1,77 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Ajv } from 'ajv';
+import { expect } from 'chai';
+import { POLICY_SCHEMA_PATH, policyFile } from '../../../scripts/openapi/policy-file.ts';
+import { folders, ok, sharedBox } from '../../support.ts';
+import { approvalsOf, call, runs, shopOptions, shopper } from '../calls/shop.ts';
+import { expectFailure, printedJson } from '../clients/cli/child.ts';
+import { addPerson, onTcp, setPolicy } from '../people/rig.ts';
+
+describe("the policy's rules for calls", () => {
+  const options = shopOptions();
+  const box = sharedBox(() => onTcp(options(5)));
+  const folder = folders();
+  let keys = 0;
+  const pay = async (task, cents, more = {}) => {
+    const answer = await call(task, 'pay', { cents, ...more }, `k${keys++}`);
+    return answer.pending ? 'asks' : answer.ok;
+  };
+
+  it('ask above an amount, whatever the budget, in words that stay true', async () => {
+    await setPolicy(box, { alwaysAskCents: 50 });
+    const task = await shopper(box, { budgetCents: 100_000 });
+    expect([await pay(task, 50), await pay(task, 51)]).to.eql([true, 'asks']);
+    ok(await task.post('/cost', { cents: 40_000, what: 'more' }));
+    const [approval] = await approvalsOf(box, task);
+    expect(approval).to.include({ spentCents: 50, nowSpentCents: 40_050 });
+    expect(approval.question).to.equal(
+      'Allow pay to spend $0.51? The policy asks above $0.50. When asked, the task had spent $0.50 of its $1000.00. It has now spent $400.50 in all.',
+    );
+  });
+
+  it("hold an app to its day's limit over tasks, calls at once and restarts", async () => {
+    await setPolicy(box, { dailyCents: { shop: 150 } });
+    const tasks = await Promise.all([1, 2, 3].map(() => shopper(box)));
+    expect((await Promise.all(tasks.map((task) => pay(task, 40)))).sort()).to.eql(['asks', true, true]);
+    await box.restart();
+    expect([await pay(tasks[0], 21), await pay(tasks[0], 20)]).to.eql(['asks', true]);
+    expect(ok(await box.api('GET', '/api/policy')).spentToday).to.eql({ shop: 150 });
+  });
+
+  it("hold a person to theirs, with their tasks' own costs", async () => {
+    await setPolicy(box, { dailyCents: { ann: 30 } });
+    const ann = await addPerson(box, 'ann', ['admin']);
+    const { id } = ok(await ann('POST', '/api/tasks', { title: 't', tools: ['pay'] }));
+    const other = await shopper(box);
+    const hers = Object.assign(Object.create(other), { id, socket: other.socket.replace(other.id, id) });
+    ok(await hers.post('/cost', { cents: 25, what: 'own' }));
+    expect([await pay(hers, 6), await pay(hers, 5), await pay(other, 50)]).to.eql(['asks', true, true]);
+  });
+
+  it('ask before every call of a shadowed tool, and refuse a denied one with a note', async () => {
+    await setPolicy(box, { shadow: ['ec?o'], deny: ['safe*'] });
+    const task = await shopper(box);
+    expect(await call(task, 'echo', 1, 'a')).to.include({ pending: true });
+    const [{ id }] = await approvalsOf(box, task);
+    expect(id).to.match(new RegExp(`^${task.id}\\.shadow\\.echo:[0-9a-f]{16}$`));
+    await box.approve(id);
+    expect(await call(task, 'echo', 1, 'a')).to.eql({ ok: true, output: 1 });
+    expect(await call(task, 'echo', 1, 'b')).to.include({ pending: true });
+    expect(await call(task, 'safePay', { cents: 1 }, 'c')).to.eql({ ok: false, error: "The box's policy denies the tool safePay." });
+    expect((await task.events('note')).map(({ track, data }) => [track, data])).to.eql([['permissions', { denied: 'safePay', key: 'c' }]]);
+    expect(runs(box, task)).to.eql([]);
+  });
+
+  it('are shown and checked by boxlog policy, and described for editors', async () => {
+    expect((await printedJson(box, 'policy')).policy).to.deep.include({ deny: ['safe*'], decoys: false });
+    const file = join(folder(), 'policy.json');
+    await expectFailure(box, ['policy', file], /no such file/);
+    writeFileSync(file, '\ufeff{\r\n"launchers": {"hosts": ["https://a.test"]}}');
+    await expectFailure(box, ['policy', file], /"launchers.hosts.0" must be/);
+    const schema = JSON.parse(readFileSync(POLICY_SCHEMA_PATH, 'utf8'));
+    expect(schema, 'run: npm run openapi').to.eql(JSON.parse(JSON.stringify(policyFile())));
+    const fits = new Ajv({ strict: false }).compile(schema);
+    expect([{ launchers: { liveTasks: 3 }, shadow: ['a'] }, { shadows: [] }].map((policy) => fits(policy))).to.eql([true, false]);
+  });
+});
