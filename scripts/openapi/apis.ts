@@ -1,8 +1,6 @@
-import * as z from 'zod/mini';
 import { ROUTES } from '../../broker/routes/index.ts';
 import type { AllParts } from '../../core/api/parts.ts';
 import { adminRoutes } from '../../core/api/routes/index.ts';
-import { policySchema } from '../../core/policy/schema.ts';
 import { SETTINGS } from '../../core/system/settings.ts';
 import manifest from '../../package.json' with { type: 'json' };
 import type { ErrorCode } from '../../shared/errors.ts';
@@ -88,5 +86,5 @@ function brokerApi(): object {
 /** Each API's OpenAPI document, by the path at which it is committed. */
 export const DOCUMENTS = {
   'docs/openapi-admin.json': adminApi,
-  'docs/openapi-broker.json': brokerApi
+  'docs/openapi-broker.json': brokerApi,
 };

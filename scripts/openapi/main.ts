@@ -1,8 +1,9 @@
 // `npm run openapi`: writes the OpenAPI documents again, after a change to a route or a schema.
-import { POLICY_SCHEMA_PATH, policyFile } from './policy-file.ts';
+
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { DOCUMENTS } from './apis.ts';
+import { POLICY_SCHEMA_PATH, policyFile } from './policy-file.ts';
 
 const FILES = { ...DOCUMENTS, [POLICY_SCHEMA_PATH]: policyFile };
 

@@ -7,4 +7,3 @@ export const POLICY_SCHEMA_PATH = 'docs/policy.schema.json';
 export function policyFile(): object {
   return { title: "boxlog's policy.json", ...z.toJSONSchema(policySchema, { io: 'input', target: 'draft-07' }) };
 }
-

@@ -64,7 +64,15 @@ describe('a launcher', () => {
     ok(await other.post('/ask', { key: 'k', question: 'not-for-ann' }));
     ok(await box.api('POST', '/api/notes', { track: 'mine', data: 'not-for-ann' }));
     const { id } = ok(await start({ command: undefined }));
-    for (const path of ['/api/tasks', '/api/log', '/api/log?q=not-for', '/api/cost?by=task', '/api/approvals', '/api/status', '/metrics']) {
+    for (const path of [
+      '/api/tasks',
+      '/api/log',
+      '/api/log?q=not-for',
+      '/api/cost?by=task',
+      '/api/approvals',
+      '/api/status',
+      '/metrics',
+    ]) {
       const reply = await ann('GET', path);
       expect(reply.status, path).to.equal(200);
       expect(reply.text, path).not.to.match(new RegExp(`not-for-ann|${other.id}`));
@@ -82,14 +90,23 @@ describe('a launcher', () => {
   });
 
   it('gets what the policy allows, with defaults lowered to fit', async () => {
-    const launchers = { liveTasks: 2, budgetCents: 5, timeoutSeconds: 60, limits: { processes: 9 }, tools: ['example.*'], hosts: ['*.a.test', 'localhost:9'] };
+    const launchers = {
+      liveTasks: 2,
+      budgetCents: 5,
+      timeoutSeconds: 60,
+      limits: { processes: 9 },
+      tools: ['example.*'],
+      hosts: ['*.a.test', 'localhost:9'],
+    };
     await setPolicy(box, { launchers });
     const bob = await addPerson(box, 'bob', ['launcher']);
     const launch = (spec) => bob('POST', '/api/tasks', { title: 't', ...spec });
     expectRefusal(await launch({ command: ['true'], hosts: ['b.test'] }), 403, /"hosts"/);
     expectRefusal(await launch({ command: ['true'], folder: folderOf(BOB) }), 403, /no uid/);
     expectRefusal(await launch({ timeoutSeconds: 61 }), 403, /"timeoutSeconds"/);
-    const task = ok(await launch({ command: ['sleep', '60'], tools: ['example.spend'], hosts: ['x.a.test:80', 'localhost:9'] }));
+    const task = ok(
+      await launch({ command: ['sleep', '60'], tools: ['example.spend'], hosts: ['x.a.test:80', 'localhost:9'] }),
+    );
     expect([task.budgetCents, task.timeoutSeconds, task.limits.processes]).to.eql([5, 60, 9]);
     expectRefusal(await bob('POST', `/api/tasks/${task.id}/finish`, { ok: true }), 403, /may cancel/);
     const statuses = (await Promise.all([launch({}), launch({}), launch({})])).map(({ status }) => status);

@@ -11,15 +11,37 @@ import { addPerson, onTcp, urlOf, withToken } from './rig.ts';
 /** Written out here, so that a new route fails this test until someone has decided who may use it. */
 const EVERYONE = ['GET /api/health', 'POST /api/sign-in'];
 const PERSON = [...EVERYONE, 'GET /api/me', 'POST /api/links', 'GET /api/checkpoint/key'];
-const LISTS = ['status', 'tasks', 'approvals', 'log', 'log/stream', 'policy', 'progress', 'cost'].map((name) => `GET /api/${name}`);
-const OF_A_TASK = ['', '/usage', '/output', '/review', '/diff', '/patch', '/stat', '/changes', '/view', '/export'].map((rest) => `GET /api/tasks/{id}${rest}`);
-const OF_THE_BOX = ['history', 'apps', 'checkpoint', 'proofs/inclusion', 'proofs/consistency', 'archives'].map((name) => `GET /api/${name}`);
+const LISTS = ['status', 'tasks', 'approvals', 'log', 'log/stream', 'policy', 'progress', 'cost'].map(
+  (name) => `GET /api/${name}`,
+);
+const OF_A_TASK = ['', '/usage', '/output', '/review', '/diff', '/patch', '/stat', '/changes', '/view', '/export'].map(
+  (rest) => `GET /api/tasks/{id}${rest}`,
+);
+const OF_THE_BOX = ['history', 'apps', 'checkpoint', 'proofs/inclusion', 'proofs/consistency', 'archives'].map(
+  (name) => `GET /api/${name}`,
+);
 const VIEWER = [...PERSON, ...LISTS, ...OF_A_TASK, ...OF_THE_BOX, 'GET /metrics'];
 const LAUNCHER = [...PERSON, ...LISTS, 'GET /metrics', 'POST /api/tasks'];
 const ON_OWN_TASK = [...OF_A_TASK, ...['finish', 'keep', 'undo'].map((name) => `POST /api/tasks/{id}/${name}`)];
 const ADMIN_ONLY = [
-  ...['stop', 'resume', 'notes', 'prune', 'people', 'apps/{name}', 'tasks/{id}/quota', 'archive', 'checkpoint/origin'].map((name) => `POST /api/${name}`),
-  ...['GET /api/people', 'DELETE /api/people/{name}', 'GET /api/vault', 'PUT /api/vault/{name}', 'DELETE /api/vault/{name}'],
+  ...[
+    'stop',
+    'resume',
+    'notes',
+    'prune',
+    'people',
+    'apps/{name}',
+    'tasks/{id}/quota',
+    'archive',
+    'checkpoint/origin',
+  ].map((name) => `POST /api/${name}`),
+  ...[
+    'GET /api/people',
+    'DELETE /api/people/{name}',
+    'GET /api/vault',
+    'PUT /api/vault/{name}',
+    'DELETE /api/vault/{name}',
+  ],
 ];
 const APPROVER = [...VIEWER, 'POST /api/approvals/{id}', 'POST /api/pause'];
 
@@ -60,11 +82,17 @@ describe('people', () => {
 
   it('need the launcher role for the attach socket too', async () => {
     const upgrade = async ({ token }) =>
-      new Admin(new Home(box.home), { BOX_URL: await urlOf(box), BOX_TOKEN: token }).upgrade(ATTACH.path, ATTACH.protocol).then(
-        (socket) => socket.destroy() && 'open',
-        (error) => error.code,
-      );
-    const people = [{ token: 'wrong' }, await addPerson(box, 'at-1', ['approver']), await addPerson(box, 'at-2', ['launcher'])];
+      new Admin(new Home(box.home), { BOX_URL: await urlOf(box), BOX_TOKEN: token })
+        .upgrade(ATTACH.path, ATTACH.protocol)
+        .then(
+          (socket) => socket.destroy() && 'open',
+          (error) => error.code,
+        );
+    const people = [
+      { token: 'wrong' },
+      await addPerson(box, 'at-1', ['approver']),
+      await addPerson(box, 'at-2', ['launcher']),
+    ];
     expect(await Promise.all(people.map(upgrade))).to.eql(['unauthorized', 'forbidden', 'open']);
   });
 
@@ -88,7 +116,11 @@ describe('people', () => {
       ok(await boss(method, path, body));
     }
     const caused = (await box.events({ after })).filter(({ state }) => state !== 'running');
-    expect(caused.map(({ who }) => who)).to.eql([{ approver: 'judge' }, { by: 'judge' }, ...Array(7).fill({ by: 'boss' })]);
+    expect(caused.map(({ who }) => who)).to.eql([
+      { approver: 'judge' },
+      { by: 'judge' },
+      ...Array(7).fill({ by: 'boss' }),
+    ]);
     expect(caused[0].by).to.equal('judge');
     for (const event of caused) expect(Object.keys(event).slice(-2)).to.eql(['who', 'prev']);
     expect(task.who).to.eql({ asked: 'Zoë', via: 'boss' });

@@ -58,8 +58,13 @@ describe("the policy's rules for calls", () => {
     await box.approve(id);
     expect(await call(task, 'echo', 1, 'a')).to.eql({ ok: true, output: 1 });
     expect(await call(task, 'echo', 1, 'b')).to.include({ pending: true });
-    expect(await call(task, 'safePay', { cents: 1 }, 'c')).to.eql({ ok: false, error: "The box's policy denies the tool safePay." });
-    expect((await task.events('note')).map(({ track, data }) => [track, data])).to.eql([['permissions', { denied: 'safePay', key: 'c' }]]);
+    expect(await call(task, 'safePay', { cents: 1 }, 'c')).to.eql({
+      ok: false,
+      error: "The box's policy denies the tool safePay.",
+    });
+    expect((await task.events('note')).map(({ track, data }) => [track, data])).to.eql([
+      ['permissions', { denied: 'safePay', key: 'c' }],
+    ]);
     expect(runs(box, task)).to.eql([]);
   });
 
@@ -72,6 +77,9 @@ describe("the policy's rules for calls", () => {
     const schema = JSON.parse(readFileSync(POLICY_SCHEMA_PATH, 'utf8'));
     expect(schema, 'run: npm run openapi').to.eql(JSON.parse(JSON.stringify(policyFile())));
     const fits = new Ajv({ strict: false }).compile(schema);
-    expect([{ launchers: { liveTasks: 3 }, shadow: ['a'] }, { shadows: [] }].map((policy) => fits(policy))).to.eql([true, false]);
+    expect([{ launchers: { liveTasks: 3 }, shadow: ['a'] }, { shadows: [] }].map((policy) => fits(policy))).to.eql([
+      true,
+      false,
+    ]);
   });
 });
