@@ -10,7 +10,7 @@ describe('a launcher', () => {
   needsRoot('acting as other users');
   const box = sharedBox(() => onTcp({ isolated: true, apps: ['example'] }));
   const makeFolder = folders();
-  let ann;
+  let ann: Awaited<ReturnType<typeof addPerson>>;
   before(async () => {
     ann = await addPerson(box, 'ann', ['launcher'], { uid: ANN });
   });
