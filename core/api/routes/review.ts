@@ -8,6 +8,8 @@ export function reviewRoutes({ journal, views }: Parts<'journal' | 'views'>): Ro
       method: 'get',
       path: '/api/tasks/:id/review',
       summary: 'What a task did, summed up from its events: prompt, cost by model, programs, hosts and files.',
+      role: 'viewer',
+      launchers: 'ownTask',
       handle: ({ id }) => reviewTask(journal.stored, id, views.spec(views.record(id)).prompt),
     }),
   ];
