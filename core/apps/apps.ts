@@ -68,7 +68,7 @@ export class Apps {
   }
 
   /** Turns a built-in app on or off, at once and for later boots. */
-  setEnabled(name: string, enabled: boolean): Promise<void> {
+  setEnabled(name: string, enabled: boolean, who?: object): Promise<void> {
     if (!Object.hasOwn(BUILT_IN, name)) {
       const known = Object.keys(BUILT_IN).join(', ');
       throw new Refusal(
@@ -84,7 +84,7 @@ export class Apps {
       if (this.journal.state.enabledApps.has(name) !== enabled) {
         await this.journal.write(undefined, [
           'note',
-          { track: 'apps', data: { [enabled ? 'enabled' : 'disabled']: name } },
+          { track: 'apps', data: { [enabled ? 'enabled' : 'disabled']: name }, ...(who && { who }) },
         ]);
       }
       if (loaded) this.loaded.set(name, loaded);

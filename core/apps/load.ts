@@ -9,6 +9,8 @@ import { VAULT_NAME } from '../vault/parse.ts';
 import type { App, Tool } from './types.ts';
 
 export interface LoadedTool {
+  /** The name of its app. */
+  app: string;
   definition: Tool;
   /** As `GET /tools` shows it. */
   listing: { name: string; description: string; input: Record<string, unknown> };
@@ -53,8 +55,19 @@ const appSchema = z.object({
   logReaders: z.optional(
     z.array(
       z
-        .object({ name, fields: names, read: z.optional(method), readBatch: z.optional(method) })
-        .check(z.refine(({ read, readBatch }) => read || readBatch, 'must have read or readBatch')),
+        .object({
+          name,
+          fields: names,
+          read: z.optional(method),
+          readBatch: z.optional(method),
+          poll: z.optional(method),
+        })
+        .check(
+          z.refine(
+            ({ read, readBatch, poll }) => !(read || readBatch) !== !poll,
+            'must have read or readBatch, or else poll',
+          ),
+        ),
     ),
   ),
   upstreams: z.optional(
@@ -72,14 +85,14 @@ const appSchema = z.object({
   ),
 });
 
-async function loadTool(definition: Tool): Promise<LoadedTool> {
+async function loadTool(app: string, definition: Tool): Promise<LoadedTool> {
   const { name, description, input } = definition;
   const listing = { name, description, input: input ?? { type: 'object' } };
-  if (!input) return { definition, listing, checkInput() {} };
+  if (!input) return { app, definition, listing, checkInput() {} };
   // Loaded only now, since it takes longer than the rest of the boot.
   const { compileSchema } = await import('./input-schema.ts');
   try {
-    return { definition, listing, checkInput: compileSchema(input) };
+    return { app, definition, listing, checkInput: compileSchema(input) };
   } catch (error) {
     throw new Error(`the input of ${name} is not a valid JSON Schema: ${messageOf(error)}`);
   }
@@ -98,7 +111,7 @@ export async function loadApp(source: string): Promise<LoadedApp> {
   try {
     const app = (await importApp(source)).default;
     validate(appSchema, app, 'Its default export');
-    return { app, tools: await Promise.all((app.tools ?? []).map(loadTool)) };
+    return { app, tools: await Promise.all((app.tools ?? []).map((tool) => loadTool(app.name, tool))) };
   } catch (error) {
     throw new Error(`The app ${source} failed to load: ${messageOf(error)}`);
   }

@@ -32,13 +32,15 @@ interface Parts {
 }
 
 interface Running {
-  cursor: Cursor;
+  /** A reader that polls has none. */
+  cursor: Cursor | undefined;
   stop: AbortController;
   error?: string;
 }
 
 const ENVELOPE = ['seq', 'at', 'type', 'task', 'prev'];
 const RETRY_MS = 5000;
+const POLL_MS = 1000;
 const BATCH_EVENTS = 5000;
 const BATCH_BYTES = 4 * MIB;
 /** A reader that has caught up waits this long, so that a busy log wakes it for batches and not for each commit. */
@@ -63,8 +65,8 @@ export class Readers {
     const { lines } = this.parts.journal.stored;
     return [...this.running].map(([{ name }, { cursor, error }]) => ({
       name,
-      lagEvents: lines - cursor.line,
-      error: error ?? cursor.unsaved,
+      lagEvents: cursor ? lines - cursor.line : 0,
+      error: error ?? cursor?.unsaved,
     }));
   }
 
@@ -85,8 +87,8 @@ export class Readers {
     }
     for (const [reader, app] of wanted) {
       if (this.running.has(reader)) continue;
-      const cursor = new Cursor(join(settings.home.cursors, reader.name), journal.stored);
-      if (cursor.problem) {
+      const cursor = reader.poll ? undefined : new Cursor(join(settings.home.cursors, reader.name), journal.stored);
+      if (cursor?.problem) {
         const text = `The position of the log reader ${reader.name} ${cursor.problem}, so it starts again from the first event.`;
         warn(text);
         journal
@@ -109,10 +111,11 @@ export class Readers {
     const { cursor } = running;
     while (!box.signal.aborted) {
       try {
-        await log.grown(cursor.line, box.signal);
-        await this.deliver(reader, cursor, box);
+        if (cursor) await log.grown(cursor.line, box.signal);
+        await (cursor ? this.deliver(reader, cursor, box) : reader.poll?.(box));
         running.error = undefined;
-        if (cursor.line === log.lines) await sleep(GATHER_MS);
+        if (!cursor) await sleep(POLL_MS);
+        else if (cursor.line === log.lines) await sleep(GATHER_MS);
       } catch (cause) {
         if (box.signal.aborted) break;
         const error = secrets.scrubber().scrubAndCut(describeThrown(cause), 500);
@@ -122,7 +125,7 @@ export class Readers {
         await sleep(RETRY_MS);
       }
     }
-    cursor.close();
+    cursor?.close();
   }
 
   /** Gives the reader the next batch of events, together or one by one. */
@@ -180,6 +183,7 @@ export class Readers {
         const record = journal.state.tasks.get(task);
         return record && structuredClone(views.view(record));
       },
+      approvalState: (id) => journal.state.approvals.get(id)?.state,
       diff: async (task) => diff(task),
       async note(data, task) {
         if (task !== undefined) views.record(task);

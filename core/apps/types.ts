@@ -1,4 +1,4 @@
-import type { Change, LogEvent, Task } from '../../shared/events.ts';
+import type { Approval, Change, LogEvent, Task } from '../../shared/events.ts';
 import type { Upstream } from '../../shared/upstream.ts';
 
 export type { Approval, Change, LogEvent, Task } from '../../shared/events.ts';
@@ -63,6 +63,8 @@ export interface LogReader {
   read?(event: LogEvent, box: ReaderBox): unknown;
   /** Up to 5,000 events or about 4 MiB at a time; a larger line comes alone. */
   readBatch?(events: LogEvent[], box: ReaderBox): unknown;
+  /** In place of those two, for work that needs no events: is called a second after its last call returned. */
+  poll?(box: ReaderBox): unknown;
 }
 
 export interface ReaderBox {
@@ -74,6 +76,8 @@ export interface ReaderBox {
   line(event: LogEvent): string;
   /** The task as it stands now, which may be ahead of the reader. */
   task(id: string): Task | undefined;
+  /** How an approval stands now, which may be ahead of the reader. */
+  approvalState(id: string): Approval['state'] | undefined;
   diff(id: string): Promise<Change[]>;
   /** Writes a `note` on the track of the app's name. Resolves once it is on disk. */
   note(data: unknown, task?: string): Promise<void>;
