@@ -38,21 +38,28 @@ export class Conversations {
   news(upstream: string, body: Members): News {
     const messages = messagesOf(body).filter(Boolean);
     const previous = previousReply(body);
-    let chain = `${upstream} ${previous}`;
-    const hashes = messages.map((message) => {
-      chain = sha256(chain + message);
-      return chain;
-    });
+    const { createHash } = process.getBuiltinModule('node:crypto');
+    // Those after the first new one are needed only once the request has left.
+    const hashes = [sha256(`${upstream} ${previous}`)];
+    const hashAt = (at: number): string => {
+      hashes[at + 1] ??= createHash('sha256')
+        .update(hashes[at] as string)
+        .update(messages[at] as string)
+        .digest('base64');
+      return hashes[at + 1] as string;
+    };
+    let old = 0;
+    while (old < messages.length && this.known.has(hashAt(old))) old++;
     const preamble = preambleOf(body);
     const preambleHash = sha256(preamble);
-    const old = hashes.findLastIndex((hash) => this.known.has(hash)) + 1;
     const isOldPreamble = this.known.has(preambleHash) && (old > 0 || previous !== undefined);
     // The same question under other instructions is another conversation.
     const from = isOldPreamble ? old : Math.min(old, Math.max(messages.length - 1, 0));
     return {
       messages: [isOldPreamble ? '' : preamble, ...messages.slice(from)].filter(Boolean),
       remember: () => {
-        for (const hash of [...hashes.slice(-REMEMBERED_MESSAGES / 2), preambleHash]) this.keep(hash, 0);
+        for (let at = 0; at < Math.min(messages.length, REMEMBERED_MESSAGES / 2); at++) this.keep(hashAt(at), 0);
+        this.keep(preambleHash, 0);
       },
     };
   }

@@ -41,6 +41,8 @@ export interface Exchange {
   onward: Onward;
   response: ServerResponse;
   finder(): SecretFinder;
+  /** Rejects if this unpacked body must not leave the box, whatever it asks for. */
+  inspect(body: Buffer): Promise<void> | undefined;
   /** Aborts when the task's connection closes, or its reply has ended. */
   signal: AbortSignal;
 }
@@ -92,6 +94,7 @@ export class Meter {
     const sent = await readBody(response, REQUEST_BYTES);
     const plain = await unpack(sent, response.req.headers['content-encoding']);
     keepOnly(Math.max(sent.length, plain.length));
+    await exchange.inspect(plain);
     const { call, body, admitted } = this.announce(exchange, sent, plain);
     const framing: Header[] = [
       ['Content-Type', 'application/json'],
@@ -129,7 +132,7 @@ export class Meter {
       .then(({ outcome }) => {
         if (outcome.is === 'capped') throw new Capped(outcome.status, outcome.error);
         // Counting a prompt's tokens must not keep it out of the record of the call that follows.
-        if (demand) remember();
+        if (demand) setImmediate(remember);
       });
     const call = new Call(route, request, this.report.bind(this, number, rules));
     return { call, body: request.onward, admitted };

@@ -50,6 +50,7 @@ export async function serveMetered(
       onward,
       response,
       finder,
+      inspect: (body) => policy.decoy?.check(`upstream ${route.name}`, body),
       signal,
     });
   } catch (error) {

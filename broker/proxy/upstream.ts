@@ -22,7 +22,13 @@ async function servePlain({ route, path, query, response, policy, signal }: Upst
   const credential = credentialFor(request, route, showsPlaceholder(request, route));
   const to = resourceAt(route, path, query);
   const headers = headersFor(request, route, to, credential);
-  const reply = await send(request, await dialService(route, to, policy, signal), to.path, headers);
+  const reply = await send(
+    request,
+    await dialService(route, to, policy, signal),
+    to.path,
+    headers,
+    policy.decoy?.guardBody(`upstream ${route.name}`),
+  );
   await relayScrubbed(reply, response, () => policy.scrubber());
 }
 
