@@ -124,7 +124,9 @@ export class Account {
     const began = performance.now();
     try {
       this.used = await gauge.count();
-      [this.taken, this.lost, this.isJustCounted] = [this.used, this.counting?.lost ?? NOTHING, true];
+      // A tree too deep to count has no size to give back.
+      if (Number.isFinite(this.used.bytes)) this.taken = this.used;
+      [this.lost, this.isJustCounted] = [this.counting?.lost ?? NOTHING, true];
     } catch (error) {
       // The old figures stand, and the disk's losses go on being laid to this task.
       report("A task's files could not be counted")(error);

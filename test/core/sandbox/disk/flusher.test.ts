@@ -40,7 +40,8 @@ describeAsRoot("flushing a task's files", () => {
       disk.mend();
       expect((await failure(flush())).message).to.match(LOST);
       const { code, cause } = await end();
-      expect([code, cause]).to.satisfy(() => code !== 0 && LOST.test(cause));
+      expect(code).to.equal(137);
+      expect(cause).to.match(LOST);
     });
 
     it(`fails a task whose last files are lost, with ${kind}`, async () => {
