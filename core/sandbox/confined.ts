@@ -59,6 +59,7 @@ function supervise(
 ): Omit<Worker, 'proxy'> {
   const { diskBytes, memoryBytes } = launch.spec.limits;
   let killed = false;
+  let isDismissed = false;
   /** The kill switch and the disk guard each freeze the task for reasons of their own. */
   const frozenBy = new Set<'pause' | 'guard'>();
   const setFrozen = (by: 'pause' | 'guard', frozen: boolean) => {
@@ -81,7 +82,6 @@ function supervise(
   const settle = disks.watch(disk, { kill, limits: { diskBytes, pids: () => cgroup.pids(), hold } });
 
   const exited = child.ended.then(exitOf).then(async (exit): Promise<Exit> => {
-    const wasKilled = killed;
     let outOfMemory = false;
     try {
       outOfMemory = exit.code !== 0 && !killed && cgroup.ranOutOfMemory();
@@ -93,12 +93,15 @@ function supervise(
     watch.close();
     finish();
     const cause = `The task ran out of memory: its limit is ${formatSize(memoryBytes)}.`;
-    return settle(outOfMemory ? { ...exit, cause } : exit, wasKilled);
+    return settle(outOfMemory ? { ...exit, cause } : exit, () => isDismissed);
   });
   return {
     ...streams,
     exited,
-    kill,
+    kill() {
+      isDismissed = true;
+      kill();
+    },
     async freeze() {
       setFrozen('pause', true);
       await cgroup.settled();

@@ -30,10 +30,11 @@ export async function startOpen({ launch, layout, source, lock, disks }: Start, 
   const bin = binFd === undefined ? layout.scratch : `/proc/${process.pid}/fd/${binFd}`;
   const watcher = spawnClean(['/bin/sh', '-c', WATCH], ['pipe', 'ignore', 'ignore', lock]);
   const watched = endOf(watcher);
-  let killed = false;
-  const kill = () => {
-    killed = true;
-    watcher.stdin?.end();
+  const kill = () => void watcher.stdin?.end();
+  let isDismissed = false;
+  const dismiss = () => {
+    isDismissed = true;
+    kill();
   };
   watcher.stdin?.on('error', () => {});
   const released = watched.then(() => binFd !== undefined && fs.closeSync(binFd));
@@ -44,13 +45,12 @@ export async function startOpen({ launch, layout, source, lock, disks }: Start, 
     watcher.stdin?.write(`${child.pid}\n`);
     const signal = async (name: NodeJS.Signals) => child.kill(name, true);
     const exited = child.ended.then(exitOf).then(async (exit) => {
-      const wasKilled = killed;
       kill();
       await released;
       finish();
-      return settle(exit, wasKilled);
+      return settle(exit, () => isDismissed);
     });
-    return { ...streams, proxy, exited, kill, freeze: () => signal('SIGSTOP'), thaw: () => signal('SIGCONT') };
+    return { ...streams, proxy, exited, kill: dismiss, freeze: () => signal('SIGSTOP'), thaw: () => signal('SIGCONT') };
   } catch (error) {
     kill();
     proxy.close();

@@ -1,4 +1,5 @@
 import { openSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Refusal } from '../../../shared/errors.ts';
 import { formatSize } from '../../../shared/sizes.ts';
 import { type Layout, layoutIn } from '../../files/layout.ts';
@@ -20,8 +21,15 @@ export interface Writer {
   limits?: { diskBytes: number; pids(): number[]; hold(held: boolean): void };
 }
 
-/** To be called once a worker's processes are gone. Gives its exit, changed if its disk ended it. Never rejects. */
-export type Settle = (exit: Exit, wasKilled: boolean) => Promise<Exit>;
+/**
+ * To be called once a worker's processes are gone. Gives its exit, changed if its disk ended it. Never rejects.
+ * `isDismissed` says whether the core has asked for the worker's end, and so must not be kept waiting for its files.
+ */
+export type Settle = (exit: Exit, isDismissed: () => boolean) => Promise<Exit>;
+
+/** On a full disk, the last flush waits this long for room. By then the kernel has tried to write the files anyway. */
+const ROOM_WAIT_MS = 30_000;
+const ROOM_POLL_MS = 50;
 
 function causeOf(breach: Breach, diskBytes: number): string {
   if (breach === 'reserve') return "The task was stopped before it could fill the log's disk.";
@@ -77,10 +85,18 @@ export class Disks {
         opened.used,
       );
 
-    return async (exit, wasKilled) => {
+    return async (exit, isDismissed) => {
       await watch?.lookLast();
-      // Its failure is read from `loss`. Whoever killed the worker is not kept waiting for files that it may not want.
-      if (!broken && !wasKilled) await disk.flushLast().catch(() => {});
+      const isWanted = () => !broken && !isDismissed();
+      try {
+        for (const end = Date.now() + ROOM_WAIT_MS; isWanted() && !disk.fits() && Date.now() < end; ) {
+          await sleep(ROOM_POLL_MS);
+        }
+      } catch (error) {
+        report("The disk's free space could not be read")(error);
+      }
+      // Its failure is read from `loss`.
+      if (isWanted()) await disk.flushLast().catch(() => {});
       if (broken) {
         await broken.abandoned;
         await disk.discard().catch(report(`The files of task ${layout.id} were not removed`));
@@ -96,7 +112,7 @@ export class Disks {
     // An earlier run's own disk was flushed as it was unmounted, but its plain folders may not have been.
     if (!disk) return this.flushWithoutWorker(id);
     // On a full disk the flush would fail for good, while the step can be sent again once there is room.
-    if (disk.isOwn && !disk.isFlushedAsIs && !disk.fits()) {
+    if (!disk.fits()) {
       throw new Refusal('disk_full', "The box's disk has no room for the task's files.");
     }
     return disk.flush();

@@ -61,7 +61,7 @@ export class TaskDisk {
   }
 
   /** Whether a flush is sure to have nothing to write. */
-  get isFlushedAsIs(): boolean {
+  private get isFlushedAsIs(): boolean {
     return this.hasEnded || (this.isFlushedBlank && this.isBlank);
   }
 
@@ -81,9 +81,9 @@ export class TaskDisk {
     return { used, takenBytes: Math.max(needed, written), owedBytes: Math.max(needed - written, 0) };
   }
 
-  /** Whether the box's disk has room for what a flush of the task's own would write. */
+  /** False if a flush would fail for want of room on the box's disk. Plain folders get their room as they are written. */
   fits(): boolean {
-    if (this.closed || this.loss) return true;
+    if (!this.isOwn || this.closed || this.loss || this.isFlushedAsIs) return true;
     const { freeBytes } = diskSpace(this.layout.root);
     return freeBytes > ROOMY_BYTES || freeBytes > this.read().owedBytes + JOURNAL_ENTRY_BYTES;
   }

@@ -1,6 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { setImmediate } from 'node:timers/promises';
 import { expect } from 'chai';
 import { layoutIn } from '../../../../core/files/layout.ts';
 import { MIB } from '../../../../shared/limits.ts';
@@ -94,15 +96,18 @@ describeAsRoot("flushing a task's files", () => {
   it("is put off, and loses nothing, while the box's disk is full", async () => {
     rig = new Rig(true);
     smallDisk(rig);
-    const { flush, write, worker, finish } = await ready();
+    const { flush, write, worker } = await ready();
     await write();
     await rig.done('true');
     const filler = join(rig.home.root, 'filler');
     execFileSync('fallocate', ['-l', String(fs.statfsSync(rig.home.root).bavail * 4096), filler]);
     expect(await failure(flush())).to.include({ code: 'disk_full' });
-    fs.rmSync(filler);
-    await flush();
     worker.stdin.end('\n');
-    expect(await finish()).to.include({ state: 'done' });
+    // Its output ends once its processes are gone, and before its last flush.
+    await text(worker.stdout);
+    await setImmediate();
+    fs.rmSync(filler);
+    expect(await worker.exited).to.deep.equal({ code: 0 });
+    await flush();
   });
 });
