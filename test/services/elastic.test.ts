@@ -31,11 +31,11 @@ describe('the elastic app, against OpenSearch', () => {
   }
   async function find(words, filters = {}) {
     await refresh();
-    return search({ words, limit: 100, ...filters }, box.secret);
+    return search({ words, limit: 100, ...filters }, (name) => box.vault[name]);
   }
   async function compare(log = box) {
     await refresh();
-    return compareWithShipped(log.hashes(), log.id, log.secret);
+    return compareWithShipped(log.hashes(), log.id, (name) => log.vault[name]);
   }
   function addSteps(count, text = 'working') {
     const task = box.createTask();
