@@ -27,6 +27,7 @@ export const BUILT_IN: Record<string, () => Promise<{ default: App }>> = {
   example: () => import('./example.ts'),
   elastic: () => import('./elastic/index.ts'),
   jira: () => import('./jira/index.ts'),
+  notify: () => import('./notify/index.ts'),
 };
 
 const name = z.string().check(z.regex(/^\w[\w.-]{0,99}$/, 'must be up to 100 letters, digits, _ . and -'));
