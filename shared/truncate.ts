@@ -4,8 +4,6 @@ import { JsonWriter, quote } from './json/write.ts';
 import type { Scrubber } from './scrub/scrubber.ts';
 import { mask } from './scrub/spans.ts';
 
-export { sha256 };
-
 /** Stands in for a value that is too large to log. Size and hash are of its scrubbed JSON. */
 export interface Truncated {
   truncated: true;
