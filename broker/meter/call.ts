@@ -8,6 +8,8 @@ import type { Tally } from './reply/tally.ts';
 import type { CheckedRequest } from './request/index.ts';
 import type { ModelRoute } from './request/routes.ts';
 
+const UNREADABLE = 'The reply ended early, or the box could not read it.';
+
 /** One call that the core has been told of. It ends in exactly one report. */
 export class Call {
   /** The service may have the request. */
@@ -19,9 +21,12 @@ export class Call {
   private readonly likelyInput: number | undefined;
   private readonly report: (result: ResultReport, tally: Tally) => Promise<void>;
 
-  constructor(route: ModelRoute, { hidesUsage = false, likelyInput }: CheckedRequest, report: Call['report']) {
+  constructor(route: ModelRoute, { hidesUsage = false, likelyInput, demand }: CheckedRequest, report: Call['report']) {
     this.route = route;
     this.reader = new ReplyReader(route.api, hidesUsage);
+    // Until the reply says otherwise, a dearer way of serving that was asked for counts as given, and a cheaper as not.
+    const { tier, ...terms } = demand?.terms ?? {};
+    this.reader.tally.terms = tier === 'flex' ? terms : { tier, ...terms };
     this.likelyInput = likelyInput;
     this.report = report;
   }
@@ -52,7 +57,8 @@ export class Call {
     const isRefused = status >= 300;
     const used = !hasLeft || isRefused ? { used: [] } : tally.used(likelyInput, this.route.kind === 'generate');
     // Many clients hang up as soon as they have the last event.
-    const cut = tally.isFinished ? undefined : problem;
+    const isUnreadable = tally.stop === undefined && this.route.kind === 'generate';
+    const cut = tally.isFinished ? undefined : (problem ?? (isUnreadable ? UNREADABLE : undefined));
     const error = tally.error ?? (isRefused ? `The service answered with status ${status}.` : cut);
     return { status, stop: tally.stop, error, terms: tally.terms, ...used };
   }

@@ -1,25 +1,45 @@
-import type { ModelOutcomes } from '../../shared/link/model.ts';
-import type { KeyedLock } from '../../shared/semaphore.ts';
-import type { Approvals } from '../calls/approvals.ts';
-import { addCents } from '../state/ledger.ts';
+import { type KeyedLock, Semaphore } from '../../shared/semaphore.ts';
+import { formatCents } from '../../shared/text.ts';
+import { accountsFor } from '../policy/daily-limits.ts';
+import type { Account } from '../state/daily.ts';
 import type { LiveTask } from '../state/live-task.ts';
+import { type Limit, type LimitParts, limitsOn } from './limits.ts';
 
-/** So that a yes is worth asking for, however small the task's own cap. */
-const LEAST_GRANT_CENTS = 100;
+/** A limit is spent, and a person has yet to answer (429) or has said no (402). */
+export interface Capped {
+  status: 402 | 429;
+  /** For the task, and for its owner should it fail. */
+  error: string;
+  trouble: string;
+}
 
-export type Capped = Extract<ModelOutcomes['modelCall'], { is: 'capped' }>;
+type Release = () => void;
 
-const shown = (cents: number): string => `${Number(cents.toFixed(2))} cents`;
+function describe({ raises, spentCents, limitCents }: Limit): string {
+  const [spent, limit] = [formatCents(spentCents), formatCents(limitCents)];
+  if (raises) return `${raises.limit} had spent ${spent} of its daily cap of ${limit} for ${raises.day}`;
+  return `the task had spent ${spent} of its cap of ${limit} for model calls`;
+}
 
-/**
- * Holds one task's model calls to its cap. The spend and the answers that raised the cap are all in the log, so a
- * restart changes nothing.
- */
+function capped(status: Capped['status'], limit: Limit): Capped {
+  const next = status === 402 ? 'A person refused to raise it.' : `Try again after: boxlog approve ${limit.id}`;
+  const answer = status === 402 ? 'a person refused more' : 'nobody allowed more in time';
+  const [what, where] = limit.raises
+    ? [`the daily cap of ${limit.raises.limit}`, 'dailyCents in policy.json']
+    : ['its cap on model spending', '--model-budget-cents'];
+  return {
+    status,
+    error: `boxlog held this call back: ${describe(limit)}. ${next}`,
+    trouble: `The task hit ${what}, and ${answer}. Raise the cap with ${where}.`,
+  };
+}
+
+/** Lets one task's model calls start only while what is spent, and what those in flight may cost, is under each limit. */
 export class Cap {
   private readonly task: LiveTask;
-  private readonly parts: { approvals: Approvals; taskLocks: KeyedLock };
-  /** Calls that wait for those in flight, oldest first. */
-  private readonly waiting = new Set<() => void>();
+  private readonly parts: LimitParts & { taskLocks: KeyedLock };
+  /** Only the oldest waiting call looks at the limits, so the end of a call is no more work for there being many. */
+  private readonly queue = new Semaphore(1);
 
   constructor(task: LiveTask, parts: Cap['parts']) {
     this.task = task;
@@ -30,71 +50,66 @@ export class Cap {
    * Resolves once a call may start, with its worst case set aside, to what frees that again; or to why it may not.
    * Rejects if the task is paused or ending, or once `withdrawn` aborts.
    */
-  async admit(worstCents: number, withdrawn: AbortSignal): Promise<(() => void) | Capped> {
-    const { task } = this;
+  async admit(upstream: string, worstCents: number, withdrawn: AbortSignal): Promise<Release | Capped> {
     const { approvals } = this.parts;
-    for (;;) {
-      withdrawn.throwIfAborted();
-      task.checkRunning();
-      const { capCents, id } = this.standing();
-      if (task.ledger.committed('models') < capCents) return this.hold(worstCents);
-      if (task.ledger.spent('models') < capCents) await this.callEnded(withdrawn);
-      else if (approvals.stateOf(id) === undefined) await this.ask(id, capCents);
-      else if (approvals.stateOf(id) === 'denied') return this.capped(402, capCents, 'A person refused to raise it.');
-      else if ((await approvals.outcome(id)) === 'pending') {
-        return this.capped(429, capCents, `Try again once a person has allowed more with: boxlog approve ${id}`);
-      }
+    const accounts = accountsFor(this.task.record, `upstream ${upstream}`);
+    // A daily limit may have been raised meanwhile for another task, so the limits are looked at again after a wait.
+    for (let waitedFor: string | undefined; ; ) {
+      const spent = await this.queue.run(() => this.holdOrFindSpent(accounts, worstCents, withdrawn));
+      if (typeof spent === 'function') return spent;
+      const state = approvals.stateOf(spent.id);
+      if (state === 'denied') return capped(402, spent);
+      if (waitedFor === spent.id) return capped(429, spent);
+      if (state === undefined) await this.ask(spent);
+      await approvals.outcome(spent.id);
+      waitedFor = spent.id;
     }
   }
 
-  /** Counts a call's worst case against the cap until what it returns is called. */
-  private hold(worstCents: number): () => void {
-    const release = this.task.ledger.hold('models', worstCents);
-    return () => {
-      release();
-      for (const wake of this.waiting) wake();
-    };
+  private async holdOrFindSpent(
+    accounts: Account[],
+    worstCents: number,
+    withdrawn: AbortSignal,
+  ): Promise<Release | Limit> {
+    const { task, parts } = this;
+    for (; ; await this.anyCallEnded(withdrawn)) {
+      withdrawn.throwIfAborted();
+      task.checkRunning();
+      const limits = limitsOn(task, accounts, parts);
+      const spent = limits.find(({ spentCents, limitCents }) => spentCents >= limitCents);
+      if (spent) return spent;
+      if (limits.some(({ committedCents, limitCents }) => committedCents >= limitCents)) continue;
+      const releases = [task.ledger.hold('models', worstCents), parts.dailyLimits.hold(accounts, worstCents)];
+      return () => {
+        for (const release of releases) release();
+      };
+    }
   }
 
-  private get grantCents(): number {
-    return Math.max(this.task.spec.modelBudgetCents, LEAST_GRANT_CENTS);
-  }
-
-  /** The cap with all that was granted, and the id of the question that would raise it next. */
-  private standing(): { capCents: number; id: string } {
-    const idOf = (n: number): string => `${this.task.id}.budget.model:${n}`;
-    let grants = 0;
-    while (this.parts.approvals.stateOf(idOf(grants + 1)) === 'approved') grants++;
-    return { capCents: addCents(this.task.spec.modelBudgetCents, grants * this.grantCents), id: idOf(grants + 1) };
-  }
-
-  private callEnded(withdrawn: AbortSignal): Promise<void> {
+  /** Every call of every task holds its worst case with the daily limits, so they tell of the end of each. */
+  private anyCallEnded(withdrawn: AbortSignal): Promise<void> {
+    const { listeners } = this.parts.dailyLimits;
     return new Promise((resolve) => {
       const wake = (): void => {
-        this.waiting.delete(wake);
+        listeners.delete(wake);
         withdrawn.removeEventListener('abort', wake);
         resolve();
       };
-      this.waiting.add(wake);
+      listeners.add(wake);
       withdrawn.addEventListener('abort', wake);
     });
   }
 
-  private ask(id: string, capCents: number): Promise<void> {
-    const { task, grantCents } = this;
+  private ask(limit: Limit): Promise<void> {
+    const { task } = this;
     const { approvals, taskLocks } = this.parts;
+    const { id, grantCents: costCents, raises } = limit;
     return taskLocks.run(task.id, async () => {
       if (approvals.stateOf(id) !== undefined) return;
       task.checkRunning();
-      const spent = shown(task.ledger.spent('models'));
-      const question = `Allow ${shown(grantCents)} more for model calls? The task has spent ${spent}, and its cap is ${shown(capCents)}.`;
-      await approvals.askOutsideQuota(task, { id, question, costCents: grantCents, from: 'box' });
+      const question = `Allow ${formatCents(costCents)} more for model calls? When asked, ${describe(limit)}.`;
+      const spentCents = task.record.costCents;
+      await approvals.askOutsideQuota(task, { id, question, costCents, spentCents, raises, from: 'box' });
     });
-  }
-
-  private capped(status: Capped['status'], capCents: number, next: string): Capped {
-    const spent = shown(this.task.ledger.spent('models'));
-    const error = `boxlog holds this task to a cap of ${shown(capCents)} for model calls, and it has spent ${spent}. ${next}`;
-    return { is: 'capped', status, error };
   }
 }

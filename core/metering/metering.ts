@@ -5,31 +5,28 @@ import type { CallReport, ModelOutcomes, ModelRequest, ResultReport } from '../.
 import type { KeyedLock } from '../../shared/semaphore.ts';
 import type { ModelService } from '../../shared/upstream.ts';
 import type { Apps } from '../apps/apps.ts';
-import type { Approvals } from '../calls/approvals.ts';
 import type { Observers } from '../observed/index.ts';
-import type { Policy } from '../policy/policy.ts';
 import type { Journal, NewEvent } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
 import { Cap } from './cap.ts';
+import type { LimitParts } from './limits.ts';
 import { PriceList } from './price-list.ts';
 import { Prices } from './prices.ts';
 import { readCall, readResult } from './reports.ts';
 import { settlement, usedCost, worstCost } from './settlement.ts';
 import { type Ticket, Tickets } from './tickets.ts';
-import { troubleWith, troubleWithCap } from './trouble.ts';
+import { troubleWith } from './trouble.ts';
 
 const NEVER_SENT: ResultReport = { status: 0, error: 'The call was given up before its request left.', used: [] };
 
 /** How long an ending task's broker has to say how far each cut call got. */
 const LAST_RESULTS_MS = 2000;
 
-interface Parts {
+interface Parts extends LimitParts {
   journal: Journal;
   apps: Apps;
-  approvals: Approvals;
   taskLocks: KeyedLock;
   observers: Observers;
-  policy: Policy;
 }
 
 interface TaskCalls {
@@ -112,10 +109,10 @@ export class Metering {
     const calls = this.of(task);
     const worst = demand && (await this.prices(service)).worstCase(demand, model);
     await this.recovered;
-    const release = worst ? await calls.cap.admit(worst.cents, ticket.ended) : () => {};
+    const release = worst ? await calls.cap.admit(name, worst.cents, ticket.ended) : () => {};
     if (typeof release !== 'function') {
-      calls.trouble = troubleWithCap(release);
-      return release;
+      calls.trouble = release.trouble;
+      return { is: 'capped', status: release.status, error: release.error };
     }
 
     const key = `m${randomBytes(8).toString('hex')}`;

@@ -1,6 +1,5 @@
 import type { ResultReport } from '../../shared/link/model.ts';
 import type { Upstream } from '../../shared/upstream.ts';
-import type { Capped } from './cap.ts';
 
 /** Anthropic says in mid-stream that it is busy, after it has sent status 200. */
 const BUSY = /overloaded|rate.?limit/i;
@@ -21,9 +20,4 @@ export function troubleWith({ name, secret }: Upstream, { status, error = '' }: 
     return `${service} was busy: it is overloaded, or the key is at its rate limit. Try again later.`;
   }
   return undefined;
-}
-
-export function troubleWithCap({ status }: Capped): string {
-  const answer = status === 402 ? 'a person refused more' : 'nobody allowed more in time';
-  return `The task hit its cap on model spending, and ${answer}. Raise the cap with --model-budget-cents.`;
 }

@@ -21,9 +21,9 @@ export class Ledger {
 
   /** What is spent, and what the calls under way may yet cost. */
   committed(budget: Budget): number {
-    let cents = this.spent(budget);
-    for (const hold of this.holds) if (hold.budget === budget) cents = addCents(cents, hold.cents);
-    return cents;
+    let held = 0;
+    for (const hold of this.holds) if (hold.budget === budget) held += hold.cents;
+    return addCents(this.spent(budget), held);
   }
 
   /** Sets money aside. Call what it returns once the real cost is in the log. */

@@ -75,7 +75,8 @@ export function readAnthropic(event: Members, tally: Tally): void {
     readUsage(usage, tally);
     tally.stop = textOf(delta.stop_reason) ?? tally.stop;
     // The count that came with the start is only the first token or so.
-    tally.isFinished ||= tally.stop !== undefined && countOf(usage.output_tokens) !== undefined;
+    tally.isCounted = countOf(usage.output_tokens) !== undefined;
+    tally.isFinished = tally.isCounted && tally.stop !== undefined;
   } else if (type === 'message' || event.content !== undefined || event.usage !== undefined) {
     readMessage(event, tally);
     tally.isFinished = true;

@@ -46,5 +46,6 @@ export function readGemini(piece: Members, tally: Tally): void {
   tally.stop ??= textOf(membersOf(reply.promptFeedback).blockReason);
   if (!isMembers(reply.usageMetadata)) return;
   tally.usage = countsOf(reply.usageMetadata);
+  tally.isCounted = true;
   tally.isFinished ||= tally.stop !== undefined;
 }

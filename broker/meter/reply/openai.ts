@@ -56,6 +56,7 @@ export function readChat(chunk: Members, tally: Tally): void {
     inputAudio: countOf(asked.audio_tokens),
     outputAudio: countOf(answered.audio_tokens),
   };
+  tally.isCounted = true;
   tally.isFinished ||= tally.stop !== undefined || isUsageChunk(chunk);
 }
 

@@ -63,8 +63,7 @@ export class ReplyReader {
   end(): string {
     if (this.form === 'stream') this.parser.feed('\n\n');
     else if (this.form === 'whole') this.read(this.whole.trimStart());
-    // A stream can end in good order before the model has, but one JSON value cannot.
-    this.tally.isFinished ||= this.form === 'whole' && this.tally.isStarted;
+    this.tally.isFinished ||= this.form === 'whole' ? this.tally.isStarted : this.tally.isCounted;
     return this.takeKept();
   }
 

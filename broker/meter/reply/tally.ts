@@ -18,6 +18,8 @@ export class Tally {
   isStarted = false;
   /** The reply has said that it is over, so its usage is final. */
   isFinished = false;
+  /** A count of the output has come. It is final if the reply then ends in good order. */
+  isCounted = false;
   /** The work goes on in the background, so what was relayed says nothing of what will be used. */
   outlivesReply = false;
   id: string | undefined;

@@ -11,7 +11,7 @@ const OWN_DATA: Record<Api, Set<string>> = {
   responses: OPENAI,
   gemini: new Set([
     ...['args', 'response', 'labels', 'partmetadata'],
-    ...['parameters', 'parametersjsonschema', 'responseschema', 'responsejsonschema'],
+    ...['schema', 'parameters', 'parametersjsonschema', 'responseschema', 'responsejsonschema'],
   ]),
 };
 

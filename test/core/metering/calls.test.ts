@@ -169,6 +169,17 @@ describe('a model call', () => {
     expect((await allowed.latest()).cost.cents).to.equal(5.2);
   });
 
+  it('costs more if it asks for a dearer way of serving, unless the reply says that it was not given', async () => {
+    const centsFor = async (route, body, moreUsage = {}) => {
+      rig.model.turns = [{ usage: USAGE, moreUsage }];
+      await rig.shared.send(route, body);
+      return (await rig.shared.latest()).cost.cents;
+    };
+    expect(await centsFor('google/v1beta/models/mock:generateContent', { serviceTier: 'priority' })).to.equal(4.4);
+    expect(await centsFor('anthropic/v1/messages', { ...HELLO, speed: 'fast' })).to.equal(4.4);
+    expect(await centsFor('anthropic/v1/messages', { ...HELLO, speed: 'fast' }, { speed: 'standard' })).to.equal(2.2);
+  });
+
   it("takes Google's key in the query, and keeps it from the service", async () => {
     const path = `google/v1beta/models/mock:generateContent?key=${rig.shared.env.GEMINI_API_KEY}`;
     const options = { headers: { 'x-goog-api-key': '' } };

@@ -1,8 +1,9 @@
 // The cap, and what is charged for calls that do not end well.
 import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'chai';
 import { logPath, ok, until } from '../../support.ts';
-import { HELLO, LONG, latch, modelRig, NEVER, USAGE } from './rig.ts';
+import { HELLO, LONG, latch, modelRig, NEVER, PRICES, USAGE } from './rig.ts';
 
 /** `LONG` at its worst: a token for each byte, and all of its `max_tokens`. */
 const WORST_CENTS = (JSON.stringify(LONG).length * 10 + 100 * 100) / 10_000;
@@ -87,7 +88,7 @@ describe('the cap on model spending', () => {
     expect((await task.now()).costCents).to.equal(3.2);
     const spending = task.post('/call', { key: 'c', tool: 'example.spend', input: { cents: 7, on: 'tea' } });
     const { id, question: words } = await rig.box.waitForApproval();
-    expect(words).to.include('spent 3.2 of its 10');
+    expect(words).to.include('spent $0.0320 of its $0.10');
     await rig.box.deny(id);
     await spending;
   });
@@ -180,5 +181,27 @@ describe('the cap on model spending', () => {
     expect(await errorOf({ status: 529 })).to.match(/was busy/);
     expect(await errorOf({}, { modelBudgetCents: 0 })).to.match(/hit its cap/);
     expect(await errorOf({ say: 'Fine' })).to.not.match(/model/);
+  });
+
+  it("holds all tasks together to an upstream's daily limit, which a yes raises for the day", async () => {
+    const policy = { prices: PRICES, dailyCents: { openai: 5 } };
+    writeFileSync(join(rig.box.home, 'policy.json'), JSON.stringify(policy));
+    await rig.box.waitForEvent({ track: 'settings' });
+    const [one, other] = [await rig.caller(), await rig.caller()];
+    const many = (caller) => Promise.all([1, 2, 3, 4].map(() => caller.send('openai/chat/completions', LONG)));
+    const replies = [many(one), many(other)];
+    const asked = await until('two questions', async () => {
+      const pending = await rig.box.pendingApprovals();
+      return pending.length === 2 && pending;
+    });
+    expect(rig.model.requests).to.have.length(3);
+    const [yes, no] = [one, other].map(({ task }) =>
+      asked.find(({ id }) => id.startsWith(`${task.id}.budget.daily.openai.`)),
+    );
+    expect(yes.question).to.include('openai had spent $0.0660 of its daily cap of $0.05');
+    await rig.box.deny(no.id);
+    expect((await replies[1]).map(({ status }) => status)).to.include(402);
+    await rig.box.approve(yes.id);
+    expect((await replies[0]).map(({ status }) => status)).to.deep.equal([200, 200, 200, 200]);
   });
 });

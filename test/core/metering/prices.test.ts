@@ -16,7 +16,7 @@ describe('prices', () => {
   it("are the library's own, for every model that it lists", () => {
     for (const providerId of MODEL_SERVICES) {
       for (const { id } of findProvider({ providerId }).models) {
-        for (const [input, tier] of [[1000], [300_000], [1000, 'priority'], [300_000, 'flex']]) {
+        for (const [input, tier] of [[1000], [300_000], [1000, 'default'], [1000, 'priority'], [300_000, 'flex']]) {
           const usage = {
             input_tokens: input + 500,
             cache_read_tokens: 200,

@@ -114,7 +114,7 @@ describe("model calls through the makers' SDKs", () => {
       );
     const expectAll = (thrown, status) => {
       expect(thrown.map((error) => error.status)).to.deep.equal(Array(3).fill(status));
-      for (const { message } of thrown) expect(message).to.match(/boxlog .* cap of 0 cents/);
+      for (const { message } of thrown) expect(message).to.match(/boxlog .* cap of \$0.00/);
       return [thrown[0].type, thrown[1].type, JSON.parse(thrown[2].message).error.status];
     };
     expect(expectAll(await errors(), 429)).to.deep.equal([
