@@ -1,3 +1,4 @@
+import type { Who } from './people.ts';
 import { formatSize } from './sizes.ts';
 
 /**
@@ -36,6 +37,13 @@ export function formatWords(words: unknown): string | undefined {
   return shown.join(' ');
 }
 
+/** Who caused an event, as the end of a phrase such as "asked for …". */
+export function describeWho(who: Who | undefined): string | undefined {
+  const { asked, approver, by = asked ?? approver, trigger, via } = who ?? {};
+  if (typeof by !== 'string') return typeof trigger === 'string' ? `from ${trigger}` : undefined;
+  return typeof via === 'string' ? `by ${by} (via ${via})` : `by ${by}`;
+}
+
 /** `format(value)` if the value is a number. */
 const ifNumber = (value: unknown, format: (value: number) => string): string | undefined =>
   typeof value === 'number' ? format(value) : undefined;
@@ -57,7 +65,7 @@ export function describeEvent(event: { type: string }, toJson: (value: unknown) 
     'approval.asked': () => [own.approval?.question],
     'approval.answered': () => [
       own.approved ? 'approved' : 'denied',
-      `by ${typeof own.by === 'string' ? own.by : json(own.by)}`,
+      own.who ? undefined : `by ${typeof own.by === 'string' ? own.by : json(own.by)}`,
     ],
     'model.call': () => [own.model ?? own.upstream, own.path, ifNumber(own.bytes, formatSize), own.input],
     'model.result': () => [
@@ -88,6 +96,8 @@ export function describeEvent(event: { type: string }, toJson: (value: unknown) 
     ],
     note: () => [own.track, own.text ?? json(own.data)],
   };
-  const shown = Object.hasOwn(parts, type) ? (parts[type] as () => unknown[])() : [json(own)];
+  const shown = Object.hasOwn(parts, type)
+    ? [...(parts[type] as () => unknown[])(), describeWho(own.who)]
+    : [json(own)];
   return shown.flatMap((part) => (part === undefined ? [] : [typeof part === 'string' ? part : json(part)])).join('  ');
 }

@@ -3,7 +3,7 @@ import { KIB } from '../../shared/limits.ts';
 import type { NewEvent } from '../state/journal.ts';
 
 /** Events that come within this time share one fsync, so a build does not keep the disk busy with its record. */
-const GATHER_MS = 50;
+const GATHER_MS = 30;
 const RETRY_MS = 250;
 /** With this much waiting for the disk, the task is held back. */
 const BACKLOG_BYTES = 256 * KIB;

@@ -23,14 +23,14 @@ describe('text for people', () => {
       { type: 'exec', path: '/bin/cc', count: 40 },
       { type: 'net.traffic', host: 'a:1', connections: 1, sentBytes: 2048, receivedBytes: 0 },
       { type: 'model.result', status: 0, ms: 12, error: 'cut off' },
-      { type: 'keep', result: 'pending', count: 900, changes: [] },
+      { type: 'keep', result: 'kept', count: 900, changes: [], who: { by: 'ada', via: 'admin' } },
     ].map((event) => describeEvent(event));
     expect(described).to.eql([
       '/bin/sh  sh -c "a b" ""',
       '/bin/cc  40 times',
       'a:1  1 new connection  2 KiB sent  0 B received',
       'no reply  12 ms  cut off',
-      'pending  900 changed',
+      'kept  900 changed  by ada (via admin)',
     ]);
   });
 

@@ -27,6 +27,7 @@ export interface WatchedTask {
 
 export interface WatcherSetup {
   port: MessagePort;
+  memory: SharedArrayBuffer;
   /** An eventfd, written after each order, since the watcher does not run an event loop. */
   bell: number;
 }

@@ -1,10 +1,11 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
-import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from 'node:worker_threads';
+import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
 import { messageOf } from '../../../shared/errors.ts';
 import { declare } from '../../system/libc.ts';
 import { DIST } from '../../system/paths.ts';
 import { type News, type Order, type WatchedTask, type WatcherSetup, WINDOW_BYTES } from './messages.ts';
+import { newsMemory, receiveNews } from './news.ts';
 import type { Observer } from './types.ts';
 
 const CLOEXEC = 0x80000;
@@ -31,9 +32,9 @@ export function startThread(program: 'watcher' | 'starter', options: object = {}
 
 /** The main thread's end of the watcher. If that thread dies, so does every watch, and its tasks start nothing more. */
 export class WatcherLink {
-  readonly thread: Worker;
   isAlive = true;
   private readonly port: MessagePort;
+  private readonly catchUp: () => void;
   private readonly bell = eventfd(0, CLOEXEC);
   private readonly entries = new Map<number, Entry>();
   private lastId = 0;
@@ -45,16 +46,16 @@ export class WatcherLink {
 
   constructor() {
     const { port1, port2 } = new MessageChannel();
-    const workerData: WatcherSetup = { port: port2, bell: this.bell };
-    this.thread = startThread('watcher', { workerData, transferList: [port2] });
-    this.port = port1.on('message', (news) => this.take(news));
-    this.port.unref();
+    const workerData: WatcherSetup = { port: port2, memory: newsMemory(), bell: this.bell };
+    const thread = startThread('watcher', { workerData, transferList: [port2] });
+    this.port = port1;
+    this.catchUp = receiveNews(workerData.memory, port1, (news) => this.take(news));
     process.on('exit', this.onExit);
     let reason = 'its watcher has ended';
-    this.thread.on('error', (error) => {
+    thread.on('error', (error) => {
       reason = `its watcher failed: ${messageOf(error)}`;
     });
-    this.thread.on('exit', () => this.fail(reason));
+    thread.on('exit', () => this.fail(reason));
   }
 
   /** Takes over the listener. Returns what ends the watch, for when the task's processes are gone. */
@@ -63,7 +64,7 @@ export class WatcherLink {
     const entry = { task, observer, unpaidBytes: 0, isHeld: false };
     this.entries.set(task.id, entry);
     this.order({ op: 'watch', task });
-    observer.watchBegan({ catchUp: () => this.catchUp(), hold: (held) => this.hold(entry, held) });
+    observer.watchBegan({ catchUp: this.catchUp, hold: (held) => this.hold(entry, held) });
     return () => {
       this.catchUp();
       if (this.entries.delete(task.id)) this.order({ op: 'close', id: task.id });
@@ -73,12 +74,6 @@ export class WatcherLink {
   private order(order: Order): void {
     this.port.postMessage(order);
     fs.writeSync(this.bell, RING);
-  }
-
-  private catchUp(): void {
-    for (let news = receiveMessageOnPort(this.port); news; news = receiveMessageOnPort(this.port)) {
-      this.take(news.message);
-    }
   }
 
   private take([id, bytes, sight]: News): void {

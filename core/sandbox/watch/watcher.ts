@@ -5,7 +5,8 @@ import { KIB } from '../../../shared/limits.ts';
 import { Epoll } from './epoll.ts';
 import { inspect } from './inspect.ts';
 import { dropThreadGroups } from './lookup.ts';
-import { type News, type Order, type Sight, type WatchedTask, type WatcherSetup, WINDOW_BYTES } from './messages.ts';
+import { type Order, type Sight, type WatchedTask, type WatcherSetup, WINDOW_BYTES } from './messages.ts';
+import { newsSender } from './news.ts';
 import { answer, isWaiting, receive, wakeInPlace } from './notifications.ts';
 
 /** What even the smallest news counts for, since each one costs the main thread some work. */
@@ -13,7 +14,8 @@ const NEWS_BYTES = KIB;
 /** After a call that took longer than this to read, its task waits as long again, and the others go first. */
 const SLOW_CALL_MS = 10;
 
-const { port, bell } = workerData as WatcherSetup;
+const { port, memory, bell } = workerData as WatcherSetup;
+const tell = newsSender(memory, port);
 const epoll = new Epoll();
 const byId = new Map<number, WatchedTask>();
 const byListener = new Map<number, WatchedTask>();
@@ -41,7 +43,7 @@ function serve(task: WatchedTask): void {
     const bytes = bytesOf(sight);
     Atomics.add(owed, 0, bytes);
     // Before the answer: whatever the program then does, the main thread can already find this.
-    port.postMessage([id, bytes, sight] satisfies News);
+    tell([id, bytes, sight]);
   }
   answer(listener, call, errno);
   if (tookMs <= SLOW_CALL_MS) return;

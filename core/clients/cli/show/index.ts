@@ -3,7 +3,7 @@ import { Refusal } from '../../../../shared/errors.ts';
 import { type Approval, type Change, isLive, type LogEvent, type Task } from '../../../../shared/events.ts';
 import { type Review, witnessOf } from '../../../../shared/review.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
-import { formatCents } from '../../../../shared/text.ts';
+import { describeWho, formatCents } from '../../../../shared/text.ts';
 import type { Admin } from '../../admin.ts';
 import { printApproval } from '../commands/decide.ts';
 import { adminOf, type JsonOption, taskPath } from '../options.ts';
@@ -27,6 +27,7 @@ function printTask(task: Task, { costs }: Review): void {
   printFields({
     Task: task.id,
     Title: task.title,
+    Started: describeWho(task.who),
     State: task.state,
     Error: task.error,
     ...(isLive(task.state) ? { Latest: step && shorten(String(step), LATEST_CHARS) } : { Summary: task.summary }),

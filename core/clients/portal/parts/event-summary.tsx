@@ -1,5 +1,5 @@
 import type { LogEvent } from '../../../../shared/events.ts';
-import { describeEvent, formatCents, formatCount, formatWords } from '../../../../shared/text.ts';
+import { describeEvent, describeWho, formatCents, formatCount, formatWords } from '../../../../shared/text.ts';
 import { Text } from './text.tsx';
 
 /** A name that stands out, words, and data in small type. */
@@ -10,7 +10,7 @@ function partsOf(event: LogEvent, pair: LogEvent | undefined): Parts {
     case 'task.step':
       return [undefined, event.text, event.data];
     case 'task.state':
-      return [event.state, event.error ?? event.summary];
+      return [event.state, event.error ?? event.summary, describeWho(event.who)];
     case 'tool.call':
       return [event.tool, undefined, event.input];
     case 'tool.result': {
