@@ -3,7 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { writePart } from '../../shared/http/answer.ts';
 import { MIB } from '../../shared/limits.ts';
-import type { Filter, StoredLog } from '../log/stored-log.ts';
+import type { Selection, StoredLine, StoredLog } from '../log/stored-log.ts';
+import { whileWanted } from './history-query.ts';
 
 const HEARTBEAT_MS = 15_000;
 /** After each write followers rest, and longer the more there are, so that together they cost writers little. */
@@ -13,6 +14,12 @@ const LONGEST_REST_MS = 1000;
 const SHARED_BYTES = 4 * MIB;
 
 const EVENT_END = Buffer.from('\n\n');
+
+/** What a follower wants of each line. */
+export type Wanted = Omit<Selection, 'after' | 'end' | 'last' | 'limit'>;
+
+const asEvents = (lines: StoredLine[]): Buffer =>
+  Buffer.concat(lines.flatMap(({ seq, bytes }) => [Buffer.from(`id: ${seq}\ndata: `), bytes, EVENT_END]));
 
 /** A page of the log as Server-Sent Events. */
 interface Part {
@@ -37,21 +44,20 @@ export class Followers {
   }
 
   /** Sends the matching lines after line `after`, and resolves once the client has left. */
-  async follow(response: ServerResponse, after: number, filter: Filter): Promise<void> {
+  async follow(response: ServerResponse, after: number, wanted: Wanted): Promise<void> {
     const { stored } = this;
-    const left = new AbortController();
-    response.on('close', () => left.abort());
+    const left = whileWanted(response);
     response.writeHead(200, { 'content-type': 'text/event-stream; charset=utf-8', 'x-accel-buffering': 'no' });
     response.write('retry: 1000\n\n');
     const heartbeat = setInterval(() => response.writableNeedDrain || response.write(':\n\n'), HEARTBEAT_MS);
     this.count++;
     try {
-      for (let position = after; !response.destroyed; await stored.grown(position, left.signal)) {
-        for (const end = stored.lines; position < end; ) {
-          const { bytes, reached } = this.part(position, end, filter);
+      for (let position = after; !response.destroyed; await stored.grown(position, left)) {
+        const end = stored.lines;
+        for await (const bytes of this.between(position, end, wanted, left)) {
           if (!(await writePart(response, bytes))) return;
-          position = reached;
         }
+        position = Math.max(position, end);
         await this.rested();
       }
     } finally {
@@ -60,14 +66,25 @@ export class Followers {
     }
   }
 
-  private part(after: number, end: number, filter: Filter): Part {
-    const key = JSON.stringify([after, end, filter.task, filter.type]);
+  private async *between(after: number, end: number, wanted: Wanted, signal: AbortSignal): AsyncGenerator<Buffer> {
+    if (wanted.words || wanted.allows) {
+      for await (const lines of this.stored.select({ ...wanted, after, end }, signal)) yield asEvents(lines);
+      return;
+    }
+    for (let position = after; position < end; ) {
+      const { bytes, reached } = this.part(position, end, wanted);
+      yield bytes;
+      position = reached;
+    }
+  }
+
+  private part(after: number, end: number, filter: Wanted): Part {
+    const key = JSON.stringify([after, end, filter.task, filter.type, filter.since, filter.until]);
     let part = this.parts.get(key);
     if (!part) {
       const page = this.stored.page(after, filter);
       const lines = page.lines.filter(({ number }) => number <= end);
-      const events = lines.flatMap(({ seq, bytes }) => [Buffer.from(`id: ${seq}\ndata: `), bytes, EVENT_END]);
-      part = { bytes: Buffer.concat(events), reached: Math.min(page.reached, end) };
+      part = { bytes: asEvents(lines), reached: Math.min(page.reached, end) };
       this.parts.set(key, part);
     }
     return part;

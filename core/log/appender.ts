@@ -41,6 +41,8 @@ export class Appender {
   private readonly lanes = new Lanes<Append>();
   /** From when a commit is scheduled until no append is left. Stays set once the appender is broken. */
   private busy = false;
+  /** What runs after the commit under way, and before the next. */
+  private interlude: (() => Promise<void>) | undefined;
 
   constructor(file: DiskFile, head: Head, hooks: AppenderHooks) {
     this.file = file;
@@ -57,10 +59,19 @@ export class Appender {
       let bytes = 0;
       for (const draft of drafts) bytes += roomFor(draft);
       this.lanes.push(lane, { drafts, bytes, resolve, reject });
-      if (this.busy) return;
-      this.busy = true;
-      // Not a timer: just the end of this turn, by when every socket that was ready has been read.
-      setImmediate(this.drain);
+      this.wake();
+    });
+  }
+
+  /**
+   * Runs `work` while no commit is under way; appends wait meanwhile. One at a time. If it can no longer tell what is
+   * on disk, it calls `halt`, which never settles.
+   */
+  between(work: (halt: (error: Error) => Promise<never>) => Promise<void>): Promise<void> {
+    const halt = (error: Error): Promise<never> => new Promise(() => this.hooks.broken(error));
+    return new Promise((resolve, reject) => {
+      this.interlude = () => work(halt).then(resolve, reject);
+      this.wake();
     });
   }
 
@@ -69,13 +80,23 @@ export class Appender {
     await Promise.allSettled(['', ...this.lanes.names()].map((lane) => this.append(lane, [])));
   }
 
+  private wake(): void {
+    if (this.busy) return;
+    this.busy = true;
+    // Not a timer: just the end of this turn, by when every socket that was ready has been read.
+    setImmediate(this.drain);
+  }
+
   private readonly drain = async (): Promise<void> => {
+    const { interlude } = this;
+    this.interlude = undefined;
+    if (interlude) await interlude();
     try {
       await this.commit(this.lanes.take(COMMIT_BYTES));
     } catch (error) {
       return this.hooks.broken(error as Error);
     }
-    if (this.lanes.isEmpty) this.busy = false;
+    if (this.lanes.isEmpty && !this.interlude) this.busy = false;
     else setImmediate(this.drain);
   };
 

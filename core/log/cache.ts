@@ -4,25 +4,29 @@ import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 import { type Disk, type DiskFile, replaceDurably } from '../system/disk.ts';
 import type { DamageRecord, Head } from './chain.ts';
-import { hashLine } from './line.ts';
+import type { LogFile } from './log-file.ts';
 import type { IndexSummary } from './log-index.ts';
-import { endOfLastLine, lineEndingAt } from './scan.ts';
 
 /** All that replaying the log up to `head` would give. */
-export interface Snapshot<State> {
+export interface Snapshot {
   head: Head;
   damage: DamageRecord;
   index: IndexSummary;
-  state: State;
+  /** The archives that were missing when the index was built. */
+  unindexed: string[];
+  /** As the reducer saved it. */
+  state: unknown;
 }
 
+/** Changes whenever the shape of the index or of the snapshot does. */
+const FORMAT = 'cache 2';
 const SUM_BYTES = 32;
 
 /** Takes no bytes, as on a full disk, so the index stays in memory. */
 const NO_FILE: DiskFile = { size: () => 0, read: () => 0, write: () => 0, truncate() {}, sync() {}, close() {} };
 
 /** The folder of the index and the snapshot. Whatever is wrong with it costs only time, so no method throws. */
-export class Cache<State> {
+export class Cache {
   private readonly folder: string;
   private readonly snapshotPath: string;
   private readonly format: string;
@@ -31,7 +35,7 @@ export class Cache<State> {
   constructor(folder: string, format: string) {
     this.folder = folder;
     this.snapshotPath = join(folder, 'snapshot');
-    this.format = format;
+    this.format = `${FORMAT} ${format}`;
   }
 
   openIndex(disk: Disk): DiskFile {
@@ -43,23 +47,23 @@ export class Cache<State> {
     }
   }
 
-  /** Undefined if the snapshot is missing or damaged, or if `log` no longer has the line that it ends on. */
-  readSnapshot(log: DiskFile): Snapshot<State> | undefined {
+  /** Undefined if the snapshot is missing or damaged, if `log` lacks the line that it ends on, or if an archive is back. */
+  readSnapshot(log: LogFile): Snapshot | undefined {
     try {
       const bytes = readFileSync(this.snapshotPath);
       const body = bytes.subarray(SUM_BYTES);
       if (!this.sumOf(body).equals(bytes.subarray(0, SUM_BYTES))) return undefined;
-      const snapshot: Snapshot<State> = deserialize(body);
-      const end = snapshot.head.bytes;
-      if (endOfLastLine(log, end) !== end) return undefined;
-      return hashLine(lineEndingAt(log, end)) === snapshot.head.hash ? snapshot : undefined;
+      const snapshot: Snapshot = deserialize(body);
+      const unindexed = log.archives.filter(({ name }) => snapshot.unindexed.includes(name));
+      if (unindexed.filter(({ isMissing }) => isMissing).length < snapshot.unindexed.length) return undefined;
+      return log.hashOfLineEndingAt(snapshot.head.bytes) === snapshot.head.hash ? snapshot : undefined;
     } catch {
       return undefined;
     }
   }
 
   /** Returns whether it was written. */
-  writeSnapshot(snapshot: Snapshot<State>): boolean {
+  writeSnapshot(snapshot: Snapshot): boolean {
     try {
       this.makeFolder();
       const body = serialize(snapshot);

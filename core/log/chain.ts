@@ -79,6 +79,12 @@ export class ChainCheck {
     return line;
   }
 
+  /** Takes the word of a missing archive's label for where its lines end. */
+  skip({ end, damage }: { end: Head; damage: DamageRecord }): void {
+    Object.assign(this.head, end);
+    if (!this.damage.unaccepted) Object.assign(this.damage, damage);
+  }
+
   private highestSeq(line: Line | undefined, bytes: Buffer): number {
     const { seq } = this.head;
     if (line) return line.seq > LARGEST_SEQ ? seq : Math.max(seq, line.seq);

@@ -10,6 +10,8 @@ export interface Place {
   length: number;
   /** The highest `seq` up to this line, so that it rises even through damage. */
   seq: number;
+  /** Its `at` in milliseconds; NaN if it has none that can be read. */
+  time: number;
   /** The number of the same task's line before this one, or 0. */
   earlier: number;
   /** The code of its event type; 0 for a line that cannot be read. */
@@ -19,12 +21,12 @@ export interface Place {
 /** A record failed its checksum. */
 export class IndexDamaged extends Error {}
 
-/** As 32-bit words: offset and seq (a double each), length, earlier, type, checksum. */
-const WORDS = 8;
+/** As 32-bit words: offset, seq and time (a double each), length, earlier, type, checksum. */
+const WORDS = 10;
 const RECORD_BYTES = WORDS * 4;
 const PAGE_RECORDS = 128;
 const PAGE_BYTES = PAGE_RECORDS * RECORD_BYTES;
-const CACHED_PAGES = 512;
+const CACHED_PAGES = 400;
 /** New pages are written this many at a time. */
 const WRITE_PAGES = 32;
 
@@ -56,7 +58,7 @@ export class IndexFile {
     if (count % PAGE_RECORDS > 0) this.fresh.push(this.load(this.firstFresh));
   }
 
-  add(offset: number, length: number, seq: number, earlier: number, type: number): void {
+  add(offset: number, length: number, seq: number, time: number, earlier: number, type: number): void {
     const slot = this.count % PAGE_RECORDS;
     if (slot === 0) {
       if (this.fresh.length > 0 && this.fresh.length % WRITE_PAGES === 0) this.flush();
@@ -66,24 +68,26 @@ export class IndexFile {
     const at = slot * WORDS;
     doubles[at / 2] = offset;
     doubles[at / 2 + 1] = seq;
-    words[at + 4] = length;
-    words[at + 5] = earlier;
-    words[at + 6] = type;
-    words[at + 7] = this.checksum(words, at, ++this.count);
+    doubles[at / 2 + 2] = time;
+    words[at + 6] = length;
+    words[at + 7] = earlier;
+    words[at + 8] = type;
+    words[at + 9] = this.checksum(words, at, ++this.count);
   }
 
   /** Throws IndexDamaged. */
   get(number: number): Place {
     const { words, doubles } = this.page(Math.floor((number - 1) / PAGE_RECORDS));
     const at = ((number - 1) % PAGE_RECORDS) * WORDS;
-    if (words[at + 7] !== this.checksum(words, at, number)) throw new IndexDamaged(`record ${number} is damaged`);
+    if (words[at + 9] !== this.checksum(words, at, number)) throw new IndexDamaged(`record ${number} is damaged`);
     return {
       number,
       offset: doubles[at / 2] as number,
       seq: doubles[at / 2 + 1] as number,
-      length: words[at + 4] as number,
-      earlier: words[at + 5] as number,
-      type: words[at + 6] as number,
+      time: doubles[at / 2 + 2] as number,
+      length: words[at + 6] as number,
+      earlier: words[at + 7] as number,
+      type: words[at + 8] as number,
     };
   }
 

@@ -1,16 +1,34 @@
 import { KIB } from '../../shared/limits.ts';
 import type { DiskFile } from '../system/disk.ts';
+import type { Archive } from './archive/archive.ts';
+import { findOutlined } from './archive/outline.ts';
+import { BLOCK_BYTES } from './archive/packed-file.ts';
 import { ChainCheck, type Head } from './chain.ts';
 import { IndexDamaged, type Place } from './index-file.ts';
-import type { Line } from './line.ts';
-import { LogIndex } from './log-index.ts';
-import { readBytes, scanLines } from './scan.ts';
-import type { Filter, Page, StoredLine, StoredLog } from './stored-log.ts';
+import { hashLine, type Line, logId } from './line.ts';
+import type { LogFile } from './log-file.ts';
+import { type Found, LogIndex } from './log-index.ts';
+import { readBytes, scanRuns } from './scan.ts';
+import { selectLines } from './search/select.ts';
+import type { Filter, Gap, Page, Selection, StoredLine, StoredLog } from './stored-log.ts';
 
 /** Small enough that reading one page never holds up the appender for long. */
 const PAGE_BYTES = 256 * KIB;
 /** Lines this close share one read. */
-const GAP_BYTES = 4 * KIB;
+const NEAR_BYTES = 4 * KIB;
+/** One page unpacks about this many blocks of archives at most. */
+const PAGE_BLOCKS = 3;
+
+/** How many of the places, from index `first` on, make one page. Bytes before `archivedBytes` must be unpacked. */
+function countForPage(places: Place[], first: number, archivedBytes: number): number {
+  const blocks = new Set<number>();
+  let [count, bytes] = [0, 0];
+  for (let place = places[first]; place && bytes < PAGE_BYTES; place = places[first + ++count]) {
+    if (place.offset < archivedBytes && blocks.add(Math.floor(place.offset / BLOCK_BYTES)).size > PAGE_BLOCKS) break;
+    bytes += place.length;
+  }
+  return count;
+}
 
 /** Reads committed lines through the index. It never sees a line before its fsync. */
 export class IndexedLog implements StoredLog {
@@ -18,19 +36,23 @@ export class IndexedLog implements StoredLog {
   lines: number;
   wasRebuilt = false;
   private bytes: number;
-  private readonly log: DiskFile;
+  readonly log: LogFile;
   /** Accepted damage can look like that too. */
   private readonly hadZeroStart: boolean;
   private readonly indexFile: DiskFile;
   private readonly waiting = new Set<() => void>();
 
-  constructor(log: DiskFile, indexFile: DiskFile, index: LogIndex, head: Head) {
+  constructor(log: LogFile, indexFile: DiskFile, index: LogIndex, head: Head) {
     this.log = log;
     this.indexFile = indexFile;
     this.index = index;
     this.lines = head.lines;
     this.bytes = head.bytes;
     this.hadZeroStart = this.startsWithZero();
+  }
+
+  get id(): string {
+    return logId(this.log.archives[0]?.label.firstHash ?? hashLine(this.line(1)));
   }
 
   add(lines: Line[]): void {
@@ -64,12 +86,37 @@ export class IndexedLog implements StoredLog {
     return this.partOf(number, 0, Number.POSITIVE_INFINITY);
   }
 
+  lineOrOutline(number: number): Buffer | undefined {
+    const missing = this.missingAt(number);
+    return missing ? findOutlined(missing.neededOutline(), number) : this.line(number);
+  }
+
+  run(after: number, maxBytes: number): Buffer {
+    const end = this.log.archiveAt('lines', after)?.label.end.bytes ?? this.bytes;
+    return scanRuns(this.log, this.placeOf(after + 1).offset, end, maxBytes).next().value;
+  }
+
+  gaps(): Gap[] {
+    return this.log.archives.filter(({ isMissing }) => isMissing).map(({ gap }) => gap);
+  }
+
+  gapAt(number: number): Gap | undefined {
+    return this.missingAt(number)?.gap;
+  }
+
+  gapsOf(task: string): Gap[] {
+    const holds = (archive: Archive): boolean =>
+      archive.neededOutline().contents.label.unfinished.includes(task) ||
+      this.lookUp((index) => index.hasLineBetween(task, archive.label.start.lines, archive.label.end.lines));
+    return this.log.archives.filter((archive) => archive.isMissing && holds(archive)).map(({ gap }) => gap);
+  }
+
   lengthOf(number: number): number {
-    return this.lookUp((index) => index.place(number)).length;
+    return this.placeOf(number).length;
   }
 
   partOf(number: number, from: number, length: number): Buffer {
-    const place = this.lookUp((index) => index.place(number));
+    const place = this.placeOf(number);
     return readBytes(this.log, place.offset + from, Math.min(length, place.length - from));
   }
 
@@ -82,14 +129,44 @@ export class IndexedLog implements StoredLog {
   }
 
   page(after: number, filter: Filter, maxLines = Number.POSITIVE_INFINITY): Page {
+    const { places, reached } = this.placesAfter(after, filter, maxLines);
+    const lines = this.read(places.slice(0, countForPage(places, 0, this.log.start.bytes)));
+    return { lines, reached: lines.length === places.length ? reached : (lines.at(-1) as StoredLine).number };
+  }
+
+  /** The next matching lines after line `after`, oldest first. */
+  placesAfter(after: number, filter: Filter, maxLines = Number.POSITIVE_INFINITY): Found {
+    const missing = this.missingAt(after + 1);
+    if (missing) return { places: [], reached: missing.label.end.lines };
     const { places, reached } = this.lookUp((index) => index.forward(after, filter, maxLines, PAGE_BYTES));
-    return { lines: this.read(places), reached };
+    return { places: this.present(places), reached };
+  }
+
+  /** The matching lines just before line `before`, newest first. */
+  placesBefore(before: number, filter: Filter): Found {
+    const missing = this.missingAt(before - 1);
+    if (missing) return { places: [], reached: missing.label.start.lines + 1 };
+    const { places, reached } = this.lookUp((index) => index.backward(before, filter));
+    return { places: this.present(places), reached };
+  }
+
+  /** Reads these lines, which must be in order, a page at a time. */
+  async *linesAt(places: Place[]): AsyncGenerator<StoredLine[]> {
+    for (let done = 0; done < places.length; await new Promise(setImmediate)) {
+      const page = this.read(places.slice(done, done + countForPage(places, done, this.log.start.bytes)));
+      done += page.length;
+      yield page;
+    }
+  }
+
+  select(selection: Selection, signal: AbortSignal): AsyncIterable<StoredLine[]> {
+    return selectLines(this, selection, signal);
   }
 
   async startOfLast(count: number, before: number, filter: Filter): Promise<number> {
     let left = count;
     for (let from = before; from > 1 && left > 0; await new Promise(setImmediate)) {
-      const { places, reached } = this.lookUp((index) => index.backward(from, filter));
+      const { places, reached } = this.placesBefore(from, filter);
       const first = places[left - 1];
       if (first) return first.number - 1;
       left -= places.length;
@@ -108,9 +185,30 @@ export class IndexedLog implements StoredLog {
     }
   }
 
+  private missingAt(number: number): Archive | undefined {
+    const archive = this.log.archiveAt('lines', number - 1);
+    return archive?.isMissing ? archive : undefined;
+  }
+
+  private placeOf(number: number): Place {
+    const missing = this.missingAt(number);
+    if (missing) throw missing.refusal();
+    return this.lookUp((index) => index.place(number));
+  }
+
+  /** Leaves out the lines that are in a gap. */
+  private present(places: Place[]): Place[] {
+    let [archive, isMissing]: [Archive | undefined, boolean] = [undefined, false];
+    return places.filter(({ number }) => {
+      const holder = this.log.archiveAt('lines', number - 1);
+      if (holder !== archive) [archive, isMissing] = [holder, holder?.isMissing ?? false];
+      return !isMissing;
+    });
+  }
+
   private startsWithZero(): boolean {
     const first = Buffer.alloc(1, 1);
-    this.log.read(first, 0);
+    this.log.own.read(first, 0);
     return first[0] === 0;
   }
 
@@ -120,7 +218,7 @@ export class IndexedLog implements StoredLog {
       const start = (places[first] as Place).offset;
       let end = start;
       let next = first;
-      for (let place = places[next]; place && place.offset <= end + GAP_BYTES; place = places[++next]) {
+      for (let place = places[next]; place && place.offset <= end + NEAR_BYTES; place = places[++next]) {
         end = place.offset + place.length;
       }
       const run = readBytes(this.log, start, end - start);
@@ -133,7 +231,7 @@ export class IndexedLog implements StoredLog {
   }
 
   /** A damaged index is made again from the log, so it costs time and never gives a wrong answer. */
-  private lookUp<T>(find: (index: LogIndex) => T): T {
+  lookUp<T>(find: (index: LogIndex) => T): T {
     try {
       return find(this.index);
     } catch (error) {
@@ -141,8 +239,9 @@ export class IndexedLog implements StoredLog {
     }
     const index = new LogIndex(this.indexFile);
     const chain = new ChainCheck();
-    for (const lines of scanLines(this.log, 0, this.bytes)) {
-      for (const bytes of lines) index.check(chain, bytes);
+    for (const part of this.log.walk(0, this.bytes)) {
+      if (Array.isArray(part)) for (const bytes of part) index.check(chain, bytes);
+      else index.skip(chain, part);
     }
     this.index = index;
     this.wasRebuilt = true;

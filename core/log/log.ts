@@ -3,13 +3,16 @@ import { messageOf } from '../../shared/errors.ts';
 import { MIB } from '../../shared/limits.ts';
 import { type Disk, type DiskFile, realDisk } from '../system/disk.ts';
 import { Appender, type Draft } from './appender.ts';
-import { copyLog } from './backup.ts';
+import type { Archive } from './archive/archive.ts';
+import { type ClosingHooks, LogCloser } from './archive/close-log.ts';
+import { clearOverlap, restoreOutlines } from './archive/recover.ts';
+import { copyRun } from './backup.ts';
 import { Cache } from './cache.ts';
 import { acceptance, type Damage, type DamageRecord, type Head } from './chain.ts';
 import { IndexedLog } from './indexed-log.ts';
 import type { Line } from './line.ts';
+import { LogFile } from './log-file.ts';
 import { type Progress, type Reducer, type Replayed, rebuild, SMALL_LOG_BYTES, type Source } from './replay.ts';
-import { endOfLastLine } from './scan.ts';
 import { cutTornTail, type TornTail } from './torn-tail.ts';
 
 export interface LogOptions<State> {
@@ -33,6 +36,18 @@ export class LogDamaged extends Error {
   }
 }
 
+/** An unfinished task cannot go on without its lines: its keys, for one, would be forgotten. */
+function findNeededGap<State>({ log, reducer }: Source<State>, state: State): Damage | undefined {
+  for (const archive of log.archives) {
+    if (!archive.isMissing) continue;
+    const task = archive.neededOutline().contents.label.unfinished.find((id) => reducer.isUnfinished(state, id));
+    if (task === undefined) continue;
+    const message = `${archive.packed.path} is missing, and has lines of task ${task}, which has not ended`;
+    return { line: archive.label.start.lines + 1, message };
+  }
+  return undefined;
+}
+
 /** A snapshot is worth writing once the log has grown this much since the last. */
 const SNAPSHOT_AFTER_BYTES = 4 * MIB;
 
@@ -45,25 +60,32 @@ export class Log<State> {
   readonly uncheckedBytes: number;
   /** Called after each commit has been applied. */
   readonly listeners = new Set<(lines: Line[], seconds: number) => void>();
+  readonly file: LogFile;
   tornTail: TornTail | undefined;
+  /** Archives that this boot moved out of the way, because log.jsonl is an earlier copy that lacks their lines. */
+  superseded: string[] = [];
   private readonly options: LogOptions<State>;
-  private readonly cache: Cache<State>;
-  private readonly files: [log: DiskFile, index: DiskFile];
+  private readonly cache: Cache;
+  private readonly indexFile: DiskFile;
+  private readonly closer: LogCloser;
   private readonly appender: Appender;
   private snapshotBytes: number;
 
-  /** Throws LogDamaged before it changes anything. Once it resolves, all that the log holds is on disk. */
+  /** Throws LogDamaged or ArchiveDamaged before it changes anything. Once it resolves, all that the log holds is on disk. */
   static async open<State>(options: LogOptions<State>): Promise<Log<State>> {
     const { path, cacheFolder, reducer, progress, acceptDamage = false, disk = realDisk } = options;
-    const log = disk.open(path, 'create');
-    const cache = new Cache<State>(cacheFolder, reducer.format);
-    const source = { log, end: endOfLastLine(log, log.size()), indexFile: cache.openIndex(disk), reducer, progress };
+    const log = LogFile.open(disk, path, 'create');
+    for (const archive of log.archives) if (!archive.isMissing) archive.packed.checkEnd();
+    const cache = new Cache(cacheFolder, reducer.format);
+    const source = { log, end: log.endOfLines(), indexFile: cache.openIndex(disk), reducer, progress };
     // A note must accept all the damage that there is, so a boot that may write one takes nothing on trust.
     const replayed = rebuild(source, acceptDamage, () => cache.readSnapshot(log));
     // One that was passed over knows neither the new index nor any damage that this boot found.
     if (replayed.snapshotBytes === 0) cache.dropSnapshot();
-    const { unaccepted } = replayed.chain.damage;
-    if (unaccepted && !acceptDamage) throw new LogDamaged(path, unaccepted);
+    const { damage } = replayed.chain;
+    if (damage.unaccepted) damage.unaccepted = { ...damage.unaccepted, message: log.explain(damage.unaccepted) };
+    damage.unaccepted ??= findNeededGap(source, replayed.state);
+    if (damage.unaccepted && !acceptDamage) throw new LogDamaged(path, damage.unaccepted);
     const tornTail = await cutTornTail(disk, log, path, source.end);
     // A killed core can leave lines that are only in the page cache, and they are about to be served.
     try {
@@ -72,18 +94,16 @@ export class Log<State> {
     } catch (error) {
       throw new Error(`fsync of ${path} failed (${messageOf(error)}). Check its disk, and mount it anew.`);
     }
-    return Object.assign(new Log(options, source, replayed, cache), { tornTail });
+    const superseded = clearOverlap(disk, log);
+    if (!damage.unaccepted) await restoreOutlines(disk, log, reducer);
+    return Object.assign(new Log(options, source, replayed, cache), { tornTail, superseded });
   }
 
-  private constructor(
-    options: LogOptions<State>,
-    source: Source<State>,
-    replayed: Replayed<State>,
-    cache: Cache<State>,
-  ) {
+  private constructor(options: LogOptions<State>, source: Source<State>, replayed: Replayed<State>, cache: Cache) {
     this.cache = cache;
     this.options = options;
-    this.files = [source.log, source.indexFile];
+    this.file = source.log;
+    this.indexFile = source.indexFile;
     this.state = replayed.state;
     this.damage = replayed.chain.damage;
     this.uncheckedBytes = replayed.uncheckedBytes;
@@ -93,6 +113,7 @@ export class Log<State> {
       committed: (lines, seconds) => this.apply(lines, seconds),
       broken: options.broken,
     });
+    this.closer = new LogCloser(options.disk ?? realDisk, source.log, this.appender);
   }
 
   get head(): Head {
@@ -121,26 +142,41 @@ export class Log<State> {
     this.cache.dropSnapshot();
   }
 
+  /** Closes the lines so far as an archive, while appends go on. One call at a time. See LogCloser. */
+  async archive(hooks: ClosingHooks): Promise<Archive> {
+    const archive = await this.closer.close(hooks);
+    // An earlier snapshot ends within the archive, and would be of no use once that is taken away.
+    this.snapshotBytes = 0;
+    this.saveSnapshot();
+    return archive;
+  }
+
   /** Saves the state if that would shorten the next boot. A failure costs only that time, so it is not an error. */
   saveSnapshot(): void {
-    const { head, damage, state } = this;
+    const { head, damage } = this;
+    const { reducer } = this.options;
+    reducer.tidy(this.state);
+    this.reader.index.tidy();
     if (head.bytes <= SMALL_LOG_BYTES || damage.unaccepted) return;
     if (head.bytes - this.snapshotBytes < SNAPSHOT_AFTER_BYTES && !this.reader.wasRebuilt) return;
     const index = this.reader.index.save();
-    if (!index || !this.cache.writeSnapshot({ head, damage, index, state })) return;
+    const unindexed = this.file.archives.filter(({ isUnindexed }) => isUnindexed).map(({ name }) => name);
+    const state = reducer.save(this.state);
+    if (!index || !this.cache.writeSnapshot({ head, damage, index, unindexed, state })) return;
     this.snapshotBytes = head.bytes;
     this.reader.wasRebuilt = false;
   }
 
-  /** Copies every committed line from the open file, whether or not that still has a name. */
+  /** Copies every committed line of log.jsonl from the open file, whether or not that still has a name. */
   copyTo(path: string): Promise<void> {
-    return copyLog(this.files[0], this.head.bytes, path);
+    return copyRun(this.file, this.file.start.bytes, this.head.bytes, path);
   }
 
   async close(): Promise<void> {
     await this.settled();
     this.saveSnapshot();
-    for (const file of this.files) file.close();
+    this.file.close();
+    this.indexFile.close();
   }
 
   private apply(lines: Line[], seconds: number): void {

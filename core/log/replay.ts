@@ -1,23 +1,30 @@
 import { MIB } from '../../shared/limits.ts';
 import type { DiskFile } from '../system/disk.ts';
+import type { OutlineRules } from './archive/outline.ts';
 import type { Snapshot } from './cache.ts';
 import { ChainCheck } from './chain.ts';
 import { type Line, parseLine, skimLine } from './line.ts';
+import type { LogFile } from './log-file.ts';
 import { LogIndex } from './log-index.ts';
-import { scanLines } from './scan.ts';
 
-/** State as a function of the log. It is plain data, so that a snapshot can hold it. */
-export interface Reducer<State> {
+/** State as a function of the log. */
+export interface Reducer<State> extends OutlineRules {
   /** Changes whenever the shape or the meaning of the state does. */
   format: string;
   empty(): State;
   apply(state: State, line: Line): void;
+  isUnfinished(state: State, task: string): boolean;
+  /** Lets go of memory, and changes nothing that the state says. */
+  tidy(state: State): void;
+  /** Plain data, for a snapshot. */
+  save(state: State): unknown;
+  load(saved: unknown): State;
 }
 
 export type Progress = (doneBytes: number, totalBytes: number) => void;
 
 export interface Source<State> {
-  log: DiskFile;
+  log: LogFile;
   /** Where the last complete line ends. */
   end: number;
   indexFile: DiskFile;
@@ -39,8 +46,9 @@ export interface Replayed<State> {
 export const SMALL_LOG_BYTES = 8 * MIB;
 /** When skimming, the lines this near the end are parsed all the same: no later line vouches for the last. */
 const PARSED_TAIL_BYTES = MIB;
+const TIDY_EVERY_BYTES = 64 * MIB;
 
-function replay<State>(source: Source<State>, from: Snapshot<State> | undefined, skim: boolean): Replayed<State> {
+function replay<State>(source: Source<State>, from: Snapshot | undefined, skim: boolean): Replayed<State> {
   const { log, end, reducer } = source;
   const skimmedBytes = skim ? end - PARSED_TAIL_BYTES : 0;
   const read = (number: number, bytes: Buffer): Line | undefined =>
@@ -48,11 +56,22 @@ function replay<State>(source: Source<State>, from: Snapshot<State> | undefined,
   const chain: ChainCheck = new ChainCheck(from?.head, from?.damage, read);
   const { head } = chain;
   const index = new LogIndex(source.indexFile, from?.index);
-  const state = from?.state ?? reducer.empty();
-  for (const lines of scanLines(log, head.bytes, end)) {
-    for (const bytes of lines) {
-      const line = index.check(chain, bytes);
-      if (line) reducer.apply(state, line);
+  const state = from ? reducer.load(from.state) : reducer.empty();
+  for (const archive of log.archives) archive.isUnindexed = from?.unindexed.includes(archive.name) ?? false;
+  let tidiedAt = head.bytes;
+  for (const part of log.walk(head.bytes, end)) {
+    if (Array.isArray(part)) {
+      for (const bytes of part) {
+        const line = index.check(chain, bytes);
+        if (line) reducer.apply(state, line);
+      }
+    } else {
+      index.skip(chain, part, (line) => reducer.apply(state, line));
+    }
+    if (head.bytes - tidiedAt > TIDY_EVERY_BYTES) {
+      tidiedAt = head.bytes;
+      index.tidy();
+      reducer.tidy(state);
     }
     if (skim && chain.damage.count > 0) break;
     source.progress?.(head.bytes, end);
@@ -74,7 +93,7 @@ function replay<State>(source: Source<State>, from: Snapshot<State> | undefined,
 export function rebuild<State>(
   source: Source<State>,
   thorough: boolean,
-  snapshot: () => Snapshot<State> | undefined,
+  snapshot: () => Snapshot | undefined,
 ): Replayed<State> {
   if (source.end > SMALL_LOG_BYTES && !thorough) {
     const saved = snapshot();

@@ -1,7 +1,9 @@
-import type { DiskFile } from '../system/disk.ts';
-import { ChainCheck, type DamageRecord, type Head } from './chain.ts';
+import { ArchiveDamaged } from './archive/packed-reader.ts';
+import { ChainCheck, type Damage, type DamageRecord, type Head } from './chain.ts';
+import type { LogFile } from './log-file.ts';
 import type { Progress } from './replay.ts';
 import { scanLines } from './scan.ts';
+import type { Gap } from './stored-log.ts';
 
 /** A line's `seq` and hash, kept somewhere that the box cannot write. */
 export interface KeptHead {
@@ -14,24 +16,67 @@ export interface Verdict {
   damage: DamageRecord;
   /** Why the log does not hold the kept head. */
   headProblem?: string;
+  gaps: Gap[];
+  /** What is wrong with each archive, or outline, that is damaged or from another log. */
+  archiveProblems: Damage[];
+}
+
+export interface VerifyOptions {
+  kept?: KeptHead;
+  progress?: Progress;
+  /** Is given every line in order, and each gap in the place of its lines. */
+  see?(part: Buffer[] | Gap): void;
+}
+
+type KeptLine = { number: number; hash: string };
+
+function problemWith({ seq, hash }: KeptHead, line: KeptLine | undefined, { head, gaps }: Verdict): string | undefined {
+  if (seq === 0 || line?.hash === hash) return undefined;
+  if (line) return `line ${line.number} does not have the kept hash, so it or a line before it was rewritten`;
+  const gap = gaps.find(({ first, last }) => first <= seq && seq <= last);
+  if (gap) return `the kept head is seq ${seq}, which cannot be checked while ${gap.file} is missing`;
+  return `the kept head is seq ${seq}, which the log does not have (it ends at ${head.seq}), so it was shortened`;
 }
 
 /** Parses and checks every line up to `end`. Pauses after each megabyte, so that signals and messages get through. */
-export async function verifyLog(log: DiskFile, end: number, kept?: KeptHead, progress?: Progress): Promise<Verdict> {
+export async function verifyLog(log: LogFile, end: number, options: VerifyOptions = {}): Promise<Verdict> {
+  const { kept, progress, see } = options;
   const chain = new ChainCheck();
   const { head, damage } = chain;
-  let keptLine: { number: number; hash: string } | undefined;
-  for (const lines of scanLines(log, 0, end)) {
-    for (const bytes of lines) {
-      const line = chain.next(bytes);
-      if (kept && line?.seq === kept.seq) keptLine = { number: line.number, hash: head.hash };
+  const verdict: Verdict = { head, damage, gaps: [], archiveProblems: [] };
+  let keptLine: KeptLine | undefined;
+
+  async function checkLines(from: number, to: number): Promise<void> {
+    for (const lines of scanLines(log, from, to)) {
+      for (const bytes of lines) {
+        const line = chain.next(bytes);
+        if (kept && line?.seq === kept.seq) keptLine = { number: line.number, hash: head.hash };
+      }
+      see?.(lines);
+      progress?.(head.bytes, end);
+      await new Promise(setImmediate);
     }
-    progress?.(head.bytes, end);
-    await new Promise(setImmediate);
   }
-  if (!kept || kept.seq === 0 || keptLine?.hash === kept.hash) return { head, damage };
-  const headProblem = keptLine
-    ? `line ${keptLine.number} does not have the kept hash, so it or a line before it was rewritten`
-    : `the kept head is seq ${kept.seq}, which the log does not have (it ends at ${head.seq}), so it was shortened`;
-  return { head, damage, headProblem };
+
+  for (const stretch of log.stretches(0, end)) {
+    const archive = log.archiveAt('bytes', head.bytes);
+    try {
+      if (Array.isArray(stretch)) {
+        await checkLines(...stretch);
+      } else {
+        verdict.gaps.push(stretch.gap);
+        see?.(stretch.gap);
+        chain.skip(stretch.label);
+        if (kept?.seq === head.seq) keptLine = { number: head.lines, hash: head.hash };
+      }
+      archive?.outline?.checkAll();
+    } catch (error) {
+      if (!(error instanceof ArchiveDamaged) || !archive) throw error;
+      // The others are still worth checking, so that one run names them all.
+      verdict.archiveProblems.push({ line: archive.label.start.lines + 1, message: error.message.slice(0, -1) });
+      chain.skip(archive.label);
+    }
+  }
+  progress?.(end, end);
+  return { ...verdict, headProblem: kept && problemWith(kept, keptLine, verdict) };
 }

@@ -20,7 +20,7 @@ const LOOK_EVERY_MS = 1000;
 /** What is known of the chain, and the `security` notes that put damage on record. */
 export class Integrity {
   private readonly parts: Parts;
-  private readonly inode: number | undefined;
+  private inode: number | undefined;
   private audit: 'checking' | 'unchecked' | 'intact';
 
   constructor(parts: Parts) {
@@ -61,6 +61,7 @@ export class Integrity {
   async check(): Promise<void> {
     const { log, journal, settings, warn } = this.parts;
     setInterval(() => this.checkFile(), LOOK_EVERY_MS).unref();
+    for (const path of log.superseded) warn(`An archive had lines that the restored log lacks. It is now ${path}.`);
     if (this.audit !== 'checking') return;
     try {
       const damage = await auditLog(settings.home.log, log.uncheckedBytes);
@@ -84,13 +85,20 @@ export class Integrity {
     if (this.parts.log.reader.wasCut()) this.exitForCut();
   }
 
+  /** The core itself has just put a new file in the log's place. */
+  adoptFile(): void {
+    this.inode = this.fileAtPath()?.ino;
+  }
+
   private fileAtPath(): Stats | undefined {
     return statSync(this.parts.settings.home.log, { throwIfNoEntry: false });
   }
 
   private exitForCut(): never {
     const { settings, warn } = this.parts;
-    warn(`${settings.home.log} was cut short by another program, so the core is exiting. Never rotate the log.`);
+    warn(
+      `${settings.home.log} was cut short by another program, so the core is exiting. Never rotate the log; use: boxlog archive`,
+    );
     process.exit(1);
   }
 

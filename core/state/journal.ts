@@ -119,11 +119,12 @@ export class Journal {
     await Promise.race([writes, sleep(BOOT_WAIT_MS, undefined, { ref: false })]);
   }
 
-  /** A stored line. The cache only saves a read, so what it evicts changes no answer. */
+  /** A stored line or, if its archive was taken away, what the outline has of it. The cache only saves a read, so what it evicts changes no answer. */
   line(number: number): Buffer {
     let line = this.hotLines.get(number);
     if (!line) {
-      line = this.stored.line(number);
+      // With neither, `line` throws the refusal that names the archive.
+      line = this.stored.lineOrOutline(number) ?? this.stored.line(number);
       this.hotLines.set(number, line);
     }
     return line;

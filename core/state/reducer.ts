@@ -13,11 +13,24 @@ import {
 import type { Launcher } from '../../shared/people.ts';
 import type { Line } from '../log/line.ts';
 import type { Reducer } from '../log/replay.ts';
+import { Shelf, type ShelfRules } from '../log/shelf.ts';
 import { parseMembers, pickMembers } from '../system/json/skim.ts';
-import { type Account, addToDay, type DailyTotals, dayOf } from './daily.ts';
+import { addToDay, type DailyTotals, dayOf } from './daily.ts';
 import { addCents } from './ledger.ts';
 import { applyModelEvent, type MeteredRecord, newMeteredRecord, type OpenModelCalls } from './model-calls.ts';
+import { outlineRules } from './outline-rules.ts';
 import { applyPeopleNote, noPeople, type PeopleRecord } from './people.ts';
+import {
+  addCharge,
+  addTokens,
+  type Charge,
+  isAmount,
+  nameOf,
+  SPENDING_RULES,
+  type SpendingRow,
+  type SpendingTotals,
+  spenderOf,
+} from './spending.ts';
 
 export interface CallRecord {
   digest: string | undefined;
@@ -52,7 +65,10 @@ export interface TaskRecord {
   createdAt: string;
   updatedAt: string;
   costCents: number;
+  /** The size of all its lines. */
+  logBytes: number;
   createdLine: number;
+  lastLine: number;
   layersLine: number;
   stepLine: number;
   summaryLine: number;
@@ -79,9 +95,11 @@ export interface ApprovalRecord {
 }
 
 export interface State {
-  /** Oldest first. */
-  tasks: Map<string, TaskRecord>;
-  approvals: Map<string, ApprovalRecord>;
+  /** Oldest first. See TASK_RULES for their labels. */
+  tasks: Shelf<TaskRecord>;
+  approvals: Shelf<ApprovalRecord>;
+  spending: Shelf<SpendingRow>;
+  spent: SpendingTotals;
   /** The `tool.call` lines that have no result yet, by `<task>.<key>`. */
   openCalls: Map<string, { line: number; tool: string }>;
   openModelCalls: OpenModelCalls;
@@ -106,13 +124,15 @@ const newLiveRecord = (): LiveRecord => ({
 
 function create(state: State, line: Line, id: string): void {
   const { spec, who, launcher } = line.event as EventOf<'task.created'>;
-  state.tasks.set(id, {
+  state.tasks.add(id, {
     id,
     state: 'queued',
     createdAt: line.at,
     updatedAt: line.at,
     costCents: 0,
+    logBytes: line.bytes.length + 1,
     createdLine: line.number,
+    lastLine: line.number,
     layersLine: 0,
     stepLine: 0,
     summaryLine: 0,
@@ -143,12 +163,13 @@ function move(state: State, task: TaskRecord, line: Line, event: EventOf<'task.s
   if (typeof event.summary === 'string') task.summaryLine = line.number;
 }
 
-/** `account` is the tool or upstream that the money went through, if the box knows one. */
-function spend(state: State, task: TaskRecord, { at }: Line, cents: unknown, account: Account | undefined): void {
-  if (typeof cents !== 'number' || !(cents > 0)) return;
+function spend(state: State, task: TaskRecord, line: Line, charge: Charge, upstream?: string): void {
+  const { cents, tool } = charge;
+  const day = dayOf(line.at);
   task.costCents = addCents(task.costCents, cents);
-  if (account) addToDay(state.daily, dayOf(at), account, cents);
-  if (task.person !== undefined) addToDay(state.daily, dayOf(at), `person ${task.person}`, cents);
+  addCharge(state, task, line, charge);
+  if (tool || upstream) addToDay(state.daily, day, tool ? `tool ${tool}` : `upstream ${upstream}`, cents);
+  if (task.person !== undefined) addToDay(state.daily, day, `person ${task.person}`, cents);
 }
 
 function remember(task: TaskRecord, line: Line, key: unknown): void {
@@ -168,15 +189,13 @@ function step(task: TaskRecord, line: Line): void {
     task.summaryLine = line.number;
 }
 
-function toolOf({ openCalls }: State, task: TaskRecord, key: unknown): Account | undefined {
-  const call = openCalls.get(`${task.id}.${key}`);
-  return call && `tool ${call.tool}`;
-}
-
 function tool(state: State, task: TaskRecord, line: Line): void {
   const event = parseMembers<EventOf<'tool.call'>>(line.outline, ['key', 'tool', 'reported', 'cents', 'digest']);
-  const { key } = event;
-  if (line.type === 'tool.result' && !event.reported) spend(state, task, line, event.cents, toolOf(state, task, key));
+  const { key, cents } = event;
+  if (line.type === 'tool.result' && !event.reported && isAmount(cents)) {
+    const call = state.openCalls.get(`${task.id}.${key}`);
+    spend(state, task, line, { kind: 'tool', cents, tool: nameOf(call?.tool), callLine: call?.line });
+  }
   if (typeof key !== 'string') return;
   if (event.reported) {
     remember(task, line, key);
@@ -194,7 +213,7 @@ function ask(state: State, task: TaskRecord, line: Line, approval: Approval | un
   if (typeof approval?.id !== 'string' || state.approvals.has(approval.id)) return;
   const asked: ApprovalRecord = { task: task.id, line: line.number, state: 'pending' };
   if (approval.raises) asked.raises = { ...approval.raises, cents: approval.costCents };
-  state.approvals.set(approval.id, asked);
+  state.approvals.add(approval.id, asked);
   task.live?.pendingApprovals.add(approval.id);
   const { call } = approval;
   if (!call || !task.live) return;
@@ -204,13 +223,13 @@ function ask(state: State, task: TaskRecord, line: Line, approval: Approval | un
 }
 
 function answer(state: State, { id, approved, by }: EventOf<'approval.answered'>): void {
-  const approval = state.approvals.get(id);
+  const approval = typeof id === 'string' ? state.approvals.edit(id) : undefined;
   if (approval?.state !== 'pending') return;
   approval.state = approved === true ? 'approved' : 'denied';
   approval.by = by;
   const { raises } = approval;
   if (raises && approved === true) addToDay(state.daily, raises.day, `raised ${raises.limit}`, raises.cents);
-  state.tasks.get(approval.task)?.live?.pendingApprovals.delete(id);
+  state.tasks.peek(approval.task)?.live?.pendingApprovals.delete(id);
 }
 
 function note(state: State, task: TaskRecord | undefined, { track, data }: EventOf<'note'>): void {
@@ -220,16 +239,21 @@ function note(state: State, task: TaskRecord | undefined, { track, data }: Event
   if (track === 'apps' && typeof disabled === 'string') state.enabledApps.delete(disabled);
   if (track === 'security' && acceptedDamage) {
     const { line } = acceptedDamage as { line: number };
-    for (const { live } of state.tasks.values()) if (live) live.damagedLine = line;
+    for (const { live } of state.tasks.values('live')) if (live) live.damagedLine = line;
   }
   if (track === 'settings') applyPeopleNote(state.people, data ?? {});
   if (track === 'settings' && typeof totalBytes === 'number' && task?.live) task.live.totalBytes = totalBytes;
 }
 
 function cost(state: State, task: TaskRecord, line: Line): void {
-  const members = ['cents', 'key', 'reported', 'metered', 'tool', 'upstream'] as const;
-  const { cents, key, reported, metered, tool, upstream } = parseMembers<EventOf<'cost'>>(line.outline, members);
-  if (!reported) spend(state, task, line, cents, tool ? `tool ${tool}` : upstream ? `upstream ${upstream}` : undefined);
+  const members = ['cents', 'key', 'reported', 'metered', 'tool', 'upstream', 'model', 'tokens'] as const;
+  const event = parseMembers<EventOf<'cost'>>(line.outline, members);
+  const { cents, key, reported, metered, tool } = event;
+  if (!reported) addTokens(state.spent, task.launcher, event.tokens);
+  if (!reported && isAmount(cents)) {
+    const kind = metered ? 'metered' : tool ? 'tool' : 'worker';
+    spend(state, task, line, { kind, cents, model: nameOf(event.model), tool: nameOf(tool) }, event.upstream);
+  }
   if (metered) model(state, task, line);
   else remember(task, line, key);
 }
@@ -250,8 +274,12 @@ function blocked({ live }: TaskRecord, { host }: EventOf<'net.blocked'>): void {
 /** Takes any line: one from elsewhere may lack fields, or be about a task that the log never created. */
 function apply(state: State, line: Line): void {
   const { type } = line;
-  const task = line.task === undefined ? undefined : state.tasks.get(line.task);
-  if (task) task.updatedAt = line.at;
+  const task = line.task === undefined ? undefined : state.tasks.edit(line.task);
+  if (task) {
+    task.updatedAt = line.at;
+    task.lastLine = line.number;
+    task.logBytes += line.bytes.length + 1;
+  }
   if (type === 'note') note(state, task, line.event as EventOf<'note'>);
   else if (type === 'approval.answered') answer(state, line.event as EventOf<'approval.answered'>);
   else if (!task) {
@@ -266,11 +294,40 @@ function apply(state: State, line: Line): void {
   else if (type === 'net.blocked') blocked(task, line.event as EventOf<'net.blocked'>);
 }
 
+/** A task is labelled with its state, with `live` or `ended`, and with `offered` if it is done and worked on a folder. */
+const TASK_RULES: ShelfRules<TaskRecord> = {
+  isBusy: ({ live }) => live !== undefined,
+  labelsOf: ({ state, live, hasFolder, launcher }) => [
+    state,
+    live ? 'live' : 'ended',
+    ...(hasFolder && state === 'done' ? ['offered'] : []),
+    ...(launcher ? [launcherLabel(launcher, state)] : []),
+  ],
+};
+
+/** The label of one launcher's tasks that are in this state. */
+export const launcherLabel = (launcher: { name: string; uid?: number }, state: TaskState): string =>
+  `${state} ${spenderOf(launcher)}`;
+
+const APPROVAL_RULES: ShelfRules<ApprovalRecord> = {
+  isBusy: ({ state }) => state === 'pending',
+  labelsOf: ({ state }) => [state],
+};
+
+type Shelves = Pick<State, 'tasks' | 'approvals' | 'spending'>;
+type SavedShelves = { [Name in keyof Shelves]: ReturnType<Shelves[Name]['save']> };
+
+const shelves = (saved?: SavedShelves): Shelves => ({
+  tasks: new Shelf(TASK_RULES, saved?.tasks),
+  approvals: new Shelf(APPROVAL_RULES, saved?.approvals),
+  spending: new Shelf(SPENDING_RULES, saved?.spending),
+});
+
 export const stateReducer: Reducer<State> = {
-  format: 'state 5',
+  format: 'state 6',
   empty: () => ({
-    tasks: new Map(),
-    approvals: new Map(),
+    ...shelves(),
+    spent: new Map(),
     openCalls: new Map(),
     openModelCalls: new Map(),
     layers: new Map(),
@@ -280,4 +337,13 @@ export const stateReducer: Reducer<State> = {
     enabledApps: new Set(),
   }),
   apply,
+  ...outlineRules,
+  isUnfinished: ({ tasks }, id) => tasks.peek(id)?.live !== undefined,
+  tidy({ tasks, approvals, spending }) {
+    for (const shelf of [tasks, approvals, spending]) shelf.tidy();
+  },
+  save({ tasks, approvals, spending, ...rest }) {
+    return { ...rest, tasks: tasks.save(), approvals: approvals.save(), spending: spending.save() };
+  },
+  load: (saved) => ({ ...(saved as State), ...shelves(saved as SavedShelves) }),
 };

@@ -58,7 +58,7 @@ export class TaskViews {
 
   view(record: TaskRecord): Task {
     const { id, state, costCents, createdAt, updatedAt, stepLine, keep } = record;
-    const { spec, user, base } = this.creation(record);
+    const { spec, user, base, who } = this.creation(record);
     const live = record.live && this.live.get(id);
     return {
       ...spec,
@@ -66,6 +66,7 @@ export class TaskViews {
       state,
       user,
       base,
+      who,
       layers: this.layers(record),
       costCents,
       createdAt,
@@ -98,15 +99,19 @@ export class TaskViews {
   }
 
   private textsOf(line: number): { summary?: string; text?: string } {
-    return parseMembers(this.journal.line(line), ['summary', 'text']);
+    const { journal } = this;
+    // A plain step goes with its archive.
+    const bytes = journal.stored.gapAt(line) ? journal.stored.lineOrOutline(line) : journal.line(line);
+    return bytes ? parseMembers(bytes, ['summary', 'text']) : {};
   }
 
   private creation({ id, createdLine }: TaskRecord): Creation {
     let creation = this.created.get(id);
     if (!creation) {
-      const line = this.journal.stored.line(createdLine);
-      const { spec, user = `box-${id}`, base }: EventOf<'task.created'> = JSON.parse(line.toString());
-      creation = { spec: { ...DEFAULTS, ...spec }, user, base };
+      const { stored } = this.journal;
+      const line = stored.lineOrOutline(createdLine) ?? stored.line(createdLine);
+      const { spec, user = `box-${id}`, base, who }: EventOf<'task.created'> = JSON.parse(line.toString());
+      creation = { spec: { ...DEFAULTS, ...spec }, user, base, who };
       this.created.set(id, creation, { size: line.length });
     }
     return creation;

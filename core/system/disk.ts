@@ -14,12 +14,24 @@ export interface DiskFile {
   /** The contents and the size are on disk once this returns, or once the promise that it returns resolves. */
   sync(): void | Promise<void>;
   close(): void;
+  /** For a large file that has lost its name: closing it frees its space, which can take seconds. */
+  closeInBackground?(): void;
 }
+
+export type Readable = Pick<DiskFile, 'read'>;
 
 export interface Disk {
   /** `create` opens for reading and writing, and makes the file (0600) if it is missing. */
   open(path: string, mode: 'read' | 'create'): DiskFile;
   remove(path: string): void;
+  /** Replaces any file at `to`, in one step. */
+  rename(from: string, to: string): void;
+  /** Undefined if there is no such file. */
+  sizeOf(path: string): number | undefined;
+  /** The names in a folder; none if there is no such folder. */
+  list(folder: string): string[];
+  /** Makes it (0700) if it is missing. */
+  makeFolder(path: string): void;
   /** The names in the folder are on disk once this returns. */
   syncFolder(path: string): void;
 }
@@ -70,12 +82,21 @@ class RealFile implements DiskFile {
   close(): void {
     fs.closeSync(this.fd);
   }
+
+  closeInBackground(): void {
+    // All that was written to it is flushed, so an error here has no bearing on anything.
+    fs.close(this.fd, () => {});
+  }
 }
 
 export const realDisk: Disk = {
   open: (path, mode) =>
     new RealFile(fs.openSync(path, mode === 'read' ? 'r' : fs.constants.O_RDWR | fs.constants.O_CREAT, 0o600)),
   remove: (path) => fs.rmSync(path, { force: true }),
+  rename: (from, to) => fs.renameSync(from, to),
+  sizeOf: (path) => fs.statSync(path, { throwIfNoEntry: false })?.size,
+  list: (folder) => (fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? fs.readdirSync(folder) : []),
+  makeFolder: (path) => void fs.mkdirSync(path, { recursive: true, mode: 0o700 }),
   syncFolder(path) {
     const fd = fs.openSync(path, 'r');
     try {

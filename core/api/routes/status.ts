@@ -3,9 +3,10 @@ import type { Health, Sample, Status } from '../../../shared/admin.ts';
 import type { Role } from '../../../shared/people.ts';
 import type { Caller } from '../../people/caller.ts';
 import { diskSpace } from '../../system/space.ts';
-import { countTasks, createMetrics, type MetricsParts } from '../metrics.ts';
+import { countTasks, type MetricsParts } from '../metrics.ts';
 import type { Parts } from '../parts.ts';
 import { type Route, route } from '../route.ts';
+import { metricsRoutes } from './metrics.ts';
 
 const SAMPLE_EVERY_MS = 2000;
 const SAMPLES = 900;
@@ -20,7 +21,6 @@ export function statusRoutes(
 ): Route[] {
   const { journal, integrity, service, controls, settings } = box;
   const startedAt = new Date().toISOString();
-  const metrics = createMetrics(box);
 
   const history: Sample[] = [];
   const sample = (): void => {
@@ -58,12 +58,9 @@ export function statusRoutes(
 
   /** What is left for a launcher: nothing of anyone else's tasks, or of how the box is set up. */
   const statusOfOwn = (caller: Caller): Status => {
-    const tasks: Status['tasks'] = {};
-    for (const task of journal.state.tasks.values())
-      if (caller.owns(task)) tasks[task.state] = (tasks[task.state] ?? 0) + 1;
     return {
       ...status(),
-      tasks,
+      tasks: countTasks(box, caller),
       refused: {},
       secretsScrubbed: 0,
       readers: [],
@@ -121,15 +118,6 @@ export function statusRoutes(
         return status();
       },
     }),
-    route({
-      method: 'get',
-      path: '/metrics',
-      summary: 'Prometheus metrics.',
-      role: 'viewer',
-      scraped: true,
-      async handle({ response }) {
-        response.setHeader('content-type', metrics.contentType).end(await metrics.metrics());
-      },
-    }),
+    ...metricsRoutes(box),
   ];
 }

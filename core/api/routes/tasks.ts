@@ -2,12 +2,13 @@ import * as z from 'zod/mini';
 import type { UsageReport } from '../../../shared/admin.ts';
 import { Refusal } from '../../../shared/errors.ts';
 import { type Approval, TASK_STATES, type Task } from '../../../shared/events.ts';
+import { TASK_SORTS } from '../../../shared/history.ts';
 import { numeric } from '../../../shared/requests.ts';
 import { specSchema } from '../../../shared/spec.ts';
-import type { Caller } from '../../people/caller.ts';
-import type { TaskRecord } from '../../state/reducer.ts';
+import { listTasks } from '../../state/task-list.ts';
 import { measureTask } from '../../state/usage.ts';
 import { withDependentDefaults } from '../../tasks/spec-defaults.ts';
+import { searchText, tellMissing, whileWanted } from '../history-query.ts';
 import type { Parts } from '../parts.ts';
 import { type Route, route, sendArray, wholeNumber } from '../route.ts';
 import { taskActions } from '../task-action.ts';
@@ -18,6 +19,8 @@ const listQuery = z.object({
   state: z.optional(z.enum([...TASK_STATES, 'live', 'ended'])),
   prefix: z.optional(z.string()),
   before: z.optional(z.string()),
+  q: z.optional(searchText),
+  sort: z.optional(z.enum(TASK_SORTS)),
   last: wholeNumber,
   brief: z.optional(z.enum(['true', 'false'])),
 });
@@ -45,17 +48,6 @@ export function taskRoutes(
 
   const action = taskActions(views);
 
-  function select({ state, prefix = '', before, last }: z.output<typeof listQuery>, caller: Caller): TaskRecord[] {
-    const end = before === undefined ? Number.POSITIVE_INFINITY : views.record(before).createdLine;
-    const matches = (record: TaskRecord): boolean =>
-      record.createdLine < end &&
-      caller.maySee(record) &&
-      record.id.startsWith(prefix) &&
-      [undefined, record.state, record.live ? 'live' : 'ended'].includes(state);
-    const records = [...journal.state.tasks.values()].filter(matches);
-    return last === undefined ? records : records.slice(Math.max(0, records.length - last));
-  }
-
   async function approvalsOf(task: string): Promise<Approval[]> {
     const found: Approval[] = [];
     for await (const page of stored.pages(0, stored.lines, { task, type: 'approval.asked' })) {
@@ -79,14 +71,17 @@ export function taskRoutes(
       method: 'get',
       path: '/api/tasks',
       summary:
-        'List tasks, oldest first. `before` (a task id) and `last` (a count) page backwards. `prefix` is the start of an id. `brief` cuts long texts.',
+        'List tasks, oldest first. `before` (a task id) and `last` (a count) page backwards. `prefix` is the start of an id. `q` is a text that the task must hold. `sort` puts the most first, and `last` then takes the first so many. `brief` cuts long texts.',
       role: 'viewer',
       launchers: 'narrowed',
       query: listQuery,
-      handle: ({ query, caller, response }) =>
-        sendArray(response, select(query, caller), (record) =>
+      async handle({ query, caller, response }) {
+        const allows = caller.maySee.bind(caller);
+        const records = await listTasks(journal.state, views, query, allows, whileWanted(response));
+        return sendArray(response, records, (record) =>
           JSON.stringify(query.brief === 'true' ? brief(views.view(record)) : views.view(record)),
-        ),
+        );
+      },
     }),
     route({
       method: 'get',
@@ -99,6 +94,7 @@ export function taskRoutes(
         const [task, end, eventCount] = [JSON.stringify(view(id)), stored.lines, stored.countOf(id)];
         const asked = (await approvalsOf(id)).map(approvalJson);
         const after = query.last === undefined ? 0 : await stored.startOfLast(query.last, end + 1, { task: id });
+        tellMissing(response, stored.gapsOf(id));
         const opening = `{"task":${task},"approvals":[${asked.join(',')}],"eventCount":${eventCount},"events":[`;
         await sendLines(response, stored.pages(after, end, { task: id }), opening, ']}');
       },
@@ -128,8 +124,9 @@ export function taskRoutes(
       summary: "A task's bytes by event type and tool, its largest events and its refusals.",
       role: 'viewer',
       launchers: 'ownTask',
-      async handle({ id }): Promise<UsageReport> {
+      async handle({ id, response }): Promise<UsageReport> {
         const record = views.record(id);
+        tellMissing(response, stored.gapsOf(id));
         const measured = await measureTask(stored, id);
         const refused = box.live.get(id)?.refused ?? views.ending(record)?.refused ?? {};
         return { usage: view(id).usage, ...measured, refused };

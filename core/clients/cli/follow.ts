@@ -3,8 +3,10 @@ import type { Status } from '../../../shared/admin.ts';
 import { Refusal } from '../../../shared/errors.ts';
 import { serverEvents } from '../../../shared/text-streams.ts';
 import { type Admin, queryOf } from '../admin.ts';
+import { type TimeRange, warnOfMissing } from './history.ts';
 
-export interface Selection {
+export interface Selection extends TimeRange {
+  q?: string;
   after?: number;
   last?: number;
   task?: string;
@@ -24,6 +26,7 @@ export async function* followLog(admin: Admin, selection: Selection, signal?: Ab
   for (let connected = false; !signal?.aborted; await sleep(RECONNECT_MS)) {
     try {
       const stream = await admin.stream(`/api/log/stream${queryOf({ ...next })}`, signal);
+      if (!connected) warnOfMissing(stream);
       if (!connected) next = { ...selection, after: Math.max(end, selection.after ?? 0), last: undefined };
       connected = true;
       for await (const events of serverEvents(stream.setEncoding('utf8'))) {

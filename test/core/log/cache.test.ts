@@ -5,7 +5,7 @@ import { expect } from 'chai';
 import { auditLog } from '../../../core/log/audit.ts';
 import { SMALL_LOG_BYTES } from '../../../core/log/replay.ts';
 import { chained, folders, logPath, logText, sha256 } from '../../support.ts';
-import { failureOf, openAccepting, openLog, readAll, step, steps } from './rig.ts';
+import { failureOf, openAccepting, openLog, readAll, seqs, step, steps } from './rig.ts';
 
 const LINES = 1100;
 const PADDING = 'x'.repeat(7700);
@@ -60,7 +60,7 @@ describe('the cache of a large log', () => {
   /** How many lines a boot has to read. */
   async function linesReplayed(): Promise<number> {
     let count = 0;
-    const reducer = { format: 'seqs', empty: () => [], apply: (state, { seq }) => state.push(seq) && count++ };
+    const reducer = { ...seqs, format: 'seqs', empty: () => [], apply: (state, { seq }) => state.push(seq) && count++ };
     await (await openLog(home, { reducer })).close();
     return count;
   }
@@ -125,7 +125,9 @@ describe('the cache of a large log', () => {
   });
 
   it('is not used by a build whose state has another format', async () => {
-    const log = await openLog(home, { reducer: { format: 'other', empty: () => [0], apply: (state) => state[0]++ } });
+    const log = await openLog(home, {
+      reducer: { ...seqs, format: 'other', empty: () => [0], apply: (state) => state[0]++ },
+    });
     expect(log.state).to.eql([LINES]);
     await log.close();
   });

@@ -5,7 +5,17 @@ import { Log, type LogOptions } from '../../../core/log/log.ts';
 import type { Reducer } from '../../../core/log/replay.ts';
 
 /** The state is the seq of every line that was applied. */
-const seqs: Reducer<number[]> = { format: 'seqs', empty: () => [], apply: (state, line) => void state.push(line.seq) };
+export const seqs: Reducer<number[]> = {
+  format: 'seqs',
+  empty: () => [],
+  apply: (state, line) => void state.push(line.seq),
+  outlineOf: ({ seq, type, task }) => Buffer.from(JSON.stringify({ seq, type, task })),
+  endsTask: () => false,
+  isUnfinished: () => false,
+  tidy() {},
+  save: (state) => state,
+  load: (saved) => saved as number[],
+};
 
 export function openLog(home: string, options: Partial<LogOptions<number[]>> = {}): Promise<Log<number[]>> {
   return Log.open({

@@ -21,7 +21,15 @@ interface SimFile {
   cached: Buffer;
   stored: Buffer;
   unsynced: Change[];
-  isNameStored: boolean;
+}
+
+/** A change to a folder: these names now stand for these files, or for none. It reaches the disk whole or not at all. */
+type Naming = [path: string, file: SimFile | undefined][];
+
+const folderOf = (path: string): string => path.slice(0, path.lastIndexOf('/'));
+
+function rename(names: Map<string, SimFile>, naming: Naming): void {
+  for (const [path, file] of naming) file ? names.set(path, file) : names.delete(path);
 }
 
 function applied(contents: Buffer, change: Change): Buffer {
@@ -36,7 +44,10 @@ export class SimDisk implements Disk {
   operations = 0;
   /** The names of the operations that the fault has hit. */
   readonly hit = new Set<string>();
-  protected readonly files = new Map<string, SimFile>();
+  /** The names that a process sees, those that are on the disk, and the changes that lie between the two. */
+  protected files = new Map<string, SimFile>();
+  private readonly storedNames = new Map<string, SimFile>();
+  private namings: Naming[] = [];
   private readonly random: Random;
   private isKilled = false;
 
@@ -45,7 +56,8 @@ export class SimDisk implements Disk {
   }
 
   put(path: string, contents: Buffer): void {
-    this.files.set(path, { cached: contents, stored: contents, unsynced: [], isNameStored: true });
+    const file = { cached: contents, stored: contents, unsynced: [] };
+    for (const names of [this.files, this.storedNames]) names.set(path, file);
   }
 
   contents(path: string): Buffer {
@@ -61,30 +73,37 @@ export class SimDisk implements Disk {
     this.isKilled = false;
   }
 
-  /** Each file keeps its unsynced changes up to some point. The write at that point is cut short, or ends in zeros. */
+  /**
+   * Each file keeps its unsynced changes up to some point. The write at that point is cut short, or ends in zeros.
+   * Each folder keeps its own up to some point too, whatever the others do.
+   */
   cutPower(): void {
     this.restart();
-    for (const [path, { stored, unsynced, isNameStored }] of this.files) {
+    const stopped = new Set<string>();
+    for (const naming of this.namings.splice(0)) {
+      const folder = folderOf(naming[0][0]);
+      if (this.random(2)) stopped.add(folder);
+      if (!stopped.has(folder)) rename(this.storedNames, naming);
+    }
+    this.files = new Map();
+    for (const [path, { stored, unsynced }] of this.storedNames) {
       const kept = unsynced.slice(0, this.random(unsynced.length + 1));
       const torn = unsynced[kept.length];
       if (torn && 'bytes' in torn) {
         const part = torn.bytes.subarray(0, this.random(torn.bytes.length));
         kept.push({ ...torn, bytes: this.random(2) ? part : Buffer.concat([part], torn.bytes.length) });
       }
-      if (isNameStored) this.put(path, kept.reduce(applied, stored));
-      else this.files.delete(path);
+      this.put(path, kept.reduce(applied, stored));
     }
   }
 
-  open(path: string): DiskFile {
+  open(path: string, mode = 'create'): DiskFile {
     this.begin('open');
-    const file = this.files.get(path) ?? {
-      cached: Buffer.of(),
-      stored: Buffer.of(),
-      unsynced: [],
-      isNameStored: false,
-    };
-    this.files.set(path, file);
+    if (!this.files.has(path)) {
+      if (mode === 'read') throw Object.assign(new Error(`ENOENT: ${path}`), { code: 'ENOENT' });
+      this.name([[path, { cached: Buffer.of(), stored: Buffer.of(), unsynced: [] }]]);
+    }
+    const file = this.files.get(path);
     const change = (made: Change): void => {
       file.cached = applied(file.cached, made);
       file.unsynced.push(made);
@@ -105,12 +124,41 @@ export class SimDisk implements Disk {
 
   remove(path: string): void {
     this.begin('remove');
-    this.files.delete(path);
+    this.name([[path, undefined]]);
+  }
+
+  rename(from: string, to: string): void {
+    this.begin('rename');
+    this.name([
+      [to, this.files.get(from)],
+      [from, undefined],
+    ]);
+  }
+
+  sizeOf(path: string): number | undefined {
+    this.begin('sizeOf');
+    return this.files.get(path)?.cached.length;
+  }
+
+  list(folder: string): string[] {
+    this.begin('list');
+    return this.paths().flatMap((path) => (folderOf(path) === folder ? [path.slice(folder.length + 1)] : []));
+  }
+
+  makeFolder(): void {
+    this.begin('makeFolder');
   }
 
   syncFolder(path: string): void {
     this.begin('syncFolder');
-    for (const [name, file] of this.files) if (name.slice(0, name.lastIndexOf('/')) === path) file.isNameStored = true;
+    const isHere = (naming: Naming) => folderOf(naming[0][0]) === path;
+    for (const naming of this.namings.filter(isHere)) rename(this.storedNames, naming);
+    this.namings = this.namings.filter((naming) => !isHere(naming));
+  }
+
+  private name(naming: Naming): void {
+    rename(this.files, naming);
+    this.namings.push(naming);
   }
 
   protected sync(file: SimFile): void {

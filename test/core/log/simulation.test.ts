@@ -122,7 +122,11 @@ describe('the log on a simulated disk', () => {
     class NoFolderSync extends SimDisk {
       override syncFolder(): void {}
     }
-    expect(await failureOf(simulate(undefined, 1, undefined, NoFolderSync))).to.match(/acknowledged events are lost/);
+    // A folder may reach the disk by itself, so not every run loses it.
+    const runs = async () => {
+      for (let seed = 1; seed <= 10; seed++) await simulate(undefined, seed, undefined, NoFolderSync);
+    };
+    expect(await failureOf(runs())).to.match(/acknowledged events are lost/);
   });
 
   describe('with a write that fails part of the way', () => {

@@ -1,0 +1,49 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Disk } from '../../system/disk.ts';
+import { EMPTY_HEAD } from '../chain.ts';
+import { Archive } from './archive.ts';
+import { ArchiveDamaged } from './packed-reader.ts';
+import { ARCHIVE_END, OUTLINE_END, type Places } from './places.ts';
+
+export interface Catalog {
+  /** The archives that come before the log's own file, in order and with no hole. */
+  archives: Archive[];
+  /** Those that begin where that file does, or later: archiving was cut off, or a backup was restored. */
+  overlapping: Archive[];
+}
+
+function namesIn(disk: Disk, folder: string, ending: string): string[] {
+  const names = disk.list(folder).flatMap((file) => (file.endsWith(ending) ? [file.slice(0, -ending.length)] : []));
+  return names.filter((name) => /^[1-9]\d*-[1-9]\d*$/.test(name));
+}
+
+function checkFollows(before: Archive | undefined, archive: Archive, places: Places): void {
+  const end = before?.label.end ?? EMPTY_HEAD;
+  const { start } = archive.label;
+  if (isDeepStrictEqual(end, start)) return;
+  if (start.lines > end.lines) {
+    const hole = `${end.lines + 1}-${start.lines}`;
+    throw new ArchiveDamaged(
+      `Lines ${hole} of the log are missing: neither ${places.archives} nor ${places.outlines} has them. ` +
+        `Put ${hole}${ARCHIVE_END} or ${hole}${OUTLINE_END} back.`,
+    );
+  }
+  throw new ArchiveDamaged(
+    `${archive.packed.path} does not go on from ${before?.packed.path}, so one of them is from another log. Take it away.`,
+  );
+}
+
+/** Throws ArchiveDamaged unless the archives fit together. `firstHash` gives the hash of the file's own first line. */
+export function readCatalog(disk: Disk, places: Places, firstHash: () => string | undefined): Catalog {
+  const names = new Set([
+    ...namesIn(disk, places.archives, ARCHIVE_END),
+    ...namesIn(disk, places.outlines, OUTLINE_END),
+  ]);
+  const all = [...names].map((name) => new Archive(disk, places, name));
+  all.sort((a, b) => a.label.start.lines - b.label.start.lines);
+  const hash = all.length > 0 ? firstHash() : undefined;
+  const repeated = all.findIndex(({ label }) => label.firstHash === hash);
+  const overlapping = repeated === -1 ? [] : all.splice(repeated);
+  for (const [index, archive] of all.entries()) checkFollows(all[index - 1], archive, places);
+  return { archives: all, overlapping };
+}

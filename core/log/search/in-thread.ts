@@ -1,0 +1,50 @@
+import { availableParallelism } from 'node:os';
+import type { LogMatch } from '../../../shared/history.ts';
+import { Semaphore } from '../../../shared/semaphore.ts';
+import { jobRunner } from '../../system/threads.ts';
+import type { Archive } from '../archive/archive.ts';
+import type { LogFile } from '../log-file.ts';
+import type { StoredLine } from '../stored-log.ts';
+import type * as jobs from './jobs.ts';
+
+/** All searches together use no more threads than this, so that tasks find theirs free. */
+export const SEARCH_THREADS = Math.min(3, availableParallelism());
+
+const inThread = jobRunner<typeof jobs>();
+const threads = new Semaphore(SEARCH_THREADS);
+
+type Ranges = [from: number, to: number][];
+
+/** Searches what the archive, or log.jsonl, has of the ranges. Undefined if that has to be done again. */
+async function searchPiece(log: LogFile, archive: Archive | undefined, ranges: Ranges, words: string[]) {
+  const piece = archive ? { path: archive.packed.path, sum: archive.packed.contents.sum } : { path: log.places.log };
+  const { bytes } = archive?.label.start ?? log.start;
+  const within: Ranges = ranges.map(([from, to]) => [from - bytes, to - bytes]);
+  const job = inThread('searchPiece', piece, within, words);
+  await job.catch(() => {});
+  // If log.jsonl was archived meanwhile, the thread may have read the file that took its place.
+  return archive || log.start.bytes === bytes ? (await job).map((start) => start + bytes) : undefined;
+}
+
+/** Where the lines that hold every word start. The ranges are of whole lines, in order, and in no gap. */
+export function searchRanges(log: LogFile, ranges: Ranges, words: string[], signal: AbortSignal): Promise<number[]> {
+  return threads.run(async () => {
+    const starts: number[][] = [];
+    for (let left = ranges; left[0] && !signal.aborted; ) {
+      const archive = log.archiveAt('bytes', left[0][0]);
+      const end = archive?.label.end.bytes ?? Number.POSITIVE_INFINITY;
+      const now: Ranges = left.filter(([from]) => from < end).map(([from, to]) => [from, Math.min(to, end)]);
+      const found = await searchPiece(log, archive, now, words);
+      if (!found) continue;
+      starts.push(found);
+      left = left.filter(([, to]) => to > end).map(([from, to]) => [Math.max(from, end), to]);
+    }
+    return starts.flat();
+  });
+}
+
+export function matchesIn(lines: StoredLine[], word: string): Promise<LogMatch[]> {
+  // Copied, or the whole buffer that each is a part of would be sent along.
+  const copies = lines.map(({ bytes }) => new Uint8Array(bytes));
+  return threads.run(() => inThread('showMatches', copies, word));
+}

@@ -1,0 +1,105 @@
+import type { Place } from '../index-file.ts';
+import type { IndexedLog } from '../indexed-log.ts';
+import { skimLine } from '../line.ts';
+import type { Selection, StoredLine } from '../stored-log.ts';
+import { SEARCH_THREADS, searchRanges } from './in-thread.ts';
+import { type Direction, endOf, indexedPlaces, type Slice, slicesOf } from './slices.ts';
+
+/** So many matches are looked up in the index in one turn of the event loop. */
+const LOOKUPS_AT_ONCE = 256;
+
+/** Starts `work` for the next few items while the caller waits for the first. */
+async function* ahead<Item, Result>(items: Iterable<Item>, work: (item: Item) => Promise<Result>) {
+  const started: Promise<Result>[] = [];
+  for (const item of items) {
+    const result = work(item);
+    // It may fail before its turn, or after the caller has left.
+    result.catch(() => {});
+    if (started.push(result) > SEARCH_THREADS) yield await (started.shift() as Promise<Result>);
+  }
+  for (const result of started) yield await result;
+}
+
+/** The lines that pass all but `allows`, in batches that are each oldest first. */
+function placesOf(log: IndexedLog, selection: Selection, direction: Direction, signal: AbortSignal) {
+  const { words = [] } = selection;
+  if (words.length === 0) return indexedPlaces(log, selection, direction);
+
+  async function amongPlaces(places: Place[]): Promise<Place[]> {
+    const ranges = places.map((place): [number, number] => [place.offset, endOf(place)]);
+    const starts = new Set(await searchRanges(log.log, ranges, words, signal));
+    return places.filter(({ offset }) => starts.has(offset));
+  }
+
+  async function inSlice({ after, last, from, to }: Slice): Promise<Place[]> {
+    const places: Place[] = [];
+    for (const [count, start] of (await searchRanges(log.log, [[from, to]], words, signal)).entries()) {
+      if (count % LOOKUPS_AT_ONCE === LOOKUPS_AT_ONCE - 1) await new Promise(setImmediate);
+      if (signal.aborted) break;
+      const place = log.lookUp((index) => index.placeAt(start, after, last));
+      if (log.index.passes(place, selection)) places.push(place);
+    }
+    return places;
+  }
+
+  return selection.task === undefined
+    ? ahead(slicesOf(log, selection, direction), inSlice)
+    : ahead(indexedPlaces(log, selection, direction), amongPlaces);
+}
+
+async function* allowedPlaces(log: IndexedLog, selection: Selection, direction: Direction, signal: AbortSignal) {
+  const { allows } = selection;
+  for await (const places of placesOf(log, selection, direction, signal)) {
+    if (signal.aborted) return;
+    const allowed = new Set<number>();
+    for await (const page of allows ? log.linesAt(places) : []) {
+      for (const { number, bytes } of page) if (allows?.(skimLine(number, bytes)?.task)) allowed.add(number);
+    }
+    yield allows ? places.filter(({ number }) => allowed.has(number)) : places;
+    await new Promise(setImmediate);
+  }
+}
+
+async function lastPlaces(log: IndexedLog, selection: Selection, count: number, signal: AbortSignal): Promise<Place[]> {
+  const batches: Place[][] = [];
+  let left = count;
+  for await (const places of left > 0 ? allowedPlaces(log, selection, 'backward', signal) : []) {
+    batches.push(places.slice(-left));
+    left -= places.length;
+    if (left <= 0) break;
+  }
+  return batches.reverse().flat();
+}
+
+/** See StoredLog.select. */
+export async function* selectLines(
+  log: IndexedLog,
+  selection: Selection,
+  signal: AbortSignal,
+): AsyncGenerator<StoredLine[]> {
+  const { after, end, last, limit = Number.POSITIVE_INFINITY } = selection;
+  if (!selection.words?.length && !selection.allows) {
+    const start = last === undefined ? 0 : await log.startOfLast(last, end + 1, selection);
+    return yield* log.pages(Math.max(after, start), end, selection, limit);
+  }
+  const done = new AbortController();
+  const [stop, abort] = [done.signal, () => done.abort()];
+  // Not AbortSignal.any, whose signals stay tied to a follower's for as long as that lasts.
+  signal.addEventListener('abort', abort);
+  if (signal.aborted) abort();
+  try {
+    const batches =
+      last === undefined
+        ? allowedPlaces(log, selection, 'forward', stop)
+        : [await lastPlaces(log, selection, last, stop)];
+    let left = limit;
+    for await (const places of batches) {
+      yield* log.linesAt(places.slice(0, left));
+      left -= places.length;
+      if (left <= 0) return;
+    }
+  } finally {
+    signal.removeEventListener('abort', abort);
+    abort();
+  }
+}

@@ -1,0 +1,71 @@
+import type { EventOf } from '../../shared/events.ts';
+import type { CostGroup, CostRow, MissingLines } from '../../shared/history.ts';
+import { dayOf } from '../../shared/when.ts';
+import type { Filter, StoredLog } from '../log/stored-log.ts';
+import { isInRange } from '../log/time-spans.ts';
+import { readMembers } from '../system/json/read-members.ts';
+import { turns } from '../system/turns.ts';
+import type { Journal } from './journal.ts';
+import { addCents } from './ledger.ts';
+import { isAmount, nameOf, type SpendingRow } from './spending.ts';
+
+export interface CostQuery extends Pick<Filter, 'since' | 'until'> {
+  by: CostGroup;
+  allows(row: SpendingRow): boolean;
+}
+
+/** The key of what was spent on no model, through no tool, or for no person. With it, every report has the same sum. */
+const NONE = '(none)';
+
+type Members = Pick<EventOf<'cost'>, 'cents' | 'model' | 'tool' | 'key' | 'reported'>;
+
+/** For a row that the range cuts through: what its lines within the range add up to. */
+async function centsWithin(stored: StoredLog, row: SpendingRow, range: Filter): Promise<number> {
+  async function* events(type: string, filter: Filter) {
+    for await (const page of stored.pages(row.firstLine - 1, row.lastLine, { ...filter, task: row.task, type })) {
+      for (const { bytes } of page) {
+        const event = await readMembers<Members>(bytes, ['cents', 'model', 'tool', 'key', 'reported']);
+        if (!event.reported) yield event;
+      }
+    }
+  }
+  // The same task's lines of another day may stand among them, if the clock went back.
+  const within = {
+    since: Math.max(range.since ?? row.earliest, row.earliest),
+    until: Math.min(range.until ?? Number.POSITIVE_INFINITY, row.latest + 1),
+  };
+  let sum = 0;
+  for await (const { cents, model, tool } of events('cost', within)) {
+    if (isAmount(cents) && nameOf(model) === row.model && nameOf(tool) === row.tool) sum = addCents(sum, cents);
+  }
+  if (row.model !== undefined) return sum;
+  const tools = new Map<unknown, string | undefined>();
+  for await (const { key, tool } of events('tool.call', {})) tools.set(key, nameOf(tool));
+  for await (const { key, cents } of events('tool.result', within)) {
+    if (isAmount(cents) && tools.get(key) === row.tool) sum = addCents(sum, cents);
+  }
+  return sum;
+}
+
+/** Days come in order, and all else with the largest sum first. `missing` has the gaps that kept a sum from being whole. */
+export async function reportCosts({ state, stored }: Journal, query: CostQuery, signal: AbortSignal) {
+  const { by, since, until, allows } = query;
+  const [firstDay, lastDay] = [since, until].map((time) => (time === undefined ? undefined : dayOf(time)));
+  const isWanted = (day: string): boolean => day >= (firstDay ?? day) && day <= (lastDay ?? day);
+  const sums = new Map<string, number>();
+  const missing = new Map<number, MissingLines>();
+  const turn = turns();
+  for (const [, row] of state.spending.entries(isWanted)) {
+    if (turn.isOver()) await turn.next();
+    if (signal.aborted) break;
+    const { earliest, latest } = row;
+    if (!isInRange(earliest, latest, query) || !allows(row)) continue;
+    const isWhole = isInRange(earliest, earliest, query) && isInRange(latest, latest, query);
+    const cents = isWhole ? row.cents : await centsWithin(stored, row, query);
+    for (const gap of isWhole ? [] : stored.gapsOf(row.task)) missing.set(gap.first, gap);
+    if (cents > 0) sums.set(row[by] ?? NONE, addCents(sums.get(row[by] ?? NONE) ?? 0, cents));
+  }
+  const rows = [...sums].map(([key, cents]): CostRow => ({ key, cents }));
+  rows.sort((a, b) => (by === 'day' ? 0 : b.cents - a.cents) || (a.key < b.key ? -1 : 1));
+  return { rows, missing: [...missing.values()] };
+}

@@ -1,0 +1,59 @@
+// The admin API's answers about the log's past: archives, searches and costs.
+
+/** Lines that cannot be read, because their archive was taken away. */
+export interface MissingLines {
+  first: number;
+  last: number;
+  /** The archive's path. */
+  file: string;
+}
+
+/** On an answer that passed over missing lines: their numbers, such as `1-500, 901-1200`. */
+export const MISSING_HEADER = 'boxlog-missing-lines';
+
+export interface ArchiveInfo extends MissingLines {
+  /** Unpacked. */
+  bytes: number;
+  /** The size of its file. Absent once that is taken away. */
+  packedBytes?: number;
+  /** The tasks that have lines in it and have not ended. It may be taken away once there is none. */
+  neededBy: string[];
+}
+
+export interface ArchiveList {
+  archives: ArchiveInfo[];
+  /** How far the archive that is being written has got. */
+  progress?: { doneBytes: number; totalBytes: number };
+  /** Why the latest attempt that `archiveBytes` started has failed. */
+  problem?: string;
+}
+
+/** Where a search found its text: `before`, `match` and `after` are adjacent parts of the field's value. */
+export interface Excerpt {
+  field: string;
+  before: string;
+  match: string;
+  after: string;
+}
+
+export interface LogMatch extends Excerpt {
+  seq: number;
+  at: string;
+  type: string;
+  task?: string;
+}
+
+export const COST_GROUPS = ['day', 'model', 'task', 'person', 'tool'] as const;
+export type CostGroup = (typeof COST_GROUPS)[number];
+
+export interface CostRow {
+  key: string;
+  cents: number;
+}
+
+export const TASK_SORTS = ['cost', 'quota', 'updated'] as const;
+export type TaskSort = (typeof TASK_SORTS)[number];
+
+/** The longest text that can be searched for, and how many at once. */
+export const SEARCH_CHARS = 500;
+export const SEARCH_WORDS = 16;
