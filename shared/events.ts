@@ -23,6 +23,7 @@ export const CORE_TRACKS: readonly string[] = [
   'apps',
   'kill-switch',
   'security',
+  'terminal',
   'allowance',
   'permissions',
 ];

@@ -13,13 +13,13 @@ type Subject = EventType | 'task' | 'approval';
 const kept = (...fields: string[]): Shape => Object.fromEntries(fields.map((field) => [field, true]));
 
 /** Free of the vault's secrets because a spec that holds one in any of these is refused. */
-export const EXACT_SPEC_FIELDS = ['command', 'env', 'workspace', 'folder', 'hide', 'mounts', 'hosts'] as const;
+export const EXACT_SPEC_FIELDS = ['command', 'env', 'workspace', 'folder', 'hide', 'mounts', 'hosts', 'home'] as const;
 
 const SPEC = kept(
   // A command and its variables may hold a credential, which is hidden. The box keeps the real ones apart.
   ...EXACT_SPEC_FIELDS.filter((field) => field !== 'command' && field !== 'env'),
   ...['worker', 'uid', 'resume', 'timeoutSeconds', 'tools', 'budgetCents', 'quota', 'upstreams', 'limits'],
-  ...['modelBudgetCents', 'modelTools', 'record', 'continues'],
+  ...['modelBudgetCents', 'modelTools', 'record', 'continues', 'terminal', 'askHosts', 'publish'],
 );
 
 const APPROVAL: Shape = {

@@ -18,6 +18,27 @@ const word = z.string().check(z.regex(/^[^\0]*$/, 'must not hold a zero byte'));
 const absolutePath = word.check(z.regex(/^\//, 'must be an absolute path'));
 const count = numeric(z.int().check(z.minimum(1)));
 const list = <T extends z.ZodMiniType>(item: T) => z._default(z.array(item), () => []);
+const folderName = (what: string) =>
+  z.string().check(z.regex(/^\w[\w.-]{0,99}$/, `must be ${what} (letters, digits, _ . -)`));
+
+const LAST_PORT = 65_535;
+const PUBLISHED_PORTS = 64;
+
+/** Reads `PORT[:INSIDE]`: a port on the machine's loopback, and the task's own port that it leads to. */
+export function parsePublish(text: string): { port: number; inside: number } {
+  const [port = 0, inside = port] = text.split(':').map(Number);
+  return { port, inside };
+}
+
+const isPublish = (text: string): boolean =>
+  /^[1-9]\d*(:[1-9]\d*)?$/.test(text) && Object.values(parsePublish(text)).every((port) => port <= LAST_PORT);
+
+const publish = z.pipe(
+  z.pipe(z.union([z.string(), numeric(z.int())], 'must be PORT or PORT:INSIDE'), z.transform(String)),
+  z.string().check(z.refine(isPublish, `must be PORT or PORT:INSIDE, each from 1 to ${LAST_PORT}`)),
+);
+
+export const homeName = folderName('a name');
 
 export const specSchema = z.strictObject({
   title: z.string().check(z.minLength(1)),
@@ -44,17 +65,17 @@ export const specSchema = z.strictObject({
     {},
   ),
   source: z._default(z.string(), 'api'),
-  workspace: z.optional(
-    z
-      .string()
-      .check(z.regex(/^\w[\w.-]{0,99}$/, 'must be the name of a folder in workspaces/ (letters, digits, _ . -)')),
-  ),
+  workspace: z.optional(folderName('the name of a folder in workspaces/')),
   folder: z.optional(absolutePath),
   hide: list(word.check(z.minLength(1))),
   continues: z.optional(z.string().check(z.minLength(1))),
   git: z.optional(z.strictObject({ name: word, email: word })),
   mounts: list(absolutePath),
   hosts: list(z.string()),
+  askHosts: z._default(z.boolean(), false),
+  publish: z._default(z.array(publish).check(z.maxLength(PUBLISHED_PORTS)), () => []),
+  terminal: z._default(z.boolean(), false),
+  home: z.optional(homeName),
   upstreams: list(z.string()),
   limits: z.prefault(
     z.strictObject({

@@ -5,12 +5,14 @@ import { Refusal } from '../../shared/errors.ts';
 import { formatTarget, type HostRule, listingOf, parseHosts } from '../../shared/hosts.ts';
 import { isObject } from '../../shared/objects.ts';
 import type { Launcher } from '../../shared/people.ts';
-import { type Spec, specSchema } from '../../shared/spec.ts';
+import { parsePublish, type Spec, specSchema } from '../../shared/spec.ts';
 import { matchesName } from '../policy/names.ts';
 import { ANY_PUBLIC_HOST, type LauncherLimits } from '../policy/schema.ts';
 import type { Caller } from './caller.ts';
 
 const DEFAULTS = specSchema.parse({ title: '-' });
+/** Only root may listen on a lower port, so programs trust what answers there. */
+const FIRST_USER_PORT = 1024;
 
 interface Asked {
   spec: Spec;
@@ -74,6 +76,11 @@ const CHECKS: Record<keyof Spec, Check> = {
   source: free,
   hide: free,
   git: free,
+  terminal: free,
+  // The name counts only among their own homes.
+  home: free,
+  // Each answer is held to `launchers.hosts`.
+  askHosts: free,
   // These three are checked by whose they are.
   continues: free,
   folder: free,
@@ -95,6 +102,11 @@ const CHECKS: Record<keyof Spec, Check> = {
   record: ({ spec, limits }) => {
     const off = (['content', 'programs'] as const).find((part) => !spec.record[part] && limits.record[part]);
     return off && `"record.${off}" may not be turned off`;
+  },
+  publish: ({ spec, limits }) => {
+    const ports = spec.publish.map((text) => parsePublish(text).port);
+    const other = ports.find((port) => port < FIRST_USER_PORT && !limits.publish.includes(port));
+    return other !== undefined && `"publish" may not name port ${other}, which is under ${FIRST_USER_PORT}`;
   },
   hosts: ({ spec, limits }) => {
     const other = spec.hosts[parseHosts(spec.hosts).findIndex((rule) => !mayReach(rule, limits))];

@@ -77,6 +77,10 @@ const launchers = z.strictObject({
       ANY_PUBLIC_HOST,
     ]),
   ),
+  publish: about(
+    'The ports under 1024 that may be published.',
+    z._default(z.array(z.int().check(z.minimum(1))), () => []),
+  ),
   uid: about(
     "The uids besides their own that may own an external task's socket.",
     z._default(z.array(z.int().check(z.minimum(0))), () => []),

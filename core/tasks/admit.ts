@@ -8,7 +8,10 @@ import type { ParsedSpec, Spec } from '../../shared/spec.ts';
 import type { Apps } from '../apps/apps.ts';
 
 /** These take effect only around a worker that the core runs. */
-const CONFINEMENT = ['command', 'workspace', 'folder', 'hide', 'continues', 'mounts', 'hosts', 'upstreams'] as const;
+const CONFINEMENT = [
+  ...(['command', 'workspace', 'folder', 'hide', 'continues', 'mounts', 'hosts', 'upstreams'] as const),
+  ...(['askHosts', 'publish', 'terminal', 'home'] as const),
+];
 
 function refuse(message: string): never {
   throw new Refusal('bad_request', message);
@@ -21,7 +24,7 @@ function checkWorker(spec: Spec): void {
   if (worker !== 'external' && spec.uid !== undefined) refuse('"uid" is only for an "external" worker.');
   if (spec.workspace && spec.folder) refuse('Give "workspace" or "folder", not both.');
   if (spec.hide.length > 0 && !spec.workspace && !spec.folder) refuse('"hide" needs a "folder" or a "workspace".');
-  const unenforced = worker === 'external' && CONFINEMENT.find((field) => spec[field]?.length);
+  const unenforced = worker === 'external' && CONFINEMENT.find((field) => [spec[field]].flat().some(Boolean));
   if (unenforced) refuse(`The box does not run an "external" worker, so it cannot give it "${unenforced}".`);
 }
 

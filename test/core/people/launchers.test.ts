@@ -49,6 +49,7 @@ describe('a launcher', () => {
       [{ tools: ['example.spend'] }, /"tools"/],
       [{ upstreams: ['anthropic'] }, /"upstreams"/],
       [{ modelTools: ['web_search'] }, /"modelTools"/],
+      [{ publish: ['8080:80', '80:8080'] }, /"publish" may not name port 80,/],
       [{ record: { programs: false } }, /"record.programs"/],
       [{ command: undefined, uid: 0 }, /"uid"/],
       ...['localhost:5432', '10.0.0.1:80', '[::1]:80', '0x7f.1:80'].map((host) => [{ hosts: [host] }, /"hosts"/]),
