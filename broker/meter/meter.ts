@@ -91,6 +91,8 @@ export class Meter {
 
   private async send(exchange: Exchange, keepOnly: (bytes: number) => void) {
     const { response, route, onward, signal } = exchange;
+    // The proxy's server has sent its 100 Continue already, and some clients take a second one for the reply.
+    response.req.headers.expect = undefined;
     const sent = await readBody(response, REQUEST_BYTES);
     const plain = await unpack(sent, response.req.headers['content-encoding']);
     keepOnly(Math.max(sent.length, plain.length));

@@ -22,6 +22,9 @@ const NEVER_SENT: ResultReport = { status: 0, error: 'The call was given up befo
 /** How long an ending task's broker has to say how far each cut call got. */
 const LAST_RESULTS_MS = 2000;
 
+/** A call with a hosted tool may read its input once for each use of the tool, so this many worst cases are held for it. */
+const HOSTED_ROUNDS = 10;
+
 interface Parts extends LimitParts {
   journal: Journal;
   apps: Apps;
@@ -109,7 +112,8 @@ export class Metering {
     const calls = this.of(task);
     const worst = demand && (await this.prices(service)).worstCase(demand, model);
     await this.recovered;
-    const release = worst ? await calls.cap.admit(name, worst.cents, ticket.ended) : () => {};
+    const rounds = demand?.loops ? HOSTED_ROUNDS : 1;
+    const release = worst ? await calls.cap.admit(name, worst.cents * rounds, ticket.ended) : () => {};
     if (typeof release !== 'function') {
       calls.trouble = release.trouble;
       return { is: 'capped', status: release.status, error: release.error };

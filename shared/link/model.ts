@@ -66,6 +66,8 @@ const demand = z.object({
   answers: count,
   /** The longest-lived cache entry that it asks for. */
   caches: z.optional(z.enum(['briefly', 'hour'])),
+  /** A hosted tool lets the service run the model again and again within the call. */
+  loops: z.optional(z.boolean()),
   /** Other models that the service may run for it. */
   helpers: z.array(name).check(z.maxLength(MODELS_IN_A_CALL)),
   terms,

@@ -63,7 +63,7 @@ export function demandOf(route: ModelRoute, asked: Asked): Demand {
   const { body, bytes, survey, carried } = asked;
   const shown =
     bytes - survey.imageBytes + survey.images * MOST_IMAGE_TOKENS + (survey.hasTools ? MOST_TOOL_TOKENS : 0);
-  const isBounded = carried !== undefined && !survey.isOpenEnded && !survey.hasStoredContext;
+  const isBounded = carried !== undefined && !survey.isOpenEnded && !survey.usesHosted && !survey.hasStoredContext;
   const helpers = [...survey.models];
   if (typeof body.model === 'string') helpers.splice(helpers.indexOf(body.model), 1);
   // The service chooses the model for these, and one with no name is priced as its dearest.
@@ -72,6 +72,7 @@ export function demandOf(route: ModelRoute, asked: Asked): Demand {
     input: isBounded ? shown + carried : undefined,
     output: outputLimit(route, asked),
     answers: answersTo(body),
+    loops: survey.usesHosted,
     // OpenAI writes to its cache without being asked.
     caches: route.api === 'chat' || route.api === 'responses' ? 'briefly' : survey.caches,
     helpers: route.api === 'messages' ? helpers.slice(0, MODELS_IN_A_CALL) : [],

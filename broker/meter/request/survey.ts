@@ -12,11 +12,12 @@ export class Survey implements Visitor {
   images = 0;
   /** The bytes that the images take in the body, which say nothing of their tokens. */
   imageBytes = 0;
-  /** It holds a document or sound, or lets the service add input: its size is then no bound on its tokens. */
+  /** It holds a document or sound, whose size is no bound on its tokens. */
   isOpenEnded = false;
   /** It goes on from something that the service has stored and the box has not seen. */
   hasStoredContext = false;
   hasTools = false;
+  usesHosted = false;
   caches: Demand['caches'];
   /** Every model that it names, at any depth. */
   readonly models: string[] = [];
@@ -54,7 +55,7 @@ export class Survey implements Visitor {
   }
 
   private checkAllowed(names: string[]): void {
-    this.isOpenEnded = true;
+    this.usesHosted = true;
     if (names.some((name) => this.allowed.includes(fold(name)))) return;
     // The name of a tool that the box does not know is the task's own text.
     const [name = ''] = names;

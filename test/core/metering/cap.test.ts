@@ -48,6 +48,19 @@ describe('the cap on model spending', () => {
     expect((await replies).map(({ status }) => status)).to.deep.equal(Array(6).fill(200));
   });
 
+  it('starts no call beside one whose hosted tool could use up the cap', async () => {
+    const caller = await rig.caller({ modelBudgetCents: 5000, modelTools: ['web_search'] });
+    const finished = latch();
+    rig.model.turns = [{ usage: { input: 6e6, output: 1 }, until: finished.opened }];
+    const search = () => caller.ask({ ...HELLO, tools: [{ type: 'web_search_20250305', name: 'web_search' }] });
+    const replies = Promise.all([search(), search()]);
+    await arrived(1);
+    await caller.send('anthropic/v1/models');
+    finished.open();
+    await rig.box.deny((await question(caller)).id);
+    expect((await replies).map(({ status }) => status)).to.have.members([200, 402]);
+  });
+
   it('grants as much again for each yes, and lets the held request through', async () => {
     const caller = await rig.caller({ budgetCents: 150, quota: { totalBytes: 1_000_000 } });
     rig.model.script = () => ({ usage: { output: 16_000, input: 1 } });
