@@ -25,8 +25,8 @@ function withoutContent(event: NewEvent): NewEvent {
 }
 
 export interface RecorderHooks {
-  /** The task must not go on while this is true: its events can't be written, or it is being stopped. */
-  hold(held: boolean): void;
+  /** Called whenever `mustHold` may have changed. */
+  holdChanged(): void;
   /** A share is spent. Called once, with a sentence for the task's `error`. */
   stop(error: string): void;
 }
@@ -48,10 +48,12 @@ export class Recorder {
     this.journal = journal;
     this.hooks = hooks;
     this.allowance = new Allowance(task.quota);
-    this.backlog = new Backlog(
-      (events) => this.append(events),
-      () => hooks.hold(this.stopped || this.backlog.isBehind),
-    );
+    this.backlog = new Backlog((events) => this.append(events), hooks.holdChanged);
+  }
+
+  /** The task must not go on while this is true: its events can't be written, or it is being stopped. */
+  get mustHold(): boolean {
+    return this.stopped || this.backlog.isBehind;
   }
 
   /** Whether the share is past the point at which its events lose their content and fold. */
@@ -170,7 +172,7 @@ export class Recorder {
   private stop(share: Share): void {
     if (this.stopped) return;
     this.stopped = true;
-    this.hooks.hold(true);
+    this.hooks.holdChanged();
     this.hooks.stop(this.whyStopped(share));
   }
 }

@@ -10,8 +10,8 @@ const CONNECTIONS = 5000;
 const TUNNEL_BYTES = GIB;
 const WAIT_MS = 120_000;
 
-/** Like a build's many small steps: each program is looked up on PATH, reads a file and writes one. */
-const BUILD = `echo text > in; i=0; while [ $i -lt ${PROGRAMS} ]; do i=$((i+1)); cp in out; done`;
+/** Like a build's many small steps: each program is looked up on PATH, reads a file and adds to one. */
+const BUILD = `echo text > in; i=0; while [ $i -lt ${PROGRAMS} ]; do i=$((i+1)); cat in >> out; done`;
 /** The worst case: programs that do nothing. */
 const STORM = `i=0; while [ $i -lt ${PROGRAMS} ]; do i=$((i+1)); /bin/true; done`;
 

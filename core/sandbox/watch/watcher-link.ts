@@ -13,6 +13,9 @@ const RING = Buffer.from(BigUint64Array.of(1n).buffer);
 /** A task's news is paid off this long after it came, which bounds how much the main thread takes in a second. */
 const PAY_MS = 20;
 
+/** Left alone, the heap would grow by tens of megabytes on the garbage of long argument lists. */
+const WATCHER_HEAP = { maxYoungGenerationSizeMb: 6, maxOldGenerationSizeMb: 256 };
+
 const eventfd = declare('int eventfd(uint count, int flags)');
 
 interface Entry {
@@ -47,7 +50,7 @@ export class WatcherLink {
   constructor() {
     const { port1, port2 } = new MessageChannel();
     const workerData: WatcherSetup = { port: port2, memory: newsMemory(), bell: this.bell };
-    const thread = startThread('watcher', { workerData, transferList: [port2] });
+    const thread = startThread('watcher', { workerData, transferList: [port2], resourceLimits: WATCHER_HEAP });
     this.port = port1;
     this.catchUp = receiveNews(workerData.memory, port1, (news) => this.take(news));
     process.on('exit', this.onExit);

@@ -132,6 +132,7 @@ assert libc.execv(b'/bin/true', ctypes.c_void_p(8)) == -1 and ctypes.get_errno()
       ),
     );
     const [short, long, many] = task.of('exec').filter(({ path }) => path.endsWith('/true'));
+    expect(long.seq).to.be.below(task.of('exec').findLast(({ path }) => path.endsWith('/seq')).seq);
     expect(short.argv).to.eql(['true', HIDDEN]);
     expect(long.argv.join(' ')).to.match(/^\/bin\/true 1\[a vault key\]2.* left out .*2999\[a vault key\]3000$/);
     const [, leftOut] = many.argv

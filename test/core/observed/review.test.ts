@@ -27,6 +27,7 @@ describe('the review of a task', () => {
     const { id } = await run(box, sh(script), { upstreams: ['anthropic'], folder: project });
     const page = await shown(box, 'show', id);
     for (const part of [
+      /^Started +by \w+$/m,
       /^Prompt, from its first model call:\n {2}user: Tidy up$/m,
       /^ {2}\$0\.00\d+ +2 +200 +100 +0 +40 +box +claude-sonnet-4-5$/m,
       /^Programs started .*\n {2}3 +\/usr\/bin\/curl$/m,

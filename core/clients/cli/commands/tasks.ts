@@ -1,16 +1,25 @@
 import { type Command, Option } from 'commander';
 import type { Status } from '../../../../shared/admin.ts';
 import { isLive, TASK_STATES, type Task } from '../../../../shared/events.ts';
+import { TASK_SORTS } from '../../../../shared/history.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
 import { formatCents } from '../../../../shared/text.ts';
 import { queryOf } from '../../admin.ts';
+import { parseSearchText } from '../history.ts';
 import { adminOf, dataCommand, type JsonOption, parseWhole } from '../options.ts';
 import { formatTime, print, printFields, printTable, report, shorten } from '../output.ts';
 import { show } from '../show/index.ts';
 
-function printTasks(tasks: Task[]): void {
+interface ListOptions extends JsonOption {
+  state?: string;
+  last?: number;
+  grep?: string;
+  sort?: string;
+}
+
+function printTasks(tasks: Task[], isFiltered: boolean): void {
   if (tasks.length === 0) {
-    print('No tasks. Start one with: boxlog run -- COMMAND');
+    print(isFiltered ? 'No task matches.' : 'No tasks. Start one with: boxlog run -- COMMAND');
     return;
   }
   printTable([
@@ -52,8 +61,15 @@ export function register(program: Command): void {
   dataCommand(program, 'tasks', 'list tasks, oldest first')
     .addOption(new Option('--state <state>', 'only tasks in this state').choices([...TASK_STATES, 'live', 'ended']))
     .option('--last <count>', 'only the newest so many', parseWhole)
-    .action(async ({ state, last, ...options }: JsonOption & { state?: string; last?: number }, command: Command) => {
-      report(options, await adminOf(command).get<Task[]>(`/api/tasks${queryOf({ state, last })}`), printTasks);
+    .option(
+      '--grep <text>',
+      'only tasks whose title, prompt, command, folder, latest step, summary or error holds this',
+      parseSearchText,
+    )
+    .addOption(new Option('--sort <by>', 'put the most costly, the largest or the latest first').choices(TASK_SORTS))
+    .action(async ({ state, last, grep, sort, ...options }: ListOptions, command: Command) => {
+      const tasks = await adminOf(command).get<Task[]>(`/api/tasks${queryOf({ state, last, q: grep, sort })}`);
+      report(options, tasks, () => printTasks(tasks, state !== undefined || grep !== undefined));
     });
 
   dataCommand(
