@@ -3,14 +3,11 @@ import { KIB } from '../../shared/limits.ts';
 import type { Scrubber } from '../../shared/scrub/scrubber.ts';
 import { scrubAndClipList } from '../../shared/truncate.ts';
 import type { SeenProgram } from '../sandbox/watch/types.ts';
-import { jobRunner } from '../system/threads.ts';
-import type { rescrubBytes } from '../vault/jobs.ts';
+import { inThread } from '../vault/in-thread.ts';
 
 const ARGV_BYTES = 16 * KIB;
 /** Longer arguments could take milliseconds to scrub, so that is done on a thread. */
 const ON_LOOP_CHARS = 16 * KIB;
-
-const inThread = jobRunner<{ rescrubBytes: typeof rescrubBytes }>();
 
 /** A program's arguments as they are logged: scrubbed, and then clipped. Only long ones need waiting for. */
 export function loggedArguments({ argv, unread }: SeenProgram, scrubber: Scrubber): string[] | Promise<string[]> {

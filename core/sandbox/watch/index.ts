@@ -19,6 +19,7 @@ export interface WatchPlan {
   noPreallocation?: boolean;
 }
 
+/** For a launch that is only to be confined. */
 const NOBODY: Observer = { wantsPrograms: false, watchBegan() {}, watchFailed() {}, sawProgram() {}, sawBlocked() {} };
 
 let watcher: WatcherLink | undefined;
