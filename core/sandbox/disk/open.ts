@@ -21,7 +21,7 @@ export interface OpenedDisk {
   used: Usage;
   /** What the box put there for it, which does not count toward its limit. */
   given: Usage;
-  /** Its own disk holds nothing that it could change or remove. */
+  /** It has a disk of its own, and no files on it. */
   isBlank: boolean;
 }
 
@@ -30,13 +30,31 @@ const givenPath = (layout: Layout) => join(layout.disk, 'given');
 const readGiven = (layout: Layout): Usage | undefined =>
   ifPresent(() => JSON.parse(fs.readlinkSync(givenPath(layout))));
 
-function isEmpty(folder: string): boolean {
+/** The first two names in a folder that may hold very many. */
+function firstNames(folder: string): string[] {
   const listing = fs.opendirSync(folder);
   try {
-    return listing.readSync() === null;
+    return [listing.readSync(), listing.readSync()].flatMap((entry) => entry?.name ?? []);
   } finally {
     listing.closeSync();
   }
+}
+
+/** Whether the disk holds nothing that the task could change or remove. */
+function isBlank({ tmp, home, work, overlay }: Layout): boolean {
+  const isEmpty = (folder: string) => firstNames(folder).length === 0;
+  // /tmp holds only the way to mount points, which a task cannot remove, unless that way is a link.
+  if (fs.readdirSync(tmp, { withFileTypes: true }).some((entry) => entry.isSymbolicLink())) return false;
+  if (!isEmpty(home)) return false;
+  const [top, other] = firstNames(work);
+  if (top === undefined) return true;
+  // An overlay that was mounted has the top of the task's tree one folder down.
+  const isTop = other === undefined && fs.existsSync(join(overlay, 'work'));
+  return (
+    isTop &&
+    fs.lstatSync(join(work, top), { throwIfNoEntry: false })?.isDirectory() === true &&
+    isEmpty(join(work, top))
+  );
 }
 
 function describe(layout: Layout, isOwn: boolean): OpenedDisk {
@@ -50,10 +68,7 @@ function describe(layout: Layout, isOwn: boolean): OpenedDisk {
   if (!isOwn) return { used, given, isBlank: false };
   // Later flushes are of the image alone, so the way to it must be on disk now.
   flushEach(layout.root, dirname(layout.root), layout.tasks);
-  // /tmp holds only the way to mount points, which a task cannot remove, unless that way is a link.
-  const linksInTmp = fs.readdirSync(layout.tmp, { withFileTypes: true }).some((entry) => entry.isSymbolicLink());
-  const isBlank = !linksInTmp && isEmpty(layout.home) && isEmpty(layout.work);
-  return { used, given, isBlank, fd: fs.openSync(layout.disk, 'r') };
+  return { used, given, isBlank: isBlank(layout), fd: fs.openSync(layout.disk, 'r') };
 }
 
 /**

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setImmediate } from 'node:timers/promises';
 import { expect } from 'chai';
@@ -17,8 +17,8 @@ describeAsRoot("flushing a task's files", () => {
   afterEach(() => rig.close());
 
   /** Starts a task and flushes it. `write` then has it write a file. */
-  async function ready(script = WRITE_ON_CUE) {
-    const started = await rig.start(script);
+  async function ready(script = WRITE_ON_CUE, fields = {}) {
+    const started = await rig.start(script, fields);
     await started.said();
     const flush = () => rig.sandbox.flush(started.task.id);
     await flush();
@@ -66,6 +66,20 @@ describeAsRoot("flushing a task's files", () => {
     const written = ({ image }) => fs.statSync(image).blocks * 512;
     expect(written(one)).to.be.above(3000000);
     expect(written(other)).to.be.below(MIB);
+  });
+
+  it('asks nothing of the disk until a task has a file', async () => {
+    rig = new Rig(true);
+    const { flush, write, image } = await ready(WRITE_ON_CUE, { folder: rig.folder({ old: 'x' }) });
+    const device = execFileSync('losetup', ['-nO', 'NAME', '-j', image], { encoding: 'utf8' }).trim();
+    // The 16th figure counts the flushes that the device has been sent.
+    const sent = () => Number(fs.readFileSync(`/sys/block/${basename(device)}/stat`, 'utf8').match(/\d+/g)[15]);
+    const before = sent();
+    await flush();
+    expect(sent()).to.equal(before);
+    await write();
+    await flush();
+    expect(sent()).to.be.above(before);
   });
 
   it('misses no change, whether or not the task had files before', async () => {
