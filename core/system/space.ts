@@ -4,7 +4,7 @@ import { declare } from './libc.ts';
 
 const RESERVE_SHARE = 0.02;
 const RESERVE_MIN_BYTES = 32 * MIB;
-const RESERVE_MIN_FILES = 1024;
+const RESERVE_MIN_FILES = 8192;
 /** More than `struct statvfs` takes. */
 const STATVFS_WORDS = 16;
 

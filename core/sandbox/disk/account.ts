@@ -7,7 +7,7 @@ import { exceeds, NOTHING, plus } from './use.ts';
 /** Plain folders are counted this often even if the free space gives no cause: others may be freeing as it writes. */
 const RECOUNT_MS = 5000;
 const RETRY_MS = 1000;
-/** If the disk loses this much while a task is being counted, the task is frozen until the count is done. */
+/** What the disk may lose during the count of a task that may be past its limit, before that task is frozen. */
 const LOST_IN_A_COUNT: Usage = { bytes: 16 * MIB, files: 512 };
 
 export type Breach = 'bytes' | 'files' | 'reserve';
@@ -45,7 +45,7 @@ export class Account {
   private used: Usage;
   /** All that the disk has lost since the last count began, which is the most that this task can have added. */
   private lost = NOTHING;
-  private counting: { done: Promise<void>; lost: Usage; isUrgent: boolean } | undefined;
+  private counting: { done: Promise<void>; lost: Usage } | undefined;
   /** The most that it had taken when the box began to wait for a stopped task's space. */
   private beforeWait: Usage | undefined;
   private readonly heldFor = new Set<'count' | 'room'>();
@@ -84,18 +84,24 @@ export class Account {
       [this.isExact, this.isJustCounted] = [this.isJustCounted, false];
       if (this.counting) this.counting.lost = plus(this.counting.lost, lost);
       const mayBeOver = exceeds(plus(this.used, this.lost), limit);
-      if (!this.isExact && (mayBeOver || performance.now() > this.countAgainAt)) this.recount(mayBeOver);
+      if (!this.isExact && (mayBeOver || performance.now() > this.countAgainAt))
+        this.recount(mayBeOver ? LOST_IN_A_COUNT : undefined);
     }
     if (exceeds(this.used, limit)) this.stop(this.used.bytes > limit.bytes ? 'bytes' : 'files');
   }
 
-  /** Starts a count, unless one is under way. It is urgent if the task may be breaking a rule meanwhile. */
-  recount(isUrgent: boolean): void {
+  /** Starts a count, unless one is under way. If the disk loses more than `allowed` meanwhile, the task is frozen. */
+  recount(allowed?: Usage): void {
     const { gauge } = this.task;
     if (!('count' in gauge)) return;
-    this.counting ??= { done: this.count(gauge), lost: NOTHING, isUrgent };
-    this.counting.isUrgent ||= isUrgent;
-    if (this.counting.isUrgent && exceeds(this.counting.lost, LOST_IN_A_COUNT)) this.hold('count', true);
+    this.counting ??= { done: this.count(gauge), lost: NOTHING };
+    if (allowed && exceeds(this.counting.lost, allowed)) this.hold('count', true);
+  }
+
+  /** Freezes the task until it has been counted. */
+  recountFrozen(): void {
+    this.recount();
+    this.hold('count', true);
   }
 
   /** While `mustWait`, freezes the task if it adds more than `trickle`. */
@@ -108,7 +114,7 @@ export class Account {
   /** Judges the task once more, now that its processes are gone. */
   async countLast(): Promise<void> {
     await this.counting?.done;
-    if (!this.isStopped) this.recount(false);
+    if (!this.isStopped) this.recount();
     await this.counting?.done;
     this.look();
   }

@@ -103,7 +103,7 @@ export class DiskGuard {
       if (account.isStopped || !isShort(account)) continue;
       const calm = account.calm[kind];
       if (!account.isExact) {
-        if (calm.spare !== undefined || account.mayHaveTaken(kind) - calm.taken >= trickle) account.recount(true);
+        if (calm.spare !== undefined || account.mayHaveTaken(kind) - calm.taken >= trickle) account.recountFrozen();
       } else if (calm.spare !== undefined && allGrown < (calm.spare - spare) / 2) {
         // Another program took the room, and what this task wrote until now did no harm.
         account.calm[kind] = { taken: account.taken[kind] };

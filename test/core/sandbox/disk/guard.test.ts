@@ -73,8 +73,8 @@ for (const kind of ['a disk of its own', 'plain folders']) {
     });
 
     it("cannot use up the inodes of the log's disk", async () => {
-      smallDisk(rig, 'size=200m,nr_inodes=8000');
-      const [task] = await besideNeighbour('seq 9000 | xargs -n 100 touch');
+      smallDisk(rig, 'size=200m,nr_inodes=24000');
+      const [task] = await besideNeighbour('seq 25000 | xargs -n 100 touch');
       expect(task).to.include({ stderr: '', ...(kind === 'plain folders' ? stoppedForTheLog : { state: 'done' }) });
     });
 
