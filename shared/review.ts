@@ -32,7 +32,7 @@ export interface ModelSums extends Required<Tokens> {
 }
 
 export interface Review {
-  /** The spec's prompt, or else the input of the task's first model call. */
+  /** The spec's prompt, or else the user's last message in the task's first model call. */
   prompt?: { text: string; from: 'spec' | 'model.call' };
   /** By model. `metered` is what the box measured; `reported` is the task's own word, where that was added to its cost. */
   costs: { metered: Ranking<ModelSums>; reported: Ranking<ModelSums>; toolCents: number };

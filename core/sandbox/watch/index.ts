@@ -82,7 +82,15 @@ export class TaskWatch {
   private begin(listener: number, { holder, uid, env }: WatchPlan): void {
     const given = codeVariables(Object.entries(env).map((pair) => pair.join('=')));
     const root = `/proc/${holder}/root${TASK_ROOT}`;
-    const task = { listener, uid, root, commandWords: this.command.length, isStarting: true, codeVariables: given };
+    const task = {
+      listener,
+      uid,
+      root,
+      commandWords: this.command.length,
+      isStarting: true,
+      codeVariables: given,
+      found: new Set<string>(),
+    };
     this.endWatch = liveWatcher().watch(task, this.observer);
   }
 }

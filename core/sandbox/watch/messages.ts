@@ -21,6 +21,8 @@ export interface WatchedTask {
   isStarting: boolean;
   /** The variables that load code, as the task was given them. */
   codeVariables: string[];
+  /** Programs that were found in the machine's read-only folders, and need no second look. */
+  found: Set<string>;
   /** One number that both threads share: the bytes that count against `WINDOW_BYTES`. */
   owed: Int32Array;
 }

@@ -17,6 +17,9 @@ const END_BYTES = 32 * KIB;
 /** What a word takes in the log besides its own bytes: two quotes and a comma. */
 const WORD_EXTRA_BYTES = 3;
 
+const REMEMBERED_PROGRAMS = 64;
+const SYSTEM_PROGRAM = /^\/(usr|bin|sbin)(\/\w[\w.+-]{0,63}){1,6}$/;
+
 const AT_FDCWD = -100;
 const OWN_LINK = /^\/(?:dev|proc\/(?:self|thread-self))\/(fd\/\d{1,9}|exe)$/;
 
@@ -74,8 +77,9 @@ export function readProgram(memory: Memory, exec: Exec, task: WatchedTask): Seen
   const folder = start.startsWith('fd/') ? ifPresent(() => linkOf(thread, start)) : '';
   if (folder === undefined) throw new BadCall('EBADF');
   const from = start === 'root' ? task.root : `/proc/${thread}/${start}`;
-  const miss = path !== '' && missAt(from, bytes.toString('latin1'), task.uid);
+  const miss = path !== '' && !task.found.has(path) && missAt(from, bytes.toString('latin1'), task.uid);
   if (miss) throw new BadCall(miss);
+  if (task.found.size < REMEMBERED_PROGRAMS && SYSTEM_PROGRAM.test(path)) task.found.add(path);
 
   const { words: argv, unread } = readEnds(memory, memory.pointers(exec.argv, MOST_WORDS));
   if (isHelper(path, argv) && hasPlainEnv(memory, exec, task)) return undefined;

@@ -16,6 +16,12 @@ const MOST_TYPES = 100;
 
 const modelTally = () => new Tally('cents', 'calls', 'estimated', 'input', 'output', 'cacheRead', 'cacheWrite');
 
+/** An agent puts its own instructions around what it was asked. Each message of an `input` begins with its role. */
+function lastUserMessage(input: string): string {
+  const messages = input.split(/\n\n(?=(?:system|developer|user|assistant|model): )/);
+  return messages.findLast((message) => message.startsWith('user: '))?.slice('user: '.length) ?? input;
+}
+
 /** Sums up one task's lines. It builds only the fields that it needs, so a huge input or output costs no memory. */
 class Reviewer {
   private prompt: Review['prompt'];
@@ -67,7 +73,9 @@ class Reviewer {
       const { host, count = 1 }: EventOf<'net.blocked'> = JSON.parse(line.toString());
       this.blocked.add(host, { count });
     } else if (type === 'model.call' && !this.prompt) {
-      this.takePrompt((await readMembers<EventOf<'model.call'>>(line, ['input'])).input, 'model.call');
+      const { input, worst } = await readMembers<EventOf<'model.call'>>(line, ['input', 'worst']);
+      // A request without a worst case only counts tokens.
+      if (worst && typeof input === 'string') this.takePrompt(lastUserMessage(input), 'model.call');
     } else if (type === 'keep' && line.length <= KEEP_BYTES) {
       this.takeKeep(JSON.parse(line.toString()));
     } else if (type === 'note' && this.warnings.size < MOST_WARNINGS) {

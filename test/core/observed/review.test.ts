@@ -21,14 +21,19 @@ describe('the review of a task', () => {
     const box = await start({ isolated: true, vault: model.vault });
     const project = folder();
     writeFileSync(join(project, 'old.txt'), 'old');
-    const body = { model: 'claude-sonnet-4-5', max_tokens: 50, messages: [{ role: 'user', content: 'Tidy up' }] };
+    const body = {
+      model: 'claude-sonnet-4-5',
+      max_tokens: 50,
+      system: 'Be brief',
+      messages: [{ role: 'user', content: 'Tidy up' }],
+    };
     const ask = `curl -sf -o /dev/null $ANTHROPIC_BASE_URL/v1/messages -H "x-api-key: $ANTHROPIC_API_KEY" --json '${JSON.stringify(body)}'`;
     const script = `${ask}; ${ask}; curl -s -o /dev/null http://other.invalid/; rm old.txt; boxlog step tidied`;
     const { id } = await run(box, sh(script), { upstreams: ['anthropic'], folder: project });
     const page = await shown(box, 'show', id);
     for (const part of [
       /^Started +by \w+$/m,
-      /^Prompt, from its first model call:\n {2}user: Tidy up$/m,
+      /^Prompt, from its first model call:\n {2}Tidy up$/m,
       /^ {2}\$0\.00\d+ +2 +200 +100 +0 +40 +box +claude-sonnet-4-5$/m,
       /^Programs started .*\n {2}3 +\/usr\/bin\/curl$/m,
       new RegExp(`^Hosts reached:\\n.*\\n {2}[12] +[\\d.]+ \\w+ +[\\d.]+ \\w+ +${new URL(model.url).host}$`, 'm'),
