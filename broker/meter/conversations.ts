@@ -1,6 +1,7 @@
 import { sha256 } from '../../shared/hash.ts';
+import { Chain } from './chain.ts';
 import { listOf, type Members, membersOf, textOf } from './json.ts';
-import { REMEMBERED_MESSAGES } from './limits.ts';
+import { LATEST_CONVERSATION_CHARS, REMEMBERED_MESSAGES } from './limits.ts';
 import { render, toolNames } from './render.ts';
 
 export interface News {
@@ -28,28 +29,20 @@ export function previousReply(body: Members): string | undefined {
 
 /**
  * What a task's conversations have held so far. An agent sends the whole of one with each call, and may have several.
- * A message is known by the hash of itself and all before it, so one that follows an edit counts as new.
+ * A message is known by its place in a chain, so one that follows an edit counts as new.
  */
 export class Conversations {
   /** Hashes of messages, and the tokens that each reply's conversation had reached. The least recently used go first. */
   private readonly known = new Map<string, number>();
+  private latest: Chain | undefined;
 
   /** The messages of a folded request that are not on record yet, after its preamble if that is not either. */
   news(upstream: string, body: Members): News {
     const messages = messagesOf(body).filter(Boolean);
     const previous = previousReply(body);
-    const { createHash } = process.getBuiltinModule('node:crypto');
-    // Those after the first new one are needed only once the request has left.
-    const hashes = [sha256(`${upstream} ${previous}`)];
-    const hashAt = (at: number): string => {
-      hashes[at + 1] ??= createHash('sha256')
-        .update(hashes[at] as string)
-        .update(messages[at] as string)
-        .digest('base64');
-      return hashes[at + 1] as string;
-    };
+    const chain = new Chain(sha256(`${upstream} ${previous}`), messages, this.latest);
     let old = 0;
-    while (old < messages.length && this.known.has(hashAt(old))) old++;
+    while (old < messages.length && this.known.has(chain.hashAt(old))) old++;
     const preamble = preambleOf(body);
     const preambleHash = sha256(preamble);
     const isOldPreamble = this.known.has(preambleHash) && (old > 0 || previous !== undefined);
@@ -58,8 +51,9 @@ export class Conversations {
     return {
       messages: [isOldPreamble ? '' : preamble, ...messages.slice(from)].filter(Boolean),
       remember: () => {
-        for (let at = 0; at < Math.min(messages.length, REMEMBERED_MESSAGES / 2); at++) this.keep(hashAt(at), 0);
+        for (let at = 0; at < Math.min(messages.length, REMEMBERED_MESSAGES / 2); at++) this.keep(chain.hashAt(at), 0);
         this.keep(preambleHash, 0);
+        this.latest = chain.chars <= LATEST_CONVERSATION_CHARS ? chain : undefined;
       },
     };
   }

@@ -13,5 +13,7 @@ export const TRANSCRIPT_CHARS = 8 * MIB;
 export const TRANSCRIPT_PARTS = 10_000;
 /** Messages and replies that a broker remembers. One that it has forgotten is recorded again. */
 export const REMEMBERED_MESSAGES = 20_000;
+/** The latest conversation is kept as text if it is no longer than this. */
+export const LATEST_CONVERSATION_CHARS = 4 * MIB;
 /** A connection to a service is kept for this long after a call, since a new one costs a TLS handshake. */
 export const KEEP_CONNECTION_MS = 30_000;

@@ -3,6 +3,7 @@ import { codeOf, messageOf, Refusal } from '../../shared/errors.ts';
 import { readBody } from '../../shared/http/body.ts';
 import {
   MODEL_CONTENT_BYTES,
+  MODEL_NAME_CHARS,
   type ModelOutcomes,
   type ModelRequest,
   type ResultReport,
@@ -87,6 +88,11 @@ export class Meter {
       await call.end(problemOf(error, !brokeOff && signal.aborted));
       throw error;
     });
+  }
+
+  /** A name or a path of the task's, scrubbed and then cut to size. */
+  fitForLog(name: string): string {
+    return scrubAndClip(name, MODEL_NAME_CHARS, this.core.scrubber);
   }
 
   private async send(exchange: Exchange, keepOnly: (bytes: number) => void) {

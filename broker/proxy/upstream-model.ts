@@ -1,4 +1,3 @@
-import { MODEL_NAME_CHARS } from '../../shared/link/model.ts';
 import type { MeterRules, UpstreamRoute } from '../../shared/upstream.ts';
 import { Closed } from '../meter/refusals.ts';
 import { routeFor } from '../meter/request/routes.ts';
@@ -56,9 +55,9 @@ export async function serveMetered(
   } catch (error) {
     if (error instanceof Closed) {
       const { host, path: base } = resourceAt(route, '', '');
-      const where = policy.scrubber().scrub(host + base.replace(/\/*(\?.*)?$/, '') + path);
+      const where = policy.meter.fitForLog(host + base.replace(/\/*(\?.*)?$/, '') + path);
       // The answer is the same if the log has no room for the event.
-      await policy.blocked(`${where.slice(0, MODEL_NAME_CHARS)} [${error.what}]`).catch(() => {});
+      await policy.blocked(`${where} [${error.what}]`).catch(() => {});
     }
     throw error;
   }

@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { startMockModel } from '../../core/clients/testing/mock-model.ts';
 import { spawnModelTask } from '../../core/clients/testing/mock-model-task.ts';
+import { Caller } from './caller.ts';
 import { drive, http } from './load.ts';
 import { figure, heading, interleave, median, percentile, ratio, residentMb, time } from './measure.ts';
 import { conversation, type Endpoint, firstByteMs, open } from './model-client.ts';
@@ -44,6 +45,11 @@ export function run(): Promise<void> {
       figure("The box's first call, which loads the prices", await firstByteMs(metered, conversation(100, 1)()), ' ms');
       figure("The core's growth from that", residentMb(box.pid as number) - before, ' MB');
 
+      // A call waits for the disk as a step does, so this much of each figure below is the machine's.
+      const quiet = await writers(box, 1);
+      const stepper = new Caller(quiet[0] as string);
+      figure('A step, for scale', await typical(() => time(() => stepper.post('/step', { text: 'A step' }))), ' ms');
+
       const shapes = [
         ['2 KB request', conversation(2000, 1)],
         ['200 KB, one new turn of 100', conversation(200_000, 100)],
@@ -82,7 +88,6 @@ export function run(): Promise<void> {
 
       // The neighbour and its mock run in another process, so that their own work is not counted as the box's.
       await box.cli(['vault', 'set', 'ANTHROPIC_BASE_URL'], itsModel);
-      const quiet = await writers(box, 1);
       const steps = http('/step', stepsOf(1000, 300));
       const p99 = (load: 'request' | 'reply', to: Endpoint) => async () => {
         neighbour.send({ load, to, ms: ROUND_MS });
