@@ -66,8 +66,10 @@ export class TaskWatch {
       starter.postMessage(order);
       return new Promise<number>((resolve, reject) => {
         starter.on('error', reject).on('message', (news: StartNews) => {
-          if ('listener' in news) this.begin(news.listener, plan);
-          else if ('pid' in news) resolve(news.pid);
+          if ('listener' in news) {
+            this.begin(news.listener, plan);
+            starter.postMessage('watched');
+          } else if ('pid' in news) resolve(news.pid);
           else reject(Object.assign(new Error(news.message), { code: news.code }));
         });
       });
