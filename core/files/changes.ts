@@ -1,92 +1,119 @@
+// Works out what a task has changed, from its working folder and its view.
 import * as fs from 'node:fs';
-import { codeOf } from '../../shared/errors.ts';
-import type { Change } from '../../shared/events.ts';
-import { ifPresent } from '../system/files.ts';
-import { declare } from '../system/libc.ts';
-import { isIntact, locationOf, sameBytes } from './content.ts';
-import { type Changes, terminated, withLayers } from './layer.ts';
+import { reportProgress } from '../system/job.ts';
+import { marksOf } from './attributes.ts';
+import { listAt, sameBytes } from './content.ts';
+import { findHistories } from './git/history.ts';
+import { type Changes, withLayers } from './layer.ts';
 import type { Layout } from './layout.ts';
-import * as trees from './tree.ts';
-import { type Delta, type Entry, isFolder, PERMISSIONS, pathIn, type RawPath } from './tree.ts';
-import { readView, type View } from './view.ts';
+import { isRoot } from './owner.ts';
+import { isIntact, locationOf } from './stores.ts';
+import {
+  below,
+  type Children,
+  childrenOf,
+  differences,
+  type Entry,
+  entryOf,
+  find,
+  inside,
+  isFolder,
+  type RawPath,
+  sameMode,
+  toText,
+} from './tree.ts';
+import { baseTree, prefixOf, storesOf, topOf, type View } from './view/view.ts';
 
-const getAttribute = declare('long lgetxattr(const char *path, const char *name, void *value, size_t size)');
-const attribute = Buffer.alloc(4096);
+const READING = "Reading the task's changes";
+const NAMED_HIDDEN_PATHS = 10;
 
-function overlayMark(folder: Buffer, name: 'opaque' | 'redirect'): string | undefined {
-  try {
-    const length = getAttribute(terminated(folder), `trusted.overlay.${name}`, attribute, attribute.length);
-    return attribute.toString('latin1', 0, length);
-  } catch (error) {
-    if (codeOf(error) === 'ENODATA') return undefined;
-    throw error;
-  }
-}
-
-/** What the overlay showed in the end, worked out from its upper layer without mounting it. */
-function readOverlay(work: string, seen: Entry): Entry {
-  const merge = (folder: RawPath, lower: Entry | undefined) => {
-    const children = new Map(lower?.children);
-    for (const name of ifPresent(() => fs.readdirSync(pathIn(work, folder), 'latin1')) ?? []) {
-      const path = trees.below(folder, name);
-      const stats = ifPresent(() => fs.lstatSync(pathIn(work, path)));
-      const entry = stats && trees.entryOf(stats, 'work', path);
-      if (entry) children.set(name, entry);
+/** What the overlay shows, worked out from its upper layer without mounting it. */
+function readOverlay(work: string, seen: Entry, view: View): Entry {
+  const hasStubs = view.saved?.shared.includes('file');
+  let count = 0;
+  const merge = (folder: RawPath, lower: Entry | undefined): Children => {
+    const children = new Map(childrenOf(lower));
+    listAt({ root: work, path: folder }, (name, stats, at) => {
+      reportProgress(READING, ++count);
+      const entry = entryOf(stats, 'work', below(folder, name));
+      if (!entry) return void children.delete(name);
+      const marks = isFolder(entry) || (hasStubs && entry.kind === 'file') ? marksOf(at) : {};
+      // What was renamed says where its content lies: beside it, or at a path from the overlay's root.
+      const from = marks.redirect ?? name;
+      const under = () =>
+        from.startsWith('/') ? find(seen, inside(topOf(view), from.slice(1)) ?? from) : childrenOf(lower).get(from);
+      if (isFolder(entry)) entry.children = merge(entry.path, marks.opaque === 'y' ? undefined : under());
+      const content = marks.metacopy === undefined ? entry : under();
+      if (content) children.set(name, { ...content, mode: entry.mode });
       else children.delete(name);
-      if (entry?.kind !== 'folder') continue;
-      // A renamed folder says where its content lies: beside it, or at a path from the root.
-      const from = overlayMark(pathIn(work, path), 'redirect') ?? name;
-      const under = from.startsWith('/') ? trees.find(seen, from.slice(1)) : lower?.children?.get(from);
-      entry.children = merge(path, overlayMark(pathIn(work, path), 'opaque') === 'y' ? undefined : under);
-    }
+    });
     return children;
   };
   return { ...seen, children: merge('', seen) };
 }
 
 function readCopy(work: string, seen: Entry, { copies }: View): Entry {
-  return trees.scan(work, 'work', (entry) => {
-    // A core without root has to be able to read what the task closed to itself.
-    const needed = process.geteuid?.() === 0 ? 0 : isFolder(entry) ? 0o500 : 0o400;
-    if ((entry.mode & needed) !== needed) {
-      entry.mode |= needed;
-      fs.chmodSync(pathIn(work, entry.path), entry.mode);
+  let count = 0;
+  const read = (folder: RawPath, was: Entry | undefined): Children => {
+    const children: Children = new Map();
+    listAt({ root: work, path: folder }, (name, stats, at) => {
+      reportProgress(READING, ++count);
+      const [entry, old] = [entryOf(stats, 'work', below(folder, name)), childrenOf(was).get(name)];
+      if (!entry) return;
+      // A core without root has to be able to read what the task closed to itself.
+      const needed = isRoot() ? 0 : isFolder(entry) ? 0o500 : 0o400;
+      if ((entry.mode & needed) !== needed) {
+        entry.mode |= needed;
+        fs.chmodSync(at, entry.mode);
+      }
+      if (isFolder(entry)) entry.children = read(entry.path, old);
+      // What the owner has since removed from a folder that is shared live is not the task's work.
+      const isUntouched = isFolder(entry)
+        ? !old && entry.children?.size === 0 && copies.has(entry.path)
+        : copies.get(entry.path) === entry.stamp;
+      const child = isUntouched ? old : entry;
+      if (child) children.set(name, child);
+    });
+    // Nor is what they have added to one.
+    for (const [name, old] of childrenOf(was)) {
+      if (!children.has(name) && !copies.has(below(folder, name))) children.set(name, old);
     }
-    return !isFolder(entry) && copies.get(entry.path) === entry.stamp ? trees.find(seen, entry.path) : entry;
-  });
-}
-
-/** What the task has changed so far; undefined if it never started or its files are gone. */
-export function findChanges(layout: Layout, realFolder: boolean): Changes | undefined {
-  const view = readView(layout);
-  if (!view || !fs.existsSync(layout.work)) return undefined;
-  const { base, hidden } = view;
-  if (view.kind === 'overlay' && fs.readdirSync(layout.work).length === 0) return { base, deltas: [] };
-  if (view.kind === 'overlay' && process.geteuid?.() !== 0) throw new Error("Only root can read this task's files.");
-
-  const seen = withLayers(view.tree, layout.tasks, view.layers);
-  const now = view.kind === 'overlay' ? readOverlay(layout.work, seen) : readCopy(layout.work, seen, view);
-  const alike = (before: Entry, after: Entry) => {
-    if (before === after) return true;
-    if ((before.mode ^ after.mode) & PERMISSIONS) return false;
-    if (isFolder(before)) return true;
-    if (before.size !== after.size || !isIntact(before, base)) return false;
-    return (
-      ifPresent(() => sameBytes(before, locationOf(before, layout, base), locationOf(after, layout, base))) === true
-    );
+    return children;
   };
-  const skip = (path: RawPath) => hidden.includes(path) || (realFolder && trees.isGit(path));
-  return { base, deltas: trees.differences(seen, now, alike, skip) };
+  return { ...seen, children: read('', seen) };
 }
 
-/** The deltas as people read them. A folder is listed only where nothing in it tells of its change. */
-export function listChanges(deltas: Delta[]): Change[] {
-  const shown = deltas.filter(({ path }) => !trees.isGit(path));
-  const parents = new Set(deltas.map(({ path }) => trees.parentOf(path)));
-  return shown.flatMap(({ path, before, after }) => {
-    const [was, is] = [before, after].map((entry) => entry && !(isFolder(entry) && parents.has(path)));
-    const newMode = before && after && (before.mode ^ after.mode) & PERMISSIONS;
-    if (!was && !is && !newMode) return [];
-    return { path: trees.toText(path), change: !was === !is ? 'modified' : is ? 'added' : 'deleted' };
-  });
+const inodeIn = ({ stamp }: Entry) => stamp.split(' ')[0];
+
+/** To be called on the task's disk. With `packs`, a folder, its new commits are saved there. */
+export function findChanges(layout: Layout, view: View, packs?: string): Changes {
+  const stores = storesOf(layout, view);
+  if (view.kind === 'overlay' && !isRoot()) throw new Error("Only root can read this task's files.");
+  if (view.kind && !fs.existsSync(stores.work)) throw new Error('its working folder is missing.');
+  const start = baseTree(layout, view);
+  const seen = withLayers(start, layout.tasks, view.layers);
+  const now = view.kind ? (view.kind === 'overlay' ? readOverlay : readCopy)(stores.work, seen, view) : seen;
+
+  const unchanged = new Map<string | undefined, RawPath>();
+  const alike = (before: Entry, after: Entry, path: RawPath) => {
+    if (!sameMode(before, after)) return false;
+    if (isFolder(before) || (before.store === after.store && before.path === after.path)) return true;
+    if (before.size !== after.size || !isIntact(before, view)) return false;
+    const same = sameBytes(before.kind, locationOf(before, stores), locationOf(after, stores));
+    if (same && after.store === 'work') unchanged.set(inodeIn(after), path);
+    return same;
+  };
+  const [hidden, prefix] = [new Set(view.hidden), prefixOf(view)];
+  const made: RawPath[] = [];
+  const deltas = differences(seen, now, alike, (path) => hidden.has(path) && made.push(path) > 0);
+  for (const { after } of deltas) {
+    if (after?.store === 'work' && unchanged.has(inodeIn(after))) after.twin = unchanged.get(inodeIn(after));
+  }
+  const { histories, leftOut } = findHistories({ layout, view, start, now, packs });
+  for (const path of made.slice(0, NAMED_HIDDEN_PATHS)) {
+    leftOut.push(
+      `The task made ${JSON.stringify(toText(inside(prefix, path) ?? path))}, which is hidden and stays as it is.`,
+    );
+  }
+  return { base: view.base, owner: stores.owner, prefix, deltas, histories, leftOut };
 }

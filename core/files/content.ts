@@ -1,39 +1,49 @@
+// Reading files that others may change meanwhile. Nothing here follows a link.
+import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
+import { codeOf } from '../../shared/errors.ts';
+import { KIB } from '../../shared/limits.ts';
 import { ifPresent, using } from '../system/files.ts';
-import { type Layout, layoutOf } from './layout.ts';
+import { stopIfUnread } from '../system/job.ts';
+import { mayRead, type Owner } from './owner.ts';
 import { type Entry, entryOf, nameOf, parentOf, pathIn, type RawPath } from './tree.ts';
 
 const O_PATH = 0o10000000;
-const CHUNK_BYTES = 256 * 1024;
-const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, COPYFILE_FICLONE } = fs.constants;
+export const CHUNK_BYTES = 256 * KIB;
+const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
 
-/** A file or link. `root` is a real path. */
+/** A file, link or folder. `root` is a real path. */
 export interface Location {
   root: string;
   path: RawPath;
+  /** If given, the file counts as missing unless this user may read it. */
+  reader?: Owner;
 }
 
-export interface Owner {
-  uid: number;
-  gid: number;
-}
+const missing = (code: string, why: string) => Object.assign(new Error(`${code}: ${why}`), { code });
 
-/**
- * Calls `use` with a name for the location that leads through no link, whatever is renamed meanwhile.
- * Throws ELOOP if one of the folders above the location is a link.
- */
-export function reach<T>({ root, path }: Location, use: (name: Buffer) => T): T {
-  const folder = parentOf(path) ? pathIn(root, parentOf(path)) : Buffer.from(root);
+/** The name of something in an open folder, which stays right whatever is renamed above it. */
+export const nameIn = (folder: number, name: string): Buffer =>
+  Buffer.from(`/proc/self/fd/${folder}/${name}`, 'latin1');
+
+/** Calls `use` with a handle on the folder. Throws ELOOP if it, or a folder above it, is a link. */
+export function inFolder<T>({ root, path }: Location, use: (fd: number) => T): T {
+  const folder = pathIn(root, path);
   return using(fs.openSync(folder, O_PATH | O_DIRECTORY), (fd) => {
     if (!fs.readlinkSync(`/proc/self/fd/${fd}`, 'buffer').equals(folder)) {
-      throw Object.assign(new Error('ELOOP: a folder has been replaced by a link'), { code: 'ELOOP' });
+      throw missing('ELOOP', 'a folder has been replaced by a link');
     }
-    return use(Buffer.from(`/proc/self/fd/${fd}/${nameOf(path)}`, 'latin1'));
+    return use(fd);
   });
 }
 
+/** Calls `use` with a name for the location that leads through no link, whatever is renamed meanwhile. */
+export function reach<T>({ root, path }: Location, use: (name: Buffer) => T): T {
+  return inFolder({ root, path: parentOf(path) }, (fd) => use(nameIn(fd, nameOf(path) || '.')));
+}
+
 export function statAt(location: Location): fs.Stats | undefined {
-  return ifPresent(() => reach(location, (name) => fs.lstatSync(name)));
+  return ifPresent(() => reach(location, (name) => fs.lstatSync(name, { throwIfNoEntry: false })));
 }
 
 export function entryAt(location: Location): Entry | undefined {
@@ -41,58 +51,93 @@ export function entryAt(location: Location): Entry | undefined {
   return stats && entryOf(stats, 'base', location.path);
 }
 
-/** Opens a file or folder, never through a link and never waiting on a pipe. */
+/** Opens a file or folder by a name from `reach` or `nameIn`, never through a link and never waiting on a pipe. */
+export const openName = (name: Buffer): number => fs.openSync(name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+
+/** Like `openName`, but undefined for what is gone, is no file or folder, or is closed to the reader. */
+export function openReadable(name: Buffer, reader: Owner): { fd: number; stats: fs.Stats } | undefined {
+  let fd: number | undefined;
+  try {
+    fd = ifPresent(() => openName(name));
+  } catch (error) {
+    if (!['EACCES', 'ENXIO'].includes(codeOf(error) ?? '')) throw error;
+  }
+  if (fd === undefined) return undefined;
+  const stats = fs.fstatSync(fd);
+  if ((stats.isFile() || stats.isDirectory()) && mayRead(reader, fd, stats)) return { fd, stats };
+  fs.closeSync(fd);
+  return undefined;
+}
+
 export function openAt(location: Location): number {
-  return reach(location, (name) => fs.openSync(name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
+  const { reader } = location;
+  const fd = reach(location, (name) => (reader ? openReadable(name, reader)?.fd : openName(name)));
+  if (fd === undefined) throw missing('ENOENT', "a file is gone, or closed to its folder's owner");
+  return fd;
 }
 
 export function targetAt(location: Location): Buffer {
   return reach(location, (name) => fs.readlinkSync(name, 'buffer'));
 }
 
-/** Where an entry's content lies, for the task with this layout and base. */
-export function locationOf({ store, path }: Entry, layout: Layout, base: string): Location {
-  if (store === 'base') return { root: base, path };
-  return { root: store === 'work' ? layout.work : layoutOf(layout.tasks, store).layer, path };
+/** Calls `see` for all that a folder holds, if the folder is there. */
+export function listAt(location: Location, see: (name: string, stats: fs.Stats, at: Buffer) => void): void {
+  const fd = ifPresent(() => openAt(location));
+  if (fd === undefined) return;
+  using(fd, () => {
+    for (const name of ifPresent(() => fs.readdirSync(`/proc/self/fd/${fd}`, 'latin1')) ?? []) {
+      const at = nameIn(fd, name);
+      const stats = fs.lstatSync(at, { throwIfNoEntry: false });
+      if (stats) see(name, stats, at);
+    }
+  });
 }
 
-/** Whether the entry's content is still what it was when it was seen. A layer never changes. */
-export function isIntact(entry: Entry, base: string): boolean {
-  return entry.store !== 'base' || entryAt({ root: base, path: entry.path })?.stamp === entry.stamp;
-}
-
-function chunk(fd: number, at: number, size: number): Buffer {
-  const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size - at));
+export function chunkOf(fd: number, at: number, end: number): Buffer {
+  stopIfUnread();
+  const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, end - at));
   return buffer.subarray(0, fs.readSync(fd, buffer, 0, buffer.length, at));
 }
 
-/** Compares two files of one size, or two links. */
-export function sameBytes({ kind, size }: Entry, one: Location, other: Location): boolean {
-  if (kind === 'link') return targetAt(one).equals(targetAt(other));
-  return using(openAt(one), (a) =>
-    using(openAt(other), (b) => {
-      for (let at = 0; at < size; at += CHUNK_BYTES) if (!chunk(a, at, size).equals(chunk(b, at, size))) return false;
-      return true;
-    }),
-  );
+/** Calls `see` with each piece of a link's target, or of a file's first `size` bytes. */
+export function readPieces({ kind, size }: Pick<Entry, 'kind' | 'size'>, at: Location, see: (piece: Buffer) => void) {
+  if (kind === 'link') return see(targetAt(at));
+  using(openAt(at), (fd) => {
+    for (let start = 0; start < size; start += CHUNK_BYTES) see(chunkOf(fd, start, size));
+  });
 }
 
-/** Makes a new file or link with the entry's mode and the source's content and times. */
-export function copy({ kind, mode }: Entry, source: Location, to: Buffer, owner?: Owner): void {
-  if (kind === 'link') {
-    fs.symlinkSync(targetAt(source), to);
-    if (owner) fs.lchownSync(to, owner.uid, owner.gid);
-    return;
-  }
-  using(openAt(source), (from) =>
-    using(fs.openSync(to, 'wx', 0o600), (fd) => {
-      const { atimeMs, mtimeMs, size } = fs.fstatSync(from);
-      // copyFile truncates first, and ext4 answers that by writing the file out as it is closed.
-      if (size <= CHUNK_BYTES) fs.writeFileSync(fd, chunk(from, 0, size));
-      else fs.copyFileSync(`/proc/self/fd/${from}`, `/proc/self/fd/${fd}`, COPYFILE_FICLONE);
-      if (owner) fs.fchownSync(fd, owner.uid, owner.gid);
-      fs.fchmodSync(fd, mode);
-      fs.futimesSync(fd, atimeMs / 1000, mtimeMs / 1000);
-    }),
+export function readWhole(entry: Pick<Entry, 'kind' | 'size'>, at: Location): Buffer {
+  const pieces: Buffer[] = [];
+  readPieces(entry, at, (piece) => pieces.push(piece));
+  return Buffer.concat(pieces);
+}
+
+/** A small file's text, a character for each byte. Undefined if no such file is there, or it is larger. */
+export function textAt(location: Location, maxBytes: number): string | undefined {
+  const entry = entryAt(location);
+  if (entry?.kind !== 'file' || entry.size > maxBytes) return undefined;
+  return ifPresent(() => readWhole(entry, location).toString('latin1'));
+}
+
+export function hashOf(entry: Entry, at: Location, algorithm: string, start = ''): string {
+  const hash = createHash(algorithm).update(start);
+  readPieces(entry, at, (piece) => hash.update(piece));
+  return hash.digest('hex');
+}
+
+/** Compares two files or two links. False if either is gone. */
+export function sameBytes(kind: Entry['kind'], one: Location, other: Location): boolean {
+  const compare = (a: number, b: number) => {
+    const { size } = fs.fstatSync(a);
+    if (fs.fstatSync(b).size !== size) return false;
+    for (let at = 0; at < size; at += CHUNK_BYTES) if (!chunkOf(a, at, size).equals(chunkOf(b, at, size))) return false;
+    return true;
+  };
+  const same = ifPresent(() =>
+    kind === 'link'
+      ? targetAt(one).equals(targetAt(other))
+      : using(openAt(one), (a) => using(openAt(other), (b) => compare(a, b))),
   );
+  return same === true;
 }

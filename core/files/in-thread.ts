@@ -1,4 +1,66 @@
-import { jobRunner } from '../system/threads.ts';
+import { codeOf, messageOf, Refusal } from '../../shared/errors.ts';
+import type { FileProgress } from '../../shared/events.ts';
+import { KeyedLock } from '../../shared/semaphore.ts';
+import { isOutOfRoom } from '../system/disk.ts';
+import type { JobProgress } from '../system/job.ts';
+import { jobRunner, jobStreamer } from '../system/threads.ts';
 import type * as jobs from './jobs.ts';
 
-export const inThread = jobRunner<typeof jobs>();
+type Jobs = typeof jobs;
+
+/** A system error as a refusal that quotes no path: the task chose those. */
+export function refusalOf(error: unknown, what: string): Refusal {
+  if (error instanceof Refusal) return error;
+  const code = codeOf(error);
+  if (isOutOfRoom(error)) return new Refusal('disk_full', `${what}: the disk is full.`);
+  return new Refusal(
+    'conflict',
+    `${what}: ${code === 'ENAMETOOLONG' ? 'a path is too long.' : (code ?? messageOf(error))}`,
+  );
+}
+
+export const failing =
+  (what: string) =>
+  (error: unknown): never => {
+    throw refusalOf(error, what);
+  };
+
+/** Runs the jobs of tasks on threads, and knows how far each has got. */
+export class FileJobs {
+  private readonly running = new Map<object, FileProgress>();
+  /** One job of a task at a time, so that no task takes more than one thread from the others. */
+  private readonly turns = new KeyedLock();
+
+  progress(): FileProgress[] {
+    return [...this.running.values()];
+  }
+
+  /** Resolves once the jobs that have been asked for this task are over. */
+  idle(task: string): Promise<void> {
+    return this.turns.run(task, () => {});
+  }
+
+  of(task: string, folder?: string) {
+    return <Name extends keyof Jobs>(name: Name, ...args: Parameters<Jobs[Name]>): Promise<ReturnType<Jobs[Name]>> =>
+      this.turns.run(task, () => {
+        const listener = this.listener(task, folder);
+        return jobRunner<Jobs>(listener)(name, ...args).finally(() => this.running.delete(listener));
+      });
+  }
+
+  async *report(task: string, ...args: Parameters<Jobs['report']>): AsyncIterable<Buffer> {
+    const listener = this.listener(task);
+    let isOver = false;
+    try {
+      yield* jobStreamer<Jobs>((progress) => isOver || listener(progress))('report', ...args);
+    } finally {
+      isOver = true;
+      this.running.delete(listener);
+    }
+  }
+
+  private listener(task: string, folder?: string) {
+    const listener = (progress: JobProgress) => void this.running.set(listener, { task, folder, ...progress });
+    return listener;
+  }
+}

@@ -1,34 +1,42 @@
+// An ended task's changes, in a form that is the same whichever way they were made.
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { ifPresent } from '../system/files.ts';
-import { declare } from '../system/libc.ts';
-import { ensureRoom } from '../system/space.ts';
-import { copy, type Location, locationOf } from './content.ts';
+import { reportProgress } from '../system/job.ts';
+import { mark, markDeleted } from './attributes.ts';
+import { statAt } from './content.ts';
+import { copy, inodeOf, spaceFor } from './copy.ts';
+import type { History } from './git/history.ts';
 import { type Layout, layoutOf } from './layout.ts';
-import { type Delta, type Entry, isFolder, PERMISSIONS, parentOf, pathIn, stack } from './tree.ts';
+import { load } from './stored.ts';
+import { type Base, locationOf, type Stores } from './stores.ts';
+import { type Delta, type Entry, isFolder, PERMISSIONS, parentOf, pathIn, type RawPath, stack } from './tree.ts';
 
-const mknod = declare('int mknod(const char *path, uint mode, uint64_t device)');
-const setAttribute = declare('int lsetxattr(const char *path, const char *name, void *value, size_t size, int flags)');
-
-/** The content of `changes.json`. */
-export interface Changes {
-  /** The real path of the workspace or folder. */
-  base: string;
+export interface Changes extends Base {
+  /** The path of the base in the tree. */
+  prefix?: RawPath;
+  /** By path in the tree, with each folder that leads to a change. */
   deltas: Delta[];
+  /** The commits that it made, and those of the tasks that it continues. */
+  histories?: History[];
+  /** Sentences about work of the task's that a keep leaves out. */
+  leftOut?: string[];
 }
 
-export const terminated = (path: Buffer): Buffer => Buffer.concat([path, Buffer.of(0)]);
-
+/** Undefined if the task has not been sealed. */
 export function readChanges(layout: Layout): Changes | undefined {
-  return ifPresent(() => JSON.parse(fs.readFileSync(layout.changes, 'utf8')));
+  return load<Changes>(layout.changes) ?? load<Changes>(layout.oldChanges, (bytes) => JSON.parse(bytes.toString()));
 }
 
-/** A task that this box has no folder for came with a log from elsewhere, and left nothing here. */
-const isForeign = (layer: Layout) => !fs.existsSync(dirname(layer.root));
+export const isSealed = ({ changes, oldChanges }: Layout): boolean =>
+  fs.existsSync(changes) || fs.existsSync(oldChanges);
+
+/** A task that this box has no folder for came with a log from elsewhere, or changed nothing and was pruned. */
+const isAbsent = (layer: Layout) => !fs.existsSync(dirname(layer.root));
 
 function deltasOf(layer: Layout): Delta[] {
   const changes = readChanges(layer);
-  if (!changes && isForeign(layer)) return [];
+  if (!changes && isAbsent(layer)) return [];
   if (!changes) throw new Error(`The files of task ${layer.id} are missing; undo it to go on without them.`);
   return changes.deltas;
 }
@@ -38,38 +46,48 @@ export function withLayers(tree: Entry, tasks: string, layers: string[]): Entry 
   return layers.reduceRight((under, id) => stack(under, deltasOf(layoutOf(tasks, id))), tree);
 }
 
-function copyIfPresent(entry: Entry, source: Location, to: Buffer): boolean {
-  const copied = ifPresent(() => {
-    copy({ ...entry, mode: entry.mode & PERMISSIONS }, source, to);
-    return true;
-  });
-  if (!copied && entry.store !== 'base') throw new Error(`A file of task ${entry.store} is missing.`);
-  return copied === true;
+export interface Writing {
+  /** Whether an entry may become a second name for its source, instead of a copy. */
+  shared(entry: Entry): boolean;
+  /** Throws unless there is room for so many bytes and files. */
+  room(bytes: number, files: number): void;
 }
 
 /**
- * Makes `root` hold the new side of the deltas, and returns those it could: the base's owner may have removed a file
- * meanwhile. An entry for which `shared` holds becomes a second name for its source instead of a copy.
+ * Makes `root` hold the new side of the deltas, with its times, holes and hard links. Returns those that it could:
+ * the owner may have removed a file that is shared live.
  */
-export function writeTree(
-  root: string,
-  { base, deltas }: Changes,
-  layout: Layout,
-  shared: (entry: Entry) => boolean,
-): Delta[] {
-  const copied = deltas.filter(({ after }) => after && !isFolder(after) && !shared(after));
-  ensureRoom(
-    layout.root,
-    copied.reduce((bytes, { after }) => bytes + (after?.size ?? 0), 0),
+export function writeTree(root: string, deltas: Delta[], stores: Stores, { shared, room }: Writing): Delta[] {
+  const inodes = new Map<Entry, string>();
+  const sizes = new Map<Entry | string, number>();
+  for (const { after } of deltas) {
+    const stats = after && !isFolder(after) && !shared(after) && statAt(locationOf(after, stores));
+    const inode = stats && inodeOf(stats);
+    if (inode) inodes.set(after, `${inode} ${after.mode}`);
+    if (stats) sizes.set(inodes.get(after) ?? after, spaceFor(stats));
+  }
+  room(
+    [...sizes.values()].reduce((sum, bytes) => sum + bytes, 0),
+    deltas.length,
   );
-  fs.mkdirSync(root);
-  const written = deltas.filter(({ path, after }) => {
-    if (!after) return true;
-    const [source, to] = [locationOf(after, layout, base), pathIn(root, path)];
-    if (isFolder(after)) fs.mkdirSync(to);
-    else if (shared(after)) fs.linkSync(pathIn(source.root, source.path), to);
-    else return copyIfPresent(after, source, to);
+  fs.mkdirSync(root, { recursive: true });
+
+  const firstNames = new Map<string | undefined, Buffer>();
+  const write = (after: Entry, to: Buffer): true => {
+    const source = locationOf(after, stores);
+    const twin = shared(after) ? pathIn(source.root, source.path) : firstNames.get(inodes.get(after));
+    if (twin) fs.linkSync(twin, to);
+    else copy(after.kind, source, to, (fd) => fs.fchmodSync(fd, after.mode & PERMISSIONS));
+    if (inodes.has(after)) firstNames.set(inodes.get(after), to);
     return true;
+  };
+  const written = deltas.filter(({ path, after }, index) => {
+    reportProgress("Copying the task's files", index, deltas.length);
+    if (!after) return true;
+    if (isFolder(after)) return fs.mkdirSync(pathIn(root, path)) ?? true;
+    if (ifPresent(() => write(after, pathIn(root, path)))) return true;
+    if (after.store !== 'base') throw new Error(`A file that the box saved in ${after.store} is missing.`);
+    return false;
   });
   // Last, because a folder may be read-only.
   for (const { path, after } of written) if (after?.kind === 'folder') fs.chmodSync(pathIn(root, path), after.mode);
@@ -82,16 +100,15 @@ export function markDeletions(root: string, deltas: Delta[]): void {
   for (const { path, after } of deltas) {
     if (after || !folders.has(parentOf(path))) continue;
     // Without this, a folder that no other layer has would list its marks as files.
-    setAttribute(terminated(pathIn(root, parentOf(path))), 'trusted.overlay.origin', null, 0, 0);
-    const mark = pathIn(root, path);
-    if (!fs.existsSync(mark)) mknod(terminated(mark), fs.constants.S_IFCHR, 0);
+    mark(pathIn(root, parentOf(path)), 'origin');
+    if (!fs.existsSync(pathIn(root, path))) markDeleted(pathIn(root, path));
   }
 }
 
-/** Readies a done task's layer for an overlay, once. False if the layer changes nothing. */
+/** Readies an ended task's layer for an overlay, once. False if the layer changes nothing. */
 export function makeStackable(layer: Layout): boolean {
   if (fs.existsSync(layer.stackable)) return true;
-  if (fs.existsSync(layer.blank) || isForeign(layer)) return false;
+  if (fs.existsSync(layer.blank) || isAbsent(layer)) return false;
   const deltas = deltasOf(layer);
   for (const { path, after } of deltas) {
     // A core without root may have written it.

@@ -1,13 +1,23 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import type { Home } from '../system/paths.ts';
+
+/**
+ * The folder in each layer of an overlay that holds the task's tree. An overlay always merges the tops of its layers,
+ * and the lowest is the live folder; one level down, a saved view decides which parts of that show through.
+ */
+export const TOP = 'layer';
 
 /** Where one task's files stand. Plain data, so that it can be sent to a thread. */
 export type Layout = ReturnType<typeof layoutOf>;
 
-export function layoutIn(home: Home, id: string): Layout {
-  return layoutOf(join(realpathSync.native(home.root), basename(home.tasks)), id);
+export function tasksIn(home: Home): string {
+  return join(realpathSync.native(home.root), basename(home.tasks));
 }
+
+export const layoutIn = (home: Home, id: string): Layout => layoutOf(tasksIn(home), id);
+export const viewsBeside = (tasks: string): string => join(dirname(tasks), 'views');
+export const layerOf = (tasks: string, id: string): string => `${tasks}/${id}/files/${TOP}`;
 
 /** `tasks` must be a real path: nothing below it is ever reached through a link. */
 export function layoutOf(tasks: string, id: string) {
@@ -17,6 +27,7 @@ export function layoutOf(tasks: string, id: string) {
   const disk = existsSync(`${root}/home`) ? root : `${root}/disk`;
   return {
     tasks,
+    views: viewsBeside(tasks),
     id,
     root,
     /** The task's own disk, if it has one. `onDisk` shows it at `disk`, which is otherwise a plain folder. */
@@ -28,21 +39,39 @@ export function layoutOf(tasks: string, id: string) {
     tmp: `${disk}/tmp`,
     /** What an overlay needs for itself, beside its upper layer. */
     overlay: `${disk}/overlay`,
+    /** Present once the task's disk holds all of a copy, and all that it takes over from an earlier task. */
+    copied: `${disk}/copied`,
+    inherited: `${disk}/inherited`,
     /** What the sandbox makes anew at every start. */
     scratch: `${root}/scratch`,
-    /** What the task saw when it started. */
+    /** Git's settings for the task, which it can read. */
+    gitConfig: `${tasks}/${id}/gitconfig`,
+    /** Names the task that this one continues. */
+    continues: `${root}/continues`,
+    /** What the task was given to work on. */
     view: `${root}/view`,
-    /** An overlay's layer of what it cannot take from where it lies. */
+    /** An overlay's layer of the oldest of very many layers. */
     under: `${root}/under`,
-    /** A done task's changes: the list, the new files by path, and the old ones by their place in the list. */
-    changes: `${root}/changes.json`,
-    layer: `${root}/layer`,
+    /** An ended task's changes: the list, the new files by path, and old ones by their place in the list. */
+    changes: `${root}/changes`,
+    layer: layerOf(tasks, id),
     before: `${root}/before`,
+    /** Its new commits, as a pack for each repository. */
+    packs: `${root}/packs`,
     /** Present once `layer` has the marks that an overlay needs: `stackable`, or `blank` if it changes nothing. */
     stackable: `${root}/stackable`,
     blank: `${root}/blank`,
-    /** Present while a keep or a revert is under way, and names which. */
-    journal: `${root}/journal`,
+    /** Present once a done task was found to have nothing to keep. */
+    unoffered: `${root}/unoffered`,
+    /** A numbered folder for each keep, with what an undo needs. */
+    keeps: `${root}/keeps`,
+    /** Present while a keep or an undo is under way. */
+    keeping: `${root}/keeping`,
+    /** Present once prune has freed the task's home, so that it cannot be continued. */
+    homeless: `${root}/homeless`,
+    /** What version 0.1 wrote in place of `changes` and `keeping`. */
+    oldChanges: `${root}/changes.json`,
+    oldKeeping: `${root}/journal`,
     /** Present once the task's files were thrown away for their size. */
     discarded: `${root}/discarded`,
   };

@@ -1,81 +1,95 @@
 import * as fs from 'node:fs';
-import { MIB } from '../../shared/limits.ts';
+import { GIB, MIB } from '../../shared/limits.ts';
 import { ifPresent, removeTrees } from '../system/files.ts';
 import { flushTrees } from '../system/flush.ts';
+import { reportProgress } from '../system/job.ts';
 import { onDisk } from '../system/own-disk.ts';
-import { spareBytes } from '../system/space.ts';
+import { ensureRoom, spareBytes } from '../system/space.ts';
 import { findChanges } from './changes.ts';
-import { copy, isIntact, type Location, locationOf, statAt } from './content.ts';
-import { type Changes, writeTree } from './layer.ts';
+import { hashOf } from './content.ts';
+import { copy, spaceFor } from './copy.ts';
+import { isSealed, writeTree } from './layer.ts';
 import type { Layout } from './layout.ts';
-import { type Entry, isFolder, PERMISSIONS, pathIn } from './tree.ts';
+import { viewToRead } from './presence.ts';
+import { save } from './stored.ts';
+import { isIntact, locationOf, type Stores, savedOriginal } from './stores.ts';
+import { type Delta, isFolder, isGit, PERMISSIONS, pathIn } from './tree.ts';
+import { storesOf } from './view/view.ts';
 
-/** Deleting costs a task nothing, so it must not make the core copy without end. A keep saves the rest. */
-const SAVED_AT_SEAL_BYTES = 256 * MIB;
+/** Deleting costs a task nothing, so it must not make the core copy without end. */
+const SAVED_ORIGINALS_BYTES = 256 * MIB;
+/** Nor do holes, which a hash has to read. Files whose holes go past this in all get no hash. */
+const HASHED_HOLES_BYTES = 16 * GIB;
 
-const savedAt = (layout: Layout, index: number): Location => ({ root: layout.before, path: String(index) });
-
-/** The old side of a delta: the saved copy, or else the original while it is unchanged. */
-export function originalOf(layout: Layout, base: string, before: Entry, index?: number): Location | undefined {
-  if (index !== undefined && statAt(savedAt(layout, index))) return savedAt(layout, index);
-  const location = locationOf(before, layout, base);
-  return isIntact(before, base) && statAt(location) ? location : undefined;
-}
-
-/** Saves what the deltas replace or delete, as far as `bytes` go. Returns the bytes that did not fit. */
-export function saveOriginals(layout: Layout, { base, deltas }: Changes, bytes: number): number {
-  let [left, unsaved] = [bytes, 0];
-  const part = pathIn(layout.before, 'part');
+/** Saves what the deltas replace or delete, where that may change or go: in the folder itself, or in another's layer. */
+function saveOriginals(deltas: Delta[], stores: Stores): void {
+  const { layout } = stores;
+  let left = Math.min(SAVED_ORIGINALS_BYTES, spareBytes(layout.root));
   for (const [index, { before }] of deltas.entries()) {
-    if (!before || isFolder(before) || statAt(savedAt(layout, index))) continue;
-    const [source, to] = [locationOf(before, layout, base), pathIn(layout.before, String(index))];
+    reportProgress('Saving what the task replaced', index, deltas.length);
+    if (!before || isFolder(before) || before.store.includes('/')) continue;
+    const [source, saved] = [locationOf(before, stores), savedOriginal(layout, index)];
+    const to = pathIn(saved.root, saved.path);
+    fs.mkdirSync(saved.root, { recursive: true });
     if (before.store !== 'base') {
       fs.linkSync(pathIn(source.root, source.path), to);
-    } else if (before.size > left) {
-      unsaved += before.size;
-    } else {
-      left -= before.size;
-      fs.rmSync(part, { force: true });
-      ifPresent(() => {
-        copy({ ...before, mode: 0o600 }, source, part);
-        if (isIntact(before, base)) fs.renameSync(part, to);
-      });
+    } else if (before.size <= left) {
+      left -= Math.max(before.size, 4096);
+      ifPresent(() => copy(before.kind, source, to));
+      if (!isIntact(before, stores)) fs.rmSync(to, { force: true });
     }
   }
-  return unsaved;
+}
+
+/** Makes the entries name the layer, and gives each file its hash. */
+function describe(deltas: Delta[], { id, layer }: Layout): void {
+  const hashes = new Map<number, string>();
+  let holesLeft = HASHED_HOLES_BYTES;
+  for (const [index, { path, after }] of deltas.entries()) {
+    reportProgress("Hashing the task's files", index, deltas.length);
+    if (!after) continue;
+    Object.assign(after, { store: id, path, stale: undefined, sha256: undefined });
+    if (isFolder(after)) continue;
+    const stats = fs.lstatSync(pathIn(layer, path));
+    after.size = stats.size;
+    if (after.kind === 'file' && (stats.mode & 0o7777) !== after.mode) fs.chmodSync(pathIn(layer, path), after.mode);
+    const holes = after.kind === 'file' && !hashes.has(stats.ino) ? stats.size - spaceFor(stats) : 0;
+    if (isGit(path) || holes > holesLeft) continue;
+    holesLeft -= holes;
+    after.sha256 = hashes.get(stats.ino) ?? hashOf(after, { root: layer, path }, 'sha256');
+    if (stats.nlink > 1) hashes.set(stats.ino, after.sha256);
+  }
 }
 
 /**
- * KeyedLock the task's changes into a layer that is the same whichever way they were made, and returns once it is on disk.
- * The working folder stays usable, because a crash before `done` is logged resumes the task.
+ * Turns the changes of a task whose worker is gone into a layer, and returns once that is on disk. The working folder
+ * stays usable, because a crash before the task's end is logged resumes it.
  */
-export function seal(layout: Layout, realFolder: boolean): void {
-  onDisk(layout, () => sealHere(layout, realFolder));
-}
-
-function sealHere(layout: Layout, realFolder: boolean): void {
-  if (fs.existsSync(layout.discarded)) throw new Error('its files were thrown away for their size.');
-  const changes = findChanges(layout, realFolder) ?? { base: '', deltas: [] };
-  fs.mkdirSync(layout.root, { recursive: true });
-  removeTrees(layout.changes, layout.layer, layout.before);
-  for (const { before, after } of changes.deltas) {
-    // No setuid, setgid or sticky bit of the task's making; a folder keeps those it had.
-    if (after)
-      after.mode =
-        (after.mode & PERMISSIONS) | (isFolder(after) && before?.kind === 'folder' ? before.mode & ~PERMISSIONS : 0);
+export function seal(layout: Layout): void {
+  if (isSealed(layout)) return;
+  const view = viewToRead(layout);
+  removeTrees(layout.layer, layout.before, layout.packs);
+  if (!view) {
+    fs.mkdirSync(layout.root, { recursive: true, mode: 0o700 });
+    save(layout.changes, { base: '', deltas: [] });
+    return;
   }
-  const deltas = writeTree(
-    layout.layer,
-    changes,
-    layout,
-    ({ store }) => store === 'work' && !fs.existsSync(layout.image),
-  );
-  fs.mkdirSync(layout.before);
-  saveOriginals(layout, { ...changes, deltas }, Math.min(SAVED_AT_SEAL_BYTES, spareBytes(layout.root)));
-  for (const { path, after } of deltas) {
-    if (after?.kind === 'file') fs.chmodSync(pathIn(layout.layer, path), after.mode);
-    if (after) Object.assign(after, { store: layout.id, path });
-  }
-  fs.writeFileSync(layout.changes, JSON.stringify({ ...changes, deltas }));
-  flushTrees(layout.layer, layout.before, layout.changes);
+  onDisk(layout, () => {
+    const stores = storesOf(layout, view);
+    const changes = findChanges(layout, view, layout.packs);
+    for (const { before, after } of changes.deltas) {
+      // No setuid, setgid or sticky bit of the task's making; a folder keeps those it had.
+      const special = isFolder(after) && before?.kind === 'folder' ? before.mode & ~PERMISSIONS : 0;
+      if (after) after.mode = (after.mode & PERMISSIONS) | special;
+    }
+    const isBeside = !fs.existsSync(layout.image);
+    const deltas = writeTree(layout.layer, changes.deltas, stores, {
+      shared: ({ store }) => store === 'work' && isBeside,
+      room: (bytes, files) => ensureRoom(layout.root, bytes, files),
+    });
+    saveOriginals(deltas, stores);
+    describe(deltas, layout);
+    if (deltas.length > 0 || changes.histories?.length) flushTrees(layout.layer, layout.before, layout.packs);
+    save(layout.changes, { ...changes, deltas });
+  });
 }

@@ -1,5 +1,17 @@
-import type { Change, EventFields, KeepResult, TaskState } from '../../shared/events.ts';
+import type {
+  Change,
+  EventFields,
+  FileProgress,
+  KeepRequest,
+  KeepResult,
+  Pruned,
+  PruneRequest,
+  Summary,
+  TaskState,
+  ViewFacts,
+} from '../../shared/events.ts';
 import type { Spec } from '../../shared/spec.ts';
+import type { Showing } from './diff/reports.ts';
 
 /** What the log says about one task's files. */
 export interface FilesRecord {
@@ -9,33 +21,61 @@ export interface FilesRecord {
   hasFolder: boolean;
   spec: Spec;
   layers: string[];
-  /** The result of its latest `keep` event. */
+  /** The result of its latest `keep` event, and how many it has. */
   keep?: KeepResult;
+  keepEvents: number;
+  /** When its last event was logged. */
+  endedAt: string;
 }
 
 /** The log, as far as files go. */
 export interface FilesLog {
   tasks(): Iterable<FilesRecord>;
+  task(id: string): FilesRecord | undefined;
+  /** The bytes that the task's next `keep` event may take. */
+  roomForKeep(task: FilesRecord): Promise<number>;
+  /** The bytes that these fields would take in the log, once scrubbed. */
+  storedBytes?(id: string, fields: EventFields['keep']): number;
   /** Resolves once the `keep` event is on disk and applied; rejects with a Refusal if the disk is full. */
   recordKeep(id: string, fields: EventFields['keep']): Promise<void>;
 }
 
-/** The changes that tasks make to workspaces and folders. Calls about one task never overlap. */
+/** A spec's paths, as real paths that have been checked. */
+export interface Place {
+  /** The workspace or folder. */
+  base: string | undefined;
+  /** The box's own files, which no task sees. */
+  closed: string[];
+  /** Where the base appears to a confined task. */
+  cwd: string;
+}
+
+/** The changes that tasks make to workspaces and folders. Whatever rejects does so with a Refusal. */
 export interface Files {
   /** At boot, before any task starts: finishes or rolls back what a crash cut off, so that files and log agree. */
   recover(): Promise<void>;
-  /** The worker is gone and `done` is about to be logged: makes its layer durable and fit for later tasks. */
+  /** Fixes what a task will see, unless that is done. The task need not be in the log yet. */
+  open(id: string, spec: Spec, place: Place): Promise<ViewFacts>;
+  /** Removes the folder of a task that was never logged. */
+  abandon(id: string): Promise<void>;
+  facts(task: FilesRecord): Promise<ViewFacts>;
+  /** The worker is gone and its end is about to be logged: makes its changes durable, as a layer. */
   seal(task: FilesRecord): Promise<void>;
-  /** `done` has been logged: writes `keep` `pending` if the task worked on a real folder. */
+  /** Its end has been logged: writes `keep` `pending` if it is done and has changes for a real folder. */
   offer(task: FilesRecord): Promise<void>;
-  /** Empty for a task with no workspace or folder. */
+  /** Throws if the task's files were pruned. */
+  assertPresent(task: FilesRecord): void;
+  /** Its changes, at any time, in parts. Empty for a task with no workspace or folder. */
+  report(task: FilesRecord, showing: Showing): AsyncIterable<Buffer>;
+  /** The first of its changes, as many as a list in memory should hold. */
   diff(task: FilesRecord): Promise<Change[]>;
-  /** The same changes as a patch that `git apply` takes. */
-  patch(task: FilesRecord): AsyncIterable<Buffer>;
-  /** Applies all changes and logs `kept`, or none and logs `conflict`. Rejects with a Refusal if it has none to keep. */
-  keep(task: FilesRecord): Promise<void>;
-  /** `undone` is about to be logged: if the changes were kept, restores the folder and logs `reverted`. */
+  summary(task: FilesRecord): Promise<Summary>;
+  /** Applies the chosen changes and logs `kept`, or none and logs `conflict`. Calls about one task must not overlap. */
+  keep(task: FilesRecord, request?: KeepRequest): Promise<void>;
+  /** `undone` is about to be logged: if anything was kept, restores the folder and logs `reverted`. */
   revert(task: FilesRecord): Promise<void>;
-  /** Removes the folders of ended tasks that nothing needs. */
-  prune(): Promise<{ tasks: string[]; bytes: number }>;
+  prune(request?: PruneRequest): Promise<Pruned>;
+  progress(): FileProgress[];
+  /** Resolves once no keep or undo is under way. None starts afterwards. */
+  close(): Promise<void>;
 }

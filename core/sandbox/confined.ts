@@ -21,7 +21,13 @@ import { TaskWatch } from './watch/index.ts';
 const JOIN = 'while [ "$1" != -- ]; do echo 0 > "$1" || exit 126; shift; done; shift; exec "$@"';
 /** A file of holes costs a task nothing, so without a bound it could be as large as ext4 allows. */
 const MAX_FILE_BYTES = 1024 * GIB;
-const TASK_PATHS = { home: INSIDE.home, socket: join(INSIDE.task, 'broker.sock'), bin: INSIDE.bin, dist: INSIDE.dist };
+const TASK_PATHS = {
+  home: INSIDE.home,
+  socket: join(INSIDE.task, 'broker.sock'),
+  bin: INSIDE.bin,
+  dist: INSIDE.dist,
+  gitConfig: join(INSIDE.task, 'gitconfig'),
+};
 
 export interface Confinement {
   plan: RootPlan;

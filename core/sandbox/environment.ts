@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { hasGitConfig } from '../files/git/config.ts';
 import { DIST } from '../system/paths.ts';
 import { SYSTEM_PATH } from './inside.ts';
 import type { Launch } from './types.ts';
@@ -13,6 +14,7 @@ export interface TaskPaths {
   socket: string;
   bin: string;
   dist: string;
+  gitConfig: string;
 }
 
 function proxyVariables({ spec }: Launch, url: string): Record<string, string> {
@@ -32,6 +34,7 @@ export function environmentOf(launch: Launch, paths: TaskPaths, proxyPort: numbe
     HOME: paths.home,
     USER: user,
     LOGNAME: user,
+    ...(hasGitConfig(launch.spec) && { GIT_CONFIG_SYSTEM: paths.gitConfig }),
     ...(proxied && proxyVariables(launch, url)),
     ...own,
     PATH: own.PATH === undefined ? `${paths.bin}:${SYSTEM_PATH}` : `${own.PATH}:${paths.bin}`,

@@ -54,7 +54,7 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
     await disks.release(id);
     const { base, ...paths } = await resolvePaths(spec, home, vaultFile);
     const layout = layoutIn(home, id);
-    const source = base === undefined ? undefined : { base, layers, closed: paths.closed };
+    const source = base === undefined ? undefined : { layers };
     if (!cgroup) return startOpen({ launch, layout, source, lock, disks }, home.brokerSocket(id));
     if (!uid) throw new Error('A confined task needs a uid other than root.');
     return startConfined(

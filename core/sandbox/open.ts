@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import type { Layout } from '../files/layout.ts';
-import type { Source } from '../files/view.ts';
+import type { Source } from '../files/view/working.ts';
 import { DIST } from '../system/paths.ts';
 import type { Disks } from './disk/index.ts';
 import { environmentOf } from './environment.ts';
@@ -23,7 +23,7 @@ export interface Start {
 
 /** Starts a worker as the core's own user, in a process group and a working folder of its own. */
 export async function startOpen({ launch, layout, source, lock, disks }: Start, socket: string): Promise<Worker> {
-  const { fd, port } = await inThread('prepareOpen', layout, source);
+  const { fd, port, cwd } = await inThread('prepareOpen', layout, source);
   const proxy = listenerOf(fd);
   // PATH cannot hold a folder with a colon in its name.
   const binFd = layout.scratch.includes(':') ? fs.openSync(layout.scratch, 'r') : undefined;
@@ -39,9 +39,13 @@ export async function startOpen({ launch, layout, source, lock, disks }: Start, 
   watcher.stdin?.on('error', () => {});
   const released = watched.then(() => binFd !== undefined && fs.closeSync(binFd));
   try {
-    const env = environmentOf(launch, { home: layout.home, socket, bin, dist: DIST }, port);
+    const env = environmentOf(
+      launch,
+      { home: layout.home, socket, bin, dist: DIST, gitConfig: layout.gitConfig },
+      port,
+    );
     const settle = disks.watch(disks.add(layout), { kill });
-    const { child, streams, finish } = await spawnPiped(launcher(layout.work, env, launch.command));
+    const { child, streams, finish } = await spawnPiped(launcher(cwd, env, launch.command));
     watcher.stdin?.write(`${child.pid}\n`);
     const signal = async (name: NodeJS.Signals) => child.kill(name, true);
     const exited = child.ended.then(exitOf).then(async (exit) => {

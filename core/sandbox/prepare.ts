@@ -3,7 +3,7 @@
 import * as fs from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Layout } from '../files/layout.ts';
-import type { Source } from '../files/view.ts';
+import { inherit, type Source } from '../files/view/working.ts';
 import { removeTrees } from '../system/files.ts';
 import { DIST } from '../system/paths.ts';
 import { type OpenedDisk, withDisk } from './disk/open.ts';
@@ -30,13 +30,13 @@ function makeFolders(layout: Layout): void {
 }
 
 /** Readies a task that runs without isolation. */
-export function prepareOpen(layout: Layout, source: Source | undefined): Port {
+export function prepareOpen(layout: Layout, source: Source | undefined): Port & { cwd: string } {
   if (fs.existsSync(layout.image)) throw new Error('The task began with isolation, and cannot go on without it.');
   clearEarlierRun(layout);
   makeFolders(layout);
-  prepareOpenWork(layout, source);
+  const cwd = prepareOpenWork(layout, source);
   writePrograms(layout.scratch, process.execPath, DIST);
-  return listenOnLoopback(false);
+  return { ...listenOnLoopback(false), cwd };
 }
 
 /** No process of the task is alive, so whatever it left under these names stays removed. */
@@ -56,16 +56,17 @@ function buildRoot(holder: number, plan: RootPlan, source?: Source): void {
   const trees = new Trees();
   try {
     makeFolders(layout);
+    inherit(layout, !source);
     handOver(layout.home, uid);
     handOver(layout.tmp, uid);
     writeHomeFiles(plan);
-    const [work] = openWork(trees, holder, plan, source);
+    const work = openWork(trees, holder, plan, source);
     const steps = gather(trees, plan);
     within(holder, 'net', () =>
       inMounts(holder, () => {
         const top = makeFolder(join(layout.scratch, 'top'));
         mount('tmpfs', top, 0, 'mode=700');
-        assemble(trees, top, steps, work, plan.cwd);
+        assemble(trees, top, [...steps, ...work]);
       }),
     );
   } finally {

@@ -41,13 +41,13 @@ export interface RootPlan extends Pick<Launch, 'launcherUid' | 'homeFiles'> {
 }
 
 /** What was gathered from the host: each step puts one thing in its place. */
-type Step = () => void;
+export type Step = () => void;
 
 /**
  * A read-only copy of a host path. Its files have no known group, and the kernel lets nobody write to such a file:
  * that closes the sockets and pipes in it too, which a read-only mount does not.
  */
-function share(trees: Trees, path: string, uids: string): { tree: number; mapped: boolean } {
+export function share(trees: Trees, path: string, uids: string): { tree: number; mapped: boolean } {
   const tree = trees.copy(path, READ_ONLY);
   try {
     mounts.mapIds(tree, { uids, gids: NO_IDS });
@@ -166,7 +166,7 @@ export function gather(trees: Trees, plan: RootPlan): Step[] {
 }
 
 /** In the task's mount and network namespaces: replaces the host's files with the task's. `top` is an empty tmpfs. */
-export function assemble(trees: Trees, top: string, steps: Step[], work: number, cwd: string): void {
+export function assemble(trees: Trees, top: string, steps: Step[]): void {
   const proc = trees.copy('/proc');
   mount('tmpfs', join(top, TASK_ROOT), 0, 'mode=755');
   mount('sysfs', join(top, TASK_ROOT, 'sys'), READ_ONLY | NO_DEVICES, '');
@@ -175,5 +175,4 @@ export function assemble(trees: Trees, top: string, steps: Step[], work: number,
   chroot(TASK_ROOT);
   attach(proc, '/proc');
   for (const step of steps) step();
-  attach(work, cwd);
 }

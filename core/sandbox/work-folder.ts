@@ -1,47 +1,81 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { inFolder, statAt } from '../files/content.ts';
+import { objectsInside } from '../files/git/repository.ts';
 import type { Layout } from '../files/layout.ts';
-import { makeCopy, makeOverlay, readView, type Source, type View } from '../files/view.ts';
-import { isWithin } from '../system/files.ts';
+import { toText } from '../files/tree.ts';
+import { prefixOf, type View } from '../files/view/view.ts';
+import { inherit, makeCopy, makeOverlay, type Source, viewToStart } from '../files/view/working.ts';
+import { ifPresent } from '../system/files.ts';
 import { handOver } from './hand-over.ts';
 import { inMounts } from './in-mounts.ts';
-import { mount, type Trees } from './mounts.ts';
+import { attach, mount, READ_ONLY, type Trees } from './mounts.ts';
+import { swapping } from './namespaces.ts';
 import { gatherOverlay } from './overlay.ts';
-import type { RootPlan } from './root.ts';
+import { type RootPlan, type Step, share } from './root.ts';
 
-/** The working folder of a task that runs without isolation. */
-export function prepareOpenWork(layout: Layout, source: Source | undefined): void {
+/** Makes the home and the working folder of a task that runs without isolation. Returns where it starts. */
+export function prepareOpenWork(layout: Layout, source: Source | undefined): string {
+  inherit(layout, !source);
   if (!source) fs.mkdirSync(layout.work, { recursive: true });
-  else if ((readView(layout) ?? makeCopy(layout, source)).kind === 'overlay') {
-    throw new Error('The task began with isolation, and cannot go on without it.');
-  }
+  const view = source && viewToStart(layout, source);
+  if (view?.kind === 'overlay') throw new Error('The task began with isolation, and cannot go on without it.');
+  return join(layout.work, toText(prefixOf(view && makeCopy(layout, view))));
 }
 
-/** The working folder as a mount: an overlay where the file systems allow one, and a copy where they do not. */
-export function openWork(trees: Trees, holder: number, { layout, uid }: RootPlan, source?: Source): [number, View?] {
-  const plain = (view?: View): [number, View?] => {
+/** The owner's objects, which the task's repositories borrow. */
+function objectStores(trees: Trees, { saved }: View, uid: number): Step[] {
+  const stores = new Set(saved?.repositories.flatMap(({ objects }) => objects));
+  return [...stores].flatMap((store) => {
+    const place = (fd: number): Step => {
+      const { tree } = share(trees, `/proc/self/fd/${fd}`, swapping(saved?.owner.uid ?? 0, uid));
+      const hasAlternates = statAt({ root: store, path: 'info/alternates' });
+      return () => {
+        attach(tree, objectsInside(store));
+        // The task is given each alternate at another path than the one that this names.
+        if (hasAlternates) mount('tmpfs', join(objectsInside(store), 'info'), READ_ONLY, 'mode=555');
+      };
+    };
+    return ifPresent(() => inFolder({ root: store, path: '' }, place)) ?? [];
+  });
+}
+
+/** The working folder from a task's tree and, for a subfolder, the `.git` at its repository's top. */
+function mountsOf(trees: Trees, tree: string, view: View | undefined, cwd: string): Step[] {
+  const prefix = prefixOf(view);
+  // The task may have written anything here in an earlier run, but not above its own folder.
+  const work = trees.copy(join(tree, toText(prefix)));
+  const steps = [() => attach(work, cwd)];
+  if (prefix === '' || !fs.existsSync(join(tree, '.git'))) return steps;
+  const git = trees.copy(join(tree, '.git'));
+  return [...steps, () => attach(git, join(cwd, prefix.replace(/[^/]+/g, '..'), '.git'))];
+}
+
+/** The steps that mount the working folder: an overlay where the file systems allow one, and a copy where they do not. */
+export function openWork(trees: Trees, holder: number, { layout, uid, cwd }: RootPlan, source?: Source): Step[] {
+  const plain = (view?: View) => {
     fs.mkdirSync(layout.work, { recursive: true });
     handOver(layout.work, uid);
-    return [trees.copy(layout.work), view];
+    return mountsOf(trees, layout.work, view, cwd);
   };
-  if (!source) return plain();
-  const earlier = readView(layout);
-  if (earlier?.kind === 'copy') return plain(earlier);
-  // An overlay would show the box's own files, and cannot have its upper layer inside a lower one.
-  if (!earlier && source.closed.some((path) => isWithin(path, source.base))) return plain(makeCopy(layout, source));
-
-  const view = earlier ?? makeOverlay(layout, source);
-  handOver(layout.work, uid);
-  try {
+  const stacked = (view: View) => {
+    handOver(layout.work, uid);
     const mountOverlay = gatherOverlay(trees, layout, view, uid);
     return inMounts(holder, () => {
       const stage = join(layout.scratch, 'stage');
       mount('tmpfs', stage, 0, 'mode=700');
-      return [trees.copy(mountOverlay(stage)), view];
+      return mountsOf(trees, mountOverlay(stage), view, cwd);
     });
+  };
+  if (!source) return plain();
+  const start = viewToStart(layout, source);
+  const stores = objectStores(trees, start, uid);
+  if (start.kind === 'copy' || start.saved?.stackable === false) return [...stores, ...plain(makeCopy(layout, start))];
+  const view = makeOverlay(layout, start);
+  try {
+    return [...stores, ...stacked(view)];
   } catch (error) {
-    if (earlier) throw error;
-    fs.rmSync(layout.view);
-    return plain(makeCopy(layout, source));
+    if (start.kind) throw error;
+    return [...stores, ...plain(makeCopy(layout, start))];
   }
 }

@@ -1,7 +1,14 @@
 import { Refusal } from '../../shared/errors.ts';
-import type { Change } from '../../shared/events.ts';
+import type { Change, KeepRequest, ViewFacts } from '../../shared/events.ts';
+import type { Spec } from '../../shared/spec.ts';
+import { resolvePaths } from '../sandbox/resolve.ts';
 import type { TaskParts } from './lifecycle.ts';
 import type { Supervisor } from './supervisor.ts';
+
+/** Fixes what a task will see of its folder and of the task that it continues, unless that is done. */
+export async function openFiles({ settings, files }: TaskParts, id: string, spec: Spec): Promise<ViewFacts> {
+  return files.open(id, spec, await resolvePaths(spec, settings.home, settings.vaultFile));
+}
 
 /** What an admin can do with a task's changes. */
 export class FileControls {
@@ -29,15 +36,14 @@ export class FileControls {
     });
   }
 
-  keep(id: string): Promise<void> {
+  keep(id: string, request: KeepRequest): Promise<void> {
     const { views, files, taskLocks } = this.parts;
     const record = views.record(id);
-    return taskLocks.run(id, () => files.keep(views.forFiles(record)));
+    return taskLocks.run(id, () => files.keep(views.forFiles(record), request));
   }
 
   diff(id: string): Promise<Change[]> {
-    const { views, files, taskLocks } = this.parts;
-    const record = views.record(id);
-    return taskLocks.run(id, () => files.diff(views.forFiles(record)));
+    const { views, files } = this.parts;
+    return files.diff(views.forFiles(views.record(id)));
   }
 }

@@ -1,12 +1,89 @@
-// What the log says about a task's files.
+// What the log and the admin API say about a task's files.
+import { formatCount } from '../text.ts';
 
 export interface Change {
   path: string;
   change: 'added' | 'modified' | 'deleted';
+  /** In a `keep` event: of the file's new content, or of a link's target. */
+  sha256?: string;
 }
 
 export type KeepResult = 'pending' | 'kept' | 'conflict' | 'reverted';
 
 export interface FileEvents {
-  keep: { result: KeepResult; changes?: Change[]; conflicts?: string[] };
+  keep: {
+    result: KeepResult;
+    /** How many changes or conflicts there are. The lists hold as many as fit. */
+    count?: number;
+    changes?: Change[];
+    conflicts?: string[];
+    branches?: { name: string; commit: string }[];
+    /** After a keep of a part: how many changes and branches are still not kept. */
+    left?: number;
+  };
+}
+
+/** Commits that a task made, as the branch that a keep gives them. */
+export interface MadeBranch {
+  name: string;
+  commit: string;
+  /** How many of its commits are new. */
+  commits: number;
+  subject: string;
+  /** The path of its repository, if that lies inside the task's folder. */
+  repository?: string;
+}
+
+/** What a task changed, in short. */
+export interface Summary {
+  count: number;
+  /** How many of the changes git would ignore. */
+  ignored: number;
+  branches: MadeBranch[];
+  /** How many changes and branches are not kept. */
+  unkept: number;
+  /** Sentences about work of the task's that a keep leaves out. */
+  leftOut: string[];
+}
+
+export interface ViewFacts {
+  /** The commit that the folder's repository was at. */
+  base?: string;
+  warnings: string[];
+}
+
+export interface KeepRequest {
+  paths?: string[];
+  /** False to leave out what git would ignore. */
+  ignored?: boolean;
+  merge?: boolean;
+  /** Make just this branch, and touch no file. */
+  branch?: string;
+}
+
+export interface PruneRequest {
+  unkept?: boolean;
+  olderThanSeconds?: number;
+  dryRun?: boolean;
+}
+
+export interface Pruned {
+  tasks: string[];
+  bytes: number;
+  /** The tasks that stay for their unkept changes, if there are any. */
+  unkept?: string[];
+}
+
+/** Long work on a task's files that is under way. */
+export interface FileProgress {
+  task: string;
+  folder?: string;
+  doing: string;
+  done: number;
+  total?: number;
+}
+
+export function describeBranch({ name, commit, commits, subject, repository }: MadeBranch): string {
+  const what = /^boxlog\/\w+\/stash-\d+$/.test(name) ? 'A stash' : formatCount(commits, 'commit');
+  return `${what} for the branch ${name}${repository ? ` in ${repository}` : ''}: ${commit.slice(0, 7)} ${subject}`;
 }

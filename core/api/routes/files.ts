@@ -1,37 +1,83 @@
+import * as z from 'zod/mini';
 import { writePart } from '../../../shared/http/answer.ts';
+import { numeric } from '../../../shared/requests.ts';
+import type { Showing } from '../../files/diff/reports.ts';
 import type { Parts } from '../parts.ts';
 import { type Route, route } from '../route.ts';
 import { taskActions } from '../task-action.ts';
 
+const CHOSEN_PATHS = 10_000;
+
+const word = z.string().check(z.minLength(1), z.regex(/^[^\0]*$/, 'must not hold a zero byte'));
+const paths = z.array(word).check(z.maxLength(CHOSEN_PATHS));
+const yesOrNo = z.optional(z.enum(['true', 'false']));
+const shown = z.object({ path: z.optional(z.union([word, paths])), ignored: yesOrNo, fold: yesOrNo });
+
+const keepRequest = z.strictObject({
+  paths: z.optional(paths),
+  ignored: z.optional(z.boolean()),
+  merge: z.optional(z.boolean()),
+  branch: z.optional(word),
+});
+const pruneRequest = z.strictObject({
+  unkept: z.optional(z.boolean()),
+  olderThanSeconds: z.optional(numeric(z.number().check(z.minimum(0)))),
+  dryRun: z.optional(z.boolean()),
+});
+
 export function fileRoutes({ views, files, fileControls }: Parts<'views' | 'files' | 'fileControls'>): Route[] {
   const action = taskActions(views);
-  return [
-    action('undo', "Take a task's changes out, stopping it first if it is live.", (id) => fileControls.undo(id)),
-    action('keep', "Apply a done task's changes to its folder: all of them or, on a conflict, none.", (id) =>
-      fileControls.keep(id),
-    ),
+  const task = (id: string) => views.forFiles(views.record(id));
+  const report = (name: string, form: Showing['form'], summary: string) =>
     route({
       method: 'get',
-      path: '/api/tasks/:id/diff',
-      summary: 'The files that a task added, modified or deleted.',
-      handle: ({ id }) => fileControls.diff(id),
+      path: `/api/tasks/:id/${name}`,
+      summary,
+      query: shown,
+      async handle({ id, query: { path = [], ignored, fold }, response }) {
+        const showing = { form, paths: [path].flat(), ignored: ignored !== 'false', fold: fold === 'true' };
+        const parts = files.report(task(id), showing);
+        response.type(form === 'list' ? 'json' : 'text/plain');
+        for await (const part of parts) if (!(await writePart(response, part))) return;
+        response.end();
+      },
+    });
+
+  return [
+    action('undo', "Take a task's changes out, stopping it first if it is live.", (id) => fileControls.undo(id)),
+    action(
+      'keep',
+      "Apply an ended task's changes to its folder: all that are chosen or, on a conflict, none.",
+      (id, request) => fileControls.keep(id, request),
+      keepRequest,
+    ),
+    report('diff', 'list', 'The files that a task added, modified or deleted.'),
+    report('patch', 'patch', "A task's changes as a patch that `git apply` takes."),
+    report('stat', 'stat', 'How many lines a task changed in each file.'),
+    route({
+      method: 'get',
+      path: '/api/tasks/:id/changes',
+      summary: 'How much a task changed, the commits that it made, and how much of that is not kept.',
+      handle: ({ id }) => files.summary(task(id)),
     }),
     route({
       method: 'get',
-      path: '/api/tasks/:id/patch',
-      summary: "A task's changes as a patch that `git apply` takes.",
-      async handle({ id, response }) {
-        const patch = files.patch(views.forFiles(views.record(id)));
-        response.type('text/plain');
-        for await (const part of patch) if (!(await writePart(response, part))) return;
-        response.end();
-      },
+      path: '/api/tasks/:id/view',
+      summary: 'The commit that a task started from, and warnings about what it sees of its folder.',
+      handle: ({ id }) => files.facts(task(id)),
+    }),
+    route({
+      method: 'get',
+      path: '/api/progress',
+      summary: "How far the long work on tasks' files has got: saving a view, a diff, a keep.",
+      handle: () => files.progress(),
     }),
     route({
       method: 'post',
       path: '/api/prune',
-      summary: 'Free the folders of ended tasks that nothing needs. The log is never touched.',
-      handle: () => files.prune(),
+      summary: 'Free the folders of ended tasks, and saved views, that nothing needs. The log is never touched.',
+      body: pruneRequest,
+      handle: ({ body }) => files.prune(body),
     }),
   ];
 }

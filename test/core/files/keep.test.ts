@@ -1,8 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { expect } from 'chai';
 import { Refusal } from '../../../shared/errors.ts';
 import { describeBothWays, failure, put, Rig, snapshot } from '../sandbox/rig.ts';
@@ -21,6 +20,7 @@ const BEFORE = {
   script: 'true\n',
   untouched: 'same\n',
 };
+const sha256 = (text) => hash('sha256', text);
 const EDITS = `umask 022; sed -i s/five/5/ text; printf c >> 'no newline'; printf x >> binary; rm old.bin empty; : > emptied
   mv dir renamed; rm -r was-folder was-file to-link; echo now > was-folder; mkdir was-file; echo in > was-file/in
   ln -s /etc/passwd to-link; ln -s missing dangling; chmod 755 script; touch untouched new-empty; ln text twin
@@ -60,13 +60,13 @@ describeBothWays('a real folder', (isolated) => {
 
   it('gives a patch that git applies, before a keep and after', async () => {
     const task = await rig.done(EDITS, { folder: rig.folder(BEFORE) });
-    const input = await buffer(rig.files.patch(task));
+    const input = Buffer.from(await rig.show(task), 'latin1');
     const cwd = rig.folder(BEFORE, 'patched');
     execFileSync('git', ['apply', '--whitespace=nowarn'], { cwd, input });
     expect(snapshot(cwd)).to.deep.equal(edited());
     expect(String(input)).to.include('@@ -2,7 +2,7 @@\n two\n three\n four\n-five\n+5\n');
     await rig.files.keep(task);
-    expect(await buffer(rig.files.patch(task))).to.deep.equal(input);
+    expect(Buffer.from(await rig.show(task), 'latin1')).to.deep.equal(input);
   });
 
   it('lists what changed, while the task runs and when it is done', async () => {
@@ -85,7 +85,9 @@ describeBothWays('a real folder', (isolated) => {
     expect((await failure(rig.files.keep(running.task))).message).to.match(/running, not done/);
     running.worker.stdin.end('\n');
     await running.finish();
-    expect(rig.keeps).to.deep.equal([{ result: 'pending', changes }]);
+    const hashes = [sha256('\n'), undefined, undefined, sha256('')];
+    const hashed = changes.map((change, at) => (hashes[at] ? { ...change, sha256: hashes[at] } : change));
+    expect(rig.keeps).to.deep.equal([{ result: 'pending', count: 4, changes: hashed }]);
   });
 
   it('never gets .git, a special file or a setuid bit', async () => {
@@ -184,7 +186,7 @@ describeBothWays('a real folder', (isolated) => {
     put(rig.home.root, { 'vault.env': 'A_KEY=secret' });
     const task = await rig.done('test ! -e home; mkdir home; echo x > home/vault.env; touch new', { folder: rig.root });
     await rig.files.keep(task);
-    expect(rig.keeps.at(-1)).to.deep.equal({ result: 'kept', changes: [{ path: 'new', change: 'added' }] });
+    expect(rig.keeps.at(-1).changes.map(({ path }) => path)).to.deep.equal(['new']);
     expect(fs.readFileSync(join(rig.home.root, 'vault.env'), 'utf8')).to.equal('A_KEY=secret');
   });
 
@@ -193,7 +195,7 @@ describeBothWays('a real folder', (isolated) => {
     const { task, finish } = await rig.start(['python3', '-c', deep], { folder: rig.folder() });
     expect((await failure(finish())).message).to.equal("The task's changes could not be saved: a path is too long.");
     task.state = 'failed';
-    expect((await rig.files.prune()).tasks).to.deep.equal([task.id]);
+    expect((await rig.files.prune({ unkept: true })).tasks).to.deep.equal([task.id]);
     expect(fs.readdirSync(rig.home.tasks)).to.deep.equal([]);
   });
 });

@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { layoutIn } from '../../../core/files/layout.ts';
 import { seal } from '../../../core/files/seal.ts';
-import { makeCopy } from '../../../core/files/view.ts';
+import { openView } from '../../../core/files/view/open.ts';
+import { readView } from '../../../core/files/view/view.ts';
+import { makeCopy } from '../../../core/files/view/working.ts';
 import { describeAsRoot, describeBothWays, Rig, snapshot } from '../sandbox/rig.ts';
 
 const LIST = 'find . -mindepth 1 | sort | xargs';
@@ -69,10 +71,10 @@ describeBothWays('layers', (isolated) => {
     const empty = rig.folder({}, 'empty');
     for (let n = 1; n <= 520; n++) {
       const layout = layoutIn(rig.home, `t${n}`);
-      fs.mkdirSync(layout.root, { recursive: true });
-      makeCopy(layout, { base: empty, layers: [], closed: [] });
+      openView(layout, { subject: { base: empty, closed: [], hide: [] } });
+      makeCopy(layout, readView(layout));
       for (const name of ['count', `file${n}`]) fs.writeFileSync(join(layout.work, name), String(n));
-      seal(layout, false);
+      seal(layout);
       rig.records.push({ id: layout.id, state: 'done', spec: w, layers: [] });
     }
     const task = await rig.done('test ! -e early; ls | wc -l; cat count; echo more >> file1', w);
@@ -88,7 +90,7 @@ describeBothWays('layers', (isolated) => {
     const plain = await rig.done('true');
     const live = await rig.start('read _; cat a b', w);
     undone.state = 'undone';
-    const pruned = await rig.files.prune();
+    const pruned = await rig.files.prune({ unkept: true });
     expect(pruned.tasks).to.have.members([failed.id, plain.id]);
     expect(pruned.bytes).to.be.above(100000);
     live.worker.stdin.end('\n');

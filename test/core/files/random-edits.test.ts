@@ -1,6 +1,5 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { describeBothWays, Rig, snapshot } from '../sandbox/rig.ts';
@@ -66,8 +65,8 @@ describeBothWays('random edits', (isolated) => {
           const before = snapshot(folder);
           const task = await rig.done(text, { folder });
           directly(text, direct);
-          const input = await buffer(rig.files.patch(task));
-          if (input.length > 0) execFileSync('git', ['apply'], { cwd: patched, input });
+          const input = Buffer.from(await rig.show(task), 'latin1');
+          if (input.includes('diff --git')) execFileSync('git', ['apply'], { cwd: patched, input });
           expect(contents(patched)).to.have.members(contents(direct));
           await rig.files.keep(task);
           expect(snapshot(folder)).to.deep.equal(snapshot(direct));

@@ -2,10 +2,11 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { text } from 'node:stream/consumers';
+import { buffer, text } from 'node:stream/consumers';
 import { expect } from 'chai';
 import { createFiles } from '../../../core/files/index.ts';
 import { createSandbox } from '../../../core/sandbox/index.ts';
+import { resolvePaths } from '../../../core/sandbox/resolve.ts';
 import { removeTrees } from '../../../core/system/files.ts';
 import { Home } from '../../../core/system/paths.ts';
 import { specSchema } from '../../../shared/spec.ts';
@@ -67,10 +68,13 @@ export class Rig {
     const { home } = this;
     const log = {
       tasks: () => this.records,
+      task: (id) => this.records.find((task) => task.id === id),
+      roomForKeep: async () => Number.POSITIVE_INFINITY,
       recordKeep: async (id, fields) => {
         await this.beforeKeepIsLogged(fields);
         this.keeps.push(fields);
-        this.records.find((task) => task.id === id).keep = fields.result;
+        const task = log.task(id);
+        Object.assign(task, { keep: fields.result, keepEvents: task.keepEvents + 1 });
       },
     };
     this.isolated = isolated;
@@ -93,6 +97,12 @@ export class Rig {
 
   /** Starts a shell script or an argv. Pass `task` to start an earlier one again. */
   async start(script, fields = {}, task = this.#create(fields)) {
+    const place = await resolvePaths(task.spec, this.home, join(this.home.root, 'vault.env'));
+    const facts = await this.files.open(task.id, task.spec, place).catch((error) => {
+      task.state = 'failed';
+      throw error;
+    });
+    Object.assign(task, facts);
     const worker = await this.sandbox.start({
       ...task,
       uid: this.isolated ? 0x7e000000 + randomBytes(2).readUInt16BE() : undefined,
@@ -107,7 +117,11 @@ export class Rig {
     };
     const finish = async () => {
       const result = await end();
-      if (result.code !== 0) return Object.assign(task, result, { state: 'failed' });
+      if (result.code !== 0) {
+        Object.assign(task, result, { state: 'failed' });
+        await this.files.offer(task);
+        return task;
+      }
       await this.files.seal(task);
       this.records.push(...this.records.splice(this.records.indexOf(task), 1));
       await this.files.offer(Object.assign(task, result, { state: 'done' }));
@@ -132,6 +146,11 @@ export class Rig {
     return task;
   }
 
+  /** The task's patch, or another form of its changes, as text with a character for each byte. */
+  async show(task, showing = {}) {
+    return (await buffer(this.files.report(task, { form: 'patch', ...showing }))).toString('latin1');
+  }
+
   #create(fields) {
     const spec = this.spec(fields);
     const seen = this.records.filter((task) => task.state === 'done' && task.spec.workspace && spec.workspace);
@@ -142,6 +161,8 @@ export class Rig {
       hasFolder: 'folder' in fields,
       spec,
       layers,
+      keepEvents: 0,
+      endedAt: new Date().toISOString(),
     };
     fs.mkdirSync(this.home.task(task.id));
     fs.chmodSync(this.home.task(task.id), 0o711);

@@ -1,61 +1,146 @@
+import { fstatSync, realpathSync } from 'node:fs';
+import { isAbsolute, relative, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import type { Command } from 'commander';
-import type { Change, EventOf, Task } from '../../../../shared/events.ts';
+import { type Command, Option } from 'commander';
+import type { Change, EventOf, KeepRequest, Pruned, Task } from '../../../../shared/events.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
-import { queryOf } from '../../admin.ts';
-import { adminOf, dataCommand, type JsonOption, taskPath } from '../options.ts';
+import { formatCount } from '../../../../shared/text.ts';
+import { type Admin, queryOf } from '../../admin.ts';
+import { clearProgress, whileShowingProgress } from '../file-notices.ts';
+import { adminOf, dataCommand, type JsonOption, parseDuration, taskPath } from '../options.ts';
 import { forStream, print, report } from '../output.ts';
+
+/** A terminal is spared longer lists. */
+const SHOWN_PATHS = process.stdout.isTTY ? 50 : Number.POSITIVE_INFINITY;
+
+interface DiffOptions extends JsonOption {
+  names?: boolean;
+  stat?: boolean;
+  ignored: boolean;
+}
 
 const printChanges = (changes: Change[]): void => {
   for (const { change, path } of changes) print(`${change.padEnd(8)}  ${path}`);
 };
 
-async function diff(id: string, options: JsonOption & { names?: boolean }, command: Command): Promise<void> {
-  const admin = adminOf(command);
-  if (options.json || options.names)
-    return report(options, await admin.get<Change[]>(taskPath(id, '/diff')), printChanges);
-  const patch = await admin.stream(taskPath(id, '/patch'));
-  if (!process.stdout.isTTY) return pipeline(patch, process.stdout, { end: false });
-  const utf8 = new TextDecoder();
-  for await (const chunk of patch)
-    process.stdout.write(forStream(process.stdout, utf8.decode(chunk, { stream: true })));
+/** From inside the task's folder, paths count from the current folder, as git's do. From elsewhere, from the top. */
+async function inFolder(admin: Admin, id: string, paths: string[]): Promise<string[]> {
+  const { folder } = paths.length > 0 ? await admin.get<Task>(taskPath(id)) : {};
+  if (folder === undefined) return paths;
+  let top = folder;
+  try {
+    top = realpathSync(folder);
+  } catch {
+    // The folder may be gone, or closed to this user; its changes can be read all the same.
+  }
+  const isInside = (path: string) => !/^\.\.(\/|$)/.test(relative(top, path));
+  return paths.map((path) =>
+    !isAbsolute(path) && (isInside(process.cwd()) || isInside(resolve(path))) ? resolve(path) : path,
+  );
 }
 
-async function keep(id: string, options: JsonOption, command: Command): Promise<void> {
-  const admin = adminOf(command);
-  const task = await admin.post<Task>(taskPath(id, '/keep'));
-  const [event] = await admin.get<EventOf<'keep'>[]>(`/api/log${queryOf({ task: id, type: 'keep', last: 1 })}`);
-  report(options, task, () => {
-    printChanges(event?.changes ?? []);
-    for (const path of event?.conflicts ?? []) print(`conflict  ${path}`);
-    if (task.keep === 'kept') print(`Kept in ${task.folder}. Take it back with: boxlog undo ${id}`);
+async function showDiff(admin: Admin, id: string, paths: string[], options: DiffOptions): Promise<void> {
+  const query = new URLSearchParams((await inFolder(admin, id, paths)).map((path): [string, string] => ['path', path]));
+  if (!options.ignored) query.set('ignored', 'false');
+  if (options.json || options.names) {
+    const changes = await admin.get<Change[]>(taskPath(id, `/diff?${query}`));
+    clearProgress();
+    return report(options, changes, printChanges);
+  }
+  if (process.stdout.isTTY) query.set('fold', 'true');
+  const text = await admin.stream(taskPath(id, `/${options.stat ? 'stat' : 'patch'}?${query}`));
+  text.once('error', (error) => {
+    error.message = `The diff broke off before its end, so it is not whole. Try again: boxlog diff ${id}`;
   });
+  if (!process.stdout.isTTY) return pipeline(text, process.stdout, { end: false });
+  const utf8 = new TextDecoder();
+  for await (const chunk of text) {
+    clearProgress();
+    process.stdout.write(forStream(process.stdout, utf8.decode(chunk, { stream: true })));
+  }
+}
+
+function diff(id: string, paths: string[], options: DiffOptions, command: Command): Promise<void> {
+  const admin = adminOf(command);
+  // Progress would be drawn over a pager that the patch is piped to.
+  const isPaged = !process.stdout.isTTY && fstatSync(1).isFIFO();
+  const work = showDiff(admin, id, paths, options);
+  return isPaged ? work : whileShowingProgress(admin, { task: id }, work);
+}
+
+function printKeep({ id, folder }: Task, event: EventOf<'keep'>, { branch }: KeepRequest): void {
+  const { result, changes = [], conflicts = [], branches = [], count = 0, left } = event;
+  printChanges(changes.slice(0, SHOWN_PATHS));
+  for (const path of conflicts.slice(0, SHOWN_PATHS)) print(`conflict  ${path}`);
+  const unlisted = count - Math.min(changes.length + conflicts.length, SHOWN_PATHS);
+  if (unlisted > 0) print(`and ${unlisted} more`);
+  for (const { name, commit } of branches) print(`branch    ${name} at ${commit.slice(0, 7)}`);
+  if (result !== 'kept') return;
+  if (count + branches.length === 0 && !left) print(`Task ${id} changed nothing there.`);
+  else print(`Kept in ${branch === undefined ? folder : `the branch ${branch}`}. Take it back with: boxlog undo ${id}`);
+  if (left) print(`Not kept: ${formatCount(left, 'change')}. For the rest: boxlog keep ${id}`);
+}
+
+async function keep(id: string, given: string[], options: JsonOption & KeepRequest, command: Command): Promise<void> {
+  const admin = adminOf(command);
+  const { ignored, merge, branch } = options;
+  const request = { paths: await inFolder(admin, id, given), ignored, merge, branch };
+  const task = await whileShowingProgress(admin, { task: id }, admin.post<Task>(taskPath(id, '/keep'), request));
+  const [event] = await admin.get<EventOf<'keep'>[]>(`/api/log${queryOf({ task: id, type: 'keep', last: 1 })}`);
+  report(options, task, () => event && printKeep(task, event, request));
   if (task.keep === 'kept') return;
-  throw new Error(`Nothing was kept: those files changed after the task started. To merge by hand: boxlog diff ${id}`);
+  const next = merge ? `See the task's side with: boxlog diff ${id}` : `To merge the two: boxlog keep ${id} --merge`;
+  throw new Error(
+    `Nothing was kept: those files changed after the task started${merge ? ', and do not merge' : ''}. ${next}`,
+  );
+}
+
+async function undo(id: string, options: JsonOption, command: Command): Promise<void> {
+  const admin = adminOf(command);
+  const task = await whileShowingProgress(admin, { task: id }, admin.post<Task>(taskPath(id, '/undo')));
+  report(options, task, () =>
+    print(`Task ${id} is undone.${task.keep === 'reverted' ? ` ${task.folder} is restored.` : ''}`),
+  );
+}
+
+async function prune(
+  options: JsonOption & { unkept?: boolean; olderThan?: number; dryRun?: boolean },
+  command: Command,
+): Promise<void> {
+  const { unkept, olderThan, dryRun } = options;
+  const freed = await adminOf(command).post<Pruned>('/api/prune', { unkept, olderThanSeconds: olderThan, dryRun });
+  report(options, freed, () => {
+    const [size, tasks] = [formatSize(freed.bytes), formatCount(freed.tasks.length, 'task')];
+    if (dryRun) print(...freed.tasks, `Would free ${size}, and remove the folders of ${tasks}.`);
+    else print(`Freed ${size}; removed the folders of ${tasks}.`);
+    if (freed.unkept)
+      print(
+        `Left ${formatCount(freed.unkept.length, 'task')} with unkept changes.${unkept ? '' : ' To drop those too: boxlog prune --unkept'}`,
+      );
+  });
 }
 
 export function register(program: Command): void {
-  dataCommand(program, 'diff <id>', "a task's changes, as a patch that git apply takes")
+  const noIgnored = ['--no-ignored', 'leave out what git ignores'] as const;
+  dataCommand(program, 'diff <id> [path...]', "a task's changes, as a patch that git apply takes")
     .option('--names', 'list the files instead')
+    .addOption(new Option('--stat', "count each file's changed lines instead").conflicts(['names', 'json']))
+    .option(...noIgnored)
     .action(diff);
 
-  dataCommand(program, 'keep <id>', "apply a done task's changes to its folder, all or none").action(keep);
+  dataCommand(program, 'keep <id> [path...]', "apply an ended task's changes to its folder, all or none")
+    .option(...noIgnored)
+    .option('--merge', 'merge the files that you changed too')
+    .addOption(
+      new Option('--branch <name>', 'make just this git branch of its work, and touch no file').conflicts('merge'),
+    )
+    .action(keep);
 
-  dataCommand(program, 'undo <id>', "take a task's changes out, even after a keep").action(
-    async (id: string, options: JsonOption, command: Command) => {
-      const task = await adminOf(command).post<Task>(taskPath(id, '/undo'));
-      report(options, task, () =>
-        print(`Task ${id} is undone.${task.keep === 'reverted' ? ` ${task.folder} is restored.` : ''}`),
-      );
-    },
-  );
+  dataCommand(program, 'undo <id>', "take a task's changes out, even after a keep").action(undo);
 
-  dataCommand(program, 'prune', 'free the folders of ended tasks that nothing needs; never the log').action(
-    async (options: JsonOption, command: Command) => {
-      const freed = await adminOf(command).post<{ tasks: string[]; bytes: number }>('/api/prune');
-      report(options, freed, () =>
-        print(`Freed ${formatSize(freed.bytes)}; removed the folders of ${freed.tasks.length} tasks.`),
-      );
-    },
-  );
+  dataCommand(program, 'prune', 'free the folders of ended tasks that nothing needs; never the log')
+    .option('--unkept', 'also drop changes that were never kept')
+    .option('--older-than <duration>', 'also free tasks kept that long ago, which then cannot be undone', parseDuration)
+    .option('--dry-run', 'only say what would be freed')
+    .action(prune);
 }

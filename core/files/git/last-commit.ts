@@ -1,0 +1,102 @@
+// For `keep --branch`: a commit of what a task left uncommitted.
+import * as fs from 'node:fs';
+import { Refusal } from '../../../shared/errors.ts';
+import type { Spec } from '../../../shared/spec.ts';
+import { using } from '../../system/files.ts';
+import { ensureRoom } from '../../system/space.ts';
+import { withLayers, writeTree } from '../layer.ts';
+import type { Layout } from '../layout.ts';
+import { below, type Delta, find, inside, isFolder, parentOf, type RawPath, toRaw } from '../tree.ts';
+import { baseTree, storesOf, type View } from '../view/view.ts';
+import { type Added, readPack, type Session } from './branches.ts';
+import { type History, packOf } from './history.ts';
+import { besideOwners, type Repository } from './repository.ts';
+import { asLines, type Git, linesOf } from './run.ts';
+
+export interface Leftovers {
+  layout: Layout;
+  view: View;
+  session: Session;
+  repository: Repository;
+  history: History | undefined;
+  /** The files that the task changed and that git does not ignore, in the tree. */
+  changed: RawPath[];
+  /** Whether a file that its commits changed counts too, as the task left it. */
+  isChosen(path: RawPath): boolean;
+  author: Spec['git'];
+}
+
+/** The files as the task left them, with the folders that lead to them and the attributes that stand in those. */
+function workTree({ layout, view }: Leftovers, paths: RawPath[]): Delta[] {
+  const now = withLayers(baseTree(layout, view), layout.tasks, [layout.id, ...view.layers]);
+  const wanted = new Set([...paths, '.gitattributes']);
+  for (const path of wanted) {
+    if (parentOf(path)) wanted.add(parentOf(path)).add(below(parentOf(path), '.gitattributes'));
+  }
+  return [...wanted].sort().flatMap((path) => {
+    const after = find(now, path);
+    return after ? { path, after: isFolder(after) ? { ...after, mode: 0o755 } : after } : [];
+  });
+}
+
+function commitOn(git: Git, head: string | undefined, paths: RawPath[], { layout, author }: Leftovers): string {
+  const env = { GIT_WORK_TREE: '.', GIT_DIR: '..' };
+  if (head) git(['read-tree', head]);
+  git(['-C', 'tree', 'update-index', '--add', '--remove', '--replace', '-z', '--stdin'], {
+    env,
+    input: asLines(paths, '\0'),
+  });
+  const tree = git(['write-tree']).trim();
+  if (head && git(['rev-parse', `${head}^{tree}`]).trim() === tree) return head;
+  const identity = ['-c', `user.name=${author?.name || 'boxlog'}`, '-c', `user.email=${author?.email ?? ''}`];
+  const input = `Commit what task ${layout.id} left uncommitted\n`;
+  return git([...identity, 'commit-tree', ...(head ? ['-p', head] : []), tree], { input }).trim();
+}
+
+/** The branch to add. Its last commit is saved as a pack in `folder`. */
+export function branchOfAll(leftovers: Leftovers, name: string, folder: string): Added {
+  const { layout, view, session, repository, history, changed, isChosen } = leftovers;
+  const head = history ? history.head : repository.head;
+  const packs = history ? [packOf(layout.packs, history.repository)] : [];
+  const withCommits = <T>(use: (git: Git) => T, fill?: (folder: string) => void) =>
+    besideOwners({ ...session, repository, fill }, (git) => {
+      for (const pack of packs) readPack(git, pack);
+      return use(git);
+    });
+
+  const committed = withCommits((git) => {
+    try {
+      git(['check-ref-format', '--branch', name]);
+    } catch {
+      throw new Refusal('bad_request', `${JSON.stringify(name)} is not a name that git allows for a branch.`);
+    }
+    const names = ['-r', '-z', '--name-only'];
+    if (!head || head === repository.head) return [];
+    return linesOf(
+      git(repository.head ? ['diff-tree', ...names, repository.head, head] : ['ls-tree', ...names, head]),
+      '\0',
+    );
+  });
+  const isSeen = (path: RawPath) => !view.hidden.some((hidden) => inside(hidden, path) !== undefined);
+  const wanted = [...new Set([...changed, ...committed.filter((path) => isChosen(path) && isSeen(path))])];
+  const deltas = workTree(leftovers, wanted);
+  const folders = new Set(deltas.filter(({ after }) => isFolder(after)).map(({ path }) => path));
+  const fill = (scratch: string) => {
+    const room = (bytes: number, files: number) => ensureRoom(scratch, 3 * bytes, 2 * files);
+    writeTree(`${scratch}/tree`, deltas, storesOf(layout, view), { shared: () => false, room });
+  };
+  const commit = withCommits((git) => {
+    const last = commitOn(
+      git,
+      head,
+      wanted.filter((path) => !folders.has(path)),
+      leftovers,
+    );
+    const input = asLines([last, ...(head ? [`^${head}`] : [])]);
+    using(fs.openSync(`${folder}/last.pack`, 'w'), (output) =>
+      git(['pack-objects', '--revs', '--stdout', '-q'], { input, output }),
+    );
+    return last;
+  }, fill);
+  return { repository, packs: [...packs, `${folder}/last.pack`], branches: [{ name: toRaw(name), commit }] };
+}

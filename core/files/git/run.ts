@@ -1,0 +1,119 @@
+// Runs git in a scratch repository whose config the box wrote. Git never reads an owner's or a task's config or hooks.
+import { spawnSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { Refusal } from '../../../shared/errors.ts';
+import { KIB, MIB } from '../../../shared/limits.ts';
+import { removeTrees, visit } from '../../system/files.ts';
+import { groupsOf, isRoot, type Owner } from '../owner.ts';
+import { toText } from '../tree.ts';
+import { configText, type Setting } from './config.ts';
+
+const GIT_WAIT_MS = 10 * 60_000;
+const GIT_OUTPUT_BYTES = 256 * MIB;
+const GIT_MEMORY_KIB = (2048 * MIB) / KIB;
+const NOT_FOUND = 127;
+/** Just below the uids of tasks. Where a folder is root's, git reads as this user, who can write nothing of root's. */
+const READER_UID = 0x6fff_ffff;
+const READS_ALL = ['--securebits=+no_setuid_fixup', '--inh-caps=+dac_read_search', '--ambient-caps=+dac_read_search'];
+/** The owner cannot enter the box's home, so git finds its scratch folder mounted on one that it does not need. */
+const ON_SYS = [
+  'unshare',
+  '--mount',
+  'sh',
+  '-c',
+  'mount --no-canonicalize --bind . /sys && cd /sys && exec "$@"',
+  'sh',
+];
+
+const ENVIRONMENT = {
+  GIT_DIR: '.',
+  GIT_CONFIG_NOSYSTEM: '1',
+  GIT_CONFIG_GLOBAL: '/dev/null',
+  GIT_NO_REPLACE_OBJECTS: '1',
+  LC_ALL: 'C',
+};
+const SETTINGS: Setting[] = [
+  ['core.repositoryformatversion', '1'],
+  ['core.fsync', 'all'],
+  ['core.logallrefupdates', 'false'],
+  ['pack.threads', '1'],
+];
+
+export class GitMissing extends Refusal {
+  constructor() {
+    super('conflict', 'Git is not installed on this machine.');
+  }
+}
+
+export interface GitCall {
+  /** Text with a character for each byte, or an open file. */
+  input?: string | number;
+  /** An open file to take what git prints. */
+  output?: number;
+  env?: Record<string, string>;
+}
+
+/** Returns what git printed, a character for each byte. Throws a Refusal with git's own words if it fails. */
+export type Git = (args: string[], call?: GitCall) => string;
+
+export interface Scratch {
+  /** A folder that only the box can enter. */
+  parent: string;
+  owner: Owner;
+  /** Whether git is to write in the owner's repository. */
+  writes?: boolean;
+  settings?: Setting[];
+  /** Adds to the scratch repository before it is handed to git's user. After that, nothing in it is to be trusted. */
+  fill?(folder: string): void;
+}
+
+function userFor({ owner, writes }: Scratch): { uid: number; prefix: string[] } | undefined {
+  if (!isRoot() || (owner.uid === 0 && writes)) return undefined;
+  const uid = owner.uid || READER_UID;
+  const groups = owner.uid === 0 ? [uid] : groupsOf(owner);
+  const drop = ['setpriv', `--reuid=${uid}`, `--regid=${groups[0]}`, `--groups=${groups}`, '--no-new-privs'];
+  return { uid, prefix: owner.uid === 0 ? [...drop, ...READS_ALL] : [...ON_SYS, ...drop] };
+}
+
+function run(folder: string, prefix: string[], args: string[], { input = '', output, env }: GitCall): string {
+  const limits = `umask 022; ulimit -d ${GIT_MEMORY_KIB}; command -v git >/dev/null || exit ${NOT_FOUND}; exec "$@"`;
+  const { status, error, stdout, stderr } = spawnSync('/bin/sh', ['-c', limits, 'sh', ...prefix, 'git', ...args], {
+    cwd: folder,
+    env: { PATH: process.env.PATH, ...ENVIRONMENT, ...env },
+    input: typeof input === 'string' ? Buffer.from(input, 'latin1') : undefined,
+    stdio: [typeof input === 'string' ? 'pipe' : input, output ?? 'pipe', 'pipe'],
+    timeout: GIT_WAIT_MS,
+    killSignal: 'SIGKILL',
+    maxBuffer: GIT_OUTPUT_BYTES,
+  });
+  if (status === 0) return stdout?.toString('latin1') ?? '';
+  if (status === NOT_FOUND) throw new GitMissing();
+  const said = stderr?.toString('latin1').match(/^(?:fatal|error): (.{1,200})/m)?.[1];
+  throw new Refusal(
+    'conflict',
+    `git ${args[0]} failed (${said ? toText(said) : (error?.message ?? `exit code ${status}`)}).`,
+  );
+}
+
+export function inScratch<T>(scratch: Scratch, use: (git: Git, folder: string) => T): T {
+  const folder = fs.mkdtempSync(`${scratch.parent}/git-scratch-`);
+  try {
+    fs.writeFileSync(`${folder}/config`, configText([...SETTINGS, ...(scratch.settings ?? [])]), 'latin1');
+    fs.writeFileSync(`${folder}/HEAD`, 'ref: refs/heads/none\n');
+    scratch.fill?.(folder);
+    for (const name of ['refs', 'objects']) {
+      if (!fs.lstatSync(`${folder}/${name}`, { throwIfNoEntry: false })) fs.mkdirSync(`${folder}/${name}`);
+    }
+    const user = userFor(scratch);
+    if (user) {
+      visit(folder, (path) => fs.lchownSync(path, user.uid, -1));
+      fs.chownSync(folder, user.uid, -1);
+    }
+    return use((args, call = {}) => run(folder, user?.prefix ?? [], args, call), folder);
+  } finally {
+    removeTrees(folder);
+  }
+}
+
+export const linesOf = (text: string, end = '\n'): string[] => text.split(end).slice(0, -1);
+export const asLines = (lines: Iterable<string>, end = '\n'): string => [...lines].map((line) => line + end).join('');

@@ -1,0 +1,137 @@
+// Changes a real folder and its repositories, all or nothing. The `keep` event that follows makes it final.
+import * as fs from 'node:fs';
+import { removeTrees } from '../../system/files.ts';
+import { flushEach } from '../../system/flush.ts';
+import { statAt } from '../content.ts';
+import { addBranches, removeBranches } from '../git/branches.ts';
+import type { Layout } from '../layout.ts';
+import { load, save } from '../stored.ts';
+import { parentOf, type RawPath } from '../tree.ts';
+import { flushAt } from '../unflushed.ts';
+import type { Item } from '../work.ts';
+import { plan } from './plan.ts';
+import { type Keep, keepFolder, recordOf, rehome } from './record.ts';
+import { isFile, saveDisplaced, stage } from './stage.ts';
+import { checkDisplaced, clearAsides, Raced, swapBack, swapIn } from './swap.ts';
+
+/** A file that was only touched meanwhile is no conflict, so the plan is made again. */
+const TRIES = 3;
+
+export interface Applying extends Omit<Keep, 'moves'> {
+  items: Item[];
+  merge?: boolean;
+  /** Leaves out the paths in conflict, and applies the rest. */
+  isLenient?: boolean;
+  /** The paths that a file with several had. */
+  namesOf?(inode: number): RawPath[];
+}
+
+function flushFolders({ base, moves }: Keep): void {
+  flushAt(
+    base,
+    moves.flatMap(({ path, aside, to }) => [parentOf(path), parentOf(aside), ...(to?.kind === 'folder' ? [path] : [])]),
+  );
+}
+
+function changeBranches(layout: Layout, { added, owner }: Keep, adds: boolean): void {
+  for (const one of added) (adds ? addBranches : removeBranches)({ parent: layout.root, owner }, one);
+}
+
+function carryOut(layout: Layout, keep: Keep, { namesOf = () => [] }: Applying): void {
+  const { base, moves, direction } = keep;
+  const folder = keepFolder(layout, keep.number);
+  const journal = () => save(layout.keeping, { ...keep, tasks: layout.tasks });
+  journal();
+  stage(keep, layout.root);
+  flushAt(
+    base,
+    moves.flatMap(({ aside, to }) => (isFile(to) ? [aside, parentOf(aside)] : [])),
+  );
+  journal();
+  swapIn(keep);
+  if (direction === 'kept')
+    flushAt(layout.keeps, [
+      ...saveDisplaced(keep, folder, namesOf).map((name) => `${keep.number}/${name}`),
+      `${keep.number}`,
+      '',
+    ]);
+  checkDisplaced(keep);
+  flushFolders(keep);
+  changeBranches(layout, keep, direction === 'kept');
+  journal();
+}
+
+/**
+ * Returns once the change is on disk, or changes nothing and returns the paths in conflict. After a change, and after
+ * a throw, `settle` must follow.
+ */
+export function apply(layout: Layout, applying: Applying): { conflicts: RawPath[] } | Keep {
+  const { items, merge, isLenient, namesOf: _namesOf, ...rest } = applying;
+  const { base, owner, number } = rest;
+  const folder = keepFolder(layout, number);
+  const top = statAt({ root: base, path: '' });
+  if (items.length > 0 && !(top?.isDirectory() && top.uid === owner.uid)) return { conflicts: ['.'] };
+  for (let tries = 1; ; tries++) {
+    fs.mkdirSync(folder, { recursive: true });
+    const { moves, conflicts } = plan(items, {
+      base,
+      owner,
+      tag: `.boxlog-${layout.id}`,
+      merged: merge ? folder : undefined,
+    });
+    if (conflicts.length > 0 && !isLenient) return { conflicts };
+    const isClear = (path: RawPath): boolean => path === '' || (!conflicts.includes(path) && isClear(parentOf(path)));
+    const keep = { ...rest, moves: moves.filter(({ path }) => isClear(path)) };
+    try {
+      carryOut(layout, keep, applying);
+      return keep;
+    } catch (error) {
+      if (!(error instanceof Raced)) throw error;
+      takeBack(layout);
+      if (tries === TRIES) return { conflicts: [error.path] };
+    }
+  }
+}
+
+function readJournal(layout: Layout): Keep | undefined {
+  const keep = load<Keep>(layout.keeping);
+  return keep && rehome(layout, keep);
+}
+
+function takeBack(layout: Layout, keep = readJournal(layout) as Keep): void {
+  const hasBegun = keep.moves.every(({ to }) => !isFile(to) || to.identity !== undefined);
+  if (hasBegun) swapBack(keep);
+  clearAsides(keep, layout.id);
+  flushFolders(keep);
+  changeBranches(layout, keep, keep.direction !== 'kept');
+  const folder = keepFolder(layout, keep.number);
+  for (const name of fs.readdirSync(folder)) if (name.startsWith('old-')) fs.rmSync(`${folder}/${name}`);
+  fs.rmSync(layout.keeping);
+  flushEach(layout.root);
+}
+
+/** What the log says of a task's keeps. */
+export interface Logged {
+  keep?: string;
+  keepEvents: number;
+}
+
+/** Ends an `apply`, at once or after a crash: it stands if it was logged, and is taken back otherwise. */
+export function settle(layout: Layout, logged: Logged): void {
+  const keep = readJournal(layout);
+  if (!keep) return;
+  if (logged.keepEvents <= keep.eventsBefore || logged.keep !== keep.direction) {
+    takeBack(layout, keep);
+    return;
+  }
+  clearAsides(keep, layout.id);
+  flushFolders(keep);
+  if (keep.direction === 'kept') {
+    fs.renameSync(layout.keeping, recordOf(layout, keep.number));
+    flushEach(keepFolder(layout, keep.number));
+  } else {
+    removeTrees(layout.keeps);
+    fs.rmSync(layout.keeping);
+  }
+  flushEach(layout.root);
+}

@@ -1,0 +1,194 @@
+// What a keep and an undo are made of.
+import * as fs from 'node:fs';
+import { Refusal } from '../../../shared/errors.ts';
+import type { KeepRequest } from '../../../shared/events.ts';
+import type { Spec } from '../../../shared/spec.ts';
+import { removeTrees } from '../../system/files.ts';
+import { type Added, inUse, type Session, withoutPresent } from '../git/branches.ts';
+import { packOf } from '../git/history.ts';
+import { branchOfAll } from '../git/last-commit.ts';
+import type { Layout } from '../layout.ts';
+import type { Owner } from '../owner.ts';
+import { load } from '../stored.ts';
+import { below, byPath, inside, isFolder, type RawPath, toText } from '../tree.ts';
+import { linksOf } from '../view/saved.ts';
+import { choose, chosenPaths, type Item, isIgnoredItem, isUnder, type Work, withWork } from '../work.ts';
+import { type Applying, apply } from './apply.ts';
+import { conflictFields, type KeepFields, keptFields } from './event.ts';
+import { type Keep, keepFolder, readKeeps } from './record.ts';
+
+const NAMED_PATHS = 10;
+
+export interface Keeping extends KeepRequest {
+  spec: Pick<Spec, 'folder' | 'git'>;
+  eventsBefore: number;
+}
+
+export const branchName = ({ id }: Layout, name: string): string => `boxlog/${id}/${name}`;
+
+function ownerOf({ base, owner }: Work): Owner {
+  const { uid = 0, gid = 0 } = owner ?? fs.statSync(base || '/', { throwIfNoEntry: false }) ?? {};
+  return { uid, gid };
+}
+
+/** What of a task's work is neither in the folder nor in a branch. */
+export function unkept(layout: Layout, work: Work, keeps = readKeeps(layout)) {
+  const paths = new Set(keeps.flatMap((keep) => [...keep.paths, ...keep.inBranch]));
+  const commits = new Set(keeps.flatMap((keep) => keep.commits));
+  const branches = (work.histories ?? [])
+    .flatMap((history) => history.branches)
+    .filter(({ commit }) => !commits.has(commit));
+  return { items: work.items.filter(({ path }) => !paths.has(path)), branches };
+}
+
+function branchesOf(layout: Layout, { histories = [], view }: Work): Added[] {
+  return histories.flatMap(({ repository: index, branches }) => {
+    const repository = view?.saved?.repositories[index];
+    const named = branches.map(({ name, commit }) => ({ name: branchName(layout, name), commit }));
+    return repository && named.length > 0 ? { repository, packs: [packOf(layout.packs, index)], branches: named } : [];
+  });
+}
+
+type Content = Pick<Applying, 'items' | 'added' | 'paths' | 'inBranch' | 'commits'> & { shown: Item[] };
+
+function intoFolder(layout: Layout, work: Work, request: Keeping, keeps: Keep[]): Content {
+  const paths = chosenPaths(work, request, request.spec.folder);
+  const idle = paths.find((path) => !work.items.some((item) => inside(path, item.path) !== undefined));
+  if (idle) throw new Refusal('bad_request', `Task ${layout.id} changed nothing at ${JSON.stringify(toText(idle))}.`);
+  const kept = new Set(keeps.flatMap((keep) => keep.paths));
+  const items = choose(work, paths, request.ignored).filter(({ path }) => !kept.has(path));
+  const names = new Set(
+    keeps.flatMap(({ added }) => added.flatMap(({ branches }) => branches.map(({ name }) => name))),
+  );
+  const added = (paths.length > 0 ? [] : branchesOf(layout, work)).filter(
+    ({ branches }) => !branches.every(({ name }) => names.has(name)),
+  );
+  if (keeps.length > 0 && items.length === 0 && added.length === 0) {
+    throw new Refusal(
+      'conflict',
+      `Task ${layout.id} has nothing to keep: ${paths.length > 0 ? 'those' : 'its'} changes are kept already.`,
+    );
+  }
+  const commits = added.flatMap(({ branches }) => branches.map(({ commit }) => commit));
+  return { items, shown: items, added, commits, paths: items.map(({ path }) => path), inBranch: [] };
+}
+
+function intoBranch(layout: Layout, work: Work, request: Keeping, session: Session, folder: string): Content {
+  const { view, prefix, histories } = work;
+  const repositories = view?.saved?.repositories ?? [];
+  const repository = repositories.findLast(({ path }) => inside(path, prefix) !== undefined);
+  if (!view || !repository)
+    throw new Refusal('conflict', `The folder of task ${layout.id} is in no git repository that the box can use.`);
+  const paths = chosenPaths(work, request, request.spec.folder);
+  const inner = repositories.filter((other) => other !== repository).map(({ path }) => path);
+  const isChosen = (inTree: RawPath) => {
+    const path = inside(prefix, inTree);
+    return path !== undefined && isUnder(paths, path) && !inner.some((top) => inside(top, inTree) !== undefined);
+  };
+  const shown = work.items.filter((item) => isChosen(below(prefix, item.path)) && !isIgnoredItem(work, item));
+  const changed = shown
+    .filter(({ before, after }) => [before, after].some((side) => side && !isFolder(side)))
+    .map(({ path }) => below(prefix, path));
+  const history = histories?.find((one) => repositories[one.repository] === repository);
+  fs.mkdirSync(folder, { recursive: true });
+  const leftovers = { layout, view, session, repository, history, changed, isChosen, author: request.spec.git };
+  const added = [branchOfAll(leftovers, request.branch as string, folder)];
+  return {
+    items: [],
+    shown,
+    added,
+    commits: history?.head ? [history.head] : [],
+    paths: [],
+    inBranch: shown.map(({ path }) => path),
+  };
+}
+
+/** The task must be sealed. Returns the fields of the event to log, after which `settle` must follow. */
+export function keep(layout: Layout, request: Keeping): KeepFields {
+  return withWork(layout, (work) => {
+    const keeps = readKeeps(layout);
+    const number = (keeps.at(-1)?.number ?? 0) + 1;
+    const session = { parent: layout.root, owner: ownerOf(work) };
+    removeTrees(keepFolder(layout, number));
+    const { shown, ...content } =
+      request.branch === undefined
+        ? intoFolder(layout, work, request, keeps)
+        : intoBranch(layout, work, request, session, keepFolder(layout, number));
+    const added = content.added.map((one) => withoutPresent(session, one));
+    let links: Map<number, RawPath[]> | undefined;
+    const namesOf = (inode: number) => {
+      links ??= work.view?.saved && load(linksOf(layout.views, work.view.saved));
+      return links?.get(inode) ?? [];
+    };
+    const { eventsBefore, merge } = request;
+    const result = apply(layout, {
+      ...content,
+      added,
+      direction: 'kept',
+      number,
+      eventsBefore,
+      base: work.base,
+      owner: session.owner,
+      merge,
+      namesOf,
+    });
+    if ('conflicts' in result) return conflictFields(result.conflicts);
+    const left = unkept(layout, work, [...keeps, result]);
+    return { ...keptFields(shown, result, content.added), left: left.items.length + left.branches.length || undefined };
+  });
+}
+
+/** The changes that take the keeps back. A path is kept once, but for a folder. */
+export function reversed(keeps: Keep[]): Item[] {
+  const items = new Map<RawPath, Item>();
+  for (const { path, from, to } of keeps.flatMap(({ moves }) => moves)) {
+    items.set(path, {
+      path,
+      before: to && { ...to, store: '' },
+      after: items.has(path)
+        ? items.get(path)?.after
+        : from && Object.assign({ ...from, store: '' }, { isOriginal: true }),
+    });
+  }
+  return [...items.values()].sort(byPath);
+}
+
+/** Takes back all of a task's keeps. Undefined if it has none; otherwise as `keep`. */
+export function undo(layout: Layout, eventsBefore: number): KeepFields | undefined {
+  const keeps = readKeeps(layout);
+  const last = keeps.at(-1);
+  if (!last) return undefined;
+  const { base, owner, number } = last;
+  const added = keeps
+    .flatMap((one) => one.added)
+    .filter(({ repository }) => fs.existsSync(repository.commonDir))
+    .map((one) => ({ ...one, packs: [] }));
+  const used = added
+    .flatMap((one) => inUse({ parent: layout.root, owner }, one))
+    .map((name) => `the branch ${JSON.stringify(toText(name))}`);
+  const nothing = { paths: [], inBranch: [], commits: [] };
+  const items = reversed(keeps);
+  const result =
+    used.length > 0
+      ? { conflicts: [] }
+      : apply(layout, {
+          ...nothing,
+          items,
+          added,
+          direction: 'reverted',
+          number: number + 1,
+          eventsBefore,
+          base,
+          owner,
+        });
+  if ('conflicts' in result) {
+    const all = [...used, ...result.conflicts.map((path) => JSON.stringify(toText(path)))];
+    const named = [
+      ...all.slice(0, NAMED_PATHS),
+      ...(all.length > NAMED_PATHS ? [`${all.length - NAMED_PATHS} more`] : []),
+    ];
+    throw new Refusal('conflict', `Undo would destroy what was changed after the keep, in ${named.join(', ')}.`);
+  }
+  const shown = items.map(({ path, before, after }) => ({ path, before: after, after: before }));
+  return { ...keptFields(shown, { moves: [] }, added), result: 'reverted' };
+}

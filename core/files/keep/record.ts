@@ -1,0 +1,69 @@
+// What a keep or an undo does to a folder: first as the journal of one under way, then as the record of a keep.
+import * as fs from 'node:fs';
+import { ifPresent } from '../../system/files.ts';
+import type { Attributes } from '../attributes.ts';
+import type { Added } from '../git/branches.ts';
+import type { Layout } from '../layout.ts';
+import type { Owner } from '../owner.ts';
+import { load } from '../stored.ts';
+import type { RawPath } from '../tree.ts';
+import type { Side } from '../work.ts';
+
+/** Which way the real folder is being changed, named for the `keep` result that makes it final. */
+export type Direction = 'kept' | 'reverted';
+
+/** A file, link or folder that stood in the real folder, or is to stand there. */
+export interface Placed extends Side {
+  /** Without these, it gets what its folder gives a new file. */
+  attributes?: Attributes;
+  /** Stays the same through a rename, and differs after a write. */
+  identity?: string;
+  /** It is the owner's own, as an undo puts it back: with its owner, group and special bits. */
+  isOriginal?: boolean;
+  /** `at` is the very file that stood in the folder, not a copy of it. */
+  isSame?: boolean;
+}
+
+export interface Move {
+  path: RawPath;
+  /** Where the new file waits, and then the old one: in the nearest folder that stays, which is on the same disk. */
+  aside: RawPath;
+  from?: Placed;
+  to?: Placed;
+}
+
+export interface Keep {
+  direction: Direction;
+  /** Its folder below the task's `keeps`. */
+  number: number;
+  /** How many `keep` events the task had before it. One more makes it final. */
+  eventsBefore: number;
+  base: string;
+  owner: Owner;
+  /** Sorted by path. */
+  moves: Move[];
+  added: Added[];
+  /** The changes that are now in the folder, and those that are now in a branch. */
+  paths: RawPath[];
+  inBranch: RawPath[];
+  /** The tips of the task's branches that are now in the repository. */
+  commits: string[];
+}
+
+export const identityOf = ({ ino, size, mtimeMs, mode }: fs.Stats): string => `${ino} ${size} ${mtimeMs} ${mode}`;
+export const keepFolder = ({ keeps }: Layout, number: number): string => `${keeps}/${number}`;
+export const recordOf = (layout: Layout, number: number): string => `${keepFolder(layout, number)}/record`;
+
+/** Records name the box's home as it was, and a home may be moved or restored elsewhere. */
+export function rehome(layout: Layout, keep: Keep & { tasks?: string }): Keep {
+  const { tasks = layout.tasks } = keep;
+  const moved = (path: string) => (path.startsWith(`${tasks}/`) ? layout.tasks + path.slice(tasks.length) : path);
+  for (const side of keep.moves.flatMap(({ from, to }) => [from, to])) if (side?.at) side.at.root = moved(side.at.root);
+  return keep;
+}
+
+/** The keeps that stand, oldest first. */
+export function readKeeps(layout: Layout): Keep[] {
+  const numbers = (ifPresent(() => fs.readdirSync(layout.keeps)) ?? []).map(Number).sort((one, other) => one - other);
+  return numbers.flatMap((number) => load<Keep>(recordOf(layout, number)) ?? []).map((keep) => rehome(layout, keep));
+}

@@ -1,0 +1,72 @@
+// Decides which tasks' files may go.
+import { readdir } from 'node:fs/promises';
+import { isLive, type Pruned, type PruneRequest } from '../../shared/events.ts';
+import type { FileParts, Keeper } from './keeper.ts';
+import type { Holding } from './prune.ts';
+import type { FilesRecord } from './types.ts';
+
+const EMPTY: Holding = { hasChanges: false, hasUnkept: false, earlier: [] };
+/** What cannot be read may be anything. */
+const UNREADABLE: Holding = { hasChanges: true, hasUnkept: true, earlier: [] };
+
+export interface PruneParts extends FileParts {
+  tasks: string;
+  keeper: Keeper;
+  /** Whether a task that is being created continues this one. */
+  isContinued(id: string): boolean;
+}
+
+/** Goes through the tasks, newest first, so that each is met after all that continue it. */
+export async function pruneTasks(
+  parts: PruneParts,
+  { unkept, olderThanSeconds, dryRun = false }: PruneRequest,
+): Promise<Pruned> {
+  const { log, jobs, keeper } = parts;
+  const present = new Set(await readdir(parts.tasks));
+  const tasks = [...log.tasks()].filter(({ id }) => present.has(id)).reverse();
+  const inUse = new Set(
+    tasks.flatMap((task) => (isLive(task.state) ? [task.id, ...task.layers, task.spec.continues] : [])),
+  );
+  /** Tasks whose changes a later one needs, and tasks whose changes were kept with a later one's. */
+  const [needed, superseded] = [new Set<string>(), new Set<string>()];
+  const pruned = { tasks: [] as string[], bytes: 0, unkept: [] as string[] };
+  const isOld = ({ endedAt }: FilesRecord) =>
+    olderThanSeconds !== undefined && Date.now() - Date.parse(endedAt) >= olderThanSeconds * 1000;
+
+  for (const task of tasks) {
+    const { id, state, spec } = task;
+    const [layout, run] = [parts.layout(id), jobs.of(id)];
+    const isBusy = () =>
+      inUse.has(id) || parts.isContinued(id) || keeper.isBusy(id) || log.task(id)?.keepEvents !== task.keepEvents;
+    const isLayer = state === 'done' && spec.workspace !== undefined;
+    const hasWork = !isBusy() && !isLayer && state !== 'undone' && (task.hasFolder || spec.workspace !== undefined);
+    const holding = hasWork
+      ? await keeper
+          .catchUp(task)
+          .then(() => run('holdingOf', layout))
+          .catch(() => UNREADABLE)
+      : EMPTY;
+    const isUnkept = holding.hasUnkept && !superseded.has(id);
+    const mayGo = isUnkept
+      ? unkept && (olderThanSeconds === undefined || isOld(task))
+      : !holding.hasChanges || isOld(task);
+    if (holding.hasChanges && !isUnkept) for (const earlier of holding.earlier) superseded.add(earlier);
+
+    if (mayGo && !isLayer && !needed.has(id) && !isBusy()) {
+      pruned.bytes += await run('removeTask', layout, dryRun);
+      pruned.tasks.push(id);
+      continue;
+    }
+    if (isUnkept) pruned.unkept.push(id);
+    if (!isBusy() && holding !== UNREADABLE)
+      pruned.bytes += await run(isLayer ? 'dropDisk' : 'dropWork', layout, dryRun);
+    if (spec.continues === undefined) continue;
+    for (const earlier of await run('earlierOf', layout).catch(() => [])) needed.add(earlier);
+    if (holding === UNREADABLE) needed.add(spec.continues);
+  }
+  return {
+    tasks: pruned.tasks.reverse(),
+    bytes: pruned.bytes,
+    unkept: pruned.unkept.length > 0 ? pruned.unkept.reverse() : undefined,
+  };
+}

@@ -1,0 +1,162 @@
+import * as fs from 'node:fs';
+import { MIB } from '../../../shared/limits.ts';
+import { using } from '../../system/files.ts';
+import { ensureRoom } from '../../system/space.ts';
+import { mark, markDeleted, setDefaultAcl } from '../attributes.ts';
+import { copyContent, inodeOf, spaceFor } from '../copy.ts';
+import { savedLayer } from '../stores.ts';
+import { below, type Children, type Entry, isFolder, PERMISSIONS, parentOf, pathIn, type RawPath } from '../tree.ts';
+import { flushAt } from '../unflushed.ts';
+import { rowOf, type SavedEntry } from './listing.ts';
+
+/** The disk's room is checked for this much at a time. */
+const ROOM_STEP = { bytes: 4 * MIB, files: 256 };
+
+/** Writes one layer of a saved view. Nothing is made on disk until something differs from the layers below. */
+export class LayerWriter {
+  readonly store: string;
+  /** The layer's own folder, which has room for other records too. */
+  readonly folder: string;
+  private readonly views: string;
+  private readonly root: string;
+  /** Whether to leave the marks that an overlay needs, which only root can. */
+  private readonly stackable: boolean;
+  private readonly folders = new Set<RawPath>();
+  private readonly files: RawPath[] = [];
+  private readonly records: string[] = [];
+  private readonly linked = new Map<string, RawPath>();
+  private readonly listings: Buffer[] = [];
+  private listedBytes = 0;
+  private readonly room = { bytes: 0, files: 0 };
+
+  constructor(views: string, store: string, stackable: boolean) {
+    this.views = views;
+    this.store = store;
+    this.stackable = stackable;
+    this.folder = `${views}/${store}`;
+    this.root = savedLayer({ views }, store);
+  }
+
+  get isEmpty(): boolean {
+    return this.folders.size === 0;
+  }
+
+  /** Copies an open file. It may be called again for the same path, if the file changed meanwhile. */
+  file(entry: Entry, from: number, stats: fs.Stats, again = false): Entry {
+    const to = this.place(entry.path, spaceFor(stats));
+    const inode = inodeOf(stats) && `${stats.dev} ${entry.stamp}`;
+    const twin = inode && !again ? this.linked.get(inode) : undefined;
+    if (again) fs.rmSync(to);
+    if (twin) fs.linkSync(pathIn(this.root, twin), to);
+    else this.create(entry, to, (fd) => copyContent(from, fd));
+    if (inode) this.linked.set(inode, entry.path);
+    return { ...entry, store: this.store };
+  }
+
+  sizeOf(path: RawPath): number {
+    return fs.statSync(pathIn(this.root, path)).size;
+  }
+
+  /** A file that the box makes up. */
+  text(path: RawPath, content: string | Buffer): Entry {
+    const bytes = Buffer.from(content);
+    const entry: Entry = {
+      kind: 'file',
+      mode: 0o644,
+      size: bytes.length,
+      uid: 0,
+      gid: 0,
+      stamp: '',
+      store: this.store,
+      path,
+    };
+    this.create(entry, this.place(path, bytes.length), (fd) => fs.writeFileSync(fd, bytes));
+    return entry;
+  }
+
+  link(entry: Entry, target: Buffer, { atime, mtime }: fs.Stats): Entry {
+    const to = this.place(entry.path, 0);
+    fs.symlinkSync(target, to);
+    fs.lutimesSync(to, atime, mtime);
+    return { ...entry, size: target.length, store: this.store };
+  }
+
+  /** Sends an overlay to the folder itself for the content of `entry`, which stands at `path` in the tree. */
+  live(path: RawPath, entry: Entry, { atime, mtime }: fs.Stats): Entry {
+    const to = this.place(path, 0);
+    if (!this.stackable) return entry;
+    if (isFolder(entry)) fs.mkdirSync(to);
+    else this.create({ ...entry, path }, to, (fd) => fs.ftruncateSync(fd, entry.size));
+    if (!isFolder(entry)) mark(to, 'metacopy');
+    mark(to, 'redirect', `/${entry.path}`);
+    fs.chmodSync(to, entry.mode & PERMISSIONS);
+    fs.utimesSync(to, atime, mtime);
+    return entry;
+  }
+
+  /**
+   * Finishes a folder that is new or has changed, after all that it holds. `under` is what the lower layers
+   * have in it; without that it hides whatever they have. A folder's `stamp` is its default ACL.
+   */
+  close(entry: Entry, children: Children, under: Children | undefined, times?: fs.Stats): SavedEntry {
+    this.make(entry.path);
+    const at = pathIn(this.root, entry.path);
+    if (this.stackable) {
+      if (!under) mark(at, 'opaque', 'y');
+      for (const name of under?.keys() ?? []) {
+        if (!children.has(name)) markDeleted(pathIn(this.root, below(entry.path, name)));
+      }
+      setDefaultAcl(at, entry.stamp);
+      fs.chmodSync(at, entry.mode);
+    }
+    if (times) fs.utimesSync(at, times.atime, times.mtime);
+    const listing = Buffer.from(JSON.stringify([...children].map(([name, child]) => rowOf(name, child))), 'latin1');
+    const offset = this.listedBytes;
+    this.listings.push(listing);
+    this.listedBytes += listing.length;
+    return { ...entry, store: this.store, size: listing.length, offset };
+  }
+
+  /** Keeps something beside the layer's files. `path` is below the saved views; text has a character for each byte. */
+  record(path: string, content: string | Buffer): void {
+    this.make('');
+    fs.writeFileSync(`${this.views}/${path}`, content, 'latin1');
+    this.records.push(path.slice(this.store.length + 1));
+  }
+
+  /** Returns once the layer is on disk. */
+  finish(): void {
+    this.record(`${this.store}/index`, Buffer.concat(this.listings));
+    const top = this.root.slice(this.folder.length + 1);
+    const written = [...this.files, ...this.folders].map((path) => below(top, path));
+    flushAt(this.folder, [...written, parentOf(top), ...this.records, '']);
+  }
+
+  private create({ mode, path }: Entry, to: Buffer, fill: (fd: number) => void): void {
+    using(fs.openSync(to, 'wx', 0o600), (fd) => {
+      fill(fd);
+      // A core without root has to be able to read its own copy.
+      fs.fchmodSync(fd, (mode & PERMISSIONS) | (this.stackable ? 0 : 0o400));
+    });
+    this.files.push(path);
+  }
+
+  private make(folder: RawPath): void {
+    if (this.folders.has(folder)) return;
+    if (folder === '') fs.mkdirSync(this.root, { recursive: true });
+    else fs.mkdirSync(this.place(folder, 0));
+    this.folders.add(folder);
+  }
+
+  private place(path: RawPath, bytes: number): Buffer {
+    const { room } = this;
+    this.make(parentOf(path));
+    if (room.bytes < bytes || room.files === 0) {
+      Object.assign(room, { bytes: Math.max(bytes, ROOM_STEP.bytes), files: ROOM_STEP.files });
+      ensureRoom(this.folder, room.bytes, room.files);
+    }
+    room.bytes -= bytes;
+    room.files--;
+    return pathIn(this.root, path);
+  }
+}

@@ -1,0 +1,64 @@
+// Gives a new task its view: of the folder as it is now, or the one that an earlier task had.
+import * as fs from 'node:fs';
+import { Refusal } from '../../../shared/errors.ts';
+import type { ViewFacts } from '../../../shared/events.ts';
+import type { Spec } from '../../../shared/spec.ts';
+import { replaceDurably } from '../../system/disk.ts';
+import { flushEach } from '../../system/flush.ts';
+import { systemConfig } from '../git/config.ts';
+import { type Layout, layoutOf } from '../layout.ts';
+import { save } from '../stored.ts';
+import { inside } from '../tree.ts';
+import type { Subject } from './saved.ts';
+import { saveView } from './saved.ts';
+import { readView, type View } from './view.ts';
+
+export interface Opening {
+  /** Undefined for a task with no folder or workspace. */
+  subject: Subject | undefined;
+  git: Spec['git'];
+  /** The sealed task that it continues. `isLayer` if that one's changes reach it as a layer of their workspace. */
+  continues?: { id: string; isLayer: boolean };
+}
+
+export function factsOf(layout: Layout, view = readView(layout)): ViewFacts {
+  const { repositories = [], prefix = '', warnings = [] } = view?.saved ?? {};
+  return { base: repositories.findLast(({ path }) => inside(path, prefix) !== undefined)?.head, warnings };
+}
+
+function viewFor(layout: Layout, subject: Subject, continues: Opening['continues']): View {
+  const fresh = (earlier: string[]): View => {
+    const saved = saveView(layout, subject);
+    return {
+      base: subject.base,
+      layers: earlier.toReversed(),
+      earlier,
+      hidden: saved.hidden,
+      copies: new Map(),
+      saved,
+    };
+  };
+  if (!continues || continues.isLayer) return fresh([]);
+  const theirs = readView(layoutOf(layout.tasks, continues.id));
+  const earlier = [...(theirs?.earlier ?? []), continues.id];
+  // Version 0.1 saved no view, so the folder as it is now has to stand for it.
+  if (!subject.realFolder || !theirs?.saved) return fresh(earlier);
+  if (theirs.base !== subject.base)
+    throw new Refusal('conflict', `The folder of task ${continues.id} has been replaced by a link.`);
+  return { ...theirs, kind: undefined, layers: earlier.toReversed(), earlier, copies: new Map() };
+}
+
+/** Returns once all that the task's first start needs is on disk. */
+export function openView(layout: Layout, { subject, git, continues }: Opening): ViewFacts {
+  fs.mkdirSync(layout.root, { recursive: true, mode: 0o700 });
+  if (continues) replaceDurably(layout.continues, continues.id);
+  if (subject?.realFolder || git) {
+    fs.writeFileSync(layout.gitConfig, systemConfig({ git }), { encoding: 'latin1', flush: true });
+    fs.chmodSync(layout.gitConfig, 0o644);
+  }
+  if (!subject) return { warnings: [] };
+  const view = viewFor(layout, subject, continues);
+  save(layout.view, view);
+  flushEach(`${layout.tasks}/${layout.id}`, layout.tasks);
+  return factsOf(layout, view);
+}

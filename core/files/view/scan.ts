@@ -1,0 +1,152 @@
+// Goes through a folder, and writes what differs from its last saved view as a new layer.
+import * as fs from 'node:fs';
+import { MIB } from '../../../shared/limits.ts';
+import { ifPresent, isWithin, using } from '../../system/files.ts';
+import { pause, reportProgress } from '../../system/job.ts';
+import { mountTable } from '../../system/mount-table.ts';
+import { attributesOf, DEFAULT_ACL } from '../attributes.ts';
+import { nameIn, openReadable } from '../content.ts';
+import { TOP } from '../layout.ts';
+import type { Owner } from '../owner.ts';
+import {
+  below,
+  type Children,
+  childrenOf,
+  type Entry,
+  entryOf,
+  inside,
+  isFolder,
+  type RawPath,
+  stampOf,
+  toRaw,
+} from '../tree.ts';
+import type { Hidden } from './hidden.ts';
+import type { Ignored } from './ignored.ts';
+import type { LayerWriter } from './layer-writer.ts';
+
+/** A file this large is shared live, not copied. */
+export const LARGE_FILE_BYTES = 256 * MIB;
+const LARGE_IGNORED_BYTES = 16 * MIB;
+/** A second write within one tick of the kernel's clock leaves a file's times as they were. */
+const TICK_MS = 12;
+/** The same on a file system that keeps whole seconds. */
+const COARSE_TICK_MS = 2000;
+const COPY_TRIES = 3;
+/** Of a file's hard links, this many are remembered. */
+const NAMES_OF_A_FILE = 8;
+
+export interface ScanParts {
+  base: string;
+  owner: Owner;
+  /** The path of the base in the tree. */
+  prefix: RawPath;
+  writer: LayerWriter;
+  hidden: Hidden;
+  /** Undefined where git's rules do not count, as in a workspace. */
+  ignored?: Ignored;
+  /** False if nothing may be shared live. */
+  shares: boolean;
+  /** Gives the `.git` that the task is to see in this folder of the tree, unless that is a name like any other. */
+  git?: (folder: RawPath, old: Entry | undefined) => { entry?: Entry } | undefined;
+}
+
+/** The folder of the last view to which a new layer can add. */
+export const savedFolder = (old: Entry | undefined): Entry | undefined =>
+  isFolder(old) && old?.store !== 'base' ? old : undefined;
+
+export class Scan {
+  /** The kinds of entry that are shared live. */
+  readonly shared = new Set<Entry['kind']>();
+  /** The paths of the files that have several, by inode. */
+  readonly links = new Map<number, RawPath[]>();
+  private readonly parts: ScanParts;
+  private readonly mounts: RawPath[];
+  private count = 0;
+
+  constructor(parts: ScanParts) {
+    this.parts = parts;
+    this.mounts = mountTable('latin1').flatMap(({ point }) => inside(toRaw(parts.base), point) || []);
+  }
+
+  /** The open folder as the view has it, which is `old` itself if nothing in it changed. `path` is in the base. */
+  folder(fd: number, stats: fs.Stats, path: RawPath, old: Entry | undefined): Entry {
+    const { prefix, writer, git, hidden } = this.parts;
+    const under = savedFolder(old);
+    const [before, children]: [Children, Children] = [childrenOf(under), new Map()];
+    const names = fs.readdirSync(`/proc/self/fd/${fd}`, 'latin1');
+    const isShown = names.includes('.git') && !hidden.has(below(path, '.git'), true);
+    const repository = isShown ? git?.(below(prefix, path), before.get('.git')) : undefined;
+    if (repository?.entry) children.set('.git', repository.entry);
+    for (const name of names) {
+      if (repository && name === '.git') continue;
+      const child = this.child(nameIn(fd, name), below(path, name), before.get(name));
+      if (child) children.set(name, child);
+    }
+    const entry = entryOf(stats, '', below(prefix, path)) as Entry;
+    entry.stamp = attributesOf(fd)[DEFAULT_ACL] ?? '';
+    const same =
+      under?.mode === entry.mode &&
+      under.stamp === entry.stamp &&
+      before.size === children.size &&
+      [...children].every(([name, child]) => before.get(name) === child);
+    // Only the folders on the way to the one being read stay in memory.
+    if (under) under.children = undefined;
+    if (same) return under;
+    return writer.close(entry, children, under && before, stats);
+  }
+
+  private child(at: Buffer, path: RawPath, old: Entry | undefined): Entry | undefined {
+    const { hidden, owner, prefix, writer } = this.parts;
+    reportProgress('Saving a view of the folder', ++this.count);
+    const stats = fs.lstatSync(at, { throwIfNoEntry: false });
+    if (!stats || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) return undefined;
+    if (hidden.has(path, stats.isDirectory())) return void hidden.found.push(path);
+    if (stats.isFile() && stats.nlink > 1)
+      this.links.set(stats.ino, [...(this.links.get(stats.ino) ?? []), path].slice(0, NAMES_OF_A_FILE));
+    if (this.isShared(path, stats)) return this.share(path, stats, old);
+    if (!stats.isDirectory() && old?.store !== 'base' && old?.stamp === stampOf(stats)) return old;
+    if (stats.isSymbolicLink()) {
+      const target = ifPresent(() => fs.readlinkSync(at, 'buffer'));
+      return target && writer.link(entryOf(stats, '', below(prefix, path)) as Entry, target, stats);
+    }
+    const opened = openReadable(at, owner);
+    if (!opened) return undefined;
+    return using(opened.fd, (fd) =>
+      opened.stats.isDirectory() ? this.folder(fd, opened.stats, path, old) : this.file(fd, opened.stats, path),
+    );
+  }
+
+  private isShared(path: RawPath, stats: fs.Stats): boolean {
+    const { shares, owner, ignored, prefix, hidden, base } = this.parts;
+    const isFolder = stats.isDirectory();
+    if (!shares || (!isFolder && stats.size < LARGE_IGNORED_BYTES)) return false;
+    if ((isFolder || stats.size < LARGE_FILE_BYTES) && !ignored?.has(below(prefix, path), isFolder)) return false;
+    // An overlay would take the first for a path of the view's own, and sees no further than one mount.
+    if (isWithin(path, TOP) || this.mounts.some((mount) => isWithin(path, mount) || isWithin(mount, path)))
+      return false;
+    if (!isFolder) return stats.uid === owner.uid || (stats.mode & 0o004) !== 0;
+    return stats.uid === owner.uid && !hidden.reachesInto(base, path);
+  }
+
+  private share(path: RawPath, stats: fs.Stats, old: Entry | undefined): Entry {
+    const entry = entryOf(stats, 'base', path) as Entry;
+    this.shared.add(entry.kind);
+    if (isFolder(entry)) entry.stamp = '';
+    if (old?.store === 'base' && old.stamp === entry.stamp && old.mode === entry.mode) return old;
+    return this.parts.writer.live(below(this.parts.prefix, path), entry, stats);
+  }
+
+  /** Copies a file so that any later change to it shows in its stamp. */
+  private file(fd: number, first: fs.Stats, path: RawPath): Entry {
+    const { writer, prefix } = this.parts;
+    for (let [stats, tries] = [first, 1]; ; tries++) {
+      const tickMs = stats.ctimeMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS;
+      const leftMs = stats.ctimeMs + tickMs - Date.now();
+      if (leftMs > 0 && leftMs <= tickMs + 1) pause(leftMs);
+      const entry = writer.file(entryOf(stats, '', below(prefix, path)) as Entry, fd, stats, tries > 1);
+      stats = fs.fstatSync(fd);
+      if (stampOf(stats) === entry.stamp) return entry;
+      if (tries === COPY_TRIES) return { ...entry, stamp: '', size: writer.sizeOf(entry.path) };
+    }
+  }
+}
