@@ -1,0 +1,171 @@
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'chai';
+import { describeAsRoot, describeBothWays, failure, put, Rig, snapshot } from '../sandbox/rig.ts';
+import { AUTHOR, refsOf, repository, sh } from './git.ts';
+
+const FILES = { 'app/a': '1\n', top: 'top\n', '.gitignore': '*.log\n' };
+const COMMIT = 'echo 2 >> app/a; git commit -qam second';
+
+describeBothWays('git in a task', (isolated) => {
+  let rig: Rig;
+  let main: string;
+  beforeEach(() => {
+    rig = new Rig(isolated);
+    main = repository(join(rig.root, 'main'), FILES);
+  });
+  afterEach(() => rig.close());
+  const on = (folder, more = {}) => ({ folder, git: AUTHOR, ...more });
+
+  it('has its commits, stashes and tags kept as branches, and moves no other ref', async () => {
+    const before = refsOf(main);
+    const script = `${COMMIT}; git checkout -qb fix/it; echo 3 >> app/a; git commit -qam third; echo s >> top; git stash -q
+      git checkout -q --detach main; echo t >> top; git commit -qam tagged; git tag v1; git checkout -q main
+      git config core.fsmonitor ./run-me; echo 'touch ../hook-ran' > .git/hooks/reference-transaction; chmod +x .git/hooks/*`;
+    const task = await rig.done(script, on(main));
+    const names = ['fix/it', 'main', 'stash-0', 'tags/v1'].map((name) => `boxlog/${task.id}/${name}`);
+    expect(task.base).to.equal(sh(main, 'git rev-parse HEAD'));
+    expect((await rig.files.summary(task)).branches.map(({ name }) => name)).to.eql(names);
+    expect(await rig.show(task)).to.match(new RegExp(`^# 2 commits for the branch ${names[0]}: \\w{7} third\n`));
+
+    await rig.files.keep(task);
+    expect(refsOf(main).filter((ref) => !ref.includes('boxlog/'))).to.eql(before);
+    expect(
+      sh(main, `git log -1 --format='%an <%ae>' ${names[0]}; git show ${names[2]}:top; git fsck --strict`),
+    ).to.equal('Some One <one@example.test>\ntop\ns');
+    expect(sh(main, 'cat .git/config; ls .git/hooks ..')).to.not.match(/run-me|hook-ran|reference-transaction/);
+    await rig.files.revert(task);
+    expect(refsOf(main)).to.eql(before);
+    expect(sh(main, 'git status --short')).to.equal('');
+  });
+
+  const places = {
+    'a linked worktree': ['git worktree add -q ../tree', 'tree', 'tree'],
+    'a submodule': ['git init -q ../outer; cd ../outer; git submodule -q add ../main sub', 'outer/sub', 'main'],
+    'a clone that borrows its objects': ['git clone -qs . ../clone', 'clone', 'main'],
+  };
+  for (const [what, [make, path, branch]] of Object.entries(places)) {
+    it(`works in ${what}`, async () => {
+      sh(main, make);
+      const folder = join(rig.root, path);
+      const task = await rig.done(`test -z "$(git status --short)"; ${COMMIT}; git log --format=%s`, on(folder));
+      expect([task.stdout, task.stderr]).to.eql(['second\nfirst\n', '']);
+      expect(sh(folder, 'git log --all --format=%s')).to.equal('first');
+      await rig.files.keep(task);
+      expect(sh(folder, `git show boxlog/${task.id}/${branch}:app/a; git status --short`)).to.equal('1\n2\n M app/a');
+    });
+  }
+
+  it('keeps the commits of a submodule inside its folder', async () => {
+    sh(main, 'git init -q ../outer; cd ../outer; git submodule -q add ../main sub; git commit -qm outer');
+    const folder = join(rig.root, 'outer');
+    const task = await rig.done(`cd sub; ${COMMIT}; cd ..; git commit -qam moved`, on(folder));
+    await rig.files.keep(task);
+    expect(sh(folder, `git -C sub log -1 --format=%s $(git rev-parse boxlog/${task.id}/main:sub)`)).to.equal('second');
+  });
+
+  it('reads the history in a subfolder, commits only that, and gives a patch that applies there', async () => {
+    const folder = join(main, 'app');
+    put(main, { untracked: 'private' });
+    const script =
+      'test ! -e ../untracked; git show HEAD:top; echo 2 >> a; touch x.log; git status --short; git add -A; git commit -qm second';
+    const task = await rig.done(`${script}${isolated ? '; ! touch ../new' : ''}`, on(folder));
+    expect(task.stdout).to.equal('top\n M a\n');
+    fs.writeFileSync(join(rig.root, 'patch'), await rig.show(task, { ignored: false }), 'latin1');
+    expect(sh(folder, 'git apply ../../patch; cat a; ls')).to.equal('1\n2\na');
+    await rig.files.keep(task);
+    expect(sh(main, `git diff --name-status main boxlog/${task.id}/main`)).to.equal('M\tapp/a');
+  });
+
+  it('makes one branch of all its work with --branch, and touches no file', async () => {
+    put(main, { mine: 'not for the branch' });
+    const task = await rig.done(`${COMMIT}; echo new > new; rm top; touch build.log`, on(main));
+    const files = () => Object.entries(snapshot(main)).filter(([path]) => !path.startsWith('.git/'));
+    const before = files();
+    expect((await failure(rig.files.keep(task, { branch: 'main' }))).message).to.match(/has a branch "main" already/);
+    expect((await failure(rig.files.keep(task, { branch: 'a..b' }))).code).to.equal('bad_request');
+    await rig.files.keep(task, { branch: 'feature' });
+    expect(files()).to.eql(before);
+    expect(
+      sh(
+        main,
+        "git branch --format='%(refname:short)'; git log --format=%an feature; git diff --name-status main feature",
+      ),
+    ).to.equal('feature\nmain\nSome One\nSome One\nOwner\nM\tapp/a\nA\tnew\nD\ttop');
+    sh(main, 'git worktree add -q ../tree feature');
+    expect((await failure(rig.files.revert(task))).message).to.match(/the branch "feature"/);
+    sh(main, 'git worktree remove ../tree');
+    await rig.files.revert(task);
+    expect(refsOf(main)).to.have.length(1);
+  });
+
+  it('sees no credential in the config, no hidden file, and is warned of one in the history', async () => {
+    sh(
+      main,
+      `git remote add origin https://me:plum-8842@example.test/x.git; git config http.extraheader 'Authorization: plum-8842'
+      git config url.https://plum-8842@example.test/.insteadOf x:; git config credential.helper '!echo plum-8842'; echo k > .env`,
+    );
+    const script = `! grep -r plum-8842 .git; test ! -e top; test ! -e .env; echo mine > .env; ${COMMIT}; git remote get-url origin; git ls-tree --name-only HEAD top`;
+    const task = await rig.done(script, on(main, { hide: ['top', '.env*'] }));
+    expect(task.stdout).to.equal('https://example.test/x.git\ntop\n');
+    expect(task.warnings).to.eql(['Hidden, but still readable in the repository\'s history: "top".']);
+    expect(await rig.show(task)).to.include('# The task made ".env", which is hidden');
+    await rig.files.keep(task);
+    expect(sh(main, 'cat top .env')).to.equal('top\nk');
+  });
+
+  it('goes on working while its owner commits and packs', async () => {
+    const { worker, said, finish } = await rig.start(
+      `echo ready; read _; ${COMMIT}; git log --all --format=%s`,
+      on(main),
+    );
+    await said();
+    sh(main, 'echo more >> top; git commit -qam owner; git gc -q --prune=now');
+    worker.stdin.end('\n');
+    const task = await finish();
+    expect(task.stdout).to.equal('second\nfirst\n');
+    await rig.files.keep(task);
+    expect(sh(main, `git log --format=%s boxlog/${task.id}/main`)).to.equal('second\nfirst');
+  });
+
+  it('names a repository that it made, and one that it broke, and loses no file', async () => {
+    const task = await rig.done(`git init -q new; echo x > new/file; ${COMMIT}; echo junk > .git/HEAD`, on(main));
+    expect((await rig.files.summary(task)).leftOut.join('\n')).to.match(
+      /made a repository in "new".*\n.*could not be read/,
+    );
+    await rig.files.keep(task);
+    expect(sh(main, 'cat app/a; ls -A new')).to.equal('1\n2\nfile');
+    expect((await rig.files.prune({ olderThanSeconds: 0 })).unkept).to.eql([task.id]);
+  });
+});
+
+describeAsRoot("git in another user's folder", () => {
+  let rig: Rig;
+  beforeEach(() => {
+    rig = new Rig(true);
+    fs.chmodSync(rig.root, 0o711);
+    fs.chmodSync(rig.home.root, 0o700);
+  });
+  afterEach(() => rig.close());
+
+  it("writes the repository as that user, and runs nothing of the repository's", async () => {
+    const folder = repository(join(rig.root, 'main'), FILES);
+    const trap = `printf '#!/bin/sh\\ntouch ${folder}/ran\\n' > .git/hooks/reference-transaction; chmod +x .git/hooks/*`;
+    sh(folder, `${trap}; git config core.fsmonitor 'touch ${folder}/ran'; chown -R 4001:4001 .; chmod -R go= .`);
+    const task = await rig.done(`rm .git/hooks/*; ${COMMIT}; touch new`, { folder, git: AUTHOR });
+    await rig.files.keep(task, { branch: 'all' });
+    await rig.files.keep(task);
+    expect(
+      sh(folder, `find . ! -uid 4001 -o -name ran; ls .git/refs/heads/all .git/refs/heads/boxlog/${task.id}`),
+    ).to.match(/^\.git.*main$/s);
+  });
+
+  it("is not given a repository that is someone else's", async () => {
+    const main = repository(join(rig.root, 'main'), FILES);
+    sh(main, 'git worktree add -q ../tree; git clone -qs . ../clone; chown -R 4001 ../tree ../clone app');
+    for (const name of ['tree', 'clone', 'main/app']) {
+      const task = await rig.done('! git log; test ! -e /box/git', { folder: join(rig.root, name) });
+      expect(task.warnings.join()).to.match(/does not belong to the folder's owner/);
+    }
+  });
+});
