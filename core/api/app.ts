@@ -8,7 +8,7 @@ import type { Caller } from '../people/caller.ts';
 import type { Parts } from './parts.ts';
 import { servePortal } from './portal.ts';
 import { admit, type Peer, type RightsParts } from './rights.ts';
-import { Json, type Route } from './route.ts';
+import { isOptional, Json, type Route } from './route.ts';
 
 /** Whoever has no token gets no more of the core's time than this. */
 const OPEN_BODY_BYTES = KIB;
@@ -18,7 +18,9 @@ async function handle(route: Route, id: string, caller: Caller, request: Request
   // A client that builds its URL from a template sends `state=` for no filter.
   const given = Object.fromEntries(Object.entries(request.query).filter(([, value]) => value !== ''));
   const query = route.query && validate(route.query, given);
-  const sent = route.body && parseBody(await readBody(response, limit));
+  const bytes = route.body && (await readBody(response, limit));
+  const isLeftOut = route.body && bytes?.length === 0 && isOptional(route.body);
+  const sent = bytes && !isLeftOut ? parseBody(bytes) : undefined;
   const body = route.body && validate(route.body, route.complete ? route.complete(sent, caller) : sent);
   const result = await route.handle({ id, caller, body, query, request, response });
   if (result !== undefined) answer(response, result instanceof Json ? result.text : JSON.stringify(result));

@@ -45,6 +45,9 @@ export const wholeNumber = z.optional(
   z.pipe(z.string().check(z.regex(/^\d{1,15}$/, 'must be a whole number of 0 or more')), z.transform(Number)),
 );
 
+/** Whether a request may leave out the body that has this schema. */
+export const isOptional = (body: z.ZodMiniType): boolean => body.safeParse(undefined).success;
+
 const PART_CHARS = 64 * 1024;
 
 /** Sends a JSON array of any length without holding it, and without holding up the appender. */

@@ -1,3 +1,4 @@
+import { encodeFields } from '../../shared/fields.ts';
 import { KeyedLock } from '../../shared/semaphore.ts';
 import { Apps } from '../apps/apps.ts';
 import { Readers } from '../apps/readers.ts';
@@ -10,6 +11,7 @@ import { createFiles } from '../files/index.ts';
 import type { Log } from '../log/log.ts';
 import { Metering } from '../metering/metering.ts';
 import { Observers } from '../observed/index.ts';
+import { roomForKeep } from '../observed/keep-room.ts';
 import { Callers } from '../people/callers.ts';
 import { People } from '../people/people.ts';
 import { DailyLimits } from '../policy/daily-limits.ts';
@@ -74,6 +76,9 @@ export function assemble({ settings, log, vault, secrets, tokens, policy, pool, 
       *tasks() {
         for (const record of journal.state.tasks.values()) yield views.forFiles(record);
       },
+      task: (id) => (journal.state.tasks.has(id) ? views.forFiles(views.record(id)) : undefined),
+      roomForKeep: ({ id, spec }) => roomForKeep(journal.stored, id, spec.quota.totalBytes),
+      storedBytes: (id, fields) => Buffer.byteLength(encodeFields('keep', fields, journal.scrubberOf(id))),
       recordKeep: async (id, fields) => void (await journal.write(id, ['keep', fields])),
     },
   });

@@ -46,9 +46,12 @@ async function recover({ files, supervisor, calls, metering, approvals, journal,
   return resumeTasks;
 }
 
-async function shutDown({ supervisor, calls, readers, log, integrity }: Box, server: AdminServer): Promise<void> {
+async function shutDown(
+  { supervisor, calls, readers, log, integrity, files }: Box,
+  server: AdminServer,
+): Promise<void> {
   readers.stop();
-  await supervisor.suspend();
+  await Promise.all([files.close(), supervisor.suspend()]);
   await Promise.race([calls.settled(), sleep(TOOL_GRACE_MS)]);
   await log.settled();
   await supervisor.stopBrokers();

@@ -41,7 +41,10 @@ export class FileJobs {
   }
 
   of(task: string, folder?: string) {
-    return <Name extends keyof Jobs>(name: Name, ...args: Parameters<Jobs[Name]>): Promise<ReturnType<Jobs[Name]>> =>
+    return <Name extends keyof Jobs>(
+      name: Name,
+      ...args: Parameters<Jobs[Name]>
+    ): Promise<Awaited<ReturnType<Jobs[Name]>>> =>
       this.turns.run(task, () => {
         const listener = this.listener(task, folder);
         return jobRunner<Jobs>(listener)(name, ...args).finally(() => this.running.delete(listener));

@@ -53,8 +53,8 @@ export function createFiles({ home, isolated, log }: { home: Home; isolated: boo
   return {
     offer,
     report,
-    keep: (task, request = {}) => keeper.keep(task, request),
-    revert: (task) => keeper.revert(task),
+    keep: (task, request = {}, actor = {}) => keeper.keep(task, request, actor),
+    revert: (task, actor = {}) => keeper.revert(task, actor),
     close: () => keeper.close(),
     progress: () => jobs.progress(),
     assertPresent: ({ id }) => assertPresent(layout(id)),
@@ -66,7 +66,7 @@ export function createFiles({ home, isolated, log }: { home: Home; isolated: boo
     },
 
     async recover() {
-      for (const task of [...log.tasks()]) {
+      for (const task of [...log.tasks('offered')]) {
         if (!task.hasFolder || (task.state !== 'done' && task.state !== 'failed')) continue;
         try {
           const files = layout(task.id);
@@ -111,10 +111,12 @@ export function createFiles({ home, isolated, log }: { home: Home; isolated: boo
     prune: (request = {}) =>
       pruning
         .run(async () => {
-          const pruned = await pruneTasks(
+          const { isAllKnown, ...pruned } = await pruneTasks(
             { ...parts, tasks, keeper, isContinued: (id) => opener.isContinued(id) },
             request,
           );
+          // A task that cannot be read may need any of the views.
+          if (!isAllKnown) return pruned;
           const views = await opener.alone(() =>
             jobs.of('prune')('pruneViews', tasks, pruned.tasks, request.dryRun === true),
           );

@@ -9,7 +9,7 @@ import { fitted, type KeepFields } from './keep/event.ts';
 import { recordOf } from './keep/record.ts';
 import type { Layout } from './layout.ts';
 import { assertPresent } from './presence.ts';
-import type { FilesLog, FilesRecord } from './types.ts';
+import type { Actor, FilesLog, FilesRecord } from './types.ts';
 
 export interface FileParts {
   log: FilesLog;
@@ -48,7 +48,7 @@ export class Keeper {
     if (existsSync(layout.oldKeeping) || isUnrecorded) await run('upgrade', layout, loggedOf(task));
   }
 
-  async keep(task: FilesRecord, request: KeepRequest): Promise<void> {
+  async keep(task: FilesRecord, request: KeepRequest, { who, isLimited }: Actor): Promise<void> {
     const refuse = (why: string) => new Refusal('conflict', `Task ${task.id} has nothing to keep: ${why}.`);
     if (!task.hasFolder) throw refuse('it did not work on a folder');
     if (task.state !== 'done' && task.state !== 'failed') throw refuse(`it is ${task.state}, not done`);
@@ -56,17 +56,17 @@ export class Keeper {
       throw new Refusal('bad_request', 'A keep to a branch touches no file, so it has nothing to merge.');
     const [layout, run] = [this.parts.layout(task.id), this.parts.jobs.of(task.id)];
     const { folder, git } = task.spec;
-    await this.change(task, 'kept', async () => {
+    await this.change(task, 'kept', who, async () => {
       await run('seal', layout);
-      return run('keep', layout, { ...request, spec: { folder, git }, eventsBefore: task.keepEvents });
+      return run('keep', layout, { ...request, spec: { folder, git }, eventsBefore: task.keepEvents, isLimited });
     });
   }
 
-  async revert(task: FilesRecord): Promise<void> {
+  async revert(task: FilesRecord, { who }: Actor): Promise<void> {
     const layout = this.parts.layout(task.id);
     if (task.keep === undefined || task.keep === 'pending' || task.keep === 'reverted')
       return this.catchUp(task).catch(failing('The changes could not be reverted'));
-    await this.change(task, 'reverted', async () => {
+    await this.change(task, 'reverted', who, async () => {
       if (task.keep === 'kept') assertPresent(layout);
       const fields = await this.parts.jobs.of(task.id)('undo', layout, task.keepEvents);
       if (!fields && task.keep === 'kept') throw new Error("the box's record of the keep is missing.");
@@ -83,6 +83,7 @@ export class Keeper {
   private change(
     task: FilesRecord,
     result: 'kept' | 'reverted',
+    who: Actor['who'],
     act: () => Promise<KeepFields | undefined>,
   ): Promise<void> {
     const layout = this.parts.layout(task.id);
@@ -93,7 +94,7 @@ export class Keeper {
         await this.catchUp(task);
         const fields = await act();
         if (!fields) return;
-        await this.record(task, fields);
+        await this.record(task, who ? { ...fields, who } : fields);
         logged = { keep: fields.result, keepEvents: logged.keepEvents + 1 };
       } catch (error) {
         throw refusalOf(error, `The changes could not be ${result}`);

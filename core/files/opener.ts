@@ -47,7 +47,7 @@ export class Opener {
     return this.opening.run(job, OPENING_TASKS);
   }
 
-  async open(id: string, spec: Spec, { base, closed, cwd }: Place): Promise<ViewFacts> {
+  async open(id: string, spec: Spec, { base, closed, cwd, launcherUid }: Place): Promise<ViewFacts> {
     const layout = this.parts.layout(id);
     if (base === undefined && spec.hide.length > 0)
       throw new Refusal('bad_request', '"hide" needs a "folder" or a "workspace".');
@@ -64,7 +64,8 @@ export class Opener {
         ? undefined
         : { base, closed, hide, realFolder, mayClimb: cwd === base, confined: this.confined };
     const continues = spec.continues === undefined ? undefined : await this.readyEarlier(id, spec.continues, spec);
-    const run = () => this.parts.jobs.of(id, spec.folder)('openView', layout, { subject, git: spec.git, continues });
+    const run = () =>
+      this.parts.jobs.of(id, spec.folder)('openView', layout, { subject, git: spec.git, continues, launcherUid });
     return base === undefined ? run() : this.folders.run(base, () => this.opening.run(run));
   }
 

@@ -35,7 +35,7 @@ export function groupsOf(owner: Owner): number[] {
 }
 
 /** Runs `work` with this thread's rights over files cut to the owner's. */
-function asOwner<T>(owner: Owner, work: () => T): T {
+export function asOwner<T>(owner: Owner, work: () => T): T {
   if (!isRoot() || owner.uid === 0) return work();
   const [theirs, ours] = [groupsOf(owner), process.getgroups?.() ?? []];
   setGroups(SETGROUPS, theirs.length, Uint32Array.from(theirs));

@@ -50,8 +50,10 @@ function free(paths: string[], isDry: boolean): number {
 
 /** Frees what only a running task needs, once its changes are in its layer. Returns the bytes freed. */
 export function dropWork(layout: Layout, isDry = false): number {
-  const { work, under, tmp, overlay, scratch } = layout;
-  return onDisk(layout, () => free([...(isSealed(layout) ? [work, under] : []), tmp, overlay, scratch], isDry));
+  const { image, home, work, under, tmp, overlay, scratch } = layout;
+  const doomed = isSealed(layout) ? [work, under, tmp, overlay, scratch] : [tmp, overlay, scratch];
+  const isEmptied = isSealed(layout) && onDisk(layout, () => !ifPresent(() => fs.readdirSync(home).length));
+  return isEmptied ? free([image, ...doomed], isDry) : onDisk(layout, () => free(doomed, isDry));
 }
 
 /** Leaves a sealed task only its layer. */

@@ -20,7 +20,7 @@ export interface PruneParts extends FileParts {
 export async function pruneTasks(
   parts: PruneParts,
   { unkept, olderThanSeconds, dryRun = false }: PruneRequest,
-): Promise<Pruned> {
+): Promise<Pruned & { isAllKnown: boolean }> {
   const { log, jobs, keeper } = parts;
   const present = new Set(await readdir(parts.tasks));
   const tasks = [...log.tasks()].filter(({ id }) => present.has(id)).reverse();
@@ -30,6 +30,7 @@ export async function pruneTasks(
   /** Tasks whose changes a later one needs, and tasks whose changes were kept with a later one's. */
   const [needed, superseded] = [new Set<string>(), new Set<string>()];
   const pruned = { tasks: [] as string[], bytes: 0, unkept: [] as string[] };
+  let isAllKnown = true;
   const isOld = ({ endedAt }: FilesRecord) =>
     olderThanSeconds !== undefined && Date.now() - Date.parse(endedAt) >= olderThanSeconds * 1000;
 
@@ -58,6 +59,7 @@ export async function pruneTasks(
       continue;
     }
     if (isUnkept) pruned.unkept.push(id);
+    if (holding === UNREADABLE) isAllKnown = false;
     if (!isBusy() && holding !== UNREADABLE)
       pruned.bytes += await run(isLayer ? 'dropDisk' : 'dropWork', layout, dryRun);
     if (spec.continues === undefined) continue;
@@ -67,6 +69,7 @@ export async function pruneTasks(
   return {
     tasks: pruned.tasks.reverse(),
     bytes: pruned.bytes,
+    isAllKnown,
     unkept: pruned.unkept.length > 0 ? pruned.unkept.reverse() : undefined,
   };
 }

@@ -9,6 +9,7 @@ import type {
   Summary,
   TaskState,
   ViewFacts,
+  Who,
 } from '../../shared/events.ts';
 import type { Spec } from '../../shared/spec.ts';
 import type { Showing } from './diff/reports.ts';
@@ -30,7 +31,8 @@ export interface FilesRecord {
 
 /** The log, as far as files go. */
 export interface FilesLog {
-  tasks(): Iterable<FilesRecord>;
+  /** With `offered`, it may leave out all but the done and failed tasks that have a folder. */
+  tasks(only?: 'offered'): Iterable<FilesRecord>;
   task(id: string): FilesRecord | undefined;
   /** The bytes that the task's next `keep` event may take. */
   roomForKeep(task: FilesRecord): Promise<number>;
@@ -48,6 +50,15 @@ export interface Place {
   closed: string[];
   /** Where the base appears to a confined task. */
   cwd: string;
+  /** For a launcher's task: the user to whom the folder must belong. */
+  launcherUid?: number;
+}
+
+/** Who keeps or undoes a task. */
+export interface Actor {
+  who?: Who;
+  /** The task is a launcher's, so nothing may be written that its folder's owner could not write. */
+  isLimited?: boolean;
 }
 
 /** The changes that tasks make to workspaces and folders. Whatever rejects does so with a Refusal. */
@@ -71,9 +82,9 @@ export interface Files {
   diff(task: FilesRecord): Promise<Change[]>;
   summary(task: FilesRecord): Promise<Summary>;
   /** Applies the chosen changes and logs `kept`, or none and logs `conflict`. Calls about one task must not overlap. */
-  keep(task: FilesRecord, request?: KeepRequest): Promise<void>;
+  keep(task: FilesRecord, request?: KeepRequest, actor?: Actor): Promise<void>;
   /** `undone` is about to be logged: if anything was kept, restores the folder and logs `reverted`. */
-  revert(task: FilesRecord): Promise<void>;
+  revert(task: FilesRecord, actor?: Actor): Promise<void>;
   prune(request?: PruneRequest): Promise<Pruned>;
   progress(): FileProgress[];
   /** Resolves once no keep or undo is under way. None starts afterwards. */

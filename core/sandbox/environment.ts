@@ -35,6 +35,8 @@ export function environmentOf(launch: Launch, paths: TaskPaths, proxyPort: numbe
     USER: user,
     LOGNAME: user,
     ...(hasGitConfig(launch.spec) && { GIT_CONFIG_SYSTEM: paths.gitConfig }),
+    // A subfolder and the `.git` above it are separate mounts.
+    ...(launch.uid !== undefined && launch.spec.folder !== undefined && { GIT_DISCOVERY_ACROSS_FILESYSTEM: '1' }),
     ...(proxied && proxyVariables(launch, url)),
     ...own,
     PATH: own.PATH === undefined ? `${paths.bin}:${SYSTEM_PATH}` : `${own.PATH}:${paths.bin}`,

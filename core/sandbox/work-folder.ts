@@ -6,7 +6,7 @@ import type { Layout } from '../files/layout.ts';
 import { toText } from '../files/tree.ts';
 import { prefixOf, type View } from '../files/view/view.ts';
 import { inherit, makeCopy, makeOverlay, type Source, viewToStart } from '../files/view/working.ts';
-import { ifPresent } from '../system/files.ts';
+import { ifPresent, isWithin } from '../system/files.ts';
 import { handOver } from './hand-over.ts';
 import { inMounts } from './in-mounts.ts';
 import { attach, mount, READ_ONLY, type Trees } from './mounts.ts';
@@ -24,10 +24,12 @@ export function prepareOpenWork(layout: Layout, source: Source | undefined): str
 }
 
 /** The owner's objects, which the task's repositories borrow. */
-function objectStores(trees: Trees, { saved }: View, uid: number): Step[] {
+function objectStores(trees: Trees, { saved, base }: View, uid: number): Step[] {
   const stores = new Set(saved?.repositories.flatMap(({ objects }) => objects));
   return [...stores].flatMap((store) => {
     const place = (fd: number): Step => {
+      if (fs.fstatSync(fd).uid !== saved?.owner.uid && !isWithin(store, base))
+        throw new Error(`${store} has changed hands since the task was created.`);
       const { tree } = share(trees, `/proc/self/fd/${fd}`, swapping(saved?.owner.uid ?? 0, uid));
       const hasAlternates = statAt({ root: store, path: 'info/alternates' });
       return () => {

@@ -57,11 +57,11 @@ export function pause(ms: number): void {
 
 /** For the threads' own program: does the jobs that it is sent, one at a time. */
 export function serveJobs(jobs: Record<string, Job>): void {
-  parentPort?.on('message', (request: Request) => {
+  parentPort?.on('message', async (request: Request) => {
     credit = request.credit;
     reportedAt = performance.now();
     try {
-      post({ result: Reflect.apply(jobs[request.name] as Job, undefined, request.args) });
+      post({ result: await Reflect.apply(jobs[request.name] as Job, undefined, request.args) });
     } catch (error) {
       post({ refused: error instanceof Refusal, code: codeOf(error), message: messageOf(error) });
     }

@@ -72,7 +72,7 @@ async function runJob(name: string, args: unknown[], listeners: Listeners, credi
 /** Gives a function that runs one of these jobs on a thread of its own, where it may block and may enter namespaces. */
 export function jobRunner<Jobs extends Record<string, Job>>(progress?: Listeners['progress']) {
   return <Name extends keyof Jobs & string>(name: Name, ...args: Parameters<Jobs[Name]>) =>
-    threadSlots.run(() => runJob(name, args, { progress })) as Promise<ReturnType<Jobs[Name]>>;
+    threadSlots.run(() => runJob(name, args, { progress })) as Promise<Awaited<ReturnType<Jobs[Name]>>>;
 }
 
 /** Like `jobRunner`, for jobs that call `sendPart`. The job waits while its reader is behind, and stops if it leaves. */

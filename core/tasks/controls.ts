@@ -73,14 +73,16 @@ export class Controls {
 
   /** The tail of what the task's worker printed, scrubbed. */
   output(id: string): string {
-    const { views, secrets, settings } = this.parts;
+    const { views, secrets, settings, files } = this.parts;
     const run = this.supervisor.find(views.record(id).id)?.run;
     if (run) return run.output.text(secrets.scrubber(id));
     try {
       return secrets.scrubber(id).scrub(readFileSync(settings.home.output(id), 'utf8'));
     } catch (error) {
-      if (codeOf(error) === 'ENOENT') return '';
-      throw error;
+      if (codeOf(error) !== 'ENOENT') throw error;
+      const task = views.forFiles(views.record(id));
+      if (task.spec.worker !== 'external') files.assertPresent(task);
+      return '';
     }
   }
 

@@ -1,13 +1,18 @@
 import { Refusal } from '../../shared/errors.ts';
-import type { Change, KeepRequest, ViewFacts } from '../../shared/events.ts';
+import type { Change, KeepRequest, ViewFacts, Who } from '../../shared/events.ts';
 import type { Spec } from '../../shared/spec.ts';
 import { resolvePaths } from '../sandbox/resolve.ts';
 import type { TaskParts } from './lifecycle.ts';
 import type { Supervisor } from './supervisor.ts';
 
 /** Fixes what a task will see of its folder and of the task that it continues, unless that is done. */
-export async function openFiles({ settings, files }: TaskParts, id: string, spec: Spec): Promise<ViewFacts> {
-  return files.open(id, spec, await resolvePaths(spec, settings.home, settings.vaultFile));
+export async function openFiles(
+  { settings, files }: TaskParts,
+  id: string,
+  spec: Spec,
+  launcherUid: number | undefined,
+): Promise<ViewFacts> {
+  return files.open(id, spec, { ...(await resolvePaths(spec, settings.home, settings.vaultFile)), launcherUid });
 }
 
 /** What an admin can do with a task's changes. */
@@ -20,26 +25,28 @@ export class FileControls {
     this.supervisor = supervisor;
   }
 
-  async undo(id: string): Promise<void> {
+  async undo(id: string, who?: Who): Promise<void> {
     const { journal, views, files, taskLocks } = this.parts;
     const record = views.record(id);
     try {
-      if (record.live) return await this.supervisor.get(id).endOnRequest({ state: 'undone' });
+      if (record.live) return await this.supervisor.get(id).endOnRequest({ state: 'undone', who });
     } catch (error) {
       // It ended by itself in the meantime, and is undone like any ended task.
       if (!(error instanceof Refusal) || record.live) throw error;
     }
     await taskLocks.run(id, async () => {
       if (record.state === 'undone') return;
-      await files.revert(views.forFiles(record));
-      await journal.write(id, ['task.state', { state: 'undone' }]);
+      await files.revert(views.forFiles(record), { who });
+      await journal.write(id, ['task.state', { state: 'undone', who }]);
     });
   }
 
-  keep(id: string, request: KeepRequest): Promise<void> {
+  keep(id: string, request: KeepRequest, who?: Who): Promise<void> {
     const { views, files, taskLocks } = this.parts;
     const record = views.record(id);
-    return taskLocks.run(id, () => files.keep(views.forFiles(record), request));
+    return taskLocks.run(id, () =>
+      files.keep(views.forFiles(record), request, { who, isLimited: record.launcher !== undefined }),
+    );
   }
 
   diff(id: string): Promise<Change[]> {

@@ -27,6 +27,7 @@ import type { Settings } from '../system/settings.ts';
 import type { TaskSecrets } from '../vault/task-secrets.ts';
 import type { Vault } from '../vault/vault.ts';
 import { causeOfFailure } from './failure-cause.ts';
+import { openFiles } from './file-controls.ts';
 import { type Attachment, Run } from './run.ts';
 
 export interface TaskParts extends Servers {
@@ -182,7 +183,10 @@ export class Lifecycle {
     const { settings, sandbox, views, apps } = this.parts;
     try {
       await broker.ready;
+      const launcherUid = task.record.launcher?.uid;
+      await openFiles(this.parts, task.id, task.spec, launcherUid);
       const worker = await sandbox.start({
+        launcherUid,
         id: task.id,
         spec: task.spec,
         layers: views.layers(task.record),
@@ -255,6 +259,9 @@ export class Lifecycle {
       if (outcome.state === 'done') {
         if (task.spec.worker !== 'external') await sandbox.flush(task.id);
         await files.seal(views.forFiles(task.record));
+      } else if (outcome.state === 'failed' && !outcome.breach) {
+        // If this fails, diff and keep try again, and say why.
+        await files.seal(views.forFiles(task.record)).catch(() => {});
       }
     } catch (error) {
       outcome = { ...asked, state: 'failed', error: [asked.error, messageOf(error)].filter(Boolean).join(' ') };
@@ -272,7 +279,7 @@ export class Lifecycle {
     void this.broker?.stop();
     try {
       if (this.broker) removeSocket(settings.home.brokerSocket(task.id));
-      if (outcome.state === 'done') await journal.retryUntilWritten(() => files.offer(views.forFiles(task.record)));
+      await journal.retryUntilWritten(() => files.offer(views.forFiles(task.record)));
     } catch (error) {
       // The end is on disk, and the next boot offers the changes again.
       this.parts.warn(`After task ${task.id} ended, its folder could not be put in order: ${messageOf(error)}`);

@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, rmSync } from 'node:fs';
+import { chmodSync, mkdirSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { messageOf, Refusal } from '../../shared/errors.ts';
 import type { Launcher } from '../../shared/people.ts';
@@ -12,6 +12,7 @@ import { hasEnded, LiveTask } from '../state/live-task.ts';
 import type { TaskRecord } from '../state/reducer.ts';
 import { isOutOfRoom } from '../system/disk.ts';
 import { checkNoSecrets, completeSpec } from './admit.ts';
+import { openFiles } from './file-controls.ts';
 import { Lifecycle, runningEvent, type TaskParts } from './lifecycle.ts';
 import type { Attachment } from './run.ts';
 
@@ -69,7 +70,7 @@ export class Supervisor {
 
   /** Resolves once the task is on disk and its broker answers. */
   async create(input: ParsedSpec, origin: Origin, attachment?: Attachment): Promise<Lifecycle> {
-    const { journal, apps, vault, sandbox, settings, views, secrets } = this.parts;
+    const { journal, apps, vault, sandbox, views, secrets, files } = this.parts;
     const spec = completeSpec(input, apps);
     const launcher = await this.asLauncher(spec, origin);
     if (spec.uid !== undefined && spec.uid !== process.getuid?.() && process.getuid?.() !== 0) {
@@ -83,19 +84,20 @@ export class Supervisor {
     this.makeFolder(id);
     this.admitting.set(id, launcher);
     try {
+      const { base } = await openFiles(this.parts, id, spec, launcher?.uid);
       const missed = await secrets.admit(id, spec);
       // Both may have changed meanwhile.
       this.checkNotDraining();
       checkNoSecrets(spec, apps, vault.scrubber);
       const who = origin.caller?.who('asked') ?? { trigger: spec.source };
       const events: NewEvent[] = [
-        ['task.created', { spec, user: `box-${id}`, app: origin.app, launcher, who }],
+        ['task.created', { spec, user: `box-${id}`, base, app: origin.app, launcher, who }],
         ...envNotes(missed),
       ];
       if (!journal.isPaused) events.push(runningEvent(journal.state, spec.workspace));
       await journal.write(id, ...events);
     } catch (error) {
-      rmSync(settings.home.task(id), { recursive: true });
+      await files.abandon(id);
       throw error;
     } finally {
       this.admitting.delete(id);

@@ -55,9 +55,26 @@ export const ADMIN_ANSWERS: Record<string, Answer> = {
   'GET /api/tasks/{id}/review': { name: 'getReview', json: review },
   'GET /api/tasks/{id}/diff': { name: 'getDiff', json: z.array(shape.change), errors: ['conflict'] },
   'GET /api/tasks/{id}/patch': { name: 'getPatch', other: 'text/plain', errors: ['conflict'] },
+  'GET /api/tasks/{id}/stat': { name: 'getStat', other: 'text/plain', errors: ['conflict'] },
+  'GET /api/tasks/{id}/changes': { name: 'getChanges', json: shape.summary, errors: ['conflict'] },
+  'GET /api/tasks/{id}/view': {
+    name: 'getView',
+    json: z.object({ base: z.optional(text), warnings: z.array(text) }),
+    errors: ['conflict'],
+  },
+  'GET /api/progress': {
+    name: 'listProgress',
+    json: z.array(
+      z.object({ task: text, folder: z.optional(text), doing: text, done: whole, total: z.optional(whole) }),
+    ),
+  },
   'GET /api/tasks/{id}/usage': { name: 'getUsage', json: shape.usageReport },
-  'GET /api/tasks/{id}/output': { name: 'getOutput', json: z.object({ output: text }) },
-  'POST /api/prune': { name: 'prune', json: z.object({ tasks: z.array(text), bytes: whole }) },
+  'GET /api/tasks/{id}/output': { name: 'getOutput', json: z.object({ output: text }), errors: ['conflict'] },
+  'POST /api/prune': {
+    name: 'prune',
+    json: z.object({ tasks: z.array(text), bytes: whole, unkept: z.optional(z.array(text)) }),
+    errors: ['conflict'],
+  },
   'GET /api/log': { name: 'listEvents', json: z.array(shape.event), other: 'application/jsonl' },
   'GET /api/log/stream': { name: 'followEvents', other: 'text/event-stream' },
   'POST /api/notes': { name: 'writeNote', json: EVENTS.note, errors: ['not_found', 'disk_full'] },

@@ -1,5 +1,6 @@
 // KeyedLock routes into an OpenAPI 3.1 document. It knows the format, and neither API.
 import * as z from 'zod/mini';
+import { isOptional } from '../../core/api/route.ts';
 import { type ErrorCode, STATUS } from '../../shared/errors.ts';
 import { type Answer, ERROR_MEANINGS } from './answers.ts';
 import { NAMED, refusal } from './shapes.ts';
@@ -102,7 +103,10 @@ export function describe(operations: Operation[], answers: Record<string, Answer
         summary,
         ...extra,
         parameters: parameters.length > 0 ? parameters : undefined,
-        requestBody: body && { required: true, content: { 'application/json': { schema: requestSchema(body) } } },
+        requestBody: body && {
+          required: !isOptional(body),
+          content: { 'application/json': { schema: requestSchema(body) } },
+        },
         responses: responsesOf(operation, answer, components),
       },
     };

@@ -3,6 +3,7 @@
 import * as z from 'zod/mini';
 import type { AppInfo, Health, Sample, Status, UsageReport } from '../../shared/admin.ts';
 import { type ErrorCode, STATUS } from '../../shared/errors.ts';
+import type { Summary } from '../../shared/events/files.ts';
 import {
   type Approval,
   type Change,
@@ -108,7 +109,19 @@ export const approval = named<Approval>(
 export const change = named<Change>(
   'Change',
   'A file that a task changed.',
-  z.object({ path: text, change: z.enum(['added', 'modified', 'deleted']) }),
+  z.object({ path: text, change: z.enum(['added', 'modified', 'deleted']), sha256: maybeText }),
+);
+
+export const summary = named<Summary>(
+  'Summary',
+  'How much a task changed. `leftOut` tells of work of its that a keep does not bring to the folder.',
+  z.object({
+    count: whole,
+    ignored: whole,
+    branches: z.array(z.object({ name: text, commit: text, commits: whole, subject: text, repository: maybeText })),
+    unkept: whole,
+    leftOut: z.array(text),
+  }),
 );
 
 const ofCall = { key: text, reported: flag, cents: z.optional(z.number()), digest: maybeText };
@@ -173,7 +186,15 @@ const FIELDS = {
   'net.allowed': z.object({ host: text }),
   'net.traffic': z.object({ host: text, connections: whole, sentBytes: whole, receivedBytes: whole }),
   'net.blocked': z.object({ host: text, count: z.optional(whole) }),
-  keep: z.object({ result: keepResult, changes: z.optional(z.array(change)), conflicts: z.optional(z.array(text)) }),
+  keep: z.object({
+    result: keepResult,
+    changes: z.optional(z.array(change)),
+    conflicts: z.optional(z.array(text)),
+    count: z.optional(whole),
+    branches: z.optional(z.array(z.object({ name: text, commit: text }))),
+    left: z.optional(whole),
+    who,
+  }),
   note: z.object({ track: text, data: z.unknown(), text: maybeText, log: maybeText, who }),
 } satisfies { [T in EventType]: z.ZodMiniType<EventFields[T]> };
 

@@ -1,4 +1,5 @@
 // What the log and the admin API say about a task's files.
+import type { Who } from '../events.ts';
 import { formatCount } from '../text.ts';
 
 export interface Change {
@@ -20,6 +21,7 @@ export interface FileEvents {
     branches?: { name: string; commit: string }[];
     /** After a keep of a part: how many changes and branches are still not kept. */
     left?: number;
+    who?: Who;
   };
 }
 

@@ -7,25 +7,37 @@ import { type Route, route } from '../route.ts';
 import { taskActions } from '../task-action.ts';
 
 const CHOSEN_PATHS = 10_000;
+const OF_A_TASK = { role: 'viewer', launchers: 'ownTask' } as const;
 
 const word = z.string().check(z.minLength(1), z.regex(/^[^\0]*$/, 'must not hold a zero byte'));
 const paths = z.array(word).check(z.maxLength(CHOSEN_PATHS));
 const yesOrNo = z.optional(z.enum(['true', 'false']));
 const shown = z.object({ path: z.optional(z.union([word, paths])), ignored: yesOrNo, fold: yesOrNo });
 
-const keepRequest = z.strictObject({
-  paths: z.optional(paths),
-  ignored: z.optional(z.boolean()),
-  merge: z.optional(z.boolean()),
-  branch: z.optional(word),
-});
-const pruneRequest = z.strictObject({
-  unkept: z.optional(z.boolean()),
-  olderThanSeconds: z.optional(numeric(z.number().check(z.minimum(0)))),
-  dryRun: z.optional(z.boolean()),
-});
+const keepRequest = z.prefault(
+  z.strictObject({
+    paths: z.optional(paths),
+    ignored: z.optional(z.boolean()),
+    merge: z.optional(z.boolean()),
+    branch: z.optional(word),
+  }),
+  {},
+);
+const pruneRequest = z.prefault(
+  z.strictObject({
+    unkept: z.optional(z.boolean()),
+    olderThanSeconds: z.optional(numeric(z.number().check(z.minimum(0)))),
+    dryRun: z.optional(z.boolean()),
+  }),
+  {},
+);
 
-export function fileRoutes({ views, files, fileControls }: Parts<'views' | 'files' | 'fileControls'>): Route[] {
+export function fileRoutes({
+  journal,
+  views,
+  files,
+  fileControls,
+}: Parts<'journal' | 'views' | 'files' | 'fileControls'>): Route[] {
   const action = taskActions(views);
   const task = (id: string) => views.forFiles(views.record(id));
   const report = (name: string, form: Showing['form'], summary: string) =>
@@ -33,6 +45,7 @@ export function fileRoutes({ views, files, fileControls }: Parts<'views' | 'file
       method: 'get',
       path: `/api/tasks/:id/${name}`,
       summary,
+      ...OF_A_TASK,
       query: shown,
       async handle({ id, query: { path = [], ignored, fold }, response }) {
         const showing = { form, paths: [path].flat(), ignored: ignored !== 'false', fold: fold === 'true' };
@@ -44,11 +57,13 @@ export function fileRoutes({ views, files, fileControls }: Parts<'views' | 'file
     });
 
   return [
-    action('undo', "Take a task's changes out, stopping it first if it is live.", (id) => fileControls.undo(id)),
+    action('undo', "Take a task's changes out, stopping it first if it is live.", (id, _, caller) =>
+      fileControls.undo(id, caller.who('by')),
+    ),
     action(
       'keep',
       "Apply an ended task's changes to its folder: all that are chosen or, on a conflict, none.",
-      (id, request) => fileControls.keep(id, request),
+      (id, request, caller) => fileControls.keep(id, request, caller.who('by')),
       keepRequest,
     ),
     report('diff', 'list', 'The files that a task added, modified or deleted.'),
@@ -58,19 +73,23 @@ export function fileRoutes({ views, files, fileControls }: Parts<'views' | 'file
       method: 'get',
       path: '/api/tasks/:id/changes',
       summary: 'How much a task changed, the commits that it made, and how much of that is not kept.',
+      ...OF_A_TASK,
       handle: ({ id }) => files.summary(task(id)),
     }),
     route({
       method: 'get',
       path: '/api/tasks/:id/view',
       summary: 'The commit that a task started from, and warnings about what it sees of its folder.',
+      ...OF_A_TASK,
       handle: ({ id }) => files.facts(task(id)),
     }),
     route({
       method: 'get',
       path: '/api/progress',
       summary: "How far the long work on tasks' files has got: saving a view, a diff, a keep.",
-      handle: () => files.progress(),
+      role: 'viewer',
+      launchers: 'narrowed',
+      handle: ({ caller }) => files.progress().filter(({ task }) => caller.maySee(journal.state.tasks.get(task))),
     }),
     route({
       method: 'post',

@@ -5,6 +5,7 @@ import { flushEach } from '../../system/flush.ts';
 import { statAt } from '../content.ts';
 import { addBranches, removeBranches } from '../git/branches.ts';
 import type { Layout } from '../layout.ts';
+import { asOwner } from '../owner.ts';
 import { load, save } from '../stored.ts';
 import { parentOf, type RawPath } from '../tree.ts';
 import { flushAt } from '../unflushed.ts';
@@ -24,6 +25,11 @@ export interface Applying extends Omit<Keep, 'moves'> {
   isLenient?: boolean;
   /** The paths that a file with several had. */
   namesOf?(inode: number): RawPath[];
+}
+
+function withRights(keep: Keep, act: (keep: Keep) => void): void {
+  if (keep.isLimited) asOwner(keep.owner, () => act(keep));
+  else act(keep);
 }
 
 function flushFolders({ base, moves }: Keep): void {
@@ -48,7 +54,7 @@ function carryOut(layout: Layout, keep: Keep, { namesOf = () => [] }: Applying):
     moves.flatMap(({ aside, to }) => (isFile(to) ? [aside, parentOf(aside)] : [])),
   );
   journal();
-  swapIn(keep);
+  withRights(keep, swapIn);
   if (direction === 'kept')
     flushAt(layout.keeps, [
       ...saveDisplaced(keep, folder, namesOf).map((name) => `${keep.number}/${name}`),
@@ -100,8 +106,8 @@ function readJournal(layout: Layout): Keep | undefined {
 
 function takeBack(layout: Layout, keep = readJournal(layout) as Keep): void {
   const hasBegun = keep.moves.every(({ to }) => !isFile(to) || to.identity !== undefined);
-  if (hasBegun) swapBack(keep);
-  clearAsides(keep, layout.id);
+  if (hasBegun) withRights(keep, swapBack);
+  withRights(keep, () => clearAsides(keep, layout.id));
   flushFolders(keep);
   changeBranches(layout, keep, keep.direction !== 'kept');
   const folder = keepFolder(layout, keep.number);
@@ -124,7 +130,7 @@ export function settle(layout: Layout, logged: Logged): void {
     takeBack(layout, keep);
     return;
   }
-  clearAsides(keep, layout.id);
+  withRights(keep, () => clearAsides(keep, layout.id));
   flushFolders(keep);
   if (keep.direction === 'kept') {
     fs.renameSync(layout.keeping, recordOf(layout, keep.number));

@@ -22,6 +22,7 @@ const NAMED_PATHS = 10;
 export interface Keeping extends KeepRequest {
   spec: Pick<Spec, 'folder' | 'git'>;
   eventsBefore: number;
+  isLimited?: boolean;
 }
 
 export const branchName = ({ id }: Layout, name: string): string => `boxlog/${id}/${name}`;
@@ -120,7 +121,7 @@ export function keep(layout: Layout, request: Keeping): KeepFields {
       links ??= work.view?.saved && load(linksOf(layout.views, work.view.saved));
       return links?.get(inode) ?? [];
     };
-    const { eventsBefore, merge } = request;
+    const { eventsBefore, merge, isLimited } = request;
     const result = apply(layout, {
       ...content,
       added,
@@ -130,6 +131,7 @@ export function keep(layout: Layout, request: Keeping): KeepFields {
       base: work.base,
       owner: session.owner,
       merge,
+      isLimited,
       namesOf,
     });
     if ('conflicts' in result) return conflictFields(result.conflicts);
@@ -158,7 +160,7 @@ export function undo(layout: Layout, eventsBefore: number): KeepFields | undefin
   const keeps = readKeeps(layout);
   const last = keeps.at(-1);
   if (!last) return undefined;
-  const { base, owner, number } = last;
+  const { base, owner, number, isLimited } = last;
   const added = keeps
     .flatMap((one) => one.added)
     .filter(({ repository }) => fs.existsSync(repository.commonDir))
@@ -180,6 +182,7 @@ export function undo(layout: Layout, eventsBefore: number): KeepFields | undefin
           eventsBefore,
           base,
           owner,
+          isLimited,
         });
   if ('conflicts' in result) {
     const all = [...used, ...result.conflicts.map((path) => JSON.stringify(toText(path)))];

@@ -40,6 +40,8 @@ export interface Keep {
   eventsBefore: number;
   base: string;
   owner: Owner;
+  /** Whether to write only what the owner could. */
+  isLimited?: boolean;
   /** Sorted by path. */
   moves: Move[];
   added: Added[];

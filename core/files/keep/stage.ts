@@ -7,7 +7,7 @@ import { ensureRoom } from '../../system/space.ts';
 import { attributesOf, forNewContent, setAttributes } from '../attributes.ts';
 import { type Location, openAt, reach, sameBytes, statAt } from '../content.ts';
 import { copy, inodeOf, spaceFor } from '../copy.ts';
-import { isRoot, type Owner } from '../owner.ts';
+import { asOwner, groupsOf, isRoot, type Owner } from '../owner.ts';
 import { isFolder, PERMISSIONS, parentOf, pathIn, type RawPath, sameMode } from '../tree.ts';
 import { identityOf, type Keep, type Move, type Placed } from './record.ts';
 
@@ -18,19 +18,21 @@ export const isFile = (side: Placed | undefined): side is Placed & { kind: 'file
   !!side && !isFolder(side);
 
 /** Who is to own the new side of a move, in a folder with this mode. */
-export function ownerFor({ from, to }: Move, owner: Owner, parentMode: number): Owner | undefined {
+export function ownerFor({ from, to }: Move, { owner, isLimited }: Keep, parentMode: number): Owner | undefined {
   if (to?.isOriginal) return to;
   // A file stays its owner's, but what a task wrote never becomes root's in the folder of someone else.
-  if (from?.kind === to?.kind && (from?.uid !== 0 || owner.uid === 0)) return from;
-  return { uid: owner.uid, gid: parentMode & SET_GROUP ? UNCHANGED : owner.gid };
+  const isForeign = from?.uid !== owner.uid && (isLimited || from?.uid === 0);
+  if (from?.kind === to?.kind && !isForeign) return from;
+  const gid = isLimited && !groupsOf(owner).includes(owner.gid) ? groupsOf(owner)[0] : owner.gid;
+  return { uid: owner.uid, gid: parentMode & SET_GROUP ? UNCHANGED : (gid ?? owner.gid) };
 }
 
-/** A core without root can give a file only to its own groups, and does what it can. */
+/** Without root's rights, or on a disk that has no owners, a file stays with whoever made it. */
 export function giveTo(owner: Owner | undefined, change: (uid: number, gid: number) => void): void {
   try {
     if (owner) change(isRoot() ? owner.uid : UNCHANGED, owner.gid);
   } catch (error) {
-    if (isRoot() || codeOf(error) !== 'EPERM') throw error;
+    if (codeOf(error) !== 'EPERM') throw error;
   }
 }
 
@@ -46,11 +48,21 @@ function linked(source: Location, to: Buffer): boolean {
 }
 
 /** A file in the folder of which the new one is to be another name, if it is still the same as the new one. */
-function twinOf({ base: root }: Keep, { twin, at, mode }: Placed, moved: Set<RawPath>): Location | undefined {
+function twinOf({ base: root, owner }: Keep, { twin, at, mode }: Placed, moved: Set<RawPath>): Location | undefined {
   if (!twin || !at || moved.has(twin)) return undefined;
   const location = { root, path: twin };
   const stats = statAt(location);
-  return stats?.isFile() && sameMode(stats, { mode }) && sameBytes('file', at, location) ? location : undefined;
+  return stats?.isFile() && stats.uid === owner.uid && sameMode(stats, { mode }) && sameBytes('file', at, location)
+    ? location
+    : undefined;
+}
+
+/** Throws unless the owner could make a file of this name. */
+function checkWritable(name: Buffer, owner: Owner): void {
+  asOwner(owner, () => {
+    fs.closeSync(fs.openSync(name, 'wx'));
+    fs.unlinkSync(name);
+  });
 }
 
 function ensureRoomFor(folder: string, sources: (fs.Stats | undefined)[]): void {
@@ -83,7 +95,7 @@ export function stage(keep: Keep, home: string): void {
     if (!isFile(to)) continue;
     const [source, stats] = [to.at, sources[index]];
     if (!source || !stats) throw new Refusal('conflict', "The box's copy of a file is missing.");
-    const given = ownerFor(move, owner, statAt({ root, path: parentOf(aside) })?.mode ?? 0);
+    const given = ownerFor(move, keep, statAt({ root, path: parentOf(aside) })?.mode ?? 0);
     const attributes = to.isOriginal
       ? to.attributes
       : from?.attributes && from.kind === 'file'
@@ -95,6 +107,7 @@ export function stage(keep: Keep, home: string): void {
     const twin =
       (to.isSame && sameMode(stats, to) ? source : undefined) ?? firstNames.get(inode) ?? twinOf(keep, to, moved);
     reach({ root, path: aside }, (name) => {
+      if (keep.isLimited) checkWritable(name, owner);
       if (!twin || !linked(twin, name)) {
         copy(to.kind, source, name, (fd) => {
           giveTo(given, (uid, gid) => fs.fchownSync(fd, uid, gid));

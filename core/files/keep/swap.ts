@@ -92,14 +92,15 @@ function removeFolder(root: string, path: RawPath): boolean {
 }
 
 /** False if something else is in its way. */
-function makeFolder({ base: root, owner }: Keep, move: Move): boolean {
+function makeFolder(keep: Keep, move: Move): boolean {
+  const root = keep.base;
   const { path, to } = move;
   if (statAt({ root, path })) return false;
   const made = ifPresent(() => {
     reach({ root, path }, (name) => fs.mkdirSync(name, 0o700));
     return using(openAt({ root, path }), (fd) => {
       if (fs.readdirSync(`/proc/self/fd/${fd}`).length > 0) return false;
-      giveTo(ownerFor(move, owner, statAt({ root, path: parentOf(path) })?.mode ?? 0), (uid, gid) =>
+      giveTo(ownerFor(move, keep, statAt({ root, path: parentOf(path) })?.mode ?? 0), (uid, gid) =>
         fs.fchownSync(fd, uid, gid),
       );
       if (to?.attributes) setAttributes(fd, to.attributes);

@@ -7,6 +7,7 @@ import { replaceDurably } from '../../system/disk.ts';
 import { flushEach } from '../../system/flush.ts';
 import { systemConfig } from '../git/config.ts';
 import { type Layout, layoutOf } from '../layout.ts';
+import type { Owner } from '../owner.ts';
 import { save } from '../stored.ts';
 import { inside } from '../tree.ts';
 import type { Subject } from './saved.ts';
@@ -17,6 +18,8 @@ export interface Opening {
   /** Undefined for a task with no folder or workspace. */
   subject: Subject | undefined;
   git: Spec['git'];
+  /** The user to whom the folder must belong. */
+  launcherUid?: number;
   /** The sealed task that it continues. `isLayer` if that one's changes reach it as a layer of their workspace. */
   continues?: { id: string; isLayer: boolean };
 }
@@ -26,9 +29,13 @@ export function factsOf(layout: Layout, view = readView(layout)): ViewFacts {
   return { base: repositories.findLast(({ path }) => inside(path, prefix) !== undefined)?.head, warnings };
 }
 
-function viewFor(layout: Layout, subject: Subject, continues: Opening['continues']): View {
+function viewFor(layout: Layout, subject: Subject, { continues, launcherUid }: Opening): View {
+  const admit = ({ uid }: Owner) => {
+    if (subject.realFolder && uid !== (launcherUid ?? uid))
+      throw new Refusal('forbidden', 'The folder does not belong to its launcher.');
+  };
   const fresh = (earlier: string[]): View => {
-    const saved = saveView(layout, subject);
+    const saved = saveView(layout, subject, admit);
     return {
       base: subject.base,
       layers: earlier.toReversed(),
@@ -45,11 +52,13 @@ function viewFor(layout: Layout, subject: Subject, continues: Opening['continues
   if (!subject.realFolder || !theirs?.saved) return fresh(earlier);
   if (theirs.base !== subject.base)
     throw new Refusal('conflict', `The folder of task ${continues.id} has been replaced by a link.`);
+  admit(theirs.saved.owner);
   return { ...theirs, kind: undefined, layers: earlier.toReversed(), earlier, copies: new Map() };
 }
 
 /** Returns once all that the task's first start needs is on disk. */
-export function openView(layout: Layout, { subject, git, continues }: Opening): ViewFacts {
+export function openView(layout: Layout, opening: Opening): ViewFacts {
+  const { subject, git, continues } = opening;
   fs.mkdirSync(layout.root, { recursive: true, mode: 0o700 });
   if (continues) replaceDurably(layout.continues, continues.id);
   if (subject?.realFolder || git) {
@@ -57,7 +66,7 @@ export function openView(layout: Layout, { subject, git, continues }: Opening): 
     fs.chmodSync(layout.gitConfig, 0o644);
   }
   if (!subject) return { warnings: [] };
-  const view = viewFor(layout, subject, continues);
+  const view = viewFor(layout, subject, opening);
   save(layout.view, view);
   flushEach(`${layout.tasks}/${layout.id}`, layout.tasks);
   return factsOf(layout, view);

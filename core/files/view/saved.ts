@@ -139,14 +139,15 @@ function lastView(views: string, key: string): Saved | undefined {
   }
 }
 
-/** Returns once a view of the folder as it is now is on disk. Calls about one folder must not overlap. */
-export function saveView(layout: Layout, subject: Subject): Saved {
+/** Returns once a view of the folder as it is now is on disk. Calls about one folder must not overlap. `admit` throws if the folder's owner is not the one expected. */
+export function saveView(layout: Layout, subject: Subject, admit: (owner: Owner) => void): Saved {
   const { views } = layout;
   const { base, realFolder, mayClimb, confined } = subject;
   return using(openAt({ root: base, path: '' }), (fd) => {
     const since = Date.now();
     const { uid, gid } = fs.fstatSync(fd);
     const owner = { uid, gid };
+    admit(owner);
     const top = (realFolder && mayClimb && findTop({ ...subject, owner })) || base;
     const prefix = toRaw(relative(top, base));
     const key = hash('sha256', JSON.stringify([subject, owner, top])).slice(0, 24);

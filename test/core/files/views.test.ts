@@ -199,7 +199,7 @@ describeAsRoot("a confined task's view", () => {
     sh(folder, `head -c ${2 * MIB} /dev/zero >> d/large; truncate -s 300M d/large`);
     const first = await rig.done('head -c 5 d/large; touch d/large; mv small moved; chmod 600 other', { folder });
     expect(first.stdout).to.equal('start');
-    expect(bytesIn(rig.home.root + '/views')).to.be.below(MIB);
+    expect(bytesIn(join(rig.home.root, 'views'))).to.be.below(MIB);
     expect(pathsOf(await rig.files.diff(first))).to.eql(['moved', 'other', 'small']);
     await rig.files.keep(first);
     await rig.files.keep(await rig.done('echo end >> d/large', { folder }));

@@ -25,7 +25,7 @@ const printChanges = (changes: Change[]): void => {
 
 /** From inside the task's folder, paths count from the current folder, as git's do. From elsewhere, from the top. */
 async function inFolder(admin: Admin, id: string, paths: string[]): Promise<string[]> {
-  const { folder } = paths.length > 0 ? await admin.get<Task>(taskPath(id)) : {};
+  const { folder } = paths.length > 0 ? (await admin.get<{ task: Task }>(taskPath(id, '?last=0'))).task : {};
   if (folder === undefined) return paths;
   let top = folder;
   try {

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Task } from '../../../../shared/events.ts';
+import { printViewWarnings, whileShowingProgress } from '../file-notices.ts';
 import { dataCommand, parseAmount, parseDuration, parseSize, parseWhole, settingsOf, taskPath } from '../options.ts';
 import { print, report } from '../output.ts';
 import { runAttached } from '../run/attached.ts';
@@ -36,7 +37,11 @@ async function run(argv: string[], options: RunOptions, command: Command): Promi
   const earlier = id ? (await admin.get<{ task: Task }>(taskPath(id, '?last=0'))).task : undefined;
   const spec = await specOf(argv, options, earlier);
   if (settings.isolated && !options.external) await warnIfUnconfined(admin);
-  if (options.detach) return report(options, await admin.post<Task>('/api/tasks', spec), ({ id }) => print(id));
+  if (options.detach) {
+    const task = await whileShowingProgress(admin, spec, admin.post<Task>('/api/tasks', spec));
+    await printViewWarnings(admin, task);
+    return report(options, task, ({ id }) => print(id));
+  }
   process.exit(await runAttached(admin, spec, { argv, env: options.env, json: options.json }));
 }
 

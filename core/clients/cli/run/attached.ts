@@ -6,6 +6,7 @@ import { ATTACH, type FromCaller, type ToCaller } from '../../../../shared/link/
 import { Link } from '../../../../shared/link/link.ts';
 import type { SpecInput } from '../../../../shared/spec.ts';
 import type { Admin } from '../../admin.ts';
+import { clearProgress, printViewWarnings, whileShowingProgress } from '../file-notices.ts';
 import { followLog } from '../follow.ts';
 import { taskPath } from '../options.ts';
 import { forStream, printJson, warn } from '../output.ts';
@@ -31,6 +32,9 @@ class AttachedRun {
   private readonly decoders = { stdout: new TextDecoder(), stderr: new TextDecoder() };
   private link!: Link<ToCaller, FromCaller>;
   private id: string | undefined;
+  /** Whose progress to show: the folder's until there is a task. */
+  private about: { task?: string; folder?: string } = {};
+  private warned: Promise<void> | undefined;
   private isMidLine = false;
   private external: { child: External; gone: Promise<void> } | undefined;
   /** Set when this process knows better than the core: after a signal, or from an external command. */
@@ -48,7 +52,7 @@ class AttachedRun {
     for (const stream of [process.stdout, process.stderr]) {
       stream.removeAllListeners('error').on('error', (error) => this.lostReader(error));
     }
-    const last = await new Promise<ToCaller | undefined>((resolve) => {
+    const ending = new Promise<ToCaller | undefined>((resolve) => {
       this.link = new Link(socket, {
         message: (message, body) =>
           message.op === 'ended' || message.op === 'refused' ? resolve(message) : this.handle(message, body),
@@ -56,6 +60,9 @@ class AttachedRun {
       });
       this.link.send({ op: 'start', spec });
     });
+    this.about.folder = spec.folder;
+    const last = await (spec.folder ? whileShowingProgress(this.admin, this.about, ending) : ending);
+    await this.warned;
     if (last?.op === 'refused') throw new Error(last.error);
     // An external command that may resume carries on beside the next core's broker.
     if (!last && spec.resume && this.external) await this.external.gone;
@@ -80,6 +87,9 @@ class AttachedRun {
 
   private started(task: Task): void {
     this.id = task.id;
+    Object.assign(this.about, { task: task.id, folder: undefined });
+    clearProgress();
+    this.warned = printViewWarnings(this.admin, task);
     if (task.state === 'queued') warn(`The box is paused, so task ${task.id} waits. Start it with: boxlog resume`);
     void announceApprovals(this.admin, task.id);
     if (task.worker === 'external') {

@@ -8,6 +8,7 @@ import { listingOf, parseHosts, parseTarget } from '../../../../shared/hosts.ts'
 import { formatCents } from '../../../../shared/text.ts';
 import { type Admin, queryOf } from '../../admin.ts';
 import { shellWord } from '../commands/decide.ts';
+import { printChangesNotice } from '../file-notices.ts';
 import { followLog } from '../follow.ts';
 import { warn } from '../output.ts';
 
@@ -72,8 +73,7 @@ export async function printEnding(admin: Admin, task: Task, argv: string[]): Pro
       ? `Task ${id} is done${cost}. See it with: boxlog show ${id}`
       : `Task ${id} ${state === 'failed' ? 'failed' : 'was undone'}${cost}${error ? `: ${error}` : '.'}`,
   );
-  if (task.keep === 'pending')
-    warn(`Its changes are not in ${task.folder} yet. Next: boxlog diff ${id}, then keep or undo.`);
+  await printChangesNotice(admin, task);
   const unseen = argv.slice(1).find((word) => error?.includes(word) && /[./]\w/.test(word) && existsSync(word));
   if (unseen && task.worker === 'command' && !task.folder) {
     warn(`A task sees none of your files unless you share them. For ${unseen}, add --folder . or --mount PATH.`);
