@@ -9,8 +9,8 @@ import type {
   Summary,
   TaskState,
   ViewFacts,
-  Who,
 } from '../../shared/events.ts';
+import type { Who } from '../../shared/people.ts';
 import type { Spec } from '../../shared/spec.ts';
 import type { Showing } from './diff/reports.ts';
 

@@ -1,5 +1,6 @@
 import { Refusal } from '../../shared/errors.ts';
-import type { Change, KeepRequest, ViewFacts, Who } from '../../shared/events.ts';
+import type { Change, KeepRequest, ViewFacts } from '../../shared/events.ts';
+import type { Who } from '../../shared/people.ts';
 import type { Spec } from '../../shared/spec.ts';
 import { resolvePaths } from '../sandbox/resolve.ts';
 import type { TaskParts } from './lifecycle.ts';

@@ -1,5 +1,5 @@
 // What the log and the admin API say about a task's files.
-import type { Who } from '../events.ts';
+import type { Who } from '../people.ts';
 import { formatCount } from '../text.ts';
 
 export interface Change {

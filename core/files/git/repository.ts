@@ -5,7 +5,7 @@ import { basename, dirname, resolve } from 'node:path';
 import { codeOf } from '../../../shared/errors.ts';
 import { KIB } from '../../../shared/limits.ts';
 import { ifPresent, isWithin } from '../../system/files.ts';
-import { statAt, textAt } from '../content.ts';
+import { inFolder, statAt, textAt } from '../content.ts';
 import { mayOpen, type Owner } from '../owner.ts';
 import { type RawPath, toText } from '../tree.ts';
 import type { Setting } from './config.ts';
@@ -72,8 +72,8 @@ function usable(path: string, { base, owner, closed }: Access): string | undefin
   const stats = real === undefined ? undefined : statAt({ root: real, path: '' });
   if (real === undefined || !stats?.isDirectory()) return undefined;
   const isClosed = closed.some((own) => isWithin(own, real) || isWithin(real, own));
-  const isTheirs = stats.uid === owner.uid || isWithin(real, base);
-  if (isClosed || !isTheirs || !mayOpen(owner, `${real}/.`)) throw new NotTheOwners(real);
+  const isOpenInBase = () => inFolder({ root: base, path: '' }, (fd) => mayOpen(owner, `/proc/self/fd/${fd}${real.slice(base.length)}/.`));
+  if (isClosed || !(stats.uid === owner.uid || (isWithin(real, base) && isOpenInBase()))) throw new NotTheOwners(real);
   return real;
 }
 
@@ -113,22 +113,23 @@ type Session = Omit<Scratch, 'settings'> & { repository: Parts & Pick<Repository
 
 /** Git on the owner's own refs and objects. */
 export function inOwners<T>({ repository, fill, ...scratch }: Session, use: (git: Git, folder: string) => T): T {
-  const link = (folder: string) => {
+  const link: Scratch['fill'] = (folder, reachable) => {
+    const common = reachable(repository.commonDir);
     for (const name of ['objects', 'refs', 'packed-refs', 'reftable', 'logs', 'shallow']) {
-      fs.symlinkSync(`${repository.commonDir}/${name}`, `${folder}/${name}`);
+      fs.symlinkSync(`${common}/${name}`, `${folder}/${name}`);
     }
-    fill?.(folder);
+    fill?.(folder, reachable);
   };
   return inScratch({ ...scratch, settings: repository.settings, fill: link }, use);
 }
 
 /** Git on refs and objects of its own, which can read the owner's objects too. */
 export function besideOwners<T>({ repository, fill, ...scratch }: Session, use: (git: Git, folder: string) => T): T {
-  const borrow = (folder: string) => {
+  const borrow: Scratch['fill'] = (folder, reachable) => {
     fs.mkdirSync(`${folder}/objects/info`, { recursive: true });
-    fs.writeFileSync(`${folder}/objects/info/alternates`, asLines(repository.objects));
-    fs.symlinkSync(`${repository.commonDir}/shallow`, `${folder}/shallow`);
-    fill?.(folder);
+    fs.writeFileSync(`${folder}/objects/info/alternates`, asLines(repository.objects.map(reachable)));
+    fs.symlinkSync(`${reachable(repository.commonDir)}/shallow`, `${folder}/shallow`);
+    fill?.(folder, reachable);
   };
   const settings = repository.settings.filter(([key]) => key !== 'extensions.refstorage');
   return inScratch({ ...scratch, settings, fill: borrow }, use);

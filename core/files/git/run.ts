@@ -3,7 +3,10 @@ import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { Refusal } from '../../../shared/errors.ts';
 import { KIB, MIB } from '../../../shared/limits.ts';
-import { removeTrees, visit } from '../../system/files.ts';
+import { ifPresent, removeTrees, visit } from '../../system/files.ts';
+import { declare } from '../../system/libc.ts';
+import { inPrivateMounts } from '../../system/own-disk.ts';
+import { inFolder } from '../content.ts';
 import { groupsOf, isRoot, type Owner } from '../owner.ts';
 import { toText } from '../tree.ts';
 import { configText, type Setting } from './config.ts';
@@ -15,15 +18,11 @@ const NOT_FOUND = 127;
 /** Just below the uids of tasks. Where a folder is root's, git reads as this user, who can write nothing of root's. */
 const READER_UID = 0x6fff_ffff;
 const READS_ALL = ['--securebits=+no_setuid_fixup', '--inh-caps=+dac_read_search', '--ambient-caps=+dac_read_search'];
-/** The owner cannot enter the box's home, so git finds its scratch folder mounted on one that it does not need. */
-const ON_SYS = [
-  'unshare',
-  '--mount',
-  'sh',
-  '-c',
-  'mount --no-canonicalize --bind . /sys && cd /sys && exec "$@"',
-  'sh',
-];
+/** Where git finds its folders when it runs as their owner, who may be unable to get to them. It needs nothing there. */
+const MOUNTS = '/sys';
+const MS_BIND = 4096;
+
+const mount = declare('int mount(const char *from, const char *to, const char *type, ulong flags, const char *data)');
 
 const ENVIRONMENT = {
   GIT_DIR: '.',
@@ -56,6 +55,9 @@ export interface GitCall {
 /** Returns what git printed, a character for each byte. Throws a Refusal with git's own words if it fails. */
 export type Git = (args: string[], call?: GitCall) => string;
 
+/** Gives the path by which git can get to a real folder. */
+export type Reachable = (folder: string) => string;
+
 export interface Scratch {
   /** A folder that only the box can enter. */
   parent: string;
@@ -64,7 +66,7 @@ export interface Scratch {
   writes?: boolean;
   settings?: Setting[];
   /** Adds to the scratch repository before it is handed to git's user. After that, nothing in it is to be trusted. */
-  fill?(folder: string): void;
+  fill?(folder: string, reachable: Reachable): void;
 }
 
 function userFor({ owner, writes }: Scratch): { uid: number; prefix: string[] } | undefined {
@@ -72,7 +74,7 @@ function userFor({ owner, writes }: Scratch): { uid: number; prefix: string[] } 
   const uid = owner.uid || READER_UID;
   const groups = owner.uid === 0 ? [uid] : groupsOf(owner);
   const drop = ['setpriv', `--reuid=${uid}`, `--regid=${groups[0]}`, `--groups=${groups}`, '--no-new-privs'];
-  return { uid, prefix: owner.uid === 0 ? [...drop, ...READS_ALL] : [...ON_SYS, ...drop] };
+  return { uid, prefix: owner.uid === 0 ? [...drop, ...READS_ALL] : drop };
 }
 
 function run(folder: string, prefix: string[], args: string[], { input = '', output, env }: GitCall): string {
@@ -95,21 +97,41 @@ function run(folder: string, prefix: string[], args: string[], { input = '', out
   );
 }
 
+/** Runs `work` in mounts of this thread's own, in which each folder of the owner's can be put within their reach. */
+function withinReach<T>({ uid }: Owner, work: (reachable: Reachable) => T): T {
+  if (!isRoot() || uid === 0) return work((folder) => folder);
+  let count = 0;
+  const bind = (folder: string) => (fd: number) => {
+    if (fs.fstatSync(fd).uid !== uid) return folder;
+    const point = `${MOUNTS}/${count++}`;
+    fs.mkdirSync(point);
+    mount(`/proc/self/fd/${fd}`, point, null, MS_BIND, null);
+    return point;
+  };
+  return inPrivateMounts(() => {
+    mount('tmpfs', MOUNTS, 'tmpfs', 0, 'mode=711');
+    return work((folder) => ifPresent(() => inFolder({ root: folder, path: '' }, bind(folder))) ?? folder);
+  });
+}
+
 export function inScratch<T>(scratch: Scratch, use: (git: Git, folder: string) => T): T {
   const folder = fs.mkdtempSync(`${scratch.parent}/git-scratch-`);
+  const user = userFor(scratch);
   try {
-    fs.writeFileSync(`${folder}/config`, configText([...SETTINGS, ...(scratch.settings ?? [])]), 'latin1');
-    fs.writeFileSync(`${folder}/HEAD`, 'ref: refs/heads/none\n');
-    scratch.fill?.(folder);
-    for (const name of ['refs', 'objects']) {
-      if (!fs.lstatSync(`${folder}/${name}`, { throwIfNoEntry: false })) fs.mkdirSync(`${folder}/${name}`);
-    }
-    const user = userFor(scratch);
-    if (user) {
-      visit(folder, (path) => fs.lchownSync(path, user.uid, -1));
-      fs.chownSync(folder, user.uid, -1);
-    }
-    return use((args, call = {}) => run(folder, user?.prefix ?? [], args, call), folder);
+    return withinReach(scratch.owner, (reachable) => {
+      fs.writeFileSync(`${folder}/config`, configText([...SETTINGS, ...(scratch.settings ?? [])]), 'latin1');
+      fs.writeFileSync(`${folder}/HEAD`, 'ref: refs/heads/none\n');
+      scratch.fill?.(folder, reachable);
+      for (const name of ['refs', 'objects']) {
+        if (!fs.lstatSync(`${folder}/${name}`, { throwIfNoEntry: false })) fs.mkdirSync(`${folder}/${name}`);
+      }
+      if (user) {
+        visit(folder, (path) => fs.lchownSync(path, user.uid, -1));
+        fs.chownSync(folder, user.uid, -1);
+      }
+      const cwd = reachable(folder);
+      return use((args, call = {}) => run(cwd, user?.prefix ?? [], args, call), folder);
+    });
   } finally {
     removeTrees(folder);
   }

@@ -13,7 +13,7 @@ import type { LayerWriter } from '../view/layer-writer.ts';
 import { configText, neededByBox, parseSettings, type Setting, shownToTask } from './config.ts';
 import { Draft } from './draft.ts';
 import { inOwners, objectsInside, type Parts, type Repository } from './repository.ts';
-import { asLines, type Git, inScratch, linesOf } from './run.ts';
+import { asLines, type Git, inScratch, linesOf, type Reachable } from './run.ts';
 
 const CONFIG_BYTES = 16 * MIB;
 export const STASH_LOG = { path: 'logs/refs/stash', bytes: 16 * MIB };
@@ -70,9 +70,9 @@ function readHead({ parts, owner }: Showing, parent: string, settings: Setting[]
   const text = textAt({ root: parts.gitDir, path: 'HEAD', reader: owner }, MIB)?.trim() ?? '';
   if (text !== 'ref: refs/heads/.invalid') return text;
   // That stands for a reftable, of which each worktree has its own.
-  const fill = (folder: string) => {
+  const fill = (folder: string, reachable: Reachable) => {
     fs.rmSync(`${folder}/reftable`);
-    fs.symlinkSync(`${parts.gitDir}/reftable`, `${folder}/reftable`);
+    fs.symlinkSync(`${reachable(parts.gitDir)}/reftable`, `${folder}/reftable`);
   };
   return inOwners({ parent, owner, repository: { ...parts, settings }, fill }, (git) => {
     const branch = git(['branch', '--show-current']).trim();

@@ -143,8 +143,6 @@ describeAsRoot("git in another user's folder", () => {
   let rig: Rig;
   beforeEach(() => {
     rig = new Rig(true);
-    fs.chmodSync(rig.root, 0o711);
-    fs.chmodSync(rig.home.root, 0o700);
   });
   afterEach(() => rig.close());
 
