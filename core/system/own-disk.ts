@@ -25,7 +25,7 @@ const setns = declare('int setns(int fd, int type)');
 const mount = declare('int mount(const char *from, const char *to, const char *type, ulong flags, const char *data)');
 
 /** Runs `work` with this thread in a copy of its mount namespace, which ends with it. */
-function inPrivateMounts<T>(work: () => T): T {
+export function inPrivateMounts<T>(work: () => T): T {
   unshare(CLONE_FS);
   return using(fs.openSync('/proc/thread-self/ns/mnt', 'r'), (own) => {
     unshare(CLONE_NEWNS);

@@ -27,7 +27,8 @@ function checkedApi(path, send) {
     const { method, path, requestBody, responses } = routes.find(({ operationId }) => operationId === name);
     const reply = await send(method, path.replace(/\{\w+\}/, encodeURIComponent(id)), body);
     expect(reply.status, `${name}: ${reply.text.slice(0, 200)}`).to.equal(status);
-    if (requestBody && (body || requestBody.required)) expect(fits(requestBody.content['application/json'].schema, body), name).to.equal(status !== 400);
+    if (requestBody && (body || requestBody.required))
+      expect(fits(requestBody.content['application/json'].schema, body), name).to.equal(status !== 400);
     const type = reply.headers['content-type'].split(';')[0];
     const value = type === 'application/json' ? reply.json : reply.text;
     expect(responses[status]?.content, name).to.have.property(type);
@@ -99,7 +100,18 @@ describe('the OpenAPI documents', () => {
     const task = await box.fake(script, { folder, tools: ['example.spend'] });
     await call('answerApproval', { id: (await box.waitForApproval()).id, body: { approved: true } });
     await task.waitForEvent({ type: 'keep' });
-    for (const name of ['getDiff', 'getPatch', 'getStat', 'getChanges', 'getView', 'listProgress', 'getOutput', 'keepTask', 'undoTask']) await call(name, task);
+    for (const name of [
+      'getDiff',
+      'getPatch',
+      'getStat',
+      'getChanges',
+      'getView',
+      'listProgress',
+      'getOutput',
+      'keepTask',
+      'undoTask',
+    ])
+      await call(name, task);
 
     await call('createTask', { body: { title: 'mine', colour: 'red' }, status: 400 });
     const { id } = await call('createTask', { body: { title: 'mine' } });

@@ -72,7 +72,8 @@ function usable(path: string, { base, owner, closed }: Access): string | undefin
   const stats = real === undefined ? undefined : statAt({ root: real, path: '' });
   if (real === undefined || !stats?.isDirectory()) return undefined;
   const isClosed = closed.some((own) => isWithin(own, real) || isWithin(real, own));
-  const isOpenInBase = () => inFolder({ root: base, path: '' }, (fd) => mayOpen(owner, `/proc/self/fd/${fd}${real.slice(base.length)}/.`));
+  const isOpenInBase = () =>
+    inFolder({ root: base, path: '' }, (fd) => mayOpen(owner, `/proc/self/fd/${fd}${real.slice(base.length)}/.`));
   if (isClosed || !(stats.uid === owner.uid || (isWithin(real, base) && isOpenInBase()))) throw new NotTheOwners(real);
   return real;
 }
