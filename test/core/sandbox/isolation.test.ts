@@ -104,7 +104,11 @@ print(socket.socket().family.name)`;
 
   it('changes files of several owners, and keep leaves each its own', async () => {
     const folder = rig.folder({ mine: 'a\n', 'theirs/file': 'b\n', 'theirs/gone': '' });
-    execFileSync('sh', ['-c', 'chown -R 4001:4001 .; chown -R 4002:4003 theirs; chmod -R go= .; chmod -R o+rX theirs'], { cwd: folder });
+    execFileSync(
+      'sh',
+      ['-c', 'chown -R 4001:4001 .; chown -R 4002:4003 theirs; chmod -R go= .; chmod -R o+rX theirs'],
+      { cwd: folder },
+    );
     await rig.files.keep(
       await rig.done('echo 1 >> mine; echo 2 >> theirs/file; rm theirs/gone; mkdir d; touch d/new', { folder }),
     );
