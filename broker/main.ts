@@ -7,6 +7,7 @@ import { messageOf } from '../shared/errors.ts';
 import { type Assignment, LINK_FD } from '../shared/link/messages.ts';
 import { removeSocket } from '../shared/socket-file.ts';
 import { CoreLink } from './core-link.ts';
+import { Decoy } from './decoy.ts';
 import { dropRoot } from './drop-root.ts';
 import { Meter } from './meter/meter.ts';
 import { createProxy } from './proxy/index.ts';
@@ -34,8 +35,11 @@ async function listen(server: Server, { socket, socketUid, brokerUid }: Assignme
 
 async function serve(assignment: Assignment): Promise<void> {
   clearTimeout(rehearsal);
+  const { decoyKey } = assignment;
+  const tripped = async (where: string) => void (await core.ask({ op: 'tripped', where }));
+  const decoy = decoyKey === undefined ? undefined : new Decoy(decoyKey, tripped);
   try {
-    await listen(new WorkerServer(assignment, core).http, assignment);
+    await listen(new WorkerServer(assignment, core, decoy).http, assignment);
   } catch (error) {
     core.tell({ op: 'failed', error: messageOf(error) });
     process.exit(1);
@@ -44,6 +48,8 @@ async function serve(assignment: Assignment): Promise<void> {
   process.on('message', (_name, handle) => {
     createProxy({
       hosts: assignment.hosts,
+      privateHosts: assignment.privateHosts,
+      decoy,
       meter: new Meter(core),
       boxPort: assignment.boxPort,
       upstreams: () => core.conditions.upstreams,

@@ -20,6 +20,7 @@ import { Semaphore } from '../shared/semaphore.ts';
 import { validate } from '../shared/validate.ts';
 import type { CoreLink } from './core-link.ts';
 import { ROUTES } from './routes/index.ts';
+import type { Decoy } from './decoy.ts';
 import type { Route, Session } from './session.ts';
 
 /** Too quick to handle for it to be worth making one wait. */
@@ -36,14 +37,16 @@ function routeOf({ method, url = '' }: IncomingMessage): Route {
 export class WorkerServer implements Session {
   readonly task: Assignment;
   readonly core: CoreLink;
+  readonly decoy: Decoy | undefined;
   readonly http: Server;
   private readonly sockets = new Map<Socket, { requests: number; idleAt: number }>();
   private readonly largeBodies = new Semaphore(BROKER_BODY_BYTES);
   private readonly window = new Semaphore(LINK_WINDOW_BYTES);
   private openRequests = 0;
 
-  constructor(assignment: Assignment, core: CoreLink) {
+  constructor(assignment: Assignment, core: CoreLink, decoy?: Decoy) {
     this.task = assignment;
+    this.decoy = decoy;
     this.core = core;
     const options = {
       requestTimeout: REQUEST_TIMEOUT_MS,

@@ -2,11 +2,13 @@ import type { ServerResponse } from 'node:http';
 import type * as z from 'zod/mini';
 import type { Assignment } from '../shared/link/messages.ts';
 import type { CoreLink } from './core-link.ts';
+import type { Decoy } from './decoy.ts';
 
 /** What every route works with: the task that this broker serves, and the way to the core. */
 export interface Session {
   task: Assignment;
   core: CoreLink;
+  decoy: Decoy | undefined;
   /** Throws a 503 if the worker has left too much unread. For stored answers, which it can ask for again. */
   checkBacklog(): void;
 }

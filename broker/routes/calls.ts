@@ -42,6 +42,7 @@ export const call = route({
     const { tool, input } = result;
     // The log hides credentials, and the tool needs them.
     const real = masks > 0 ? new JsonWriter(scrubber.vaultOnly).write(fields.input) : input;
+    await session.decoy?.check(`tool ${tool}`, real);
     const digest = sha256(quote(tool) + canonical(fields.input, masks > 0 ? scrubber.vaultOnly : NO_SECRETS)).slice(
       0,
       32,

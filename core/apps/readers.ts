@@ -17,7 +17,7 @@ import type { Apps } from './apps.ts';
 import { Cursor } from './cursor.ts';
 import { pace } from './pace.ts';
 import { describeThrown } from './thrown.ts';
-import type { App, LogReader, ReaderBox } from './types.ts';
+import type { App, LogReader, ReaderBox, StartTask } from './types.ts';
 import { appAccess } from './vault-access.ts';
 
 interface Parts {
@@ -28,6 +28,7 @@ interface Parts {
   apps: Apps;
   views: TaskViews;
   diff(task: string): Promise<Change[]>;
+  startTask: StartTask;
   warn(message: string): void;
 }
 
@@ -185,6 +186,7 @@ export class Readers {
       },
       approvalState: (id) => journal.state.approvals.get(id)?.state,
       diff: async (task) => diff(task),
+      start: (spec) => this.parts.startTask(app.name, spec),
       async note(data, task) {
         if (task !== undefined) views.record(task);
         await journal.write(task, ['note', { track: app.name, data: data ?? null }]);

@@ -1,8 +1,11 @@
 import type { Approval, Change, LogEvent, Task } from '../../shared/events.ts';
+import type { SpecInput } from '../../shared/spec.ts';
 import type { Upstream } from '../../shared/upstream.ts';
 
 export type { Approval, Change, LogEvent, Task } from '../../shared/events.ts';
-export type { Upstream };
+export type { SpecInput, Upstream };
+
+export type StartTask = (app: string, spec: SpecInput) => Promise<Task>;
 
 /** The default export of an app's module. Apps are trusted and run in the core. */
 export interface App {
@@ -50,6 +53,8 @@ export interface ToolContext {
   /** Records a cost beyond what `cost(input)` announced. */
   cost(cents: number, what: string): Promise<void>;
   ask(question: string): Promise<boolean>;
+  /** Starts a task, as an admin could. Its `task.created` names this app. Rejects if the spec is refused. */
+  start(spec: SpecInput): Promise<Task>;
 }
 
 /**
@@ -79,6 +84,8 @@ export interface ReaderBox {
   /** How an approval stands now, which may be ahead of the reader. */
   approvalState(id: string): Approval['state'] | undefined;
   diff(id: string): Promise<Change[]>;
+  /** Starts a task, as an admin could. Its `task.created` names this app. Rejects if the spec is refused. */
+  start(spec: SpecInput): Promise<Task>;
   /** Writes a `note` on the track of the app's name. Resolves once it is on disk. */
   note(data: unknown, task?: string): Promise<void>;
   /** This app's notes, oldest first, all or about one task: memory that lasts as long as the log. */

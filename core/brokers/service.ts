@@ -8,6 +8,7 @@ import type { Calls } from '../calls/calls.ts';
 import { joinLines } from '../log/stored-log.ts';
 import type { Metering } from '../metering/metering.ts';
 import type { Observers } from '../observed/index.ts';
+import type { Decoys } from '../policy/decoys.ts';
 import { uidsOf } from '../state/identity.ts';
 import type { Journal } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
@@ -29,6 +30,7 @@ interface Parts {
   calls: Calls;
   metering: Metering;
   approvals: Approvals;
+  decoys: Decoys;
 }
 
 /** All that a broker is told, and all that it may ask for. Each request is about the broker's own task and no other. */
@@ -42,7 +44,8 @@ export class BrokerService {
     this.parts = parts;
   }
 
-  assignment({ id, spec, quota }: LiveTask): Assignment {
+  assignment(task: LiveTask): Assignment {
+    const { id, spec, quota, record } = task;
     const { home, isolated, port } = this.parts.settings;
     const uids = uidsOf(id);
     return {
@@ -55,6 +58,8 @@ export class BrokerService {
       usedBytes: quota.usedBytes,
       tools: spec.tools,
       hosts: spec.hosts,
+      privateHosts: record.launcher?.privateHosts,
+      decoyKey: this.parts.decoys.keyOf(task),
       boxPort: port,
     };
   }
@@ -99,6 +104,9 @@ export class BrokerService {
       case 'allowed':
       case 'blocked':
         await observers.of(task).network[request.op](request.host);
+        return { outcome: { is: 'noted' } };
+      case 'tripped':
+        this.parts.decoys.trip(task, request.where);
         return { outcome: { is: 'noted' } };
       case 'quota':
         return json(JSON.stringify(task.quota.usage()));

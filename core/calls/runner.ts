@@ -6,7 +6,7 @@ import type { KeyedLock } from '../../shared/semaphore.ts';
 import { tooLarge } from '../../shared/sizes.ts';
 import { scrubAndClip } from '../../shared/truncate.ts';
 import { describeThrown } from '../apps/thrown.ts';
-import type { ToolContext } from '../apps/types.ts';
+import type { StartTask, ToolContext } from '../apps/types.ts';
 import { toolAccess } from '../apps/vault-access.ts';
 import type { Line } from '../log/line.ts';
 import type { Journal } from '../state/journal.ts';
@@ -27,6 +27,7 @@ export interface RunnerParts {
   views: TaskViews;
   approvals: Approvals;
   taskLocks: KeyedLock;
+  startTask: StartTask;
 }
 
 type Result = EventFields['tool.result'];
@@ -127,6 +128,7 @@ export class ToolRun {
           ),
         );
       },
+      start: (spec) => this.parts.startTask(plan.tool.app, spec),
       ask: (question) => this.ask(scrubAndClip(String(question), WORDS_BYTES, task.scrubber)),
     };
   }

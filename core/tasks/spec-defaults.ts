@@ -2,7 +2,8 @@
 
 import { Refusal } from '../../shared/errors.ts';
 import { isObject } from '../../shared/objects.ts';
-import { isSpecField, type Spec } from '../../shared/spec.ts';
+import { isSpecField, type ParsedSpec, type Spec, specSchema } from '../../shared/spec.ts';
+import { validate } from '../../shared/validate.ts';
 import type { Caller } from '../people/caller.ts';
 import { withLauncherDefaults } from '../people/launchers.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -58,4 +59,9 @@ export function withDependentDefaults(input: unknown, parts: Parts, caller?: Cal
   if (input.modelBudgetCents === undefined && Number(given.modelBudgetCents) > limits.modelBudgetCents)
     spec.modelBudgetCents = limits.modelBudgetCents;
   return withLauncherDefaults(spec, limits, caller);
+}
+
+/** A spec that does not come through a route. Throws a 400 that names what is wrong. */
+export function readSpec(input: unknown, parts: Parts, caller?: Caller): ParsedSpec {
+  return validate(specSchema, withDependentDefaults(input, parts, caller), 'The spec');
 }

@@ -37,6 +37,8 @@ export type Request =
   /** Body: the members that hold the question's words: `question`, `payee` and `purpose`. */
   | ({ op: 'ask'; key: string; costCents: number } & Scrubbed)
   | { op: 'steps'; afterLine: number }
+  /** The task tried to send its decoy key there. */
+  | { op: 'tripped'; where: string }
   | NetRequest
   | ModelRequest
   | { op: 'task' | 'tools' | 'quota' };
@@ -70,6 +72,7 @@ export interface Outcomes extends ModelOutcomes {
   steps: { is: 'page'; afterLine?: number };
   allowed: { is: 'noted' };
   blocked: { is: 'noted' };
+  tripped: { is: 'noted' };
   task: Json;
   tools: Json;
   quota: Json;
@@ -99,6 +102,9 @@ export interface Assignment {
   usedBytes: number;
   tools: string[];
   hosts: string[];
+  /** For a launcher's task: the only hosts that may lead to this machine or a private network. */
+  privateHosts?: string[];
+  decoyKey?: string;
   boxPort: number;
 }
 

@@ -49,8 +49,8 @@ export function setupRoutes(box: Parts<'journal' | 'vault' | 'apps' | 'superviso
       summary: 'Turn a built-in app on or off. It lasts across restarts.',
       role: 'admin',
       body: z.object({ enabled: z.boolean() }),
-      async handle({ id, body }) {
-        await apps.setEnabled(id, body.enabled);
+      async handle({ id, body, caller }) {
+        await apps.setEnabled(id, body.enabled, caller.who('by'));
         await supervisor.brokersCaughtUp();
         return apps.list().find(({ name }) => name === id);
       },

@@ -49,6 +49,21 @@ describe('log readers', () => {
     }
   });
 
+  it('can start a task, which names their app and no person', async () => {
+    const box = await boxWith(`{ name: 'r', async read({ seq }, box) {
+      if (seq === 1) await box.start({ title: 7 }).catch((error) => tell(error.message));
+      if (seq === 2) tell((await box.start({ title: 'Nightly', source: 'timer' })).id);
+    } }`).start();
+    await until('the task', () => told(box).length === 2);
+    const [refusal, task] = told(box);
+    expect(refusal).to.match(/"title"/);
+    expect((await box.events({ type: 'task.created' }))[0]).to.deep.include({
+      task,
+      app: 'watch',
+      who: { trigger: 'timer' },
+    });
+  });
+
   it('get every event in order from the first, and go on from their position after a crash', async () => {
     const box = await boxWith(EACH).start();
     await addNote(box);

@@ -21,7 +21,7 @@ export async function request(path: string, init: RequestInit = {}): Promise<Res
   });
   if (response.ok) return response;
   if (response.status === 401 && token !== null && token === session.value.token) {
-    signOut('The box no longer takes this sign-in: its token has changed.');
+    signOut('This sign-in has ended: it has expired, or its person or token is gone.');
   }
   const { error } = await response.json().catch(() => ({}));
   throw new Error(error ?? `The answer had the status ${response.status}.`);
