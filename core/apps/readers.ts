@@ -4,6 +4,7 @@ import type { ReaderStatus } from '../../shared/admin.ts';
 import { messageOf } from '../../shared/errors.ts';
 import type { Change, EventOf, LogEvent } from '../../shared/events.ts';
 import { MIB } from '../../shared/limits.ts';
+import type { Checkpoints } from '../../shared/proofs.ts';
 import { hashLine, logId } from '../log/line.ts';
 import type { StoredLine } from '../log/stored-log.ts';
 import type { Journal } from '../state/journal.ts';
@@ -28,6 +29,7 @@ interface Parts {
   apps: Apps;
   views: TaskViews;
   diff(task: string): Promise<Change[]>;
+  proofs: { forApps: Checkpoints };
   startTask: StartTask;
   warn(message: string): void;
 }
@@ -175,6 +177,7 @@ export class Readers {
     let id: string | undefined;
     return {
       signal,
+      checkpoints: this.parts.proofs.forApps,
       get id() {
         id ??= logId(hashLine(log.line(1)));
         return id;

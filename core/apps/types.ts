@@ -1,9 +1,10 @@
 import type { Approval, Change, LogEvent, Task } from '../../shared/events.ts';
+import type { Checkpoints } from '../../shared/proofs.ts';
 import type { SpecInput } from '../../shared/spec.ts';
 import type { Upstream } from '../../shared/upstream.ts';
 
 export type { Approval, Change, LogEvent, Task } from '../../shared/events.ts';
-export type { SpecInput, Upstream };
+export type { Checkpoints, SpecInput, Upstream };
 
 export type StartTask = (app: string, spec: SpecInput) => Promise<Task>;
 
@@ -77,6 +78,8 @@ export interface ReaderBox {
   readonly id: string;
   /** Aborts when the app is disabled or the core stops. */
   signal: AbortSignal;
+  /** Signed checkpoints of the log, and proofs between them. */
+  checkpoints: Checkpoints;
   /** The stored text of an event that this reader was given, without the newline. */
   line(event: LogEvent): string;
   /** The task as it stands now, which may be ahead of the reader. */
