@@ -19,8 +19,8 @@ import type { Assignment } from '../shared/link/messages.ts';
 import { Semaphore } from '../shared/semaphore.ts';
 import { validate } from '../shared/validate.ts';
 import type { CoreLink } from './core-link.ts';
-import { ROUTES } from './routes/index.ts';
 import type { Decoy } from './decoy.ts';
+import { ROUTES } from './routes/index.ts';
 import type { Route, Session } from './session.ts';
 
 /** Too quick to handle for it to be worth making one wait. */

@@ -2,6 +2,7 @@ import { encodeFields } from '../../shared/fields.ts';
 import { KeyedLock } from '../../shared/semaphore.ts';
 import { Apps } from '../apps/apps.ts';
 import { Readers } from '../apps/readers.ts';
+import type { StartTask } from '../apps/types.ts';
 import type { BrokerPool } from '../brokers/pool.ts';
 import { BrokerService } from '../brokers/service.ts';
 import { WorkerEvents } from '../brokers/worker-events.ts';
@@ -15,7 +16,9 @@ import { roomForKeep } from '../observed/keep-room.ts';
 import { Callers } from '../people/callers.ts';
 import { People } from '../people/people.ts';
 import { DailyLimits } from '../policy/daily-limits.ts';
+import { Decoys } from '../policy/decoys.ts';
 import type { Policy } from '../policy/policy.ts';
+import { Proofs } from '../proofs/index.ts';
 import { createSandbox } from '../sandbox/index.ts';
 import { Integrity } from '../state/integrity.ts';
 import { Journal } from '../state/journal.ts';
@@ -25,6 +28,7 @@ import { TaskViews } from '../state/views.ts';
 import type { Settings } from '../system/settings.ts';
 import { Controls } from '../tasks/controls.ts';
 import { FileControls } from '../tasks/file-controls.ts';
+import { readSpec } from '../tasks/spec-defaults.ts';
 import { Supervisor } from '../tasks/supervisor.ts';
 import type { TaskSecrets } from '../vault/task-secrets.ts';
 import type { BearerTokens } from '../vault/tokens.ts';
@@ -60,11 +64,15 @@ export function assemble({ settings, log, vault, secrets, tokens, policy, pool, 
   const people = new People(journal);
   const callers = new Callers(journal, people, tokens);
   const observers = new Observers({ journal });
-  const base = { settings, journal, vault, secrets, policy, dailyLimits, observers, views, apps, taskLocks };
+  const decoys = new Decoys({ policy, tokens, isolated });
+  const proofs = new Proofs({ settings, log, journal, warn });
+  const startTask: StartTask = async (app, spec) =>
+    views.view((await supervisor.create(readSpec(spec, base), { app })).task.record);
+  const base = { settings, journal, vault, secrets, policy, dailyLimits, decoys, observers, views, apps, taskLocks };
 
   const sandbox = createSandbox({ home, isolated, vaultFile });
   const approvals = new Approvals(base);
-  const calls = new Calls({ ...base, approvals });
+  const calls = new Calls({ ...base, approvals, startTask });
   const metering = new Metering({ ...base, approvals });
   const events = new WorkerEvents({ ...base, sandbox });
   const service = new BrokerService({ ...base, calls, approvals, metering });
@@ -86,7 +94,7 @@ export function assemble({ settings, log, vault, secrets, tokens, policy, pool, 
   const supervisor = new Supervisor(taskParts, live);
   const controls = new Controls(taskParts, supervisor);
   const fileControls = new FileControls(taskParts, supervisor);
-  const readers = new Readers({ ...base, diff: (id) => fileControls.diff(id), warn });
+  const readers = new Readers({ ...base, proofs, startTask, diff: (id) => fileControls.diff(id), warn });
 
   const integrity = new Integrity({ settings, log, journal, warn });
 
@@ -94,6 +102,7 @@ export function assemble({ settings, log, vault, secrets, tokens, policy, pool, 
     ...base,
     log,
     integrity,
+    proofs,
     tokens,
     people,
     callers,

@@ -47,7 +47,7 @@ async function recover({ files, supervisor, calls, metering, approvals, journal,
 }
 
 async function shutDown(
-  { supervisor, calls, readers, log, integrity, files }: Box,
+  { supervisor, calls, readers, log, integrity, proofs, files }: Box,
   server: AdminServer,
 ): Promise<void> {
   readers.stop();
@@ -57,6 +57,7 @@ async function shutDown(
   await supervisor.stopBrokers();
   await log.settled();
   await integrity.checkFile();
+  await proofs.stop();
   log.saveSnapshot();
   server.close();
 }
@@ -121,6 +122,7 @@ export async function startCore(settings: Settings, options: CoreOptions): Promi
 
   pool.fill();
   resumeTasks();
+  box.proofs.start();
   box.readers.start();
   vault.watch((changes) => void noteVaultChanges(box, changes), warn);
   policy.watch(journal, warn);

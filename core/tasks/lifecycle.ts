@@ -14,6 +14,7 @@ import type { Approvals } from '../calls/approvals.ts';
 import type { Files } from '../files/types.ts';
 import type { Metering } from '../metering/metering.ts';
 import type { TaskObserver } from '../observed/index.ts';
+import type { Decoys } from '../policy/decoys.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Exit, Sandbox } from '../sandbox/types.ts';
 import { inForceButUnlogged, isDiskTrouble } from '../state/disk-trouble.ts';
@@ -36,6 +37,7 @@ export interface TaskParts extends Servers {
   vault: Vault;
   secrets: TaskSecrets;
   policy: Policy;
+  decoys: Decoys;
   apps: Apps;
   approvals: Approvals;
   views: TaskViews;
@@ -83,6 +85,7 @@ export class Lifecycle {
     this.attachment = attachment;
     this.observer = parts.observers.of(task);
     void this.observer.mustStop.then((error) => this.endWhenDiskAllows({ state: 'failed', error }));
+    parts.decoys.onTrip(task, (trip) => void this.endWhenDiskAllows({ state: 'failed', ...trip }));
   }
 
   /** Resolves once the broker answers; the worker starts after that. If no broker can start, fails the task and rejects. */
@@ -187,6 +190,7 @@ export class Lifecycle {
       await openFiles(this.parts, task.id, task.spec, launcherUid);
       const worker = await sandbox.start({
         launcherUid,
+        homeFiles: this.parts.decoys.homeFiles(task),
         id: task.id,
         spec: task.spec,
         layers: views.layers(task.record),
