@@ -3,6 +3,7 @@ import { Transform } from 'node:stream';
 import type { ResultReport } from '../../shared/link/model.ts';
 import type { SecretFinder } from '../proxy/policy.ts';
 import { relayScrubbed } from '../proxy/upstream-reply.ts';
+import { READ_AHEAD_BYTES } from './limits.ts';
 import { ReplyReader } from './reply/reader.ts';
 import type { Tally } from './reply/tally.ts';
 import type { CheckedRequest } from './request/index.ts';
@@ -35,6 +36,7 @@ export class Call {
   relay(reply: IncomingMessage, response: ServerResponse, finder: () => SecretFinder): Promise<void> {
     this.status = reply.statusCode ?? 0;
     const tap = new Transform({
+      readableHighWaterMark: READ_AHEAD_BYTES,
       transform: (chunk, _encoding, done) => done(null, this.reader.push(chunk)),
       flush: (done) => {
         tap.push(this.reader.end());
@@ -56,8 +58,8 @@ export class Call {
     // A service that answers with an error has done no work that it bills.
     const isRefused = status >= 300;
     const used = !hasLeft || isRefused ? { used: [] } : tally.used(likelyInput, this.route.kind === 'generate');
-    // Many clients hang up as soon as they have the last event.
     const isUnreadable = tally.stop === undefined && this.route.kind === 'generate';
+    // Many clients hang up as soon as they have the last event.
     const cut = tally.isFinished ? undefined : (problem ?? (isUnreadable ? UNREADABLE : undefined));
     const error = tally.error ?? (isRefused ? `The service answered with status ${status}.` : cut);
     return { status, stop: tally.stop, error, terms: tally.terms, ...used };

@@ -8,6 +8,8 @@ export const HELD_REQUEST_BYTES = 128 * MIB;
 export const REQUEST_VALUES = 1_000_000;
 /** One event of a stream, or a reply that is not streamed. A larger one is passed on unread, and its usage estimated. */
 export const REPLY_PIECE_BYTES = 64 * MIB;
+/** How far a reply is read ahead of the task, which could otherwise keep output from being counted by not reading it. */
+export const READ_AHEAD_BYTES = 16 * MIB;
 /** The text of one reply that is kept until its end. No model writes this much. */
 export const TRANSCRIPT_CHARS = 8 * MIB;
 export const TRANSCRIPT_PARTS = 10_000;

@@ -126,7 +126,8 @@ export class Metering {
       const started = performance.now();
       const result = ticket.ended.aborted ? NEVER_SENT : await ticket.report;
       const ms = performance.now() - started;
-      if (worst) calls.trouble = troubleWith(upstream, result);
+      // A retry that the task's end cuts off says nothing of what made the task retry.
+      if (worst && result.status !== 0) calls.trouble = troubleWith(upstream, result);
       const cost = worst ? usedCost(call, result, await this.prices(service)) : [];
       await this.logEnd(task, settlement(call, result, ms, cost), release);
     }, release);

@@ -118,6 +118,14 @@ describe('the cap on model spending', () => {
     expect(cost.tokens).to.include({ input: 1000, cacheRead: 2000, output: 50 });
   });
 
+  it('charges in full for a reply that the task never reads', async () => {
+    const caller = await rig.caller();
+    rig.model.turns = [{ say: Array(120).fill('word '.repeat(20_000)), usage: USAGE }];
+    const unread = await caller.open('anthropic/v1/messages', LONG);
+    expect((await caller.latest()).cost).to.include({ cents: 2.2 });
+    await unread.body.cancel();
+  });
+
   it('charges the worst case for a call that is cut before any reply', async () => {
     const caller = await rig.caller();
     const cut = new AbortController();
