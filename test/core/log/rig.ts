@@ -1,8 +1,11 @@
 // What the tests of the log alone share: no core, no tasks.
 import { join } from 'node:path';
 import type { Draft } from '../../../core/log/appender.ts';
+import type { OutlineRules } from '../../../core/log/archive/outline.ts';
+import { writeDrafts } from '../../../core/log/archive/write.ts';
 import { Log, type LogOptions } from '../../../core/log/log.ts';
 import type { Reducer } from '../../../core/log/replay.ts';
+import { realDisk } from '../../../core/system/disk.ts';
 
 /** The state is the seq of every line that was applied. */
 export const seqs: Reducer<number[]> = {
@@ -27,6 +30,11 @@ export function openLog(home: string, options: Partial<LogOptions<number[]>> = {
     },
     ...options,
   });
+}
+
+/** Archives on this thread. */
+export function archive(log: Log<unknown>, disk = realDisk, rules: OutlineRules = seqs) {
+  return log.archive({ write: (order) => writeDrafts(disk, order, rules) });
 }
 
 export function draft(type: string, task: string | undefined, fields: object): Draft {

@@ -68,6 +68,10 @@ export class SimDisk implements Disk {
     return [...this.files.keys()];
   }
 
+  kill(): void {
+    this.isKilled = true;
+  }
+
   /** A new process starts, on a machine that kept running. */
   restart(): void {
     this.isKilled = false;
