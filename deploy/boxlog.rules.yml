@@ -65,3 +65,12 @@ groups:
         annotations:
           summary: Reader {{ $labels.reader }} on {{ $labels.instance }} is {{ $value }} events behind.
           description: "See its last error with: boxlog apps"
+
+      # The threshold is in US cents. Set it above what a busy hour costs you.
+      - alert: BoxlogSpendHigh
+        expr: sum without (kind) (increase(boxlog_cost_cents_total[1h])) > 5000
+        labels:
+          severity: warning
+        annotations:
+          summary: Tasks on {{ $labels.instance }} have spent {{ $value | printf "%.0f" }} cents in an hour.
+          description: "See on what with: boxlog cost --by task --since 1h"

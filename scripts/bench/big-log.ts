@@ -6,7 +6,7 @@ import { seeded, textOf } from './text.ts';
 
 /** How many tasks are at work at once, so that each task's lines lie scattered among the others'. */
 const AT_ONCE = 20;
-const START_MS = Date.parse('2026-01-01T00:00:00Z');
+export const START_MS = Date.parse('2026-01-01T00:00:00Z');
 
 export const taskId = (n: number): string => `t${n.toString(36).padStart(10, '0')}`;
 

@@ -1,4 +1,5 @@
-// What grows when the log is ten times as large. It needs about 6 GB of disk.
+// What grows when the log is ten times as large. It needs about 7 GB of disk.
+import { measureHistory } from './history.ts';
 import { LargeBox } from './large-box.ts';
 import { heading, interleave, ratio, residentMb } from './measure.ts';
 import { onStage } from './peers.ts';
@@ -17,5 +18,6 @@ export function run(): Promise<void> {
     await Promise.all([large.start(), huge.start()]);
     await compare('GET /api/tasks/<id>, 200 events', ' ms', (box) => box.readTaskMs());
     await compare("The core's memory", ' MB', ({ box }) => residentMb(box.pid as number));
+    await measureHistory(huge);
   });
 }

@@ -6,16 +6,16 @@ import { Caller } from './caller.ts';
 import { median, time } from './measure.ts';
 import type { Stage } from './peers.ts';
 
-/** A box on a log of 200 events for each of many tasks. */
+/** A box on a log of many ended tasks. */
 export class LargeBox {
   readonly box: TestBox;
   readonly log: string;
   readonly admin: Caller;
   private readonly tasks: number;
 
-  static async create(stage: Stage, tasks: number): Promise<LargeBox> {
+  static async create(stage: Stage, tasks: number, eventsPerTask = 200): Promise<LargeBox> {
     const home = stage.folder();
-    writeBigLog(join(home, 'log.jsonl'), tasks);
+    writeBigLog(join(home, 'log.jsonl'), tasks, () => eventsPerTask);
     const box = await stage.box({ home });
     await box.stop();
     return new LargeBox(box, tasks);

@@ -1,4 +1,16 @@
 import { createHash } from 'node:crypto';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+
+/** A home's archives unpacked in order, then its log.jsonl. */
+export function wholeLog(home: string): Buffer {
+  const folder = join(home, 'archive');
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  names.sort((a, b) => Number.parseInt(a, 10) - Number.parseInt(b, 10));
+  const archives = names.map((name) => gunzipSync(readFileSync(join(folder, name))));
+  return Buffer.concat([...archives, readFileSync(join(home, 'log.jsonl'))]);
+}
 
 /**
  * What writers were told, by each event's unique text, and the one rule that a log is then held to. An event that got

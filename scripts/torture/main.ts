@@ -8,13 +8,16 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { messageOf } from '../../shared/errors.ts';
 import { hostileTasks } from './hostile.ts';
+import { modelCalls } from './model-calls.ts';
 import { seeded } from './random.ts';
-import { fullDisks, kills, powerCuts } from './trials.ts';
+import { archives, fullDisks, kills, powerCuts } from './trials.ts';
 
 const TRIALS = [
   { name: 'kills', run: kills, rounds: 200, shortRounds: 24 },
   { name: 'power-cuts', run: powerCuts, rounds: 20, shortRounds: 4 },
   { name: 'full-disks', run: fullDisks, rounds: 10, shortRounds: 2 },
+  { name: 'archives', run: archives, rounds: 80, shortRounds: 8 },
+  { name: 'model-calls', run: modelCalls, rounds: 60, shortRounds: 8 },
   { name: 'hostile-tasks', run: hostileTasks, rounds: 30, shortRounds: 5 },
 ];
 const USAGE = `Usage: npm run torture -- [--short] [--seed N] [${TRIALS.map(({ name }) => name).join('|')}]…`;

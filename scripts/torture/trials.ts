@@ -1,13 +1,13 @@
 // Each trial puts an isolated box under load, hurts it again and again, and throws if the one rule is broken.
 
-import { readFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TestBox, type TestTask, until } from '../../core/clients/testing/index.ts';
 import { Home } from '../../core/system/paths.ts';
 import { GIB, MIB } from '../../shared/limits.ts';
 import { formatSize } from '../../shared/sizes.ts';
 import { LoopDisk } from './disks.ts';
-import { Ledger } from './ledger.ts';
+import { Ledger, wholeLog } from './ledger.ts';
 import { Load } from './load.ts';
 import type { Random } from './random.ts';
 
@@ -47,13 +47,16 @@ async function underLoad({ rounds, random, signal }: Trial, home: string, hurt: 
       await load.flowing();
     }
     await load.stop();
+    // A stop can cut an archive off too. The boot clears what that leaves, and with no policy it starts no other.
+    rmSync(new Home(home).policy, { force: true });
+    await box.restart();
     await box.stop();
   } finally {
     await box.crash();
     await load?.stop();
   }
   // No complete line is ever cut or changed, so whatever a round lost is still missing now.
-  const log = readFileSync(new Home(home).log);
+  const log = wholeLog(home);
   ledger.judge(log);
   const { code, stdout } = await box.cli(['verify']);
   if (code !== 0) throw new Error(`boxlog verify disagrees: ${stdout}`);
@@ -103,10 +106,33 @@ export function powerCuts(trial: Trial): Promise<string> {
     // Not in every round, since the flush of a task's files would also do the work of a missing fsync of the log.
     const checkFile = round % 2 === 1 ? await writeFileAndStep(box) : undefined;
     await disk.cutPower(box);
-    const log = readFileSync(new Home(box.home).log);
+    const log = wholeLog(box.home);
     ledger.judge(log.subarray(0, log.lastIndexOf('\n') + 1));
     await box.start();
     await checkFile?.();
+  });
+}
+
+/**
+ * The box archives all the time, and is asked to as well. In turn it is killed, loses power, and has its disk filled,
+ * each at a random moment of that.
+ */
+export function archives(trial: Trial): Promise<string> {
+  const archive = (box: TestBox) => box.api('POST', '/api/archive').catch(() => undefined);
+  return onLoopDisk(trial, 512 * MIB, async (disk, { box, round }) => {
+    if (round === 0) writeFileSync(new Home(box.home).policy, '{"archiveBytes":200000}');
+    const first = await archive(box);
+    if (first?.status !== 200) throw new Error(`an archive failed on a healthy disk: ${first?.text}`);
+    const asked = Promise.all([archive(box), archive(box), archive(box)]);
+    await sleep(trial.random(LONGEST_CALM_MS));
+    if (round % 4 === 3) {
+      disk.fill();
+      await Promise.all([asked, archive(box)]);
+      return disk.free();
+    }
+    await (round % 4 === 1 ? disk.cutPower(box) : box.crash());
+    await asked;
+    await box.start();
   });
 }
 

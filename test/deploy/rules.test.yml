@@ -116,3 +116,19 @@ tests:
             exp_annotations:
               summary: Reader far on a is 50000 events behind.
               description: "See its last error with: boxlog apps"
+
+  - name: an hour of high spending over all kinds, but not a large sum that was spent long ago
+    interval: 1m
+    input_series:
+      - { series: 'boxlog_cost_cents_total{instance="a", kind="metered"}', values: 0+60x120 }
+      - { series: 'boxlog_cost_cents_total{instance="a", kind="tool"}', values: 0+40x120 }
+      - { series: 'boxlog_cost_cents_total{instance="b", kind="metered"}', values: 900000+1x120 }
+    alert_rule_test:
+      - { eval_time: 30m, alertname: BoxlogSpendHigh }
+      - eval_time: 90m
+        alertname: BoxlogSpendHigh
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a }
+            exp_annotations:
+              summary: Tasks on a have spent 6000 cents in an hour.
+              description: "See on what with: boxlog cost --by task --since 1h"

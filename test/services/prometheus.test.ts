@@ -77,6 +77,7 @@ describe('a real Prometheus, with the example configuration', () => {
     const exited = once(server, 'exit');
     defer(() => server.kill() && exited);
     await samplesOf('up == 1');
+    await task.post('/cost', { cents: 9000, what: 'a costly call', tokens: { input: 10 } });
     await task.post('/step', { text: 'x'.repeat(8500) });
   });
 
@@ -84,10 +85,11 @@ describe('a real Prometheus, with the example configuration', () => {
     expect(check('promtool', ['check', 'metrics'], (await box.api('GET', '/metrics')).text)).to.equal('');
   });
 
-  it('fires for a task near its quota and for its refusal, and notices a stuck reader', async () => {
+  it('fires for a task near its quota, for its refusal and for its cost, and notices a stuck reader', async () => {
     const firing = (alert: string) => samplesOf(`ALERTS{alertname="${alert}", alertstate="firing"}`);
     expect((await firing('BoxlogTaskNearQuota'))[0].metric.task).to.equal(taskId);
     expect((await firing('BoxlogRefusals'))[0].metric.code).to.equal('over_quota');
+    expect((await firing('BoxlogSpendHigh'))[0].metric.job).to.equal('boxlog');
     expect((await samplesOf('ALERTS{alertname="BoxlogReaderLagging"}'))[0].metric.reader).to.include('stuck');
   });
 
