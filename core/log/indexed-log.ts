@@ -218,7 +218,13 @@ export class IndexedLog implements StoredLog {
       const start = (places[first] as Place).offset;
       let end = start;
       let next = first;
-      for (let place = places[next]; place && place.offset <= end + NEAR_BYTES; place = places[++next]) {
+      // A read stays within one archive, since the next may be missing.
+      const limit = this.log.archiveAt('bytes', start)?.label.end.bytes ?? Number.POSITIVE_INFINITY;
+      for (
+        let place = places[next];
+        place && place.offset <= end + NEAR_BYTES && place.offset < limit;
+        place = places[++next]
+      ) {
         end = place.offset + place.length;
       }
       const run = readBytes(this.log, start, end - start);

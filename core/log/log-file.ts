@@ -5,7 +5,7 @@ import { type Catalog, readCatalog } from './archive/catalog.ts';
 import { Places } from './archive/places.ts';
 import { type Damage, EMPTY_HEAD, type Head } from './chain.ts';
 import { hashLine } from './line.ts';
-import { endOfLastLine, firstLine, lineEndingAt, scanLines } from './scan.ts';
+import { endOfLastLine, lineEndingAt, scanLines } from './scan.ts';
 import { countWhile } from './sorted.ts';
 
 /** The whole log as one file: the archives unpacked, then log.jsonl. Archiving changes no byte's position in it. */
@@ -19,7 +19,7 @@ export class LogFile implements DiskFile {
   /** Throws ArchiveDamaged if the archives do not fit together. */
   static open(disk: Disk, path: string, mode: 'read' | 'create'): LogFile {
     const places = new Places(path);
-    if (disk.sizeOf(path) === undefined && readCatalog(disk, places, () => undefined).archives.length > 0) {
+    if (disk.sizeOf(path) === undefined && readCatalog(disk, places, undefined).archives.length > 0) {
       throw new Error(
         `${path} is missing, though its archives are there. Restore it. To go on from the last archive instead, ` +
           'and give up all that came after it, make an empty file of that name.',
@@ -28,11 +28,7 @@ export class LogFile implements DiskFile {
     // The file is opened first. If a running core archives it meanwhile, the new archive then counts as overlapping.
     const own = disk.open(path, mode);
     try {
-      const firstHash = (): string | undefined => {
-        const line = firstLine(own);
-        return line && hashLine(line);
-      };
-      return new LogFile(places, own, readCatalog(disk, places, firstHash));
+      return new LogFile(places, own, readCatalog(disk, places, own));
     } catch (error) {
       own.close();
       throw error;

@@ -1,4 +1,6 @@
-import { ArchiveDamaged } from './archive/packed-reader.ts';
+import { realDisk } from '../system/disk.ts';
+import type { ArchiveLabel } from './archive/outline.ts';
+import { ArchiveDamaged, PackedReader } from './archive/packed-reader.ts';
 import { ChainCheck, type Damage, type DamageRecord, type Head } from './chain.ts';
 import type { LogFile } from './log-file.ts';
 import type { Progress } from './replay.ts';
@@ -63,6 +65,9 @@ export async function verifyLog(log: LogFile, end: number, options: VerifyOption
     try {
       if (Array.isArray(stretch)) {
         await checkLines(...stretch);
+        // The next line would show it too, unless that is in a gap or there is none.
+        if (archive && head.bytes === archive.label.end.bytes && head.hash !== archive.label.end.hash)
+          throw new ArchiveDamaged(`${archive.packed.path} does not end in the line that it was closed with.`);
       } else {
         verdict.gaps.push(stretch.gap);
         see?.(stretch.gap);
@@ -79,4 +84,19 @@ export async function verifyLog(log: LogFile, end: number, options: VerifyOption
   }
   progress?.(end, end);
   return { ...verdict, headProblem: kept && problemWith(kept, keptLine, verdict) };
+}
+
+/** Checks one archive by itself, wherever it is kept. Throws ArchiveDamaged unless its lines are those of its label. */
+export function verifyArchive(path: string, progress?: Progress): ArchiveLabel {
+  const packed = new PackedReader<ArchiveLabel>(realDisk, path, 'Use another copy.');
+  const { label } = packed.contents;
+  const { start, end } = label;
+  const chain = new ChainCheck(start);
+  for (const lines of scanLines(packed, 0, end.bytes - start.bytes)) {
+    for (const bytes of lines) chain.next(bytes);
+    progress?.(chain.head.bytes - start.bytes, end.bytes - start.bytes);
+  }
+  const problem = chain.damage.first?.message ?? (chain.head.hash !== end.hash && 'its last line was changed');
+  if (problem) throw new ArchiveDamaged(`${path} is damaged: ${problem}.`);
+  return label;
 }

@@ -22,7 +22,18 @@ describe('a time as a person gives it', () => {
   });
 
   it('is nothing that could be read in two ways, or that no calendar has', () => {
-    for (const text of ['', '5', '2027', '01/02/2027', '2027-02-30', '2027-13-01', '25:00', '2 months', '-2h', 'constructor']) {
+    for (const text of [
+      '',
+      '5',
+      '2027',
+      '01/02/2027',
+      '2027-02-30',
+      '2027-13-01',
+      '25:00',
+      '2 months',
+      '-2h',
+      'constructor',
+    ]) {
       expect(parseWhen(text, NOW), text).to.equal(undefined);
     }
   });

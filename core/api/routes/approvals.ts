@@ -24,9 +24,11 @@ export function approvalRoutes({ journal, approvals }: Parts<'journal' | 'approv
       role: 'viewer',
       launchers: 'narrowed',
       handle({ query: { state }, caller, response }) {
-        const matches = [...journal.state.approvals].filter(
+        // A denial that waits for room on the disk is still pending in the log.
+        const mayMatch = state && ((label: string) => label === state || label === 'pending');
+        const matches = [...journal.state.approvals.entries(mayMatch)].filter(
           ([id, { task }]) =>
-            (!state || approvals.stateOf(id) === state) && caller.maySee(journal.state.tasks.get(task)),
+            (!state || approvals.stateOf(id) === state) && caller.maySee(journal.state.tasks.peek(task)),
         );
         return sendArray(response, matches, ([id]) => approvalJson(approvals.view(id)));
       },

@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Disk } from '../../system/disk.ts';
+import type { Disk, DiskFile } from '../../system/disk.ts';
 import { EMPTY_HEAD } from '../chain.ts';
+import { hashLine, skimLine } from '../line.ts';
+import { firstLine, lineEndingAt } from '../scan.ts';
 import { Archive } from './archive.ts';
 import { ArchiveDamaged } from './packed-reader.ts';
 import { ARCHIVE_END, OUTLINE_END, type Places } from './places.ts';
@@ -33,16 +35,29 @@ function checkFollows(before: Archive | undefined, archive: Archive, places: Pla
   );
 }
 
-/** Throws ArchiveDamaged unless the archives fit together. `firstHash` gives the hash of the file's own first line. */
-export function readCatalog(disk: Disk, places: Places, firstHash: () => string | undefined): Catalog {
+/** The first of these archives whose lines the log's own file has, or would have if it were longer. */
+function firstOverlapping(archives: Archive[], own: DiskFile): number {
+  const line = firstLine(own);
+  if (!line) return -1;
+  const hash = hashLine(line);
+  const repeated = archives.findIndex(({ label }) => label.firstHash === hash);
+  const { start } = (archives[0] as Archive).label;
+  if (repeated !== -1 || start.lines === 0 || skimLine(1, line)?.seq !== 1) return repeated;
+  // A whole log, as a backup is, beside some of its later archives.
+  const isBefore = start.bytes > own.size() || hashLine(lineEndingAt(own, start.bytes)) === start.hash;
+  if (isBefore) return 0;
+  throw new ArchiveDamaged(`${archives[0]?.packed.path} is from another log. Take it away.`);
+}
+
+/** Throws ArchiveDamaged unless the archives fit together. `own` is log.jsonl, if there is one. */
+export function readCatalog(disk: Disk, places: Places, own: DiskFile | undefined): Catalog {
   const names = new Set([
     ...namesIn(disk, places.archives, ARCHIVE_END),
     ...namesIn(disk, places.outlines, OUTLINE_END),
   ]);
   const all = [...names].map((name) => new Archive(disk, places, name));
   all.sort((a, b) => a.label.start.lines - b.label.start.lines);
-  const hash = all.length > 0 ? firstHash() : undefined;
-  const repeated = all.findIndex(({ label }) => label.firstHash === hash);
+  const repeated = own && all.length > 0 ? firstOverlapping(all, own) : -1;
   const overlapping = repeated === -1 ? [] : all.splice(repeated);
   for (const [index, archive] of all.entries()) checkFollows(all[index - 1], archive, places);
   return { archives: all, overlapping };

@@ -1,17 +1,19 @@
 // Searches, time ranges and cost reports, on a log that is half archived.
 import { writeFileSync } from 'node:fs';
 import { expect } from 'chai';
-import { csvLine } from '../../../core/clients/cli/csv.ts';
-import { serverEvents } from '../../../shared/text-streams.ts';
 import { Admin } from '../../../core/clients/admin.ts';
+import { csvLine } from '../../../core/clients/cli/csv.ts';
 import { Home } from '../../../core/system/paths.ts';
+import { serverEvents } from '../../../shared/text-streams.ts';
 import { chained, expectRefusal, folders, logPath, ok, sharedBox } from '../../support.ts';
 
 const [ANN, BOB] = ['taaaaaaaaaa', 'tbbbbbbbbbb'];
 const on = (day: number, hour = 0) => new Date(Date.UTC(2026, 0, day, hour)).toISOString();
 const event = (at: string, type: string, task: string, fields: object) => ({ at, type, task, ...fields });
 const filler = (at: string) =>
-  Array.from({ length: 2500 }, (_, n) => event(at, 'task.step', n % 2 ? ANN : BOB, { text: `hay ${n} ${'x'.repeat(99)}` }));
+  Array.from({ length: 2500 }, (_, n) =>
+    event(at, 'task.step', n % 2 ? ANN : BOB, { text: `hay ${n} ${'x'.repeat(99)}` }),
+  );
 
 const OLD = [
   event(on(1), 'task.created', ANN, { spec: { title: 'Mend the Café', prompt: 'long' }, who: { asked: 'ann' } }),
@@ -52,7 +54,9 @@ describe('looking back over the log', () => {
   before(async () => {
     ok(await box.api('POST', '/api/archive'));
     live = await box.spawn({ title: 'Now' });
-    ok(await live.post('/step', { text: 'A NEEDLE today', data: { deep: [{ note: `${'far '.repeat(500)}ЖУК away` }] } }));
+    ok(
+      await live.post('/step', { text: 'A NEEDLE today', data: { deep: [{ note: `${'far '.repeat(500)}ЖУК away` }] } }),
+    );
   });
 
   it('finds a literal in any letter case, in the text as a person reads it', async () => {
@@ -80,7 +84,12 @@ describe('looking back over the log', () => {
     expect(await found({ q: 'needle', task: live.id })).to.eql(['A NEEDLE today']);
     expect(await found({ q: 'needle', until: '2026-02-01' })).to.eql(['prev: a needle on the second']);
     expect(await found({ q: 'needle', type: 'note' })).to.eql([]);
-    expect(await found([['q', 'needle'], ['q', 'today']])).to.eql(['A NEEDLE today']);
+    expect(
+      await found([
+        ['q', 'needle'],
+        ['q', 'today'],
+      ]),
+    ).to.eql(['A NEEDLE today']);
     const seqs = async (query: object) => (await get('/api/log', { q: 'HAY', ...query })).map(({ seq }) => seq);
     const all = OLD.flatMap(({ text }, index) => (text?.startsWith('hay') ? [index + 1] : []));
     expect(await seqs({})).to.eql(all);
@@ -121,7 +130,9 @@ describe('looking back over the log', () => {
     expect([await ids({ q: 'make all' }), await ids({ q: 'no room' })]).to.eql([[BOB], [BOB]]);
     expect(await ids({ sort: 'updated' })).to.eql([live.id, ANN, BOB]);
     expect(await ids({ sort: 'quota', last: 1 })).to.eql([ANN]);
-    expect(JSON.parse(await said('tasks', '--sort', 'cost', '--grep', 'o', '--last', '2', '--json'))[0].id).to.equal(BOB);
+    expect(JSON.parse(await said('tasks', '--sort', 'cost', '--grep', 'o', '--last', '2', '--json'))[0].id).to.equal(
+      BOB,
+    );
   });
 
   it('sums costs in every way to the same total, without those that were only reported', async () => {

@@ -1,7 +1,16 @@
 // Archives on a real disk, with the core's own reducer and no core.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { copyFileSync, cpSync, readdirSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  cpSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect } from 'chai';
@@ -34,7 +43,10 @@ describe('archives', () => {
     const log = await openLog(home);
     for (const count of [21, 21, 1]) {
       await archive(log);
-      await log.append('', Array.from({ length: count }, (_, n) => step(`later ${n}`, `tafter${log.head.seq}`)));
+      await log.append(
+        '',
+        Array.from({ length: count }, (_, n) => step(`later ${n}`, `tafter${log.head.seq}`)),
+      );
     }
     await log.close();
     return home;
@@ -89,21 +101,34 @@ describe('archives', () => {
 
   const changed = (path: string, change: (bytes: Buffer) => Buffer) => writeFileSync(path, change(readFileSync(path)));
   const flipped = (share: number) => (path: string) =>
-    changed(path, (bytes) => bytes.fill(~bytes[Math.floor(bytes.length * share)], Math.floor(bytes.length * share), Math.floor(bytes.length * share) + 1));
+    changed(path, (bytes) =>
+      bytes.fill(
+        ~bytes[Math.floor(bytes.length * share)],
+        Math.floor(bytes.length * share),
+        Math.floor(bytes.length * share) + 1,
+      ),
+    );
   const HARMS = {
     'has a changed byte in its lines': [flipped(0.2), 'is damaged'],
     'has a changed byte near its end': [flipped(0.95), 'is damaged'],
     'is cut short': [(path) => truncateSync(path, 700), 'is damaged'],
     'is empty': [(path) => truncateSync(path), 'is damaged'],
-    'was edited and packed anew': [(path) => changed(path, (bytes) => gzipSync(`${gunzipSync(bytes)}`.replace('later', 'other'))), 'is damaged'],
-    'is from another log': [(path) => copyFileSync(join(other, 'archive', `${NAMES[1]}.jsonl.gz`), path), 'is from another log'],
+    'was edited and packed anew': [
+      (path) => changed(path, (bytes) => gzipSync(`${gunzipSync(bytes)}`.replace('later', 'other'))),
+      'is damaged',
+    ],
+    'is from another log': [
+      (path) => copyFileSync(join(other, 'archive', `${NAMES[1]}.jsonl.gz`), path),
+      'is from another log',
+    ],
   };
   for (const [harm, [hurt, says]] of Object.entries(HARMS)) {
     it(`name one that ${harm}, and go on once it is taken away`, async () => {
       const { home, path } = copyOfSample();
       hurt(path(NAMES[1]));
       // In a process of its own, which has not seen the file whole.
-      const cli = (...args: string[]) => spawnSync(process.execPath, ['dist/boxlog.cjs', ...args], { encoding: 'utf8' });
+      const cli = (...args: string[]) =>
+        spawnSync(process.execPath, ['dist/boxlog.cjs', ...args], { encoding: 'utf8' });
       const { status, stdout } = cli('verify', logPath({ home }));
       expect([status, stdout.includes(`${path(NAMES[1])} ${says}`)], stdout).to.eql([1, true]);
       rmSync(path(NAMES[1]));
@@ -198,15 +223,25 @@ describe('archives', () => {
       ['of.tomorrow', 'ta', { kept: 'whole' }],
       ['task.step', 'ta', { text: 'Done.', data: { summary: true } }],
     ];
-    await log.append('', events.map((event) => draft(...event)));
+    await log.append(
+      '',
+      events.map((event) => draft(...event)),
+    );
     await archive(log, realDisk, stateReducer);
     renameSync(join(home, 'archive'), join(home, 'away'));
-    expect(await failureOf(open())).to.match(/1-18\.jsonl\.gz is missing, and has lines of task ta, which has not ended/);
+    expect(await failureOf(open())).to.match(
+      /1-18\.jsonl\.gz is missing, and has lines of task ta, which has not ended/,
+    );
     await log.append('', [draft('task.state', 'ta', { state: 'done' }), draft('keep', 'ta', { result: 'pending' })]);
 
     const { state, reader } = await open();
     for (const { tasks } of [state, log.state]) tasks.edit('ta').logBytes = 0;
-    const plain = (whole) => ({ ...whole, tasks: [...whole.tasks], approvals: [...whole.approvals], spending: [...whole.spending] });
+    const plain = (whole) => ({
+      ...whole,
+      tasks: [...whole.tasks],
+      approvals: [...whole.approvals],
+      spending: [...whole.spending],
+    });
     expect(plain(state)).to.eql(plain(log.state));
     expect(`${reader.lineOrOutline(17)}`).to.include('"kept":"whole"');
     expect(`${gunzipSync(readFileSync(join(home, 'outlines', '1-18.outline.gz')))}`).not.to.include('private');

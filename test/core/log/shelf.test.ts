@@ -38,7 +38,8 @@ describe('a shelf', () => {
 
   it('takes a few bytes for each value once it is tidied', () => {
     const shelf = new Shelf({});
-    for (let n = 0; n < 20_000; n++) shelf.add(`task ${n}`, { state: 'done', createdAt: '2026-01-01T00:00:00.000Z', n });
+    for (let n = 0; n < 20_000; n++)
+      shelf.add(`task ${n}`, { state: 'done', createdAt: '2026-01-01T00:00:00.000Z', n });
     shelf.tidy();
     expect(serialize(shelf.save()).length / 20_000).to.be.below(40);
   });

@@ -18,7 +18,14 @@ const WRITERS = [
 describe("a search's sieve", () => {
   it('lets through every line that holds the text, however that is spelled and wherever it stands', () => {
     const recase = (word: string, upper: boolean) => (upper ? word.toUpperCase() : word.toLowerCase());
-    const parts = [text(0, 9), text(1, 12), text(0, 9), fc.boolean(), fc.boolean(), fc.constantFrom(...WRITERS)] as const;
+    const parts = [
+      text(0, 9),
+      text(1, 12),
+      text(0, 9),
+      fc.boolean(),
+      fc.boolean(),
+      fc.constantFrom(...WRITERS),
+    ] as const;
     let found = 0;
     const property = fc.property(...parts, (before, word, after, upper, asList, write) => {
       const whole = before + recase(word, upper) + after;
