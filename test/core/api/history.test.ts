@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { Admin } from '../../../core/clients/admin.ts';
 import { csvLine } from '../../../core/clients/cli/csv.ts';
+import type { TestTask } from '../../../core/clients/testing/index.ts';
 import { Home } from '../../../core/system/paths.ts';
 import { serverEvents } from '../../../shared/text-streams.ts';
 import { chained, expectRefusal, folders, logPath, ok, sharedBox } from '../../support.ts';
@@ -41,7 +42,7 @@ describe('looking back over the log', () => {
     writeFileSync(logPath({ home }), chained(OLD));
     return { home };
   });
-  let live;
+  let live: TestTask;
   const get = async (path: string, query: object | string[][]) =>
     ok(await box.api('GET', `${path}?${new URLSearchParams(query as string[][])}`));
   const found = async (query: object) => (await get('/api/log', query)).map(({ text, type }) => text ?? type);

@@ -92,8 +92,8 @@ describe('archives', () => {
       expect(log.state).to.have.length(1043);
     }
     const { gaps, damage } = await verdictOn(logPath({ home }));
-    let at = 1000;
-    const roots = rangeSizes(1000, 1021).map((size) => rootOf(lines.slice(at, (at += size))).toString('base64'));
+    const left = lines.slice(1000);
+    const roots = rangeSizes(1000, 1021).map((size) => rootOf(left.splice(0, size)).toString('base64'));
     expect([damage.count, gaps.length, gaps[0].subtrees]).to.eql([0, 1, roots]);
     renameSync(join(home, 'away'), path(NAMES[1]));
     for (const log of [running, await openLog(home)]) expect(await readAll(log)).to.eql(lines);
