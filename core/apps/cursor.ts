@@ -7,6 +7,12 @@ import { type DiskFile, realDisk, writeAll } from '../system/disk.ts';
 /** Always this long, so that saving overwrites one block in place and needs no room on the disk. */
 const CURSOR_BYTES = 128;
 
+/** A line that is missing can be checked only if it is the last of its archive. */
+function isLineOf(log: StoredLog, line: number, hash: unknown): boolean {
+  const gap = log.gapAt(line);
+  return gap ? line < gap.last || gap.lastHash === hash : hashLine(log.line(line)) === hash;
+}
+
 /**
  * A log reader's position: the last line that it was given, and that line's hash. It is not fsynced, since a position
  * that a power cut sets back only repeats events.
@@ -25,7 +31,7 @@ export class Cursor {
     try {
       const { line, hash } = JSON.parse(readFileSync(path, 'utf8'));
       if (!Number.isSafeInteger(line) || line < 1) throw new Error('no line');
-      if (line <= log.lines && hashLine(log.line(line)) === hash) this.line = line;
+      if (line <= log.lines && isLineOf(log, line, hash)) this.line = line;
       else this.problem = 'does not match the log';
     } catch (error) {
       if (codeOf(error) !== 'ENOENT') this.problem = 'cannot be read';
@@ -33,15 +39,15 @@ export class Cursor {
   }
 
   advance(line: number, bytes: Buffer): void {
+    this.moveTo(line, hashLine(bytes));
+  }
+
+  moveTo(line: number, hash: string): void {
     this.line = line;
     try {
       if (!this.file && this.problem) rmSync(this.path, { recursive: true, force: true });
       this.file ??= realDisk.open(this.path, 'create');
-      writeAll(
-        this.file,
-        Buffer.from(`${JSON.stringify({ line, hash: hashLine(bytes) }).padEnd(CURSOR_BYTES - 1)}\n`),
-        0,
-      );
+      writeAll(this.file, Buffer.from(`${JSON.stringify({ line, hash }).padEnd(CURSOR_BYTES - 1)}\n`), 0);
       this.unsaved = undefined;
     } catch (error) {
       // The reader goes on, since that loses nothing.

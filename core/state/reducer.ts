@@ -294,13 +294,13 @@ function apply(state: State, line: Line): void {
   else if (type === 'net.blocked') blocked(task, line.event as EventOf<'net.blocked'>);
 }
 
-/** A task is labelled with its state, with `live` or `ended`, and with `offered` if it is done and worked on a folder. */
+/** A task is labelled with its state, with `live` or `ended`, and with `offered` if it may have changes to keep. */
 const TASK_RULES: ShelfRules<TaskRecord> = {
   isBusy: ({ live }) => live !== undefined,
   labelsOf: ({ state, live, hasFolder, launcher }) => [
     state,
     live ? 'live' : 'ended',
-    ...(hasFolder && state === 'done' ? ['offered'] : []),
+    ...(hasFolder && (state === 'done' || state === 'failed') ? ['offered'] : []),
     ...(launcher ? [launcherLabel(launcher, state)] : []),
   ],
 };

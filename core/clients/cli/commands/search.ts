@@ -1,7 +1,10 @@
+import { accessSync, constants } from 'node:fs';
 import { type Command, InvalidArgumentError } from 'commander';
+import { codeOf } from '../../../../shared/errors.ts';
 import type { Match, Query } from '../../../apps/elastic/search.ts';
 import { readVaultValues } from '../../../vault/file.ts';
-import { dataCommand, type JsonOption, parseWhole, settingsOf } from '../options.ts';
+import { searchLocally } from '../local-search.ts';
+import { adminOf, dataCommand, type JsonOption, parseWhole, settingsOf } from '../options.ts';
 import { formatTime, print, report } from '../output.ts';
 
 const USUAL_MATCHES = 20;
@@ -19,16 +22,34 @@ function printMatch({ at, host, box, seq, task, type, excerpt }: Match): void {
   print(heading.filter(Boolean).join('  '), `    ${excerpt}`);
 }
 
+/** The vault's values, if they name a cluster. Only whoever can read the vault has the means to search that. */
+function clusterSettings(command: Command): Map<string, string> | undefined {
+  const { vaultFile } = settingsOf(command);
+  try {
+    accessSync(vaultFile, constants.R_OK);
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'EACCES') return undefined;
+    throw error;
+  }
+  const values = readVaultValues(vaultFile);
+  return values.get('ELASTIC_URL')?.trim() ? values : undefined;
+}
+
 export function register(program: Command): void {
-  dataCommand(program, 'search <words...>', 'find events of all boxes that the elastic app shipped, newest first')
+  dataCommand(
+    program,
+    'search <words...>',
+    'find events, newest first: in the cluster if one is set up, or else in the log',
+  )
     .option('--box <id>', 'only events of this box')
     .option('--task <id>', 'only events of this task')
     .option('--type <type>', 'only events of this type, such as tool.call')
     .option('--limit <number>', 'how many to show', parseLimit, USUAL_MATCHES)
     .addHelpText('after', '\nAn event must hold every word. Quote a phrase:\n  boxlog search deploy "disk full"')
     .action(async (words: string[], options: JsonOption & Omit<Query, 'words'>, command: Command) => {
+      const values = clusterSettings(command);
+      if (!values) return searchLocally(adminOf(command), words, options);
       const { search } = await import('../../../apps/elastic/search.ts');
-      const values = readVaultValues(settingsOf(command).vaultFile);
       const matches = await search({ ...options, words }, (name) => values.get(name));
       report(options, matches, () => {
         for (const match of matches) printMatch(match);
