@@ -10,7 +10,7 @@ export function historyRoutes({ journal, archiver }: Parts<'journal'> & { archiv
   return [
     route({
       method: 'get',
-      path: '/api/costs',
+      path: '/api/cost',
       summary: 'What was spent, by UTC day, model, task, person or tool.',
       role: 'viewer',
       launchers: 'narrowed',

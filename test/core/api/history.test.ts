@@ -137,7 +137,7 @@ describe('looking back over the log', () => {
   });
 
   it('sums costs in every way to the same total, without those that were only reported', async () => {
-    const costs = async (query: object) => (await get('/api/costs', query)).map(({ key, cents }) => `${key} ${cents}`);
+    const costs = async (query: object) => (await get('/api/cost', query)).map(({ key, cents }) => `${key} ${cents}`);
     expect(await costs({})).to.eql(['2026-01-01 13.5', '2026-01-02 40']);
     expect(await costs({ by: 'model' })).to.eql(['=cmd() 40', '(none) 10', 'a 3.5']);
     expect(await costs({ by: 'task' })).to.eql([`${BOB} 40`, `${ANN} 13.5`]);

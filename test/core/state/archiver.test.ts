@@ -83,7 +83,7 @@ describe('a box that archives', () => {
     });
     expect(notes.map(({ data }) => data)).to.eql([{ skipped: 'seen', first: 1, last }]);
     expect(await task.now()).to.include({ title: 'Old', state: 'done', summary: 'All done', costCents: 7 });
-    expect(ok(await box.api('GET', '/api/costs?by=task'))).to.eql([{ key: task.id, cents: 7 }]);
+    expect(ok(await box.api('GET', '/api/cost?by=task'))).to.eql([{ key: task.id, cents: 7 }]);
     const commands = [
       ['log'],
       ['log', '--grep', 'old step'],

@@ -32,7 +32,7 @@ function printChart(by: CostGroup, rows: CostRow[]): void {
 
 async function cost(options: JsonOption & TimeRange & { by: CostGroup; csv?: boolean }, command: Command) {
   const { by, since, until } = options;
-  const answer = await adminOf(command).stream(`/api/costs${queryOf({ by, since, until })}`);
+  const answer = await adminOf(command).stream(`/api/cost${queryOf({ by, since, until })}`);
   const rows = (await json(warnOfMissing(answer))) as CostRow[];
   report(options, rows, () => {
     if (options.csv) for (const { key, cents } of [{ key: by, cents: 'cents' }, ...rows]) print(csvLine([key, cents]));
