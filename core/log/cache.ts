@@ -1,11 +1,12 @@
 import { hash } from 'node:crypto';
-import { mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
-import { type Disk, type DiskFile, replaceDurably } from '../system/disk.ts';
+import { type Disk, type DiskFile, realDisk, replaceDurably } from '../system/disk.ts';
 import type { DamageRecord, Head } from './chain.ts';
 import type { LogFile } from './log-file.ts';
 import type { IndexSummary } from './log-index.ts';
+import { cutSketches } from './search/sketches.ts';
 
 /** All that replaying the log up to `head` would give. */
 export interface Snapshot {
@@ -25,8 +26,9 @@ const SUM_BYTES = 32;
 /** Takes no bytes, as on a full disk, so the index stays in memory. */
 const NO_FILE: DiskFile = { size: () => 0, read: () => 0, write: () => 0, truncate() {}, sync() {}, close() {} };
 
-/** The folder of the index and the snapshot. Whatever is wrong with it costs only time, so no method throws. */
+/** The folder of the index, the snapshot and the sketches. Whatever is wrong with it costs only time, so no method throws. */
 export class Cache {
+  readonly sketchPath: string;
   private readonly folder: string;
   private readonly snapshotPath: string;
   private readonly format: string;
@@ -34,6 +36,7 @@ export class Cache {
   /** `format` names the shape of the state, so that a snapshot from another version reads as damaged. */
   constructor(folder: string, format: string) {
     this.folder = folder;
+    this.sketchPath = join(folder, 'sketches');
     this.snapshotPath = join(folder, 'snapshot');
     this.format = `${FORMAT} ${format}`;
   }
@@ -68,6 +71,20 @@ export class Cache {
       this.makeFolder();
       const body = serialize(snapshot);
       replaceDurably(this.snapshotPath, Buffer.concat([this.sumOf(body), body]));
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
+  /** Keeps only the sketches of the lines that the boot's snapshot stood for. Returns false if it could not. */
+  cutSketches(salt: number, logBytes: number): boolean {
+    try {
+      if (logBytes === 0) rmSync(this.sketchPath, { force: true, recursive: true });
+      if (!existsSync(this.sketchPath)) return true;
+      const file = realDisk.open(this.sketchPath, 'create');
+      cutSketches(file, salt, logBytes);
+      file.close();
       return true;
     } catch {
       return false;

@@ -10,6 +10,7 @@ import type { LogFile } from './log-file.ts';
 import { type Found, LogIndex } from './log-index.ts';
 import { readBytes, scanRuns } from './scan.ts';
 import { selectLines } from './search/select.ts';
+import type { SketchFile } from './search/sketches.ts';
 import type { Filter, Gap, Page, Selection, StoredLine, StoredLog } from './stored-log.ts';
 
 /** Small enough that reading one page never holds up the appender for long. */
@@ -40,9 +41,11 @@ export class IndexedLog implements StoredLog {
   /** Accepted damage can look like that too. */
   private readonly hadZeroStart: boolean;
   private readonly indexFile: DiskFile;
+  private readonly sketchPath: string | undefined;
   private readonly waiting = new Set<() => void>();
 
-  constructor(log: LogFile, indexFile: DiskFile, index: LogIndex, head: Head) {
+  constructor(log: LogFile, indexFile: DiskFile, index: LogIndex, head: Head, sketchPath?: string) {
+    this.sketchPath = sketchPath;
     this.log = log;
     this.indexFile = indexFile;
     this.index = index;
@@ -53,6 +56,10 @@ export class IndexedLog implements StoredLog {
 
   get id(): string {
     return logId(this.log.archives[0]?.label.firstHash ?? hashLine(this.line(1)));
+  }
+
+  get sketches(): SketchFile | undefined {
+    return this.sketchPath === undefined ? undefined : { path: this.sketchPath, salt: this.index.salt };
   }
 
   add(lines: Line[]): void {

@@ -61,6 +61,10 @@ export class LogIndex {
     this.places = new IndexFile(file, this.summary.salt, this.summary.lines);
   }
 
+  get salt(): number {
+    return this.summary.salt;
+  }
+
   /** Adds the next line of the file. `line` is undefined for one that cannot be read. */
   add(offset: number, length: number, highestSeq: number, line: Line | undefined): void {
     const { types } = this.summary;

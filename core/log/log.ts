@@ -6,6 +6,7 @@ import { Appender, type Draft } from './appender.ts';
 import type { Archive } from './archive/archive.ts';
 import { type ClosingHooks, LogCloser } from './archive/close-log.ts';
 import { clearOverlap, restoreOutlines } from './archive/recover.ts';
+import { sketchLog } from './audit.ts';
 import { copyRun } from './backup.ts';
 import { Cache } from './cache.ts';
 import { acceptance, type Damage, type DamageRecord, type Head } from './chain.ts';
@@ -70,6 +71,8 @@ export class Log<State> {
   private readonly closer: LogCloser;
   private readonly appender: Appender;
   private snapshotBytes: number;
+  private sketchedBytes = 0;
+  private isSketching = false;
 
   /** Throws LogDamaged or ArchiveDamaged before it changes anything. Once it resolves, all that the log holds is on disk. */
   static async open<State>(options: LogOptions<State>): Promise<Log<State>> {
@@ -108,7 +111,8 @@ export class Log<State> {
     this.damage = replayed.chain.damage;
     this.uncheckedBytes = replayed.uncheckedBytes;
     this.snapshotBytes = replayed.snapshotBytes;
-    this.reader = new IndexedLog(source.log, source.indexFile, replayed.index, replayed.chain.head);
+    const sketchPath = cache.cutSketches(replayed.index.salt, replayed.snapshotBytes) ? cache.sketchPath : undefined;
+    this.reader = new IndexedLog(source.log, source.indexFile, replayed.index, replayed.chain.head, sketchPath);
     this.appender = new Appender(source.log, replayed.chain.head, {
       committed: (lines, seconds) => this.apply(lines, seconds),
       broken: options.broken,
@@ -165,6 +169,17 @@ export class Log<State> {
     if (!index || !this.cache.writeSnapshot({ head, damage, index, unindexed, state })) return;
     this.snapshotBytes = head.bytes;
     this.reader.wasRebuilt = false;
+  }
+
+  /** Has the sketches brought up to date, if that is worth a process. A failure only leaves searches slower. */
+  async sketch(): Promise<void> {
+    const { sketches } = this.reader;
+    const { bytes } = this.head;
+    if (!sketches || this.isSketching || bytes - this.sketchedBytes < SMALL_LOG_BYTES) return;
+    this.isSketching = true;
+    await sketchLog(this.options.path, bytes, sketches).catch(() => {});
+    this.sketchedBytes = bytes;
+    this.isSketching = false;
   }
 
   /** Copies every committed line of log.jsonl from the open file, whether or not that still has a name. */

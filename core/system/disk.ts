@@ -107,6 +107,16 @@ export const realDisk: Disk = {
   },
 };
 
+/** Opens a file to read, for as long as `use` runs. */
+export function withFile<T>(path: string, use: (file: DiskFile) => T, disk = realDisk): T {
+  const file = disk.open(path, 'read');
+  try {
+    return use(file);
+  } finally {
+    file.close();
+  }
+}
+
 /** Writes every byte or throws. After a short write, the next one reports the reason. */
 export function writeAll(file: DiskFile, bytes: Buffer, position: number): void {
   for (let done = 0; done < bytes.length; ) {

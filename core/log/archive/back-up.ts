@@ -1,5 +1,5 @@
 import type { MissingLines } from '../../../shared/history.ts';
-import { realDisk } from '../../system/disk.ts';
+import { realDisk, withFile } from '../../system/disk.ts';
 import { copyRun, isSameRun } from '../backup.ts';
 import type { LogFile } from '../log-file.ts';
 import type { Progress } from '../replay.ts';
@@ -11,15 +11,6 @@ export interface Backup {
   /** Where the archives and outlines that come before the copy were put. */
   folders: string[];
   missing: MissingLines[];
-}
-
-function withFile<T>(path: string, use: (file: ReturnType<typeof realDisk.open>) => T): T {
-  const file = realDisk.open(path, 'read');
-  try {
-    return use(file);
-  } finally {
-    file.close();
-  }
 }
 
 /** Copies a packed file, once it is known to be whole. One that is there already must be the same file. */

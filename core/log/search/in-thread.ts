@@ -6,6 +6,7 @@ import type { Archive } from '../archive/archive.ts';
 import type { LogFile } from '../log-file.ts';
 import type { StoredLine } from '../stored-log.ts';
 import type * as jobs from './jobs.ts';
+import type { Ranges, SketchFile } from './sketches.ts';
 
 /** All searches together use no more threads than this, so that tasks find theirs free. */
 export const SEARCH_THREADS = Math.min(3, availableParallelism());
@@ -13,28 +14,34 @@ export const SEARCH_THREADS = Math.min(3, availableParallelism());
 const inThread = jobRunner<typeof jobs>();
 const threads = new Semaphore(SEARCH_THREADS);
 
-type Ranges = [from: number, to: number][];
+/** What every part of one search has in common. */
+export interface Search {
+  log: LogFile;
+  words: string[];
+  sketches?: SketchFile;
+  signal: AbortSignal;
+}
 
-/** Searches what the archive, or log.jsonl, has of the ranges. Undefined if that has to be done again. */
-async function searchPiece(log: LogFile, archive: Archive | undefined, ranges: Ranges, words: string[]) {
-  const piece = archive ? { path: archive.packed.path, sum: archive.packed.contents.sum } : { path: log.places.log };
+/** Searches an archive, or log.jsonl. Undefined if that has to be done again. */
+async function searchPiece({ log, words, sketches }: Search, archive: Archive | undefined, ranges: Ranges) {
   const { bytes } = archive?.label.start ?? log.start;
-  const within: Ranges = ranges.map(([from, to]) => [from - bytes, to - bytes]);
-  const job = inThread('searchPiece', piece, within, words);
+  const piece = { path: archive?.packed.path ?? log.places.log, sum: archive?.packed.contents.sum, start: bytes };
+  const job = inThread('searchPiece', piece, ranges, words, sketches);
   await job.catch(() => {});
   // If log.jsonl was archived meanwhile, the thread may have read the file that took its place.
-  return archive || log.start.bytes === bytes ? (await job).map((start) => start + bytes) : undefined;
+  return archive || log.start.bytes === bytes ? job : undefined;
 }
 
 /** Where the lines that hold every word start. The ranges are of whole lines, in order, and in no gap. */
-export function searchRanges(log: LogFile, ranges: Ranges, words: string[], signal: AbortSignal): Promise<number[]> {
+export function searchRanges(search: Search, ranges: Ranges): Promise<number[]> {
+  const { log, signal } = search;
   return threads.run(async () => {
     const starts: number[][] = [];
     for (let left = ranges; left[0] && !signal.aborted; ) {
       const archive = log.archiveAt('bytes', left[0][0]);
       const end = archive?.label.end.bytes ?? Number.POSITIVE_INFINITY;
       const now: Ranges = left.filter(([from]) => from < end).map(([from, to]) => [from, Math.min(to, end)]);
-      const found = await searchPiece(log, archive, now, words);
+      const found = await searchPiece(search, archive, now);
       if (!found) continue;
       starts.push(found);
       left = left.filter(([, to]) => to > end).map(([from, to]) => [Math.max(from, end), to]);

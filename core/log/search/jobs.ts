@@ -4,16 +4,19 @@ import type { LogMatch } from '../../../shared/history.ts';
 import { parseStored } from '../../../shared/json/parse.ts';
 import { KIB } from '../../../shared/limits.ts';
 import { findMatch, patternOf } from '../../../shared/match.ts';
-import { type Readable, realDisk } from '../../system/disk.ts';
+import { type Readable, realDisk, withFile } from '../../system/disk.ts';
 import { ARCHIVE_ADVICE } from '../archive/archive.ts';
 import { PackedReader } from '../archive/packed-reader.ts';
 import { scanRuns } from '../scan.ts';
 import { Sieve } from './sieve.ts';
+import { narrow, type Ranges, type SketchFile } from './sketches.ts';
 
 /** log.jsonl or, with a `sum`, an archive. */
 export interface Piece {
   path: string;
   sum?: string;
+  /** Where in the log its first byte is. */
+  start: number;
 }
 
 /** Small enough to stay in the processor's cache between the read and the look. */
@@ -32,7 +35,7 @@ function holdsAll(line: Buffer, patterns: RegExp[]): boolean {
   return patterns.every((pattern) => findMatch(event, pattern));
 }
 
-function search(file: Readable, ranges: [number, number][], words: string[]): number[] {
+function search(file: Readable, ranges: Ranges, words: string[]): number[] {
   const [longest, ...others] = words.map((word) => sieves.memo(word)).sort((a, b) => b.shortestBytes - a.shortestBytes);
   const patterns = words.map(patternOf);
   const starts: number[] = [];
@@ -49,15 +52,22 @@ function search(file: Readable, ranges: [number, number][], words: string[]): nu
   return starts;
 }
 
-/** Where the lines that hold every word start. Each range is of whole lines, in bytes from the piece's start. */
-export function searchPiece({ path, sum }: Piece, ranges: [number, number][], words: string[]): number[] {
-  if (sum !== undefined) return search(new PackedReader(realDisk, path, ARCHIVE_ADVICE, sum), ranges, words);
-  const file = realDisk.open(path, 'read');
+function narrowed(ranges: Ranges, words: string[], { path, salt }: SketchFile): Ranges {
+  const passes = (bits: Buffer): boolean => words.every((word) => sieves.memo(word).fits(bits));
   try {
-    return search(file, ranges, words);
-  } finally {
-    file.close();
+    return withFile(path, (file) => ranges.flatMap((range) => narrow(file, salt, range, passes)));
+  } catch {
+    // Without sketches, every line is read.
+    return ranges;
   }
+}
+
+/** Where the lines that hold every word start. The ranges are of whole lines, and within the piece. */
+export function searchPiece({ path, sum, start }: Piece, ranges: Ranges, words: string[], sketches?: SketchFile) {
+  const left = sketches ? narrowed(ranges, words, sketches) : ranges;
+  const within: Ranges = left.map(([from, to]) => [from - start, to - start]);
+  const find = (file: Readable): number[] => search(file, within, words).map((found) => found + start);
+  return sum === undefined ? withFile(path, find) : find(new PackedReader(realDisk, path, ARCHIVE_ADVICE, sum));
 }
 
 /** Where each of these lines, which a search has found, holds the word. */

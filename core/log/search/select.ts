@@ -24,16 +24,18 @@ async function* ahead<Item, Result>(items: Iterable<Item>, work: (item: Item) =>
 function placesOf(log: IndexedLog, selection: Selection, direction: Direction, signal: AbortSignal) {
   const { words = [] } = selection;
   if (words.length === 0) return indexedPlaces(log, selection, direction);
+  const search = { log: log.log, words, signal };
 
   async function amongPlaces(places: Place[]): Promise<Place[]> {
     const ranges = places.map((place): [number, number] => [place.offset, endOf(place)]);
-    const starts = new Set(await searchRanges(log.log, ranges, words, signal));
+    const starts = new Set(await searchRanges(search, ranges));
     return places.filter(({ offset }) => starts.has(offset));
   }
 
   async function inSlice({ after, last, from, to }: Slice): Promise<Place[]> {
     const places: Place[] = [];
-    for (const [count, start] of (await searchRanges(log.log, [[from, to]], words, signal)).entries()) {
+    const starts = await searchRanges({ ...search, sketches: log.sketches }, [[from, to]]);
+    for (const [count, start] of starts.entries()) {
       if (count % LOOKUPS_AT_ONCE === LOOKUPS_AT_ONCE - 1) await new Promise(setImmediate);
       if (signal.aborted) break;
       const place = log.lookUp((index) => index.placeAt(start, after, last));

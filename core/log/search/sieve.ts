@@ -1,25 +1,9 @@
 import { escapeRegExp, formsOf } from '../../../shared/match.ts';
+import { hashGram, maskOf, type Spelled, type Step, stepsOf } from './grams.ts';
+import { hasGram } from './sketches.ts';
 import { spellingsOf } from './spellings.ts';
 
-const TABLE_BITS = 14;
-/** Set in each byte, this makes an ASCII capital its small letter. */
-const SMALL_LETTERS = 0x20202020;
 const NEWLINE = 0x0a;
-
-/** For each character of a text, its spellings. */
-type Spelled = string[][];
-
-/** Every run of `length` bytes that some spelling of the text has. */
-function gramsOf(text: Spelled, length: number): Set<string> {
-  const grams = new Set<string>();
-  let tails = new Set(['']);
-  for (const spellings of text) {
-    const runs = [...tails].flatMap((tail) => spellings.map((spelling) => tail + spelling));
-    for (const run of runs) for (let at = 0; at + length <= run.length; at++) grams.add(run.slice(at, at + length));
-    tails = new Set(runs.map((run) => run.slice(Math.max(0, run.length - length + 1))));
-  }
-  return grams;
-}
 
 const shortest = (text: Spelled): number =>
   text.reduce((sum, spellings) => sum + Math.min(...spellings.map(({ length }) => length)), 0);
@@ -31,7 +15,8 @@ const shortest = (text: Spelled): number =>
 export class Sieve {
   readonly shortestBytes: number;
   private readonly pattern: RegExp;
-  private readonly table = new Uint8Array(2 ** TABLE_BITS);
+  private readonly table = new Uint8Array(2 ** 16);
+  private readonly paths: Step[][][];
   private readonly mask: number;
   private readonly stride: number;
 
@@ -43,11 +28,26 @@ export class Sieve {
     this.pattern = new RegExp(sources.join('|'), 'i');
     this.shortestBytes = Math.min(...forms.map(shortest));
     const gramBytes = Math.min(4, Math.ceil(this.shortestBytes / 2));
-    this.mask = -1 >>> (32 - 8 * gramBytes);
+    this.mask = maskOf(gramBytes);
     this.stride = this.shortestBytes - gramBytes + 1;
-    for (const gram of forms.flatMap((form) => [...gramsOf(form, gramBytes)])) {
-      this.table[slotOf(Buffer.from(gram.padEnd(4), 'latin1').readInt32LE(), this.mask)] = 1;
+    for (const { grams } of forms.flatMap((form) => stepsOf(form, gramBytes).flat())) {
+      for (const gram of grams) this.table[gram] = 1;
     }
+    this.paths = forms.map((form) => stepsOf(form, 4));
+  }
+
+  /** Whether a sketch has all the grams of some spelling. */
+  fits(bits: Buffer): boolean {
+    return this.paths.some((path) => {
+      let endings = [''];
+      return path.every((steps) => {
+        const open = steps.filter(
+          ({ before, grams }) => endings.includes(before) && grams.every((gram) => hasGram(bits, gram)),
+        );
+        endings = open.map(({ after }) => after);
+        return endings.length > 0;
+      });
+    });
   }
 
   mayHold(line: Buffer): boolean {
@@ -68,14 +68,10 @@ export class Sieve {
   }
 
   private nextGram(view: DataView, from: number): number {
-    const { table, stride } = this;
-    const [mask, last] = [this.mask | 0, view.byteLength - 4];
+    const { table, stride, mask } = this;
+    const last = view.byteLength - 4;
     let at = from;
-    while (at <= last && table[slotOf(view.getInt32(at, true), mask)] === 0) at += stride;
+    while (at <= last && table[hashGram(view.getInt32(at, true), mask)] === 0) at += stride;
     return at;
   }
-}
-
-function slotOf(bytes: number, mask: number): number {
-  return Math.imul((bytes | SMALL_LETTERS) & mask, 0x9e3779b1) >>> (32 - TABLE_BITS);
 }
