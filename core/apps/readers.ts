@@ -5,8 +5,7 @@ import { messageOf } from '../../shared/errors.ts';
 import type { Change, EventOf, LogEvent } from '../../shared/events.ts';
 import { MIB } from '../../shared/limits.ts';
 import type { Checkpoints } from '../../shared/proofs.ts';
-import { hashLine, logId } from '../log/line.ts';
-import type { StoredLine } from '../log/stored-log.ts';
+import type { Gap, StoredLine } from '../log/stored-log.ts';
 import type { Journal } from '../state/journal.ts';
 import type { TaskViews } from '../state/views.ts';
 import { parseInSlices } from '../system/json/parse-in-slices.ts';
@@ -134,10 +133,12 @@ export class Readers {
   /** Gives the reader the next batch of events, together or one by one. */
   private async deliver(reader: LogReader, cursor: Cursor, box: ReaderBox): Promise<void> {
     const log = this.parts.journal.stored;
+    const gap = log.gaps(cursor.line)[0];
+    if (gap && gap.first <= cursor.line + 1) return this.skip(reader, cursor, gap);
     const batch: LogEvent[] = [];
     let last: StoredLine | undefined;
     let bytes = 0;
-    const end = log.lines;
+    const end = gap ? gap.first - 1 : log.lines;
     const worked = pace();
     for await (const page of log.pages(cursor.line, end, {}, BATCH_EVENTS)) {
       for (const line of page) {
@@ -162,6 +163,16 @@ export class Readers {
     if (!box.signal.aborted) cursor.advance(last.number, last.bytes);
   }
 
+  /** Takes a reader past lines that it can no longer be given, and puts that on record. */
+  private async skip({ name }: LogReader, cursor: Cursor, { last, lastHash, file }: Gap): Promise<void> {
+    const { journal, warn } = this.parts;
+    const first = cursor.line + 1;
+    const text = `The log reader ${name} was not given lines ${first}-${last}, because ${file} was taken away.`;
+    await journal.write(undefined, ['note', { track: 'apps', data: { skipped: name, first, last }, text }]);
+    warn(text);
+    cursor.moveTo(last, lastHash);
+  }
+
   private async parse({ bytes }: StoredLine, { fields }: LogReader): Promise<LogEvent> {
     let event: unknown;
     if (bytes.length <= SMALL_JSON_BYTES) event = JSON.parse(bytes.toString());
@@ -179,7 +190,7 @@ export class Readers {
       signal,
       checkpoints: this.parts.proofs.forApps,
       get id() {
-        id ??= logId(hashLine(log.line(1)));
+        id ??= log.id;
         return id;
       },
       line: (event) => (this.lines.get(event) ?? log.line(log.lineOfSeq(event.seq))).toString(),

@@ -103,8 +103,8 @@ export class IndexedLog implements StoredLog {
     return scanRuns(this.log, this.placeOf(after + 1).offset, end, maxBytes).next().value;
   }
 
-  gaps(): Gap[] {
-    return this.log.archives.filter(({ isMissing }) => isMissing).map(({ gap }) => gap);
+  gaps(after = 0): Gap[] {
+    return this.log.archives.filter((archive) => archive.label.end.lines > after && archive.isMissing).map(({ gap }) => gap);
   }
 
   gapAt(number: number): Gap | undefined {

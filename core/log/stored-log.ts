@@ -55,7 +55,8 @@ export interface StoredLog {
   lineOrOutline(number: number): Buffer | undefined;
   /** The lines after line `after` with their newlines, unreadable ones too: at least one, and about `maxBytes`. */
   run(after: number, maxBytes: number): Buffer;
-  gaps(): Gap[];
+  /** With `after`, only those that have a line after that one. */
+  gaps(after?: number): Gap[];
   gapAt(number: number): Gap | undefined;
   /** The gaps that have lines about this task. */
   gapsOf(task: string): Gap[];

@@ -65,7 +65,7 @@ export function logRoutes({ journal, views }: Parts<'journal' | 'views'>): Route
 
   /** The gaps among the lines after line `after` up to line `end`, which may have had something that is wanted. */
   function gapsAmong({ task }: Wanted, after: number, end: number): Gap[] {
-    const gaps = task === undefined ? stored.gaps() : stored.gapsOf(task);
+    const gaps = task === undefined ? stored.gaps(after) : stored.gapsOf(task);
     return gaps.filter(({ first, last }) => last > after && first <= end);
   }
 
