@@ -20,6 +20,7 @@ import { Decoys } from '../policy/decoys.ts';
 import type { Policy } from '../policy/policy.ts';
 import { Proofs } from '../proofs/index.ts';
 import { createSandbox } from '../sandbox/index.ts';
+import { Archiver } from '../state/archiver.ts';
 import { Integrity } from '../state/integrity.ts';
 import { Journal } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
@@ -81,8 +82,8 @@ export function assemble({ settings, log, vault, secrets, tokens, policy, pool, 
     home,
     isolated,
     log: {
-      *tasks() {
-        for (const record of journal.state.tasks.values()) yield views.forFiles(record);
+      *tasks(only) {
+        for (const record of journal.state.tasks.values(only)) yield views.forFiles(record);
       },
       task: (id) => (journal.state.tasks.has(id) ? views.forFiles(views.record(id)) : undefined),
       roomForKeep: ({ id, spec }) => roomForKeep(journal.stored, id, spec.quota.totalBytes),
@@ -97,11 +98,13 @@ export function assemble({ settings, log, vault, secrets, tokens, policy, pool, 
   const readers = new Readers({ ...base, proofs, startTask, diff: (id) => fileControls.diff(id), warn });
 
   const integrity = new Integrity({ settings, log, journal, warn });
+  const archiver = new Archiver({ log, integrity, warn });
 
   return {
     ...base,
     log,
     integrity,
+    archiver,
     proofs,
     tokens,
     people,

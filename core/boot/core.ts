@@ -126,10 +126,15 @@ export async function startCore(settings: Settings, options: CoreOptions): Promi
   box.readers.start();
   vault.watch((changes) => void noteVaultChanges(box, changes), warn);
   policy.watch(journal, warn);
+  box.archiver.watch(() => policy.current.archiveBytes);
   setTimeout(() => {
     log.saveSnapshot();
     void integrity.check();
+    void log.sketch();
   }, CHORES_AFTER_MS).unref();
-  setInterval(() => log.saveSnapshot(), SNAPSHOT_EVERY_MS).unref();
+  setInterval(() => {
+    log.saveSnapshot();
+    void log.sketch();
+  }, SNAPSHOT_EVERY_MS).unref();
   return { stop, stopped: stopAsked.then(() => shutDown(box, server)) };
 }

@@ -4,8 +4,9 @@ import { checkAndOutline } from '../brokers/check-fields.ts';
 import * as fileJobs from '../files/jobs.ts';
 import { hashLines } from '../proofs/jobs.ts';
 import * as sandboxJobs from '../sandbox/jobs.ts';
+import * as stateJobs from '../state/jobs.ts';
 import { parseLargeMembers } from '../system/json/jobs.ts';
 import { serveJobs } from '../system/threads.ts';
 import * as vaultJobs from '../vault/jobs.ts';
 
-serveJobs({ ...fileJobs, ...sandboxJobs, ...vaultJobs, checkAndOutline, parseLargeMembers, hashLines });
+serveJobs({ ...fileJobs, ...sandboxJobs, ...vaultJobs, ...stateJobs, checkAndOutline, parseLargeMembers, hashLines });

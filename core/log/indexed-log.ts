@@ -104,7 +104,9 @@ export class IndexedLog implements StoredLog {
   }
 
   gaps(after = 0): Gap[] {
-    return this.log.archives.filter((archive) => archive.label.end.lines > after && archive.isMissing).map(({ gap }) => gap);
+    return this.log.archives
+      .filter((archive) => archive.label.end.lines > after && archive.isMissing)
+      .map(({ gap }) => gap);
   }
 
   gapAt(number: number): Gap | undefined {

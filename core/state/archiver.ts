@@ -48,7 +48,7 @@ export class Archiver {
       this.writing = { done, totalBytes };
       try {
         const archive = await log.archive({
-          write: async (order) => await inThread('writeArchiveDrafts', order, done),
+          write: (order) => inThread('writeArchiveDrafts', order, done),
           beforeRename: () => integrity.checkFile(),
           renamed: () => integrity.adoptFile(),
         });

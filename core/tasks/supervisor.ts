@@ -113,8 +113,7 @@ export class Supervisor {
     const { journal, views, secrets } = this.parts;
     const resumed: Lifecycle[] = [];
     const failing: Promise<void>[] = [];
-    for (const record of journal.state.tasks.values()) {
-      if (!record.live) continue;
+    for (const record of journal.state.tasks.values('live')) {
       let logged = views.spec(record);
       let lost: string | undefined;
       try {

@@ -10,6 +10,7 @@ const USUAL = [
   'calls',
   'wide',
   'reading',
+  'history',
   'streams',
   'confine',
   'observed',

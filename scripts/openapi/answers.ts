@@ -20,6 +20,14 @@ const CHANGES: ErrorCode[] = ['conflict', 'disk_full'];
 const LOGS: ErrorCode[] = ['conflict', 'over_quota', 'disk_full'];
 const ASKS: ErrorCode[] = [...LOGS, 'too_many_pending'];
 
+const archive = z.object({
+  first: whole,
+  last: whole,
+  file: text,
+  bytes: whole,
+  packedBytes: z.optional(whole),
+  neededBy: z.array(text),
+});
 const vaultName = z.object({ name: text });
 
 export const ADMIN_ANSWERS: Record<string, Answer> = {
@@ -77,6 +85,16 @@ export const ADMIN_ANSWERS: Record<string, Answer> = {
   },
   'GET /api/log': { name: 'listEvents', json: z.array(shape.event), other: 'application/jsonl' },
   'GET /api/log/stream': { name: 'followEvents', other: 'text/event-stream' },
+  'GET /api/cost': { name: 'getCosts', json: z.array(z.object({ key: text, cents: z.number() })) },
+  'GET /api/archives': {
+    name: 'listArchives',
+    json: z.object({
+      archives: z.array(archive),
+      progress: z.optional(z.object({ doneBytes: whole, totalBytes: whole })),
+      problem: z.optional(text),
+    }),
+  },
+  'POST /api/archive': { name: 'archive', json: z.object({ archive: z.optional(archive) }), errors: CHANGES },
   'POST /api/notes': { name: 'writeNote', json: EVENTS.note, errors: ['not_found', 'disk_full'] },
   'GET /api/approvals': { name: 'listApprovals', json: z.array(shape.approval) },
   'POST /api/approvals/{id}': { name: 'answerApproval', json: shape.approval, errors: WRITES },

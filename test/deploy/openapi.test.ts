@@ -131,6 +131,8 @@ describe('the OpenAPI documents', () => {
     for (const name of lists) expect(await call(name), name).not.to.be.empty;
     for (const name of ['pause', 'resume', 'getHealth', 'getStatus', 'getHistory', 'getMetrics', 'prune'])
       await call(name);
+    expect(await call('getCosts')).not.to.be.empty;
+    for (const name of ['archive', 'listArchives']) await call(name);
     await call('removeVaultValue', { id: 'SITE' });
     await call('stop', { body: {} });
     expect([...untried]).to.eql(['followEvents']);

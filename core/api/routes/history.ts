@@ -1,12 +1,11 @@
 import * as z from 'zod/mini';
 import { COST_GROUPS } from '../../../shared/history.ts';
-import type { Archiver } from '../../state/archiver.ts';
 import { reportCosts } from '../../state/cost-report.ts';
 import { tellMissing, timeRange, whileWanted } from '../history-query.ts';
 import type { Parts } from '../parts.ts';
 import { type Route, route, sendArray } from '../route.ts';
 
-export function historyRoutes({ journal, archiver }: Parts<'journal'> & { archiver: Archiver }): Route[] {
+export function historyRoutes({ journal, archiver }: Parts<'journal' | 'archiver'>): Route[] {
   return [
     route({
       method: 'get',

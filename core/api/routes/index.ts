@@ -2,6 +2,7 @@ import type { AllParts } from '../parts.ts';
 import type { Route } from '../route.ts';
 import { approvalRoutes } from './approvals.ts';
 import { fileRoutes } from './files.ts';
+import { historyRoutes } from './history.ts';
 import { logRoutes } from './log.ts';
 import { peopleRoutes } from './people.ts';
 import { reviewRoutes } from './review.ts';
@@ -17,6 +18,7 @@ export function adminRoutes(box: AllParts): Route[] {
     fileRoutes,
     reviewRoutes,
     logRoutes,
+    historyRoutes,
     approvalRoutes,
     setupRoutes,
     signInRoutes,
