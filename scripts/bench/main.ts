@@ -14,11 +14,13 @@ const USUAL = [
   'streams',
   'confine',
   'observed',
+  'models',
   'scrub',
   'clients',
+  'people',
 ];
 /** These need a server, a browser or gigabytes of disk. */
-const ON_REQUEST = ['huge', 'elastic', 'portal'];
+const ON_REQUEST = ['huge', 'folders', 'elastic', 'portal'];
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((suite) => ![...USUAL, ...ON_REQUEST].includes(suite));

@@ -38,6 +38,7 @@ export function statusRoutes(
 
   const status = (): Status => {
     const { seq, hash, bytes } = journal.head;
+    const { freeBytes, sizeBytes } = diskSpace(settings.home.root);
     return {
       ...health(),
       pid: process.pid,
@@ -46,7 +47,7 @@ export function statusRoutes(
       url: portalUrl(box),
       log: { seq, hash, bytes },
       chain: integrity.status(),
-      disk: diskSpace(settings.home.root),
+      disk: { freeBytes, sizeBytes },
       tasks: countTasks(box),
       refused: service.refusals,
       secretsScrubbed: journal.masks,

@@ -48,13 +48,9 @@ describe('decoy keys', () => {
   });
 
   it('never reach a host over plain HTTP', async () => {
-    const bodies = [];
-    const { host } = await site(async (request, response) => {
-      bodies.push(Buffer.concat(await request.toArray().catch(() => [])).toString());
-      response.end();
-    });
+    const { host, seen } = await site();
     const { where } = await tripped(`curl -s -d harmless ${host}; curl -s -d "k=$key" ${host}`, { hosts: [host] });
     expect(where).to.equal(host);
-    expect(bodies.filter(Boolean)).to.eql(['harmless']);
+    expect(seen.map(({ body }) => body)).to.eql(['harmless']);
   });
 });

@@ -17,9 +17,9 @@ describe('policy.json', () => {
   }
 
   it('is optional, and may have a byte order mark and CRLF', () => {
-    expect(read()).to.deep.equal({ prices: {} });
+    expect(read()).to.deep.equal(read('{}')).and.deep.include({ prices: {} });
     const text = JSON.stringify({ prices: PRICES }, null, 2).replaceAll('\n', '\r\n');
-    expect(read(`\ufeff${text}\r\n`)).to.deep.equal({ prices: PRICES });
+    expect(read(`\ufeff${text}\r\n`)).to.deep.equal({ ...read(), prices: PRICES });
   });
 
   it('names what is wrong with it', () => {

@@ -24,6 +24,7 @@ describe('commands', () => {
       'serve',
       'demo',
       'vault',
+      'people',
       'step',
       'mcp',
       'hook',
