@@ -13,7 +13,10 @@ type Subject = EventType | 'task' | 'approval';
 const kept = (...fields: string[]): Shape => Object.fromEntries(fields.map((field) => [field, true]));
 
 /** Free of the vault's secrets because a spec that holds one in any of these is refused. */
-export const EXACT_SPEC_FIELDS = ['command', 'env', 'workspace', 'folder', 'hide', 'mounts', 'hosts', 'home'] as const;
+export const EXACT_SPEC_FIELDS = [
+  ...(['command', 'env', 'workspace', 'folder', 'hide', 'mounts', 'hosts', 'home'] as const),
+  ...(['toolchains', 'callerEnv'] as const),
+];
 
 const SPEC = kept(
   // A command and its variables may hold a credential, which is hidden. The box keeps the real ones apart.

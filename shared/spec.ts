@@ -18,11 +18,13 @@ const word = z.string().check(z.regex(/^[^\0]*$/, 'must not hold a zero byte'));
 const absolutePath = word.check(z.regex(/^\//, 'must be an absolute path'));
 const count = numeric(z.int().check(z.minimum(1)));
 const list = <T extends z.ZodMiniType>(item: T) => z._default(z.array(item), () => []);
+const variables = () => z._default(z.record(z.string().check(z.regex(/^[^=\0]+$/)), word), () => ({}));
 const folderName = (what: string) =>
   z.string().check(z.regex(/^\w[\w.-]{0,99}$/, `must be ${what} (letters, digits, _ . -)`));
 
 const LAST_PORT = 65_535;
 const PUBLISHED_PORTS = 64;
+export const TOOLCHAIN_PATHS = 1024;
 
 /** Reads `PORT[:INSIDE]`: a port on the machine's loopback, and the task's own port that it leads to. */
 export function parsePublish(text: string): { port: number; inside: number } {
@@ -45,7 +47,8 @@ export const specSchema = z.strictObject({
   prompt: z._default(z.string(), ''),
   worker: z.optional(z.enum(WORKERS)),
   command: z.optional(z.array(word).check(z.minLength(1))),
-  env: z._default(z.record(z.string().check(z.regex(/^[^=\0]+$/)), word), () => ({})),
+  env: variables(),
+  callerEnv: variables(),
   uid: z.optional(numeric(z.int().check(z.minimum(0), z.maximum(2 ** 32 - 2)))),
   resume: z._default(z.boolean(), true),
   timeoutSeconds: z.optional(numeric(z.number().check(z.positive()))),
@@ -71,6 +74,7 @@ export const specSchema = z.strictObject({
   continues: z.optional(z.string().check(z.minLength(1))),
   git: z.optional(z.strictObject({ name: word, email: word })),
   mounts: list(absolutePath),
+  toolchains: z._default(z.array(absolutePath).check(z.maxLength(TOOLCHAIN_PATHS)), () => []),
   hosts: list(z.string()),
   askHosts: z._default(z.boolean(), false),
   publish: z._default(z.array(publish).check(z.maxLength(PUBLISHED_PORTS)), () => []),

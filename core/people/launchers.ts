@@ -72,6 +72,7 @@ const CHECKS: Record<keyof Spec, Check> = {
   worker: free,
   command: free,
   env: free,
+  callerEnv: free,
   resume: free,
   source: free,
   hide: free,
@@ -85,6 +86,8 @@ const CHECKS: Record<keyof Spec, Check> = {
   continues: free,
   folder: free,
   mounts: free,
+  // The sandbox leaves out those that are neither theirs nor public.
+  toolchains: free,
   uid: ({ spec, limits, caller }) =>
     spec.uid !== undefined &&
     spec.uid !== caller.uid &&

@@ -48,6 +48,7 @@ function privilegeDrops(holder: number, { plan, cgroup }: Confinement, fileBytes
   const root = `/proc/${holder}/root${TASK_ROOT}`;
   return [
     ...['/bin/sh', '-c', JOIN, 'boxlog', ...cgroup.joinFiles, '--'],
+    ...['unshare', '--cgroup'],
     ...['prlimit', `--fsize=${fileBytes}`, '--core=0'],
     ...['nsenter', `--target=${holder}`, '--mount', '--net', '--ipc', '--uts', `--root=${root}`, `--wd=${root}`],
     ...['setpriv', `--reuid=${plan.uid}`, `--regid=${plan.uid}`, '--clear-groups', '--no-new-privs'],

@@ -6,6 +6,8 @@ import { SYSTEM_PATH } from './inside.ts';
 import type { Launch } from './types.ts';
 
 const PRELOAD = 'task/proxy-preload.cjs';
+/** Go reads no cgroup. Its collector aims for this share of the limit, which leaves room for what is not its heap. */
+const GO_MEMORY_SHARE = 0.9;
 const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
 
 /** Paths as the task sees them. */
@@ -24,13 +26,22 @@ function proxyVariables({ spec }: Launch, url: string): Record<string, string> {
   return { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: direct, http_proxy: url, https_proxy: url, no_proxy: direct };
 }
 
+function pathOf(given: string | undefined, callers: string | undefined, bin: string): string {
+  if (given !== undefined) return `${given}:${bin}`;
+  return [...new Set([...(callers?.split(':') ?? []), bin, ...SYSTEM_PATH.split(':')])].join(':');
+}
+
 /** All of a worker's variables. */
 export function environmentOf(launch: Launch, paths: TaskPaths, proxyPort: number): Record<string, string> {
   const url = `http://127.0.0.1:${proxyPort}`;
   const own = launch.env(url);
   const proxied = launch.uid !== undefined || launch.spec.hosts.length > 0;
+  const { callerEnv, limits } = launch.spec;
   const user = `box-${launch.id}`;
   const env: Record<string, string> = {
+    LANG: 'C.UTF-8',
+    ...(launch.uid !== undefined && { GOMEMLIMIT: String(Math.floor(limits.memoryBytes * GO_MEMORY_SHARE)) }),
+    ...callerEnv,
     HOME: paths.home,
     USER: user,
     LOGNAME: user,
@@ -39,7 +50,7 @@ export function environmentOf(launch: Launch, paths: TaskPaths, proxyPort: numbe
     ...(launch.uid !== undefined && launch.spec.folder !== undefined && { GIT_DISCOVERY_ACROSS_FILESYSTEM: '1' }),
     ...(proxied && proxyVariables(launch, url)),
     ...own,
-    PATH: own.PATH === undefined ? `${paths.bin}:${SYSTEM_PATH}` : `${own.PATH}:${paths.bin}`,
+    PATH: pathOf(own.PATH, callerEnv.PATH, paths.bin),
     BOX_SOCKET: paths.socket,
     BOX_TASK: launch.id,
   };

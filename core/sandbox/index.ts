@@ -59,7 +59,7 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
     if (!uid) throw new Error('A confined task needs a uid other than root.');
     return startConfined(
       { launch, layout, source, lock, disks },
-      { plan: { ...paths, layout, uid, launcherUid, homeFiles }, cgroup },
+      { plan: { ...paths, layout, uid, launcherUid, homeFiles, cgroups: cgroup.folders }, cgroup },
     );
   }
 

@@ -6,6 +6,8 @@ export const INSIDE = {
   /** tasks/<id>, for the socket in it. */
   task: '/box/task',
   bin: '/box/bin',
+  /** Holds `boxlog` alone, for a PATH on which another would be found first. */
+  ownBin: '/box/own',
   dist: '/box/dist',
   node: '/box/node',
 };

@@ -1,8 +1,9 @@
 import * as fs from 'node:fs';
+import { codeOf } from '../../shared/errors.ts';
 import { using } from '../system/files.ts';
 import { declare } from '../system/libc.ts';
 import { openMountPoint } from './mount-point.ts';
-import { openIdMap } from './namespaces.ts';
+import { NO_IDS, openIdMap } from './namespaces.ts';
 
 // The C library wraps these only from glibc 2.36. Their numbers are the same on every architecture.
 const OPEN_TREE = 428;
@@ -40,6 +41,8 @@ export const READ_ONLY = 1;
 export const NO_SETUID = 2;
 export const NO_DEVICES = 4;
 const NO_EXEC = 8;
+/** What a file system without id maps answers, and a machine that allows no user namespaces. */
+const NO_ID_MAPS = ['EINVAL', 'EPERM', 'EACCES', 'ENOSPC', 'ENOTSUP'];
 
 export interface IdMap {
   uids: string;
@@ -55,6 +58,7 @@ function configure(tree: number, set: number, idMap = 0): void {
 /** Copies of mounts that are not attached anywhere yet, and so can be carried into another namespace. */
 export class Trees {
   private readonly open: number[] = [];
+  private readonly idMaps = new Map<string, number>();
 
   /** A copy of the mounts at and below `path`, on which setuid bits and devices have no effect. */
   copy(path: string, flags = 0, recursive = AT_RECURSIVE): number {
@@ -67,17 +71,42 @@ export class Trees {
   /** A read-only copy of the one mount at `path`, whose files show other owners. Throws where that cannot be. */
   mapped(path: string, ids: IdMap): number {
     const tree = this.copy(path, READ_ONLY, 0);
-    mapIds(tree, ids);
+    this.mapIds(tree, ids);
     return tree;
+  }
+
+  /** Making a map takes longer than a mount does, and most trees need the same one. */
+  mapIds(tree: number, { uids, gids }: IdMap): void {
+    const key = `${uids}/${gids}`;
+    let idMap = this.idMaps.get(key);
+    if (idMap === undefined) {
+      idMap = openIdMap(uids, gids);
+      this.open.push(idMap);
+      this.idMaps.set(key, idMap);
+    }
+    configure(tree, IDMAP, idMap);
   }
 
   close(): void {
     for (const tree of this.open.splice(0)) fs.closeSync(tree);
+    this.idMaps.clear();
   }
 }
 
-export function mapIds(tree: number, { uids, gids }: IdMap): void {
-  using(openIdMap(uids, gids), (idMap) => configure(tree, IDMAP, idMap));
+/**
+ * A read-only copy of a host path. Its files have no known group, and the kernel lets nobody write to such a file:
+ * that closes the sockets and pipes in it too, which a read-only mount does not.
+ */
+export function share(trees: Trees, path: string, uids: string): { tree: number; mapped: boolean } {
+  const tree = trees.copy(path, READ_ONLY);
+  try {
+    trees.mapIds(tree, { uids, gids: NO_IDS });
+    return { tree, mapped: true };
+  } catch (error) {
+    // Not every file system has id maps. There, the files' own modes decide.
+    if (!NO_ID_MAPS.includes(codeOf(error) ?? '')) throw error;
+    return { tree, mapped: false };
+  }
 }
 
 export function makeFolder(path: string): string {

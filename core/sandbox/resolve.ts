@@ -8,14 +8,17 @@ import { INSIDE, KERNEL_FOLDERS, SYSTEM_FOLDERS } from './inside.ts';
 import type { RootPlan } from './root.ts';
 
 /** A spec's host paths, as real paths that have been checked. */
-export interface Resolved extends Pick<RootPlan, 'mounts' | 'closed' | 'cwd'> {
+export interface Resolved extends Pick<RootPlan, 'mounts' | 'toolchains' | 'closed' | 'cwd'> {
   /** The workspace or folder. */
   base: string | undefined;
 }
 
 const refuse = (message: string) => new Refusal('bad_request', message);
+/** A folder is mounted before what it holds. */
+const outerFirst = (one: { real: string }, other: { real: string }) => one.real.length - other.real.length;
 const overlap = (one: string, other: string) => isWithin(one, other) || isWithin(other, one);
 const isKernels = (path: string) => !isWithin(path, '/dev/shm') && KERNEL_FOLDERS.some((own) => overlap(path, own));
+const coversOwn = (real: string) => isKernels(real) || overlap(real, INSIDE.root) || real === '/tmp';
 
 async function existing(path: string, what: string): Promise<string> {
   return realpath(path).catch((error) => {
@@ -40,6 +43,17 @@ async function baseOf({ workspace, folder }: Spec, home: Home, realHome: string)
   return base;
 }
 
+/** A toolchain that a task cannot be given is left out, and not refused. */
+async function toolchainsOf({ toolchains }: Spec, closed: string[]): Promise<Resolved['toolchains']> {
+  const found: Resolved['toolchains'] = [];
+  for (const path of toolchains) {
+    const real = await realpath(path).catch(() => undefined);
+    if (!real || coversOwn(real) || coversOwn(resolve(path)) || closed.some((own) => overlap(real, own))) continue;
+    found.push({ path: resolve(path), real });
+  }
+  return found.sort(outerFirst);
+}
+
 /** Refuses paths that are missing, or that would show a task the box's own files. */
 export async function resolvePaths(spec: Spec, home: Home, vaultFile: string): Promise<Resolved> {
   const [realHome, realVault] = await Promise.all([realpath(home.root), eventual(resolve(vaultFile))]);
@@ -56,11 +70,10 @@ export async function resolvePaths(spec: Spec, home: Home, vaultFile: string): P
     const real = await existing(path, `The mount ${path}`);
     if (closed.some((own) => overlap(real, own)))
       throw refuse(`The mount ${path} would expose the box's home or vault.`);
-    if (isKernels(real) || overlap(real, INSIDE.root) || real === '/tmp') {
+    if (coversOwn(real)) {
       throw refuse(`The mount ${path} would cover what the box gives a task of its own.`);
     }
     mounts.push({ path: resolve(path), real });
   }
-  // A folder is mounted before what it holds.
-  return { base, closed, cwd, mounts: mounts.sort((one, other) => one.real.length - other.real.length) };
+  return { base, closed, cwd, mounts: mounts.sort(outerFirst), toolchains: await toolchainsOf(spec, closed) };
 }

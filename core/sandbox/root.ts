@@ -1,7 +1,6 @@
 // The file system that a confined task sees. Whatever is not named here is not there.
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { codeOf } from '../../shared/errors.ts';
 import type { Layout } from '../files/layout.ts';
 import { ifPresent, isWithin } from '../system/files.ts';
 import { declare } from '../system/libc.ts';
@@ -9,9 +8,11 @@ import { DIST } from '../system/paths.ts';
 import { INSIDE, SYSTEM_FOLDERS, TASK_ROOT } from './inside.ts';
 import { makeLink, pinned } from './mount-point.ts';
 import * as mounts from './mounts.ts';
-import { attach, makeFolder, mount, NO_DEVICES, READ_ONLY, type Trees } from './mounts.ts';
-import { NO_IDS, SAME_IDS, swapping } from './namespaces.ts';
+import { attach, makeFolder, mount, NO_DEVICES, READ_ONLY, share, type Trees } from './mounts.ts';
+import { SAME_IDS, swapping } from './namespaces.ts';
+import { cgroupSteps } from './own-cgroups.ts';
 import { writePrograms } from './programs.ts';
+import { toolchainSteps } from './toolchains/share.ts';
 import type { Launch } from './types.ts';
 
 const DEVICES = { null: 0x103, zero: 0x105, full: 0x107, random: 0x108, urandom: 0x109, tty: 0x500 };
@@ -23,8 +24,6 @@ const DEVICE_LINKS = {
   ptmx: 'pts/ptmx',
 };
 const MAX_TERMINALS = 64;
-/** What a file system without id maps answers, and a machine that allows no user namespaces. */
-const NO_ID_MAPS = ['EINVAL', 'EPERM', 'EACCES', 'ENOSPC', 'ENOTSUP'];
 
 const mknod = declare('int mknod(const char *path, uint mode, uint64_t device)');
 const chroot = declare('int chroot(const char *path)');
@@ -34,6 +33,9 @@ export interface RootPlan extends Pick<Launch, 'launcherUid' | 'homeFiles'> {
   uid: number;
   /** Each host path that the spec lets the task read, and the real path behind it. */
   mounts: { path: string; real: string }[];
+  toolchains: { path: string; real: string }[];
+  /** The task's own cgroups, on the host. */
+  cgroups: string[];
   /** The real paths of the box's home and vault. */
   closed: string[];
   /** Where the working folder appears. */
@@ -43,21 +45,7 @@ export interface RootPlan extends Pick<Launch, 'launcherUid' | 'homeFiles'> {
 /** What was gathered from the host: each step puts one thing in its place. */
 export type Step = () => void;
 
-/**
- * A read-only copy of a host path. Its files have no known group, and the kernel lets nobody write to such a file:
- * that closes the sockets and pipes in it too, which a read-only mount does not.
- */
-export function share(trees: Trees, path: string, uids: string): { tree: number; mapped: boolean } {
-  const tree = trees.copy(path, READ_ONLY);
-  try {
-    mounts.mapIds(tree, { uids, gids: NO_IDS });
-    return { tree, mapped: true };
-  } catch (error) {
-    // Not every file system has id maps. There, the files' own modes decide.
-    if (!NO_ID_MAPS.includes(codeOf(error) ?? '')) throw error;
-    return { tree, mapped: false };
-  }
-}
+export { share };
 
 function systemFolder(trees: Trees, path: string): Step[] {
   const stats = fs.lstatSync(path, { throwIfNoEntry: false });
@@ -92,6 +80,7 @@ function programs(trees: Trees, { uid, closed }: RootPlan): Step[] {
     program(trees, DIST, INSIDE.dist, uid),
     program(trees, process.execPath, node, uid),
     () => writePrograms(INSIDE.bin, node, INSIDE.dist),
+    () => makeLink(join(INSIDE.bin, 'boxlog'), join(INSIDE.ownBin, 'boxlog')),
   ];
   const lib = join(process.execPath, '../../lib');
   if (!fs.existsSync(join(lib, 'node_modules/npm')) || closed.some((path) => isWithin(path, lib))) return steps;
@@ -160,6 +149,8 @@ export function gather(trees: Trees, plan: RootPlan): Step[] {
     place(layout.home, INSIDE.home),
     place(dirname(layout.root), INSIDE.task, READ_ONLY),
     ...programs(trees, plan),
+    ...cgroupSteps(trees, plan.cgroups),
+    ...toolchainSteps(trees, plan),
     ...listed,
     () => accounts(trees, plan),
   ];

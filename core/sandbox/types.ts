@@ -2,6 +2,9 @@ import type { Readable, Writable } from 'node:stream';
 import type { Spec } from '../../shared/spec.ts';
 import type { Observer } from './watch/types.ts';
 
+/** The `launcherUid` of a launcher who is no user of this machine, and so owns no file. */
+export const NO_UID = -1;
+
 /** Everything it takes to start one task's worker. */
 export interface Launch {
   id: string;

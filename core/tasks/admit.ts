@@ -10,7 +10,7 @@ import type { Apps } from '../apps/apps.ts';
 /** These take effect only around a worker that the core runs. */
 const CONFINEMENT = [
   ...(['command', 'workspace', 'folder', 'hide', 'continues', 'mounts', 'hosts', 'upstreams'] as const),
-  ...(['askHosts', 'publish', 'terminal', 'home'] as const),
+  ...(['askHosts', 'publish', 'terminal', 'home', 'toolchains'] as const),
 ];
 
 function refuse(message: string): never {
@@ -35,7 +35,7 @@ export function checkNoSecrets(spec: Spec, apps: Apps, scrubber: Scrubber): void
   const unknownTools = spec.tools.filter((name) => !apps.tool(name));
   const field = holdsSecret(unknownTools) ? 'tools' : EXACT_SPEC_FIELDS.find((name) => holdsSecret(spec[name]));
   if (field) refuse(`"${field}" holds a vault secret, and a spec is logged. Let a tool or an upstream use the secret.`);
-  const name = Object.keys(spec.env).find(endsLikeSecret);
+  const name = Object.keys({ ...spec.callerEnv, ...spec.env }).find(endsLikeSecret);
   if (name)
     refuse(`"env" is logged, and ${name} is named like a secret. Put it in the vault: boxlog vault set ${name}`);
 }

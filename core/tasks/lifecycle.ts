@@ -17,6 +17,7 @@ import type { TaskObserver } from '../observed/index.ts';
 import type { Decoys } from '../policy/decoys.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Exit, Sandbox } from '../sandbox/types.ts';
+import { NO_UID } from '../sandbox/types.ts';
 import { inForceButUnlogged, isDiskTrouble } from '../state/disk-trouble.ts';
 import { uidsOf } from '../state/identity.ts';
 import type { Journal, NewEvent } from '../state/journal.ts';
@@ -186,7 +187,7 @@ export class Lifecycle {
     const { settings, sandbox, views, apps } = this.parts;
     try {
       await broker.ready;
-      const launcherUid = task.record.launcher?.uid;
+      const launcherUid = task.record.launcher && (task.record.launcher.uid ?? NO_UID);
       await openFiles(this.parts, task.id, task.spec, launcherUid);
       const worker = await sandbox.start({
         launcherUid,

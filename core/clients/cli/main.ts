@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { codeOf, messageOf } from '../../../shared/errors.ts';
 import { readSettings, SETTINGS } from '../../system/settings.ts';
+import * as completion from './commands/completion.ts';
 import * as decide from './commands/decide.ts';
 import * as files from './commands/files.ts';
 import * as integrity from './commands/integrity.ts';
@@ -13,6 +14,7 @@ import * as search from './commands/search.ts';
 import * as serve from './commands/serve.ts';
 import * as setup from './commands/setup.ts';
 import * as tasks from './commands/tasks.ts';
+import * as trust from './commands/trust.ts';
 import { warn } from './output.ts';
 import { resolveTaskIds } from './task-id.ts';
 
@@ -32,7 +34,7 @@ const GROUPS = {
   Run: [run, serve],
   Read: [tasks, log, search, quota, integrity],
   Decide: [decide, files],
-  'Set up': [setup, people],
+  'Set up': [setup, people, trust, completion],
 };
 for (const [heading, modules] of Object.entries(GROUPS)) {
   program.commandsGroup(`${heading}:`);

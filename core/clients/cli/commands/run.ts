@@ -5,6 +5,7 @@ import type { Task } from '../../../../shared/events.ts';
 import { printViewWarnings, whileShowingProgress } from '../file-notices.ts';
 import { dataCommand, parseAmount, parseDuration, parseSize, parseWhole, settingsOf, taskPath } from '../options.ts';
 import { print, report } from '../output.ts';
+import { applyProjectFile } from '../project/index.ts';
 import { runAttached } from '../run/attached.ts';
 import { warnIfUnconfined } from '../run/notices.ts';
 import { AGENT_UPSTREAMS, type RunOptions, specOf } from '../run/spec.ts';
@@ -27,10 +28,12 @@ function variables(text: string, earlier: Record<string, string> = {}): Record<s
   return { ...earlier, [name]: value };
 }
 
-async function run(argv: string[], options: RunOptions, command: Command): Promise<void> {
+async function run(typed: string[], options: RunOptions, command: Command): Promise<void> {
+  await applyProjectFile(command);
+  const argv = typed.length > 0 ? typed : (options.command ?? []);
   if (argv.length === 0 && options.continue === undefined) throw new Error(`Name a command. ${NEEDS_DASHES}`);
   // With no `--`, a flag that was meant for the program may have been taken as one of boxlog's.
-  if (argv.length > 0 && !isDeepStrictEqual(process.argv.slice(-argv.length), argv)) throw new Error(NEEDS_DASHES);
+  if (typed.length > 0 && !isDeepStrictEqual(process.argv.slice(-typed.length), typed)) throw new Error(NEEDS_DASHES);
   const settings = settingsOf(command);
   const admin = await connectOrStart(settings);
   const id = options.continue && (await resolveTaskId(admin, options.continue));
@@ -58,6 +61,7 @@ export function register(program: Command): void {
     'folder',
     'workspace',
     'mount',
+    'toolchain',
     'host',
     'upstream',
     'disk',
@@ -80,6 +84,9 @@ export function register(program: Command): void {
     .option('--continue <id>', "start with an ended task's files, git state and home, and its flags as the defaults")
     .option('--workspace <name>', 'work on this workspace, on top of its done tasks')
     .option('--mount <path>', 'a path that it may read (repeatable)', paths)
+    .option('--toolchain <path>', 'an installation that it may read, without its credential files (repeatable)', paths)
+    .option('--no-toolchains', 'leave out your PATH and the toolchains on it')
+    .option('--profile <name>', "take this profile of the folder's boxlog.json")
     .option('--host <name[:port]>', 'a host that it may reach; *.domain too (repeatable)', list)
     .option('--upstream <name>', 'a service that it may call without holding the key (repeatable)', list)
     .addOption(

@@ -11,6 +11,7 @@ import { shellWord } from '../commands/decide.ts';
 import { printChangesNotice } from '../file-notices.ts';
 import { followLog } from '../follow.ts';
 import { warn } from '../output.ts';
+import { missingHints } from '../toolchains/missing.ts';
 
 const SHOWN_HOSTS = 20;
 
@@ -77,5 +78,7 @@ export async function printEnding(admin: Admin, task: Task, argv: string[]): Pro
   const unseen = argv.slice(1).find((word) => error?.includes(word) && /[./]\w/.test(word) && existsSync(word));
   if (unseen && task.worker === 'command' && !task.folder) {
     warn(`A task sees none of your files unless you share them. For ${unseen}, add --folder . or --mount PATH.`);
+  } else {
+    for (const hint of missingHints(task)) warn(hint);
   }
 }

@@ -4,14 +4,17 @@ import type { Task } from '../../../../shared/events.ts';
 import type { SpecInput } from '../../../../shared/spec.ts';
 import type { JsonOption } from '../options.ts';
 import { gitIdentity } from './git-identity.ts';
-import { locateProgram, locateScript } from './program.ts';
+import { placeCommand, type ToolchainOptions } from './program.ts';
 
 export const AGENT_UPSTREAMS = { claude: 'anthropic', codex: 'openai' };
 const TITLE_CHARS = 80;
 
 type Agent = keyof typeof AGENT_UPSTREAMS;
 
-export interface RunOptions extends JsonOption {
+export interface RunOptions extends JsonOption, ToolchainOptions {
+  /** These two have no flag, and come from boxlog.json. */
+  command?: string[];
+  git?: SpecInput['git'];
   title?: string;
   prompt?: string;
   source: string;
@@ -53,14 +56,12 @@ function commandOf(argv: string[], options: RunOptions, earlier: Task | undefine
   const { folder = earlier?.folder, workspace = earlier?.workspace, upstream = earlier?.upstreams ?? [] } = options;
   const mounts = [...(earlier?.mounts ?? []), ...(options.mount ?? [])];
   const [name] = argv;
-  if (name === undefined) return { mounts, upstreams: upstream };
+  const { command, ...placed } = placeCommand(argv, { folder, workspace, mounts }, options, earlier?.toolchains);
+  if (name === undefined) return { ...placed, upstreams: upstream };
   const agent = options.agent ?? agentOf(earlier, name);
-  const program = locateProgram(name, { folder, workspace, mounts });
-  const script = locateScript(argv, { folder, workspace, mounts: [...mounts, ...program.mounts] });
-  const command = script ? [program.path, script.path, ...argv.slice(2)] : [program.path, ...argv.slice(1)];
   return {
+    ...placed,
     command: agent ? ['boxlog', 'agent', agent, '--', ...command] : command,
-    mounts: [...mounts, ...program.mounts, ...(script?.mounts ?? [])],
     upstreams: agent ? [...new Set([...upstream, AGENT_UPSTREAMS[agent]])] : upstream,
   };
 }
@@ -96,6 +97,6 @@ export async function specOf(argv: string[], options: RunOptions, earlier: Task 
     // What an earlier run was not to see stays hidden.
     hide: options.hide && [...(earlier?.hide ?? []), ...options.hide],
     continues: earlier?.id,
-    git: options.folder === undefined ? undefined : await gitIdentity(options.folder),
+    git: options.git ?? (options.folder === undefined ? undefined : await gitIdentity(options.folder)),
   };
 }

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join, relative } from 'node:path';
 import { expect } from 'chai';
-import { locateProgram } from '../../../../core/clients/cli/run/program.ts';
+import { placeCommand } from '../../../../core/clients/cli/run/program.ts';
 import { startBox, type TestBox } from '../../../../core/clients/testing/index.ts';
 import { removeTrees } from '../../../../core/system/files.ts';
 import { describeAsRoot, put } from '../../sandbox/rig.ts';
@@ -64,10 +64,8 @@ describeAsRoot("boxlog run, of a program in someone's home", () => {
   it('mounts nothing that a link or script in the folder points to', () => {
     programs({ 'project/script': `#!${home}/private` }, { 'project/link': '../private' });
     for (const name of ['./script', './link']) {
-      expect(locateProgram(name, { folder: join(home, 'project'), mounts: [] })).to.deep.equal({
-        path: name,
-        mounts: [],
-      });
+      const placed = placeCommand([name], { folder: join(home, 'project'), mounts: [] }, { toolchains: false });
+      expect(placed).to.deep.include({ command: [name], mounts: [], toolchains: [] });
     }
   });
 });

@@ -1,0 +1,68 @@
+// What one program needs in order to run: the links on the way to it, its interpreter, and what was installed with it.
+import * as fs from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, join, resolve } from 'node:path';
+import { holdsPython, ifVisible, isBinFolder, partsOf } from '../../../sandbox/toolchains/kinds.ts';
+import { isWithin, using } from '../../../system/files.ts';
+import { findCaller, isSystems } from './caller.ts';
+
+/** The kernel reads no more of a script's first line. */
+const FIRST_LINE_BYTES = 256;
+
+export const realOf = (path: string): string | undefined => ifVisible(() => fs.realpathSync.native(path));
+export const isFile = (path: string): boolean => ifVisible(() => fs.statSync(path).isFile()) ?? false;
+export const isExecutable = (path: string): boolean => isFile(path) && (fs.statSync(path).mode & 0o111) !== 0;
+
+/** A home, a folder that holds one, or one in which all kinds of programs keep a user's data. */
+export function isPersonal(path: string): boolean {
+  const real = realOf(path) ?? path;
+  const homes = [findCaller().home, homedir(), '/root', '/home'].map((home) => realOf(home) ?? home);
+  const isShared = /\/\.(local(\/(share|state))?|config|cache)$/.test(real);
+  return isShared || dirname(real) === '/home' || homes.some((home) => isWithin(home, real));
+}
+
+export function startOf(file: string): string {
+  const start = Buffer.alloc(FIRST_LINE_BYTES);
+  ifVisible(() => using(fs.openSync(file, 'r'), (fd) => fs.readSync(fd, start)));
+  return start.toString();
+}
+
+function interpreterOf(script: string): string[] {
+  const interpreter = /^#! *(\/[^\s\0]+)/.exec(startOf(script))?.[1];
+  return interpreter && isExecutable(interpreter) ? [interpreter] : [];
+}
+
+/** An existing path, each link that it leads through, and the file at the end. */
+function linksFrom(path: string): string[] {
+  const folder = fs.realpathSync.native(dirname(path));
+  const isLink = fs.lstatSync(path).isSymbolicLink();
+  return [path, join(folder, basename(path)), ...(isLink ? linksFrom(resolve(folder, fs.readlinkSync(path))) : [])];
+}
+
+/** The parts of the toolchain in a folder. Where that folder is personal, such as ~/.local, only its libraries. */
+export function toolchainIn(prefix: string): string[] {
+  const real = realOf(prefix);
+  if (real === undefined) return [];
+  const parts = partsOf(prefix).filter((part) => isWithin(realOf(part) ?? '', real));
+  return isPersonal(prefix) ? parts.filter((part) => /\/(lib|lib\/node_modules|include\/node)$/.test(part)) : parts;
+}
+
+function installationOf(program: string): string[] {
+  if (isSystems(program)) return [];
+  const toolchain = isBinFolder(dirname(program)) ? toolchainIn(dirname(dirname(program))) : [];
+  return [...toolchain, /^.*?\/node_modules(?=\/)/.exec(program)?.[0] ?? program];
+}
+
+export function needsOf(program: string): string[] {
+  return [...new Set([program, ...interpreterOf(program)].flatMap(linksFrom))].flatMap(installationOf);
+}
+
+/** A task may have written the links and scripts in its folder, so they can ask for a Python and for nothing else. */
+export function pythonOf(program: string): string[] {
+  if (!isFile(program)) return [];
+  const isPython = (real: string) => /\/bin\/(python|pypy)[\d.]*t?$/.test(real) && holdsPython(dirname(dirname(real)));
+  return [program, ...interpreterOf(program)]
+    .filter((path) => isPython(realOf(path) ?? ''))
+    .flatMap(linksFrom)
+    .flatMap(installationOf);
+}
