@@ -2,7 +2,9 @@ import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { codeOf, messageOf } from '../../../shared/errors.ts';
 import { readSettings, SETTINGS } from '../../system/settings.ts';
+import * as archive from './commands/archive.ts';
 import * as completion from './commands/completion.ts';
+import * as cost from './commands/cost.ts';
 import * as decide from './commands/decide.ts';
 import * as files from './commands/files.ts';
 import * as integrity from './commands/integrity.ts';
@@ -32,7 +34,7 @@ program.option('--no-isolation', 'for development: run a core without root, and 
 
 const GROUPS = {
   Run: [run, serve],
-  Read: [tasks, log, search, quota, integrity],
+  Read: [tasks, log, search, cost, quota, integrity, archive],
   Decide: [decide, files],
   'Set up': [setup, people, trust, completion],
 };
