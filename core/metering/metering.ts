@@ -54,6 +54,13 @@ export class Metering {
     this.parts = parts;
   }
 
+  /** Starts to load the prices for a task that may call a model, so that the box's first call need not wait for them. */
+  prepare({ spec }: LiveTask): void {
+    const [service] = spec.upstreams.flatMap((name) => this.parts.apps.upstream(name)?.meter ?? []);
+    // The call tries again, and tells the task if that fails too.
+    if (service) this.prices(service).catch(() => {});
+  }
+
   /** `brokerGone` stands for the broker that asks, and aborts when that process has ended. */
   async serve(task: LiveTask, { op, call }: ModelRequest, body: Buffer, brokerGone: AbortSignal) {
     const { tickets } = this.of(task);
