@@ -1,13 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { join, relative } from 'node:path';
 import { DIST } from '../../system/paths.ts';
-import { startBox, type TestBox, type TestTask } from '../testing/index.ts';
+import { TestBox, type TestTask } from '../testing/index.ts';
 import { accepted } from '../testing/request.ts';
 import { printApproval } from './commands/decide.ts';
 import { printQuotas, quotaRows } from './commands/quota.ts';
 import { keepBusy } from './demo/busy.ts';
 import { freePort } from './demo/free-port.ts';
 import { leak, SPEND, SPENDER } from './demo/scenes.ts';
+import { silentAgent, startDemoModel } from './demo/silent-agent.ts';
 import { columns, eventLine, print } from './output.ts';
 
 const FLOOD_STEP_CHARS = 1000;
@@ -46,6 +47,13 @@ async function tour(box: TestBox, secret: string): Promise<void> {
   await box.approve();
   await printScene('   The demo approves it', await spending);
 
+  const silent = await silentAgent(box);
+  print('', '6. An agent that logs nothing itself, and calls its model until the cap is spent');
+  printApproval(await box.waitForApproval(SCENE_MS));
+  await box.deny();
+  await silent.ended(SCENE_MS);
+  await printScene('   The demo denies it more', silent);
+
   print('', '$ boxlog quota');
   printQuotas(quotaRows(accepted(await box.api('GET', '/api/tasks'))));
   print('', '$ boxlog verify');
@@ -64,8 +72,10 @@ export async function runDemo(open: boolean): Promise<void> {
   const env = { BOX_PORT: open ? String(await freePort()) : '0' };
   const interrupted = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => interrupted.abort());
-  const box = await startBox({ vault: { DEMO_API_KEY: secret }, apps: ['example'], env });
+  const model = await startDemoModel();
+  const box = new TestBox({ vault: { ...model.vault, DEMO_API_KEY: secret }, apps: ['example'], env });
   try {
+    await box.start();
     if (open) {
       const { url } = accepted(await box.api('POST', '/api/links'));
       print('Open this link, which works once. Ctrl-C ends the demo and removes its box.', '', url);
@@ -77,5 +87,6 @@ export async function runDemo(open: boolean): Promise<void> {
     }
   } finally {
     await box.close();
+    model.close();
   }
 }
