@@ -1,26 +1,16 @@
-// The connection behind `boxlog run`: it creates a task and carries its input, output and end.
+// The connections behind `boxlog run` and `boxlog attach`: who may open one, and what for.
 
-import { once } from 'node:events';
 import { type IncomingMessage, STATUS_CODES } from 'node:http';
-import { type Duplex, PassThrough } from 'node:stream';
-import { messageOf, Refusal, STATUS } from '../../shared/errors.ts';
-import { FRAME_HEAD_BYTES, MIB } from '../../shared/limits.ts';
-import { ATTACH, type FromCaller, type ToCaller } from '../../shared/link/attach.ts';
-import { Link } from '../../shared/link/link.ts';
-import { specSchema } from '../../shared/spec.ts';
-import { validate } from '../../shared/validate.ts';
-import type { Caller } from '../people/caller.ts';
-import type { Lifecycle } from '../tasks/lifecycle.ts';
-import type { Attachment } from '../tasks/run.ts';
-import { withDependentDefaults } from '../tasks/spec-defaults.ts';
-import type { Parts } from './parts.ts';
+import type { Duplex } from 'node:stream';
+import { Refusal, STATUS } from '../../shared/errors.ts';
+import { ATTACH, JOIN_PATH } from '../../shared/link/attach.ts';
+import { AttachedCaller, type AttachedParts } from './attached-caller.ts';
 import { admit, type Peer, type Rights, type RightsParts } from './rights.ts';
-
-/** Input that the worker has not read yet. */
-const STDIN_BYTES = MIB;
 
 /** Starting a task takes the same role as `POST /api/tasks`. */
 export const ATTACH_RIGHTS: Rights = { role: 'launcher' };
+/** Whoever joins a task can type into it, and sees what it prints unscrubbed. So it is not for viewers. */
+const JOIN_RIGHTS: Rights = { role: 'admin', launchers: 'ownTask' };
 
 function refuse(socket: Duplex, { code, message }: Refusal): void {
   const body = JSON.stringify({ error: message, code });
@@ -32,65 +22,31 @@ function refuse(socket: Duplex, { code, message }: Refusal): void {
   socket.end(`${head.join('\r\n')}\r\n\r\n${body}`, () => socket.destroy());
 }
 
-type AttachParts = RightsParts & Parts<'supervisor' | 'views' | 'secrets' | 'vault' | 'policy'>;
-
-export function attach(box: AttachParts, peer: Peer, request: IncomingMessage, socket: Duplex, head: Buffer): void {
-  let caller: Caller;
+export function attach(
+  box: RightsParts & AttachedParts,
+  peer: Peer,
+  request: IncomingMessage,
+  socket: Duplex,
+  head: Buffer,
+): void {
   try {
-    caller = admit(request, ATTACH_RIGHTS, peer, box);
-    if (request.url !== ATTACH.path || request.headers.upgrade !== ATTACH.protocol) {
-      throw new Refusal('not_found', `Only ${ATTACH.path} takes an upgrade, and only to ${ATTACH.protocol}.`);
+    const id = JOIN_PATH.exec(request.url ?? '')?.[1];
+    const caller = admit(request, id ? JOIN_RIGHTS : ATTACH_RIGHTS, peer, box, id);
+    if ((!id && request.url !== ATTACH.path) || request.headers.upgrade !== ATTACH.protocol) {
+      throw new Refusal(
+        'not_found',
+        `Only ${ATTACH.path} and /api/tasks/:id/attach take an upgrade, and only to ${ATTACH.protocol}.`,
+      );
     }
+    const joining = id ? box.supervisor.get(id) : undefined;
+    if (joining?.task.spec.worker === 'external') {
+      throw new Refusal('conflict', `The box does not run the worker of task ${id}, so it has none of its output.`);
+    }
+    socket.write(`HTTP/1.1 101 Switching Protocols\r\nconnection: upgrade\r\nupgrade: ${ATTACH.protocol}\r\n\r\n`);
+    socket.unshift(head);
+    new AttachedCaller(box, caller, socket, joining);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     refuse(socket, error);
-    return;
   }
-  socket.write(`HTTP/1.1 101 Switching Protocols\r\nconnection: upgrade\r\nupgrade: ${ATTACH.protocol}\r\n\r\n`);
-  socket.unshift(head);
-  const closed = box.callers.whileValid(caller, () => socket.destroy());
-  const { supervisor, views, vault } = box;
-  const input = new PassThrough();
-  const attachment: Attachment = { input, output: (stream, chunk) => link.relay({ op: stream }, chunk) };
-  let started: Promise<Lifecycle | undefined> | undefined;
-
-  async function start(spec: unknown): Promise<Lifecycle | undefined> {
-    try {
-      const lifecycle = await supervisor.create(
-        validate(specSchema, withDependentDefaults(spec, box, caller), 'The spec'),
-        { caller },
-        attachment,
-      );
-      const { record, ended } = lifecycle.task;
-      link.send({ op: 'started', task: views.view(record) });
-      void (ended.aborted ? Promise.resolve() : once(ended, 'abort')).then(async () => {
-        const exit = await lifecycle.run?.finished;
-        link.send({ op: 'ended', task: views.view(record), exitCode: exit?.code });
-        link.end();
-      });
-      return lifecycle;
-    } catch (error) {
-      link.send({ op: 'refused', error: vault.scrubber.scrub(messageOf(error)) });
-      link.end();
-      return undefined;
-    }
-  }
-
-  const link: Link<FromCaller, ToCaller> = new Link(socket, {
-    headLimitBytes: FRAME_HEAD_BYTES,
-    message(message, body) {
-      if (message.op === 'start') started ??= start(message.spec);
-      else if (message.op === 'stdin-end') input.end();
-      else if (message.op !== 'stdin' || input.writableEnded || input.writableLength > STDIN_BYTES) {
-        throw new Error('The caller sent a frame that boxlog run never sends.');
-      }
-      // The caller sends more only after this, so the socket is always read and its closing always seen.
-      else input.write(body, () => link.send({ op: 'stdin-taken' }));
-    },
-    async close() {
-      closed?.();
-      const error = 'The task was stopped, because the boxlog run that started it has gone.';
-      await (await started)?.endWhenDiskAllows({ state: 'failed', error });
-    },
-  });
 }

@@ -11,9 +11,10 @@ import { inThread } from './in-thread.ts';
 import { INSIDE, TASK_ROOT } from './inside.ts';
 import { listenerOf } from './listener.ts';
 import type { Start } from './open.ts';
-import { exitOf, launcher, type Piped, spawnPiped } from './process.ts';
+import { exitOf, launcher, type Piped, type Spawner, spawnPiped } from './process.ts';
 import { report } from './report.ts';
 import type { RootPlan } from './root.ts';
+import { spawnOnTerminal } from './terminal/index.ts';
 import type { Exit, Worker } from './types.ts';
 import { TaskWatch } from './watch/index.ts';
 
@@ -127,7 +128,13 @@ export async function startConfined(start: Start, confinement: Confinement): Pro
   try {
     cgroup.create(launch.spec.limits);
     const { diskBytes } = launch.spec.limits;
-    const [port, opened] = await inThread('prepareConfined', holder.pid, plan, diskBytes, source);
+    const [port, opened] = await inThread(
+      'prepareConfined',
+      holder.pid,
+      { ...plan, home: launch.home },
+      diskBytes,
+      source,
+    );
     proxy = listenerOf(port.fd);
     const disk = disks.add(plan.layout, opened);
     const env = environmentOf(launch, TASK_PATHS, port.port);
@@ -136,9 +143,12 @@ export async function startConfined(start: Start, confinement: Confinement): Pro
       ...launcher(plan.cwd, env, launch.command),
     ];
     // The worker is the core's own child, so the core learns exactly how it ended.
-    const piped = await spawnPiped(argv, plan.uid, (argv, options) =>
-      watch.spawn(argv, options, { holder: holder.pid, uid: plan.uid, env, noPreallocation: !disk.isOwn }),
-    );
+    const spawn: Spawner = (argv, options) =>
+      watch.spawn(argv, options, { holder: holder.pid, uid: plan.uid, env, noPreallocation: !disk.isOwn });
+    const ptmx = `/proc/${holder.pid}/root${TASK_ROOT}/dev/pts/ptmx`;
+    const piped = await (launch.terminal
+      ? spawnOnTerminal(argv, { ptmx, size: launch.terminal, uid: plan.uid }, spawn)
+      : spawnPiped(argv, plan.uid, spawn));
     return { ...supervise(start, confinement, holder, piped, disk, watch), proxy };
   } catch (error) {
     proxy?.close();

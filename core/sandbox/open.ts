@@ -7,6 +7,7 @@ import { environmentOf } from './environment.ts';
 import { inThread } from './in-thread.ts';
 import { listenerOf } from './listener.ts';
 import { endOf, exitOf, launcher, spawnClean, spawnPiped } from './process.ts';
+import { spawnOnTerminal } from './terminal/index.ts';
 import type { Launch, Worker } from './types.ts';
 
 /** Kills a process group when its input closes, which the kernel does for a core that dies. */
@@ -23,7 +24,7 @@ export interface Start {
 
 /** Starts a worker as the core's own user, in a process group and a working folder of its own. */
 export async function startOpen({ launch, layout, source, lock, disks }: Start, socket: string): Promise<Worker> {
-  const { fd, port, cwd } = await inThread('prepareOpen', layout, source);
+  const { fd, port, cwd } = await inThread('prepareOpen', layout, source, launch.home);
   const proxy = listenerOf(fd);
   // PATH cannot hold a folder with a colon in its name.
   const binFd = layout.scratch.includes(':') ? fs.openSync(layout.scratch, 'r') : undefined;
@@ -45,7 +46,10 @@ export async function startOpen({ launch, layout, source, lock, disks }: Start, 
       port,
     );
     const settle = disks.watch(disks.add(layout), { kill });
-    const { child, streams, finish } = await spawnPiped(launcher(cwd, env, launch.command));
+    const argv = launcher(cwd, env, launch.command);
+    const { child, streams, finish } = await (launch.terminal
+      ? spawnOnTerminal(argv, { ptmx: '/dev/ptmx', size: launch.terminal })
+      : spawnPiped(argv));
     watcher.stdin?.write(`${child.pid}\n`);
     const signal = async (name: NodeJS.Signals) => child.kill(name, true);
     const exited = child.ended.then(exitOf).then(async (exit) => {

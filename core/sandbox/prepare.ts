@@ -4,6 +4,7 @@ import * as fs from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Layout } from '../files/layout.ts';
 import { inherit, type Source } from '../files/view/working.ts';
+import { type LastingHome, loadHome } from '../homes/load.ts';
 import { removeTrees } from '../system/files.ts';
 import { DIST } from '../system/paths.ts';
 import { type OpenedDisk, withDisk } from './disk/open.ts';
@@ -30,11 +31,12 @@ function makeFolders(layout: Layout): void {
 }
 
 /** Readies a task that runs without isolation. */
-export function prepareOpen(layout: Layout, source: Source | undefined): Port & { cwd: string } {
+export function prepareOpen(layout: Layout, source: Source | undefined, home?: LastingHome): Port & { cwd: string } {
   if (fs.existsSync(layout.image)) throw new Error('The task began with isolation, and cannot go on without it.');
   clearEarlierRun(layout);
   makeFolders(layout);
   const cwd = prepareOpenWork(layout, source);
+  if (home) loadHome(layout, home);
   writePrograms(layout.scratch, process.execPath, DIST);
   return { ...listenOnLoopback(false), cwd };
 }
@@ -51,7 +53,9 @@ function writeHomeFiles({ layout, uid, homeFiles = {} }: RootPlan): void {
   }
 }
 
-function buildRoot(holder: number, plan: RootPlan, source?: Source): void {
+type Plan = RootPlan & { home?: LastingHome };
+
+function buildRoot(holder: number, plan: Plan, source?: Source): void {
   const { layout, uid } = plan;
   const trees = new Trees();
   try {
@@ -59,6 +63,7 @@ function buildRoot(holder: number, plan: RootPlan, source?: Source): void {
     inherit(layout, !source);
     handOver(layout.home, uid);
     handOver(layout.tmp, uid);
+    if (plan.home) loadHome(layout, plan.home, uid, Object.keys(plan.homeFiles ?? {}));
     writeHomeFiles(plan);
     const work = openWork(trees, holder, plan, source);
     const steps = gather(trees, plan);
@@ -75,12 +80,7 @@ function buildRoot(holder: number, plan: RootPlan, source?: Source): void {
 }
 
 /** Fills the new namespaces of the process `holder`. */
-export function prepareConfined(
-  holder: number,
-  plan: RootPlan,
-  diskBytes: number,
-  source?: Source,
-): [Port, OpenedDisk] {
+export function prepareConfined(holder: number, plan: Plan, diskBytes: number, source?: Source): [Port, OpenedDisk] {
   clearEarlierRun(plan.layout);
   const disk = withDisk(plan.layout, diskBytes, () => buildRoot(holder, plan, source));
   try {

@@ -1,14 +1,14 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import * as fs from 'node:fs';
 import { Socket } from 'node:net';
-import { PassThrough, type Readable, type Writable } from 'node:stream';
+import { PassThrough, type Readable } from 'node:stream';
 import { codeOf } from '../../shared/errors.ts';
 import { MIB } from '../../shared/limits.ts';
 import { declare, fcntl } from '../system/libc.ts';
 import { adopt, type Child, type Ending, type SpawnOptions, spawnProcess } from '../system/spawn.ts';
 import { SYSTEM_PATH } from './inside.ts';
 import { report } from './report.ts';
-import type { Exit } from './types.ts';
+import type { Exit, Worker } from './types.ts';
 
 const O_CLOEXEC = 0x80000;
 const F_SETFD = 2;
@@ -73,9 +73,11 @@ function pipe(uid: number | undefined): { read: number; write: number } {
   return { read, write };
 }
 
-/** What a pipe gives until `finish`, which takes the rest and waits for no process that still holds the other end. */
-function output(fd: number): { stream: Readable; finish(): void } {
-  const source = new Socket({ fd, writable: false });
+/** What a pipe or a terminal gives until `finish`, which takes the rest and waits for no process that still holds the other end. */
+export function outputOf(
+  fd: number,
+  source = new Socket({ fd, writable: false }),
+): { stream: Readable; finish(): void } {
   const stream = new PassThrough();
   source.on('error', () => {}).pipe(stream, { end: false });
   const finish = () => {
@@ -84,7 +86,11 @@ function output(fd: number): { stream: Readable; finish(): void } {
     if (buffered) stream.write(buffered);
     try {
       const rest = Buffer.allocUnsafe(PIPE_BYTES);
-      if (!source.destroyed) stream.write(Buffer.from(rest.subarray(0, fs.readSync(fd, rest))));
+      // A terminal gives a few KiB with each read.
+      for (let [at, count] = [0, 1]; !source.destroyed && count > 0 && at < rest.length; at += count) {
+        count = fs.readSync(fd, rest, at, rest.length - at, null);
+        stream.write(Buffer.from(rest.subarray(at, at + count)));
+      }
     } catch (error) {
       // EAGAIN means that the pipe is empty.
       if (codeOf(error) !== 'EAGAIN') report("The end of a task's output was not read")(error);
@@ -97,7 +103,7 @@ function output(fd: number): { stream: Readable; finish(): void } {
 
 export interface Piped {
   child: Child;
-  streams: { stdin: Writable; stdout: Readable; stderr: Readable };
+  streams: Pick<Worker, 'stdin' | 'stdout' | 'stderr' | 'resize'>;
   /** Ends the streams, once the task's processes are gone. */
   finish(): void;
 }
@@ -109,7 +115,7 @@ export async function spawnPiped(argv: string[], uid?: number, start: Spawner = 
   const [input, out, err] = [pipe(uid), pipe(uid), pipe(uid)];
   // A worker need not read its input.
   const stdin = new Socket({ fd: input.write, readable: false }).on('error', () => {});
-  const [stdout, stderr] = [output(out.read), output(err.read)];
+  const [stdout, stderr] = [outputOf(out.read), outputOf(err.read)];
   const finish = () => {
     stdin.destroy();
     stdout.finish();

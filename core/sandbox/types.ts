@@ -1,5 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
+import type { TerminalSize } from '../../shared/link/attach.ts';
 import type { Spec } from '../../shared/spec.ts';
+import type { LastingHome } from '../homes/load.ts';
 import type { Observer } from './watch/types.ts';
 
 /** The `launcherUid` of a launcher who is no user of this machine, and so owns no file. */
@@ -17,6 +19,10 @@ export interface Launch {
   launcherUid?: number;
   /** Small files, by name, that a confined task finds at the top of its home at each start. */
   homeFiles?: Record<string, string>;
+  /** Its home starts as a copy of this one. */
+  home?: LastingHome;
+  /** With this it gets a terminal of that size, in place of pipes. */
+  terminal?: TerminalSize;
   /** The program and its arguments. `boxlog` is on the PATH. */
   command: string[];
   /** The variables beyond PATH, HOME, USER, BOX_SOCKET, BOX_TASK and the proxy's, given the proxy's URL. */
@@ -45,6 +51,8 @@ export interface Worker {
   /** Both end after `exited`, once all that the worker wrote has been read. */
   stdout: Readable;
   stderr: Readable;
+  /** Present if it has a terminal. All that it prints then comes as `stdout`. */
+  resize?(size: TerminalSize): void;
   /** Listens where the worker's proxy variables point. The caller hands it to the broker, and closes it. */
   proxy: Listener;
   /** Resolves, and never rejects, once every process of the task is gone. */

@@ -12,6 +12,7 @@ import type { Servers } from '../brokers/requests.ts';
 import { upstreamVariables } from '../brokers/upstreams.ts';
 import type { Approvals } from '../calls/approvals.ts';
 import type { Files } from '../files/types.ts';
+import type { LastingHome } from '../homes/load.ts';
 import type { Metering } from '../metering/metering.ts';
 import type { TaskObserver } from '../observed/index.ts';
 import type { Decoys } from '../policy/decoys.ts';
@@ -28,9 +29,10 @@ import type { TaskViews } from '../state/views.ts';
 import type { Settings } from '../system/settings.ts';
 import type { TaskSecrets } from '../vault/task-secrets.ts';
 import type { Vault } from '../vault/vault.ts';
-import { causeOfFailure } from './failure-cause.ts';
+import { type Attachment, Attachments } from './attachments.ts';
 import { openFiles } from './file-controls.ts';
-import { type Attachment, Run } from './run.ts';
+import { lastingHomeOf, storeHome } from './lasting-home.ts';
+import { Run } from './run.ts';
 
 export interface TaskParts extends Servers {
   settings: Settings;
@@ -73,17 +75,19 @@ export function runningEvent(state: State, workspace: string | undefined): NewEv
 /** One task's processes, from its first broker to the event that ends it. */
 export class Lifecycle {
   readonly task: LiveTask;
+  readonly attachments: Attachments;
+  readonly home: LastingHome | undefined;
   broker: BrokerKeeper | undefined;
   run: Run | undefined;
   private readonly parts: TaskParts;
-  private readonly attachment: Attachment | undefined;
   private readonly observer: TaskObserver;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(task: LiveTask, parts: TaskParts, attachment?: Attachment) {
     this.task = task;
     this.parts = parts;
-    this.attachment = attachment;
+    this.attachments = new Attachments(task.spec.terminal, attachment);
+    this.home = lastingHomeOf(task, parts, attachment?.seed);
     this.observer = parts.observers.of(task);
     void this.observer.mustStop.then((error) => this.endWhenDiskAllows({ state: 'failed', error }));
     parts.decoys.onTrip(task, (trip) => void this.endWhenDiskAllows({ state: 'failed', ...trip }));
@@ -143,6 +147,16 @@ export class Lifecycle {
     );
   }
 
+  /** Puts on record that someone joins the task. Rejects with a Refusal if it has ended, or if the disk is full. */
+  noteJoining(who: Who): Promise<void> {
+    const { task, parts } = this;
+    return parts.taskLocks.run(task.id, async () => {
+      if (task.phase === 'ended') throw hasEnded(task.id);
+      const text = task.spec.terminal ? "Someone joined the task's terminal." : "Someone joined the task's output.";
+      await parts.journal.write(task.id, ['note', { track: 'terminal', data: { joined: true }, text, who }]);
+    });
+  }
+
   /** Stops the task's processes and logs nothing, so that the next core resumes it. */
   async suspend(): Promise<void> {
     this.task.advance('coreStopping');
@@ -194,13 +208,15 @@ export class Lifecycle {
         homeFiles: this.parts.decoys.homeFiles(task),
         id: task.id,
         spec: task.spec,
+        home: this.home,
+        terminal: task.spec.terminal ? this.attachments.size : undefined,
         layers: views.layers(task.record),
         uid: settings.isolated ? uidsOf(task.id).task : undefined,
         observer: this.observer,
         command: task.spec.command ?? ['boxlog', 'fake'],
         env: (proxyUrl) => ({ ...task.spec.env, ...upstreamVariables(task, apps, proxyUrl) }),
       });
-      const run = new Run(worker, this.attachment);
+      const run = new Run(worker, this.attachments);
       this.run = run;
       task.advance('workerStarted');
       broker.serveProxy(worker.proxy.fd);
@@ -218,7 +234,7 @@ export class Lifecycle {
 
   private outcomeOf({ code, cause, overDisk }: Exit, run: Run): Outcome {
     if (code === 0 && !overDisk) return { state: 'done' };
-    const error = cause ?? this.withModelTrouble(causeOfFailure(code, run.lastErrors(this.task.scrubber)));
+    const error = cause ?? this.withModelTrouble(run.causeOfFailure(code, this.task.scrubber));
     return { state: 'failed', error, breach: overDisk ? DISK_BREACH : undefined };
   }
 
@@ -261,6 +277,7 @@ export class Lifecycle {
       const exit = await this.run?.worker.exited;
       if (exit?.overDisk && outcome.state === 'done')
         outcome = { state: 'failed', error: exit.cause, breach: DISK_BREACH };
+      if (this.home && !outcome.breach) await storeHome(task.id, this.home, settings);
       if (outcome.state === 'done') {
         if (task.spec.worker !== 'external') await sandbox.flush(task.id);
         await files.seal(views.forFiles(task.record));

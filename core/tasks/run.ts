@@ -1,15 +1,11 @@
-import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Scrubber } from '../../shared/scrub/scrubber.ts';
 import type { Exit, Worker } from '../sandbox/types.ts';
+import type { Attachment, Attachments } from './attachments.ts';
+import { causeOfFailure } from './failure-cause.ts';
 import { Tail } from './output.ts';
 
-/** Someone at the other end of a worker's input and output, as `boxlog run` is. */
-export interface Attachment {
-  input: Readable;
-  /** The worker waits until this resolves. */
-  output(stream: 'stdout' | 'stderr', chunk: Buffer): Promise<void>;
-}
+export type { Attachment };
 
 /** Between reads of a worker's output, so that one that prints without end costs the core little. */
 const READ_PAUSE_MS = 1;
@@ -20,28 +16,25 @@ const LAST_WORDS_MS = 5000;
 /** One run of a task's worker, with the tail of what it printed. */
 export class Run {
   readonly worker: Worker;
-  readonly output = new Tail();
+  readonly output: Tail;
   /** Resolves once the worker is gone and all its output has been read. */
   readonly finished: Promise<Exit>;
-  private readonly errors = new Tail();
+  private readonly errors: Tail;
   /** When it last wrote to standard error, and when it was gone. */
   private errorAt = 0;
   private exitAt = 0;
 
-  constructor(worker: Worker, attachment: Attachment | undefined) {
+  constructor(worker: Worker, attachments: Attachments) {
     this.worker = worker;
-    // A worker need not read its input.
-    worker.stdin.on('error', () => attachment?.input.resume());
-    if (attachment) attachment.input.pipe(worker.stdin);
-    else worker.stdin.end();
+    this.output = new Tail(worker.resize !== undefined);
+    this.errors = worker.resize ? this.output : new Tail();
+    attachments.connect(worker);
     const reads = (['stdout', 'stderr'] as const).map(async (stream) => {
       for await (const chunk of worker[stream]) {
         this.output.add(chunk);
-        if (stream === 'stderr') {
-          this.errors.add(chunk);
-          this.errorAt = performance.now();
-        }
-        await attachment?.output(stream, chunk);
+        if (stream === 'stderr') this.errors.add(chunk);
+        if (stream === 'stderr' || worker.resize) this.errorAt = performance.now();
+        await attachments.show(stream, chunk);
         await sleep(READ_PAUSE_MS);
       }
     });
@@ -51,8 +44,12 @@ export class Run {
     });
   }
 
-  /** The end of its standard error, unless it worked on for a while after writing that. */
-  lastErrors(scrubber: Scrubber): string {
-    return this.exitAt - this.errorAt > LAST_WORDS_MS ? '' : this.errors.text(scrubber);
+  /** Why it exited with this code, as far as its last words tell. */
+  causeOfFailure(code: number, scrubber: Scrubber): string {
+    const isRecent = this.exitAt - this.errorAt <= LAST_WORDS_MS;
+    const cause = causeOfFailure(code, isRecent ? this.errors.text(scrubber) : '');
+    // On a terminal errors are mixed with all else, so the line may be no cause at all.
+    const isUnsure = this.worker.resize && !cause.startsWith('The worker exited');
+    return isUnsure ? `The worker exited with code ${code}, after showing: ${cause}` : cause;
   }
 }

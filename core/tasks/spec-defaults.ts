@@ -4,6 +4,7 @@ import { Refusal } from '../../shared/errors.ts';
 import { isObject } from '../../shared/objects.ts';
 import { isSpecField, type ParsedSpec, type Spec, specSchema } from '../../shared/spec.ts';
 import { validate } from '../../shared/validate.ts';
+import { askerOf, ownerOf } from '../homes/place.ts';
 import type { Caller } from '../people/caller.ts';
 import { withLauncherDefaults } from '../people/launchers.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -23,10 +24,15 @@ type Fields = Record<string, unknown>;
 /** A follow-up changes these one member at a time. */
 const MERGED = ['env', 'quota', 'limits', 'record'] as const;
 
-function earlierSpec(id: string, { views, secrets }: Parts): Spec {
+function earlierSpec(id: string, { views, secrets, journal }: Parts, caller: Caller | undefined): Spec {
   const record = views.record(id);
   if (record.live) throw new Refusal('conflict', `Task ${id} has not ended. Wait for it, or run: boxlog cancel ${id}`);
-  return secrets.realSpec(id, views.spec(record));
+  const spec = secrets.realSpec(id, views.spec(record));
+  // For someone else the same name means their own home, which they did not ask to open to this task.
+  const isSamePerson =
+    caller && ownerOf(askerOf(caller)) === ownerOf(journal.event<'task.created'>(record.createdLine));
+  // A terminal is for whoever is at one now.
+  return { ...spec, terminal: false, home: isSamePerson ? spec.home : undefined };
 }
 
 function following(given: Fields, earlier: Spec): Fields {
@@ -52,7 +58,7 @@ export function withDependentDefaults(input: unknown, parts: Parts, caller?: Cal
   if (isLauncher && typeof continues === 'string' && !caller.owns(parts.journal.state.tasks.get(continues))) {
     throw new Refusal('forbidden', `${caller.name} has no task ${continues} to continue.`);
   }
-  const spec = typeof continues === 'string' ? following(given, earlierSpec(continues, parts)) : given;
+  const spec = typeof continues === 'string' ? following(given, earlierSpec(continues, parts, caller)) : given;
   if (!isLauncher) return spec;
   const limits = parts.policy.current.launchers;
   // A default that is more than the policy allows is lowered. Only what the launcher asks for is refused.

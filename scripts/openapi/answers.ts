@@ -4,6 +4,7 @@ import { review } from './review.ts';
 import * as shape from './shapes.ts';
 
 const { task, text, whole, EVENTS } = shape;
+const homes = z.array(z.object({ name: text, bytes: whole, files: whole }));
 
 export interface Answer {
   /** A name for the route, from which a generated client takes its method's. */
@@ -41,6 +42,12 @@ export const ADMIN_ANSWERS: Record<string, Answer> = {
   'GET /api/people': { name: 'listPeople', json: z.array(shape.person) },
   'POST /api/people': { name: 'addPerson', json: shape.newPerson, errors: CHANGES },
   'DELETE /api/people/{name}': { name: 'removePerson', json: shape.person, errors: WRITES },
+  'GET /api/homes': { name: 'listHomes', json: homes },
+  'DELETE /api/homes/{name}': { name: 'removeHome', json: homes, errors: ['conflict'] },
+  'GET /api/upstreams': {
+    name: 'listUpstreams',
+    json: z.array(z.object({ name: text, secret: text, hasKey: z.boolean(), allowed: z.boolean() })),
+  },
   'GET /api/policy': {
     name: 'getPolicy',
     json: z.object({

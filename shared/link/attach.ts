@@ -1,13 +1,31 @@
 import type { Task } from '../events.ts';
+import { MIB } from '../limits.ts';
 import type { SpecInput } from '../spec.ts';
 
-/** An HTTP upgrade, after which the socket carries link frames. */
+/** An HTTP upgrade, after which the socket carries link frames. This path starts a task. */
 export const ATTACH = { path: '/api/run', protocol: 'boxlog' };
 
-export type FromCaller = { op: 'start'; spec: SpecInput } | { op: 'stdin' | 'stdin-end' };
+/** The same upgrade on this path joins a live task. */
+export const joinPath = (id: string): string => `/api/tasks/${encodeURIComponent(id)}/attach`;
+export const JOIN_PATH = /^\/api\/tasks\/(\w+)\/attach$/;
+
+export const SEED_BYTES = 16 * MIB;
+
+export interface TerminalSize {
+  columns: number;
+  rows: number;
+}
+
+export type FromCaller =
+  /** The body of `start`, if it has one, is a seed for the task's home. */
+  | { op: 'start'; spec: SpecInput; size?: TerminalSize }
+  | { op: 'join'; size?: TerminalSize }
+  | { op: 'resize'; size: TerminalSize }
+  /** After `detach` the task goes on without its caller. */
+  | { op: 'stdin' | 'stdin-end' | 'detach' };
 
 export type ToCaller =
   | { op: 'started'; task: Task }
   | { op: 'refused'; error: string }
-  | { op: 'stdout' | 'stderr' | 'stdin-taken' }
+  | { op: 'stdout' | 'stderr' | 'stdin-taken' | 'detached' }
   | { op: 'ended'; task: Task; exitCode: number | undefined };

@@ -5,7 +5,8 @@ import { MCP_SERVER } from '../report.ts';
 import type { Notes } from './notes.ts';
 import type { Recorder } from './recorder.ts';
 import { print, type Session } from './run.ts';
-import { CommandLine, hookHandler, mcpCommand, NO_TIMEOUT_SECONDS } from './setup.ts';
+import { readHomeJson, writeHomeJson } from './seed.ts';
+import { CommandLine, hasTerminal, hookHandler, mcpCommand, NO_TIMEOUT_SECONDS } from './setup.ts';
 
 // The parts of `--output-format stream-json` that are used here; the Claude Agent SDK's types describe all of it.
 type Block =
@@ -39,8 +40,14 @@ interface Settings {
   permissions?: { allow?: string[] };
 }
 
+const STATE_FILE = '.claude.json';
+/** Claude Code remembers a key by its end. */
+const KEY_END_CHARS = 20;
+/** These call no model and no tool. */
+const OWN_COMMANDS = ['auth', 'doctor', 'mcp', 'plugin', 'plugins', 'setup-token', '--help', '-h', '--version', '-v'];
+
 /** Claude Code heeds only the last `--settings`, so the user's are merged into the box's. */
-function settingsWith(notes: Notes, given = '{}'): object {
+function settingsWith(notes: Notes, isInteractive: boolean, given = '{}'): object {
   const parsed = fromJson(given.trimStart().startsWith('{') ? given : readFileSync(given, 'utf8'), '--settings');
   if (!isObject(parsed)) throw new Error('--settings is not a JSON object.');
   const { hooks: givenHooks = {}, permissions = {}, disableAllHooks } = parsed as Settings;
@@ -51,15 +58,30 @@ function settingsWith(notes: Notes, given = '{}'): object {
     ...parsed,
     // Outranks a project's own settings.
     disableAllHooks: false,
-    // No PostToolUseFailure: failures are read from the stream, which also has the calls that were refused.
+    // WebFetch would first ask its maker about the domain, and so fail even for a listed host.
+    skipWebFetchPreflight: true,
     hooks: {
       ...hooks,
       PreToolUse: [hook, ...(hooks.PreToolUse ?? [])],
       PostToolUse: [hook, ...(hooks.PostToolUse ?? [])],
+      // In print mode these are read from the stream, which also has the calls that were refused.
+      ...(isInteractive && {
+        PostToolUseFailure: [hook, ...(hooks.PostToolUseFailure ?? [])],
+        Stop: [{ hooks: [hookHandler(notes, false)] }, ...(hooks.Stop ?? [])],
+      }),
     },
     // The task's spec has allowed these tools, and the box asks when one needs an approval.
     permissions: { ...permissions, allow: [...(permissions.allow ?? []), `mcp__${MCP_SERVER}`] },
   };
+}
+
+/** Claude Code would ask at each start whether to use the box's placeholder for a key, which is new each time. */
+function acceptPlaceholder(): void {
+  const key = process.env.ANTHROPIC_API_KEY;
+  if (!key) return;
+  const customApiKeyResponses = { approved: [key.slice(-KEY_END_CHARS)], rejected: [] };
+  // Its first-run screens would only check that its maker can be reached, and offer a sign-in.
+  writeHomeJson(STATE_FILE, { ...readHomeJson(STATE_FILE), hasCompletedOnboarding: true, customApiKeyResponses });
 }
 
 function textOf(content: string | Block[] = ''): string {
@@ -67,19 +89,35 @@ function textOf(content: string | Block[] = ''): string {
   return content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n');
 }
 
-/** Claude Code in print mode. It is run with its event stream on, and the output that was asked for is made from that. */
+/** Claude Code. In print mode it is run with its event stream on, and the output that was asked for is made from that. */
 export function claude(command: string[], recorder: Recorder): Session<Event> {
   const line = new CommandLine(command);
   for (const flag of ['--bare', '--safe-mode']) {
     if (line.has(flag)) throw new Error(`${flag} turns hooks off, so tool calls could not be recorded. Leave it out.`);
   }
+  const env = {
+    // Update checks and telemetry would only be logged as blocked connections.
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+    CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT: process.env.CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT ?? '0',
+    MCP_TOOL_TIMEOUT: process.env.MCP_TOOL_TIMEOUT ?? String(NO_TIMEOUT_SECONDS * 1000),
+  };
+  if (line.startsWith(...OWN_COMMANDS)) return { command, env };
+  const isInteractive = hasTerminal() && !line.has('--print', '-p');
+  // A file, because the user's settings may be too long or too private for an argument.
+  const settingsFile = join(recorder.notes.folder, 'settings.json');
+  writeFileSync(settingsFile, toJson(settingsWith(recorder.notes, isInteractive, line.take('--settings').at(-1))));
+  const servers = JSON.stringify({ mcpServers: { [MCP_SERVER]: mcpCommand() } });
+  const setup = ['--mcp-config', servers, '--settings', settingsFile];
+  if (!isInteractive) return { ...inPrintMode(line, setup, recorder), env };
+  acceptPlaceholder();
+  return { command: line.withFirst(...setup), env };
+}
+
+function inPrintMode(line: CommandLine, setup: string[], recorder: Recorder): Session<Event> {
   const format = line.take('--output-format').at(-1) ?? 'text';
   if (!['text', 'json', 'stream-json'].includes(format)) {
     throw new Error('--output-format must be text, json or stream-json.');
   }
-  // A file, because the user's settings may be too long or too private for an argument.
-  const settingsFile = join(recorder.notes.folder, 'settings.json');
-  writeFileSync(settingsFile, toJson(settingsWith(recorder.notes, line.take('--settings').at(-1))));
   const wantsEveryEvent = format === 'json' && line.has('--verbose');
 
   const running = new Map<string, { name: string; input: unknown }>();
@@ -117,17 +155,7 @@ export function claude(command: string[], recorder: Recorder): Session<Event> {
   }
 
   return {
-    command: line.with(
-      ...['--print', '--verbose', '--output-format', 'stream-json'],
-      ...['--mcp-config', JSON.stringify({ mcpServers: { [MCP_SERVER]: mcpCommand() } })],
-      ...['--settings', settingsFile],
-    ),
-    env: {
-      // Update checks and telemetry would only be logged as blocked connections.
-      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
-      CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT: process.env.CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT ?? '0',
-      MCP_TOOL_TIMEOUT: process.env.MCP_TOOL_TIMEOUT ?? String(NO_TIMEOUT_SECONDS * 1000),
-    },
+    command: line.with('--print', '--verbose', '--output-format', 'stream-json', ...setup),
     async read(event, json) {
       if (event.type === 'result') {
         last = { result: event, json };

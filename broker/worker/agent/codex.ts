@@ -6,7 +6,7 @@ import { MCP_SERVER } from '../report.ts';
 import type { Notes } from './notes.ts';
 import type { Recorder } from './recorder.ts';
 import { print, type Session } from './run.ts';
-import { CommandLine, hookHandler, mcpCommand, NO_TIMEOUT_SECONDS } from './setup.ts';
+import { CommandLine, hasTerminal, hookHandler, mcpCommand, NO_TIMEOUT_SECONDS } from './setup.ts';
 
 // The parts of `codex exec --json` that are used here; codex-rs/exec/src/exec_events.rs describes all of it.
 type Item =
@@ -28,14 +28,18 @@ type Event =
 
 /** Settings that the user's own override. */
 const DEFAULTS = [
-  // These two would only be logged as blocked connections.
+  // These three would only be logged as blocked connections.
   'analytics.enabled=false',
   'features.plugins=false',
-  // No one is at a terminal to answer.
-  'approval_policy="never"',
+  'check_for_update_on_startup=false',
   // A login shell sets a PATH of its own, without the task's boxlog and node.
   'allow_login_shell=false',
 ];
+
+/** Under `codex exec`, no one is there to answer. */
+const NEVER_ASK = 'approval_policy="never"';
+/** These call no model and no tool. */
+const OWN_COMMANDS = ['login', 'logout', 'mcp', 'features', 'completion', 'help', '--help', '-h', '--version', '-V'];
 
 /** Codex offers the model a web search unasked, and the box refuses such a request unless the task may search. */
 function webSearchOff(): string[] {
@@ -79,7 +83,7 @@ function withoutOwnSandbox(line: CommandLine, config: string[]): string[] {
   ];
 }
 
-function settings(notes: Notes): Record<string, unknown> {
+function settings(notes: Notes, isInteractive: boolean): Record<string, unknown> {
   const hooks = [{ hooks: [hookHandler(notes)] }];
   const base_url = process.env.OPENAI_BASE_URL;
   return {
@@ -87,6 +91,7 @@ function settings(notes: Notes): Record<string, unknown> {
     'hooks.UserPromptSubmit': hooks,
     'hooks.PreToolUse': hooks,
     'hooks.PostToolUse': hooks,
+    ...(isInteractive && { 'hooks.Stop': [{ hooks: [hookHandler(notes, false)] }] }),
     [`mcp_servers.${MCP_SERVER}`]: {
       ...mcpCommand(),
       env_vars: ['BOX_SOCKET'],
@@ -108,17 +113,32 @@ function tokensOf(usage: Usage): Tokens {
   return { input: Math.max(usage.input_tokens - cacheRead - cacheWrite, 0), output, cacheWrite, cacheRead };
 }
 
-/** `codex exec`. It is run with its event stream on, and the output that was asked for is made from that. */
+/** Codex. `codex exec` is run with its event stream on, and the output that was asked for is made from that. */
 export function codex(command: string[], recorder: Recorder): Session<Event> {
   const line = new CommandLine(command);
-  if (!line.has('exec', 'e')) throw new Error('A task has no terminal, so run Codex as: codex exec "PROMPT"');
+  if (line.startsWith(...OWN_COMMANDS)) return { command };
+  const isInteractive = !line.has('exec', 'e');
+  if (isInteractive && !hasTerminal())
+    throw new Error('This task has no terminal, so run Codex as: codex exec "PROMPT"');
   const disabled = line.take('--disable');
   if (disabled.includes('hooks')) throw new Error('Without hooks, tool calls could not be recorded. Leave them on.');
   const wantsJson = line.has('--json', '--experimental-json');
-  const own = Object.entries(settings(recorder.notes)).map(([name, value]) => `${name}=${toml(value)}`);
+  const own = Object.entries(settings(recorder.notes, isInteractive)).map(([name, value]) => `${name}=${toml(value)}`);
   // The last value of a setting wins.
-  const asked = [...DEFAULTS, ...webSearchOff(), ...line.take('--config', '-c'), ...own];
+  const asked = [
+    ...DEFAULTS,
+    ...(isInteractive ? [] : [NEVER_ASK]),
+    ...webSearchOff(),
+    ...line.take('--config', '-c'),
+    ...own,
+  ];
   const config = isConfined() ? withoutOwnSandbox(line, asked) : asked;
+  const setup = [
+    ...(line.has(TRUST_HOOKS) ? [] : [TRUST_HOOKS]),
+    ...disabled.flatMap((feature) => ['--disable', feature]),
+    ...config.flatMap((setting) => ['--config', setting]),
+  ];
+  if (isInteractive) return { command: line.withFirst(...setup) };
   let answer: string | undefined;
 
   function tell(problem: string) {
@@ -138,12 +158,7 @@ export function codex(command: string[], recorder: Recorder): Session<Event> {
   }
 
   return {
-    command: line.with(
-      ...(wantsJson ? [] : ['--json']),
-      ...(line.has(TRUST_HOOKS) ? [] : [TRUST_HOOKS]),
-      ...disabled.flatMap((feature) => ['--disable', feature]),
-      ...config.flatMap((setting) => ['--config', setting]),
-    ),
+    command: line.with(...(wantsJson ? [] : ['--json']), ...setup),
     async read(event, json) {
       if (event.type === 'item.completed') {
         await readItem(event.item);

@@ -12,6 +12,15 @@ function expectRefusal(error: unknown, code: ErrorCode): void {
   if (!(error instanceof Refusal && error.code === code)) throw error;
 }
 
+export async function logMessage(box: BrokerApi, text: string, from: 'agent' | 'subagent'): Promise<void> {
+  const data = from === 'agent' ? { summary: true } : { subagent: true };
+  if (text.trim() === '') return;
+  await box.step(text, data).catch((error) => {
+    expectRefusal(error, 'too_large');
+    return box.step('(a message too long for a step)', { ...data, ...fingerprint(text) });
+  });
+}
+
 /**
  * Logs what an agent says it has done. No method rejects: what is told here has happened already, so a failure is
  * printed and the agent's answer still reaches the user. It is the hook that stops an agent that can't be recorded.
@@ -26,14 +35,7 @@ export class Recorder {
    * message of the main agent is logged at once as the summary so far.
    */
   message(text: string, from: 'agent' | 'subagent' = 'agent'): Promise<void> {
-    const data = from === 'agent' ? { summary: true } : { subagent: true };
-    return this.attempt('a message', async () => {
-      if (text.trim() === '') return;
-      await this.box.step(text, data).catch((error) => {
-        expectRefusal(error, 'too_large');
-        return this.box.step('(a message too long for a step)', { ...data, ...fingerprint(text) });
-      });
-    });
+    return this.attempt('a message', () => logMessage(this.box, text, from));
   }
 
   /** Logs a result that the hook is not told of, and its call too unless the hook has logged that. */

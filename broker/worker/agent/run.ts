@@ -2,16 +2,20 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
+import { isatty } from 'node:tty';
 import { codeOf } from '../../../shared/errors.ts';
 import { isObject } from '../command.ts';
 
-/** One run of an agent that prints its events as lines of JSON. */
+/** One run of an agent. */
 export interface Session<Event> {
   command: string[];
   /** Added to the task's own environment. */
   env?: Record<string, string>;
-  /** Records an event, and prints what the user would have seen of it. Called for one event at a time. */
-  read(event: Event, line: string): Promise<void>;
+  /**
+   * For an agent that prints its events as lines of JSON: records one, and prints what the user would have seen of it.
+   * It is called for one event at a time. Without this the agent has the output to itself, and only its hooks report.
+   */
+  read?(event: Event, line: string): Promise<void>;
   /** Prints what the agent would have kept for last. */
   end?(): Promise<void>;
 }
@@ -46,7 +50,7 @@ export async function runAgent(session: Session<never>): Promise<number> {
   const [program = '', ...args] = session.command;
   const child = spawn(program, args, {
     env: { ...process.env, ...session.env },
-    stdio: ['inherit', 'pipe', 'inherit'],
+    stdio: ['inherit', session.read ? 'pipe' : 'inherit', 'inherit'],
   });
   try {
     await once(child, 'spawn');
@@ -57,12 +61,14 @@ export async function runAgent(session: Session<never>): Promise<number> {
   }
   const exited = once(child, 'exit') as Promise<[number, null] | [null, NodeJS.Signals]>;
   // The agent decides how to stop, so that its last messages and its cost still arrive.
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => child.kill(signal));
+  for (const signal of ['SIGTERM', 'SIGHUP'] as const) process.on(signal, () => child.kill(signal));
+  // A terminal sends these to the agent too, which would take a second one for an order to quit.
+  for (const signal of ['SIGINT', 'SIGQUIT'] as const) process.on(signal, () => isatty(0) || child.kill(signal));
   process.on('exit', () => child.kill());
 
-  for await (const line of lines(child.stdout)) {
+  for await (const line of child.stdout ? lines(child.stdout) : []) {
     const event = eventOf(line);
-    await (event ? session.read(event as never, line) : print(line));
+    await (event ? session.read?.(event as never, line) : print(line));
   }
   await session.end?.();
   const [code, signal] = await exited;

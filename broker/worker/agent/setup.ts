@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { isatty } from 'node:tty';
 import type { Notes } from './notes.ts';
 
 /** As long as a timer can be set for. An agent's clock runs on while the box is paused or a person is away. */
@@ -14,10 +15,15 @@ export function mcpCommand(): { command: string; args: string[] } {
   return { command, args: [script, '--wait'] };
 }
 
-/** `boxlog hook` as both agents' settings describe a hook. The shell makes even a crash block the tool. */
-export function hookHandler(notes: Notes) {
+export const hasTerminal = (): boolean => isatty(0) && isatty(1);
+
+/**
+ * `boxlog hook` as both agents' settings describe a hook. The shell makes even a crash block the tool. At the end of a
+ * turn it must not block, which would have the agent go on for ever.
+ */
+export function hookHandler(notes: Notes, mayBlock = true) {
   const words = [...bundled('hook'), '--notes', notes.folder].map((word) => `'${word.replaceAll("'", `'\\''`)}'`);
-  return { type: 'command', command: `${words.join(' ')} || exit 2`, timeout: NO_TIMEOUT_SECONDS };
+  return { type: 'command', command: `${words.join(' ')} || exit ${mayBlock ? 2 : 1}`, timeout: NO_TIMEOUT_SECONDS };
 }
 
 /** An agent's command line. What follows `--` is its prompt, and is left alone. */
@@ -35,6 +41,11 @@ export class CommandLine {
     return this.words.some((word) => names.includes(word));
   }
 
+  /** Whether its first argument is one of these. */
+  startsWith(...names: string[]): boolean {
+    return names.includes(this.words[1] ?? '');
+  }
+
   /** Removes every `--name VALUE` and `--name=VALUE`, and returns the values. */
   take(...names: string[]): string[] {
     const values: string[] = [];
@@ -48,5 +59,10 @@ export class CommandLine {
 
   with(...options: string[]): string[] {
     return [...this.words, ...options, ...this.tail];
+  }
+
+  /** As `with`, but before any command of the agent's own, which might not know the options. */
+  withFirst(...options: string[]): string[] {
+    return [...this.words.toSpliced(1, 0, ...options), ...this.tail];
   }
 }

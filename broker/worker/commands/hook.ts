@@ -3,6 +3,8 @@ import { messageOf } from '../../../shared/errors.ts';
 import { MIB } from '../../../shared/limits.ts';
 import { failureInTranscript } from '../agent/codex-transcript.ts';
 import { Notes } from '../agent/notes.ts';
+import { logMessage } from '../agent/recorder.ts';
+import { BrokerApi } from '../api.ts';
 import { connect, fromJson, isObject, readInput, runCommand } from '../command.ts';
 import { isBoxTool, reportCall, reportResult } from '../report.ts';
 
@@ -20,7 +22,8 @@ Other events are ignored. \`boxlog run --agent claude|codex\` sets this up for y
 Options:
   --timeout SECONDS  give up and exit 2 after this long; keep it under the agent's own
                      timeout for hooks (default: 20)
-  --notes FOLDER     for boxlog agent: where to note the calls that have no result yet
+  --notes FOLDER     for boxlog agent: where to note the calls that have no result yet;
+                     with this, Stop logs the agent's last message
   -h, --help         show this help
 `;
 
@@ -43,6 +46,9 @@ async function record(notesFolder: string | undefined): Promise<void> {
   if (!isObject(event)) throw new Error("The hook's input is not a JSON object.");
   const name = stringField(event, 'hook_event_name');
   if (name === 'UserPromptSubmit' && notes && typeof event.model === 'string') notes.model = event.model;
+  if (name === 'Stop' && notes && typeof event.last_assistant_message === 'string') {
+    await logMessage(new BrokerApi(box), event.last_assistant_message, 'agent');
+  }
   if (!['PreToolUse', 'PostToolUse', 'PostToolUseFailure'].includes(name)) return;
   const tool = stringField(event, 'tool_name');
   if (isBoxTool(tool)) return;

@@ -1,6 +1,7 @@
 import type { AllParts } from '../parts.ts';
 import type { Route } from '../route.ts';
 import { approvalRoutes } from './approvals.ts';
+import { everydayRoutes } from './everyday.ts';
 import { fileRoutes } from './files.ts';
 import { historyRoutes } from './history.ts';
 import { logRoutes } from './log.ts';
@@ -23,5 +24,6 @@ export function adminRoutes(box: AllParts): Route[] {
     setupRoutes,
     signInRoutes,
     peopleRoutes,
+    everydayRoutes,
   ].flatMap((routes) => routes(box));
 }

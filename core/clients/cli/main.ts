@@ -2,11 +2,15 @@ import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { codeOf, messageOf } from '../../../shared/errors.ts';
 import { readSettings, SETTINGS } from '../../system/settings.ts';
+import { withAgentArguments } from './agents/arguments.ts';
+import * as agents from './commands/agents.ts';
 import * as archive from './commands/archive.ts';
+import * as attach from './commands/attach.ts';
 import * as completion from './commands/completion.ts';
 import * as cost from './commands/cost.ts';
 import * as decide from './commands/decide.ts';
 import * as files from './commands/files.ts';
+import * as homes from './commands/homes.ts';
 import * as integrity from './commands/integrity.ts';
 import * as log from './commands/log.ts';
 import * as people from './commands/people.ts';
@@ -33,10 +37,10 @@ for (const { flag, about, variable, usual } of Object.values(SETTINGS)) {
 program.option('--no-isolation', 'for development: run a core without root, and its tasks as the same user');
 
 const GROUPS = {
-  Run: [run, serve],
+  Run: [agents, run, attach, serve],
   Read: [tasks, log, search, cost, quota, integrity, archive],
   Decide: [decide, files],
-  'Set up': [setup, people, trust, completion],
+  'Set up': [setup, homes, people, trust, completion],
 };
 for (const [heading, modules] of Object.entries(GROUPS)) {
   program.commandsGroup(`${heading}:`);
@@ -63,7 +67,7 @@ program.hook('preAction', async (_program, command) => {
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? process.exitCode : 1));
 
 try {
-  await program.parseAsync();
+  await program.parseAsync(withAgentArguments(program, process.argv));
 } catch (error) {
   const { home } = codeOf(error) === 'EACCES' ? readSettings(program.opts()) : {};
   const isHome = home && String((error as NodeJS.ErrnoException).path).startsWith(home.root);

@@ -21,7 +21,8 @@ const OF_THE_BOX = ['history', 'apps', 'checkpoint', 'proofs/inclusion', 'proofs
   (name) => `GET /api/${name}`,
 );
 const VIEWER = [...PERSON, ...LISTS, ...OF_A_TASK, ...OF_THE_BOX, 'GET /metrics'];
-const LAUNCHER = [...PERSON, ...LISTS, 'GET /metrics', 'POST /api/tasks'];
+const EVERYDAY = ['GET /api/homes', 'DELETE /api/homes/{name}', 'GET /api/upstreams'];
+const LAUNCHER = [...PERSON, ...LISTS, ...EVERYDAY, 'GET /metrics', 'POST /api/tasks'];
 const ON_OWN_TASK = [...OF_A_TASK, ...['finish', 'keep', 'undo'].map((name) => `POST /api/tasks/{id}/${name}`)];
 const ADMIN_ONLY = [
   ...[

@@ -2,13 +2,16 @@ import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Task } from '../../../../shared/events.ts';
+import type { SpecInput } from '../../../../shared/spec.ts';
+import type { Admin } from '../../admin.ts';
+import { AGENTS } from '../agents/known.ts';
 import { printViewWarnings, whileShowingProgress } from '../file-notices.ts';
 import { dataCommand, parseAmount, parseDuration, parseSize, parseWhole, settingsOf, taskPath } from '../options.ts';
 import { print, report } from '../output.ts';
 import { applyProjectFile } from '../project/index.ts';
-import { runAttached } from '../run/attached.ts';
+import { type Ending, runAttached } from '../run/attached.ts';
 import { warnIfUnconfined } from '../run/notices.ts';
-import { AGENT_UPSTREAMS, type RunOptions, specOf } from '../run/spec.ts';
+import { type RunOptions, specOf } from '../run/spec.ts';
 import { connectOrStart } from '../start.ts';
 import { resolveTaskId } from '../task-id.ts';
 
@@ -28,24 +31,36 @@ function variables(text: string, earlier: Record<string, string> = {}): Record<s
   return { ...earlier, [name]: value };
 }
 
-async function run(typed: string[], options: RunOptions, command: Command): Promise<void> {
-  await applyProjectFile(command);
-  const argv = typed.length > 0 ? typed : (options.command ?? []);
-  if (argv.length === 0 && options.continue === undefined) throw new Error(`Name a command. ${NEEDS_DASHES}`);
-  // With no `--`, a flag that was meant for the program may have been taken as one of boxlog's.
-  if (typed.length > 0 && !isDeepStrictEqual(process.argv.slice(-typed.length), typed)) throw new Error(NEEDS_DASHES);
+/** Changes the spec before it is sent, and may give a seed for the task's home. */
+type Prepare = (spec: SpecInput, admin: Admin) => Promise<string | undefined>;
+
+/** Runs a task by the flags of a command that has `addTaskOptions`. Undefined if it was started detached. */
+export async function runTask(argv: string[], command: Command, prepare?: Prepare): Promise<Ending | undefined> {
+  const options = command.opts<RunOptions>();
   const settings = settingsOf(command);
   const admin = await connectOrStart(settings);
   const id = options.continue && (await resolveTaskId(admin, options.continue));
   const earlier = id ? (await admin.get<{ task: Task }>(taskPath(id, '?last=0'))).task : undefined;
   const spec = await specOf(argv, options, earlier);
   if (settings.isolated && !options.external) await warnIfUnconfined(admin);
+  const seed = await prepare?.(spec, admin);
   if (options.detach) {
     const task = await whileShowingProgress(admin, spec, admin.post<Task>('/api/tasks', spec));
     await printViewWarnings(admin, task);
-    return report(options, task, ({ id }) => print(id));
+    report(options, task, ({ id }) => print(id));
+    return undefined;
   }
-  process.exit(await runAttached(admin, spec, { argv, env: options.env, json: options.json }));
+  return runAttached(admin, spec, { argv, env: options.env, json: options.json, seed });
+}
+
+async function run(typed: string[], options: RunOptions, command: Command): Promise<void> {
+  await applyProjectFile(command);
+  const argv = typed.length > 0 ? typed : (options.command ?? []);
+  if (argv.length === 0 && options.continue === undefined) throw new Error(`Name a command. ${NEEDS_DASHES}`);
+  // With no `--`, a flag that was meant for the program may have been taken as one of boxlog's.
+  if (typed.length > 0 && !isDeepStrictEqual(process.argv.slice(-typed.length), typed)) throw new Error(NEEDS_DASHES);
+  const ending = await runTask(argv, command);
+  if (ending) process.exit(ending.code);
 }
 
 const EXAMPLES = `
@@ -55,24 +70,9 @@ Examples:
   sudo boxlog run --folder . --agent claude -- claude -p "fix the tests"
   sudo boxlog run --continue last -- claude -p --continue "now the docs"`;
 
-export function register(program: Command): void {
-  const confined = [
-    'agent',
-    'folder',
-    'workspace',
-    'mount',
-    'toolchain',
-    'host',
-    'upstream',
-    'disk',
-    'memory',
-    'processes',
-    'hide',
-    'continue',
-  ];
-  dataCommand(program, 'run [command...]', 'run a command as a task, starting a core if none is running')
-    .showHelpAfterError(`(${NEEDS_DASHES})`)
-    .usage('[options] -- <command...>')
+/** The flags that `run`, `claude` and `codex` share. */
+export function addTaskOptions(command: Command): Command {
+  return command
     .option('--title <text>', 'what to call it (default: the command)')
     .option('--prompt <text>', 'its prompt, which it can read from GET /task')
     .option('--source <name>', 'who started it, for the log', 'cli')
@@ -88,12 +88,13 @@ export function register(program: Command): void {
     .option('--no-toolchains', 'leave out your PATH and the toolchains on it')
     .option('--profile <name>', "take this profile of the folder's boxlog.json")
     .option('--host <name[:port]>', 'a host that it may reach; *.domain too (repeatable)', list)
+    .option('--ask-hosts', 'ask a person when it wants a public host that is not listed')
+    .option('--no-ask-hosts', 'refuse such a host at once')
+    .option('--publish <port[:inside]>', "show a server of its own on this machine's loopback (repeatable)", list)
+    .option('--task-home <name>', 'a home that lasts between your tasks')
+    .option('--tty', 'give it a terminal (default: if your input and output are terminals)')
+    .option('--no-tty', 'give it pipes')
     .option('--upstream <name>', 'a service that it may call without holding the key (repeatable)', list)
-    .addOption(
-      new Option('--agent <name>', "record this agent's messages, tools and cost").choices(
-        Object.keys(AGENT_UPSTREAMS),
-      ),
-    )
     .option('--tool <name>', 'a tool that it may call (repeatable)', list)
     .option('--budget-cents <cents>', 'what tools may spend before a person is asked (default: 100)', parseAmount)
     .option(
@@ -114,7 +115,35 @@ export function register(program: Command): void {
     .option('--memory <size>', 'its memory (default: 2GB)', parseSize)
     .option('--processes <count>', 'its processes and threads (default: 512)', parseWhole)
     .option('--timeout <duration>', 'fail it after this long, such as 90s or 2h', parseDuration)
-    .option('--resume', 'start it again after a restart of the core')
+    .option('--resume', 'start it again after a restart of the core');
+}
+
+export function register(program: Command): void {
+  const confined = [
+    'agent',
+    'folder',
+    'workspace',
+    'mount',
+    'toolchain',
+    'host',
+    'upstream',
+    'disk',
+    'memory',
+    'processes',
+    'hide',
+    'continue',
+    'askHosts',
+    'publish',
+    'taskHome',
+  ];
+  addTaskOptions(
+    dataCommand(program, 'run [command...]', 'run a command as a task, starting a core if none is running'),
+  )
+    .showHelpAfterError(`(${NEEDS_DASHES})`)
+    .usage('[options] -- <command...>')
+    .addOption(
+      new Option('--agent <name>', "record this agent's messages, tools and cost").choices(Object.keys(AGENTS)),
+    )
     .option('--detach', 'print its id and return')
     .addOption(
       new Option('--external', 'run it as you, unconfined, with a broker beside it').conflicts([...confined, 'detach']),

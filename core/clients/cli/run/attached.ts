@@ -1,41 +1,59 @@
 import { constants } from 'node:os';
-import { drained } from '../../../../shared/drained.ts';
 import { codeOf, messageOf, Refusal } from '../../../../shared/errors.ts';
 import type { Task } from '../../../../shared/events.ts';
-import { ATTACH, type FromCaller, type ToCaller } from '../../../../shared/link/attach.ts';
+import { ATTACH, type FromCaller, joinPath, type ToCaller } from '../../../../shared/link/attach.ts';
 import { Link } from '../../../../shared/link/link.ts';
 import type { SpecInput } from '../../../../shared/spec.ts';
 import type { Admin } from '../../admin.ts';
 import { clearProgress, printViewWarnings, whileShowingProgress } from '../file-notices.ts';
 import { followLog } from '../follow.ts';
 import { taskPath } from '../options.ts';
-import { forStream, printJson, warn } from '../output.ts';
+import { printJson, warn } from '../output.ts';
+import { DETACH_HINT } from '../terminal/keys.ts';
+import { followQuestions } from '../terminal/questions.ts';
+import { terminalSize } from '../terminal/raw-mode.ts';
+import { Relay } from '../terminal/relay.ts';
+import { TerminalRelay } from '../terminal/terminal-relay.ts';
+import { rememberOutput } from '../toolchains/missing.ts';
 import { type External, startExternal } from './external.ts';
-import { announceApprovals, printEnding } from './notices.ts';
+import { printEnding } from './notices.ts';
 
 interface Caller {
   argv: string[];
   env?: Record<string, string>;
   json?: boolean;
+  seed?: string;
+}
+
+export interface Ending {
+  /** The exit code for this process. */
+  code: number;
+  /** Undefined if the task goes on. */
+  task?: Task;
 }
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+const LAST_WORDS = ['ended', 'refused', 'detached'];
 /** How long an external command gets to end by itself once its task has. */
 const KILL_AFTER_MS = 10_000;
 
 const codeOfSignal = (signal: NodeJS.Signals): number => 128 + constants.signals[signal];
 
-/** A task with this process at the other end of its input and output. The core ends the task if this process dies. */
+/** A task with this process at the other end of its input and output. If it starts the task, its death ends that too. */
 class AttachedRun {
   private readonly admin: Admin;
   private readonly caller: Caller;
-  private readonly decoders = { stdout: new TextDecoder(), stderr: new TextDecoder() };
   private link!: Link<ToCaller, FromCaller>;
+  private relay!: Relay;
   private id: string | undefined;
+  /** Whether it only joins a task, and so never ends that. */
+  private joins = false;
   /** Whose progress to show: the folder's until there is a task. */
   private about: { task?: string; folder?: string } = {};
-  private warned: Promise<void> | undefined;
-  private isMidLine = false;
+  /** What has to be over before the ending is shown. */
+  private readonly pending: Promise<unknown>[] = [];
+  private readonly over = new AbortController();
+  private hasOutput = (): void => {};
   private external: { child: External; gone: Promise<void> } | undefined;
   /** Set when this process knows better than the core: after a signal, or from an external command. */
   private exitCode: number | undefined;
@@ -45,87 +63,106 @@ class AttachedRun {
     this.caller = caller;
   }
 
-  async run(spec: SpecInput): Promise<number> {
-    const socket = await this.admin.upgrade(ATTACH.path, ATTACH.protocol);
-    for (const signal of SIGNALS) process.on(signal, () => this.interrupt(signal));
+  async run(path: string, first: FromCaller): Promise<Ending> {
+    const spec = first.op === 'start' ? first.spec : undefined;
+    this.joins = !spec;
+    const last = await this.converse(path, first, spec?.folder);
+    if (last?.op === 'refused') throw new Error(last.error);
+    // An external command that may resume carries on beside the next core's broker.
+    if (!last && spec?.resume && this.external) await this.external.gone;
+    await this.stopExternal();
+    const { isMidLine } = this.relay;
+    if (isMidLine && process.stdout.isTTY) process.stdout.write('\n');
+    if (!last) return this.lostCore(spec);
+    const ended = last.op === 'ended' ? last : undefined;
+    if (ended) await printEnding(this.admin, ended.task, this.caller.argv);
+    else warn(`Task ${this.id} goes on. To join it again: boxlog attach ${this.id}`);
+    if (ended && this.caller.json) printJson(`${isMidLine ? '\n' : ''}${JSON.stringify(ended.task)}`);
+    for (const stream of [process.stdout, process.stderr]) await new Promise((done) => stream.write('', done));
+    if (!ended) return { code: this.exitCode ?? 0 };
+    return { code: this.exitCode || ended.exitCode || (ended.task.state === 'done' ? 0 : 1), task: ended.task };
+  }
+
+  /** Resolves to the core's last word, if it had one. By then the caller has their terminal back. */
+  private async converse(path: string, first: FromCaller, folder: string | undefined): Promise<ToCaller | undefined> {
+    const socket = await this.admin.upgrade(path, ATTACH.protocol);
+    const interrupt = (signal: NodeJS.Signals) => this.interrupt(signal);
+    for (const signal of SIGNALS) process.on(signal, interrupt);
     // As in a shell, a reader that leaves ends the writer, and that is no success.
     for (const stream of [process.stdout, process.stderr]) {
       stream.removeAllListeners('error').on('error', (error) => this.lostReader(error));
     }
     const ending = new Promise<ToCaller | undefined>((resolve) => {
       this.link = new Link(socket, {
-        message: (message, body) =>
-          message.op === 'ended' || message.op === 'refused' ? resolve(message) : this.handle(message, body),
+        message: (message, body) => (LAST_WORDS.includes(message.op) ? resolve(message) : this.handle(message, body)),
         close: () => resolve(undefined),
       });
-      this.link.send({ op: 'start', spec });
+      this.relay = new Relay(this.link);
+      this.link.send(first, this.caller.seed);
     });
-    this.about.folder = spec.folder;
-    const last = await (spec.folder ? whileShowingProgress(this.admin, this.about, ending) : ending);
-    await this.warned;
-    if (last?.op === 'refused') throw new Error(last.error);
-    // An external command that may resume carries on beside the next core's broker.
-    if (!last && spec.resume && this.external) await this.external.gone;
-    await this.stopExternal();
-    if (last?.op !== 'ended') {
-      const fate = spec.resume ? 'It resumes when a core starts.' : 'It will fail as interrupted when a core starts.';
-      if (spec.resume && this.exitCode !== undefined) return this.exitCode;
-      throw new Error(`The core stopped while ${this.id ? `task ${this.id}` : 'the task'} was running. ${fate}`);
-    }
-    if (this.isMidLine && process.stdout.isTTY) process.stdout.write('\n');
-    await printEnding(this.admin, last.task, this.caller.argv);
-    if (this.caller.json) printJson(`${this.isMidLine ? '\n' : ''}${JSON.stringify(last.task)}`);
-    for (const stream of [process.stdout, process.stderr]) await new Promise((done) => stream.write('', done));
-    return this.exitCode || last.exitCode || (last.task.state === 'done' ? 0 : 1);
+    this.about.folder = folder;
+    const output = new Promise<void>((resolve) => {
+      this.hasOutput = resolve;
+    });
+    if (folder) await whileShowingProgress(this.admin, this.about, Promise.race([output, ending]));
+    const last = await ending;
+    this.over.abort();
+    await Promise.all(this.pending);
+    this.relay.stop();
+    if (!this.external) for (const signal of SIGNALS) process.off(signal, interrupt);
+    return last;
+  }
+
+  private lostCore(spec: SpecInput | undefined): Ending {
+    if (!spec) throw new Error(`The connection to task ${this.id} broke. To join it again: boxlog attach ${this.id}`);
+    if (spec.resume && this.exitCode !== undefined) return { code: this.exitCode };
+    const fate = spec.resume ? 'It resumes when a core starts.' : 'It will fail as interrupted when a core starts.';
+    throw new Error(`The core stopped while ${this.id ? `task ${this.id}` : 'the task'} was running. ${fate}`);
   }
 
   private handle(message: ToCaller, body: Buffer): void {
-    if (message.op === 'stdin-taken') process.stdin.resume();
-    else if (message.op === 'stdout' || message.op === 'stderr') this.show(message.op, body);
-    else if (message.op === 'started') this.started(message.task);
+    if (message.op === 'stdin-taken') this.relay.inputTaken();
+    else if (message.op === 'started') this.pending.push(this.started(message.task));
+    else if (message.op === 'stdout' || message.op === 'stderr') {
+      clearProgress();
+      this.hasOutput();
+      rememberOutput(body);
+      this.relay.show(message.op, body);
+    }
   }
 
-  private started(task: Task): void {
+  private async started(task: Task): Promise<void> {
+    const { admin, joins } = this;
     this.id = task.id;
     Object.assign(this.about, { task: task.id, folder: undefined });
     clearProgress();
-    this.warned = printViewWarnings(this.admin, task);
+    if (joins) warn(`Joined task ${task.id}. To leave it running, press ${task.terminal ? DETACH_HINT : 'Ctrl-C'}.`);
     if (task.state === 'queued') warn(`The box is paused, so task ${task.id} waits. Start it with: boxlog resume`);
-    void announceApprovals(this.admin, task.id);
-    if (task.worker === 'external') {
+    const warned = joins ? undefined : printViewWarnings(admin, task);
+    if (task.terminal) {
+      const relay = new TerminalRelay(this.link);
+      this.relay = relay;
+      // Until the task runs, Ctrl-C is for this process.
+      await Promise.all([warned, this.whenRunning(task)]);
+      relay.start();
+      if (joins) relay.redraw();
+    } else if (task.worker === 'external') {
       void this.whenRunning(task).then((runs) => runs && this.startExternal(task));
-      return;
-    }
-    process.stdin.on('data', (chunk: Buffer) => {
-      process.stdin.pause();
-      this.link.send({ op: 'stdin' }, chunk);
-    });
-    for (const event of ['end', 'error']) process.stdin.on(event, () => this.link.send({ op: 'stdin-end' }));
+    } else if (!joins) this.relay.start();
+    await Promise.all([warned, followQuestions(admin, task.id, this.relay, this.over.signal)]);
   }
 
   /** The kill switch holds an external command's start too. Resolves to false if the task ends first. */
   private async whenRunning({ id, state }: Task): Promise<boolean> {
     if (state !== 'queued') return true;
     try {
-      for await (const lines of followLog(this.admin, { task: id, type: 'task.state' })) {
+      for await (const lines of followLog(this.admin, { task: id, type: 'task.state' }, this.over.signal)) {
         return JSON.parse(lines.at(-1) as string).state === 'running' && this.exitCode === undefined;
       }
     } catch {
       // The run itself reports a core that has gone.
     }
     return false;
-  }
-
-  private show(name: 'stdout' | 'stderr', chunk: Buffer): void {
-    const stream = process[name];
-    if (stream.errored) return;
-    if (name === 'stdout') this.isMidLine = chunk.at(-1) !== 0x0a;
-    const shown = stream.isTTY
-      ? forStream(stream, this.decoders[name].decode(chunk, { stream: true }).replace(/\r\n?/g, '\n'))
-      : chunk;
-    if (stream.write(shown) || this.link.socket.isPaused()) return;
-    this.link.socket.pause();
-    void drained(stream).then(() => this.link.socket.resume());
   }
 
   private startExternal({ id, socket }: Task): void {
@@ -148,7 +185,7 @@ class AttachedRun {
 
   private interrupt(signal: NodeJS.Signals): void {
     // At a second signal, or before there is a task, leaving is enough: the core sees the connection close.
-    if (this.id === undefined || this.exitCode !== undefined) process.exit(codeOfSignal(signal));
+    if (this.id === undefined || this.exitCode !== undefined || this.joins) process.exit(codeOfSignal(signal));
     this.exitCode = codeOfSignal(signal);
     void this.finish(false, `The task was interrupted by ${signal === 'SIGINT' ? 'Ctrl-C' : signal}.`);
   }
@@ -157,6 +194,7 @@ class AttachedRun {
     if (this.exitCode !== undefined) return;
     const hasLeft = codeOf(error) === 'EPIPE';
     this.exitCode = hasLeft ? codeOfSignal('SIGPIPE') : 1;
+    if (this.joins) process.exit(this.exitCode);
     const cause = hasLeft ? 'the reader of its output has gone' : `its output could not be written (${codeOf(error)})`;
     if (this.id !== undefined) void this.finish(false, `The task was stopped, because ${cause}.`);
   }
@@ -172,7 +210,10 @@ class AttachedRun {
   }
 }
 
-/** Resolves to the exit code for this process. */
-export function runAttached(admin: Admin, spec: SpecInput, caller: Caller): Promise<number> {
-  return new AttachedRun(admin, caller).run(spec);
+export function runAttached(admin: Admin, spec: SpecInput, caller: Caller): Promise<Ending> {
+  return new AttachedRun(admin, caller).run(ATTACH.path, { op: 'start', spec, size: terminalSize() });
+}
+
+export function joinTask(admin: Admin, id: string): Promise<Ending> {
+  return new AttachedRun(admin, { argv: [] }).run(joinPath(id), { op: 'join', size: terminalSize() });
 }

@@ -7,9 +7,7 @@ import type { EventOf, Task } from '../../../../shared/events.ts';
 import { listingOf, parseHosts, parseTarget } from '../../../../shared/hosts.ts';
 import { formatCents } from '../../../../shared/text.ts';
 import { type Admin, queryOf } from '../../admin.ts';
-import { shellWord } from '../commands/decide.ts';
 import { printChangesNotice } from '../file-notices.ts';
-import { followLog } from '../follow.ts';
 import { warn } from '../output.ts';
 import { missingHints } from '../toolchains/missing.ts';
 
@@ -20,20 +18,6 @@ export async function warnIfUnconfined(admin: Admin): Promise<void> {
   const { isolated } = await admin.get<Status>('/api/status');
   if (isolated) return;
   warn('The core was started with --no-isolation, so this task is not confined. To change that: boxlog stop');
-}
-
-/** Without this, a task that waits for a person would look as if it hung. */
-export async function announceApprovals(admin: Admin, task: string): Promise<void> {
-  try {
-    for await (const lines of followLog(admin, { task, type: 'approval.asked' })) {
-      for (const line of lines) {
-        const { approval }: EventOf<'approval.asked'> = JSON.parse(line);
-        warn(`The task waits for an answer to ${shellWord(approval.id)}. See what it asks with: boxlog approvals`);
-      }
-    }
-  } catch {
-    // The run itself reports a core that has gone.
-  }
 }
 
 /** The task chose the word, and a person may paste the flag into a shell. */

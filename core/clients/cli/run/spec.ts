@@ -2,14 +2,13 @@
 import { basename } from 'node:path';
 import type { Task } from '../../../../shared/events.ts';
 import type { SpecInput } from '../../../../shared/spec.ts';
+import { AGENTS, type AgentName } from '../agents/known.ts';
 import type { JsonOption } from '../options.ts';
+import { isInteractive } from '../terminal/raw-mode.ts';
 import { gitIdentity } from './git-identity.ts';
 import { placeCommand, type ToolchainOptions } from './program.ts';
 
-export const AGENT_UPSTREAMS = { claude: 'anthropic', codex: 'openai' };
 const TITLE_CHARS = 80;
-
-type Agent = keyof typeof AGENT_UPSTREAMS;
 
 export interface RunOptions extends JsonOption, ToolchainOptions {
   /** These two have no flag, and come from boxlog.json. */
@@ -39,17 +38,21 @@ export interface RunOptions extends JsonOption, ToolchainOptions {
   disk?: number;
   memory?: number;
   processes?: number;
-  agent?: Agent;
+  agent?: AgentName;
+  tty?: boolean;
+  taskHome?: string;
+  askHosts?: boolean;
+  publish?: string[];
   detach?: boolean;
   external?: boolean;
   uid?: number;
 }
 
 /** A follow-up that runs the same agent again is recorded as the first run was. */
-function agentOf(earlier: Task | undefined, program: string): Agent | undefined {
+function agentOf(earlier: Task | undefined, program: string): AgentName | undefined {
   const [boxlog, verb, agent, , earlierProgram = ''] = earlier?.command ?? [];
   const isSame = boxlog === 'boxlog' && verb === 'agent' && basename(earlierProgram) === basename(program);
-  return isSame ? (agent as Agent) : undefined;
+  return isSame ? (agent as AgentName) : undefined;
 }
 
 function commandOf(argv: string[], options: RunOptions, earlier: Task | undefined): Partial<SpecInput> {
@@ -62,7 +65,7 @@ function commandOf(argv: string[], options: RunOptions, earlier: Task | undefine
   return {
     ...placed,
     command: agent ? ['boxlog', 'agent', agent, '--', ...command] : command,
-    upstreams: agent ? [...new Set([...upstream, AGENT_UPSTREAMS[agent]])] : upstream,
+    upstreams: agent ? [...new Set([...upstream, AGENTS[agent].upstream])] : upstream,
   };
 }
 
@@ -93,6 +96,10 @@ export async function specOf(argv: string[], options: RunOptions, earlier: Task 
     ...common,
     ...commandOf(argv, options, earlier),
     env: options.env,
+    terminal: options.tty ?? (!options.detach && isInteractive()),
+    home: options.taskHome,
+    askHosts: options.askHosts,
+    publish: options.publish,
     uid: options.uid,
     // What an earlier run was not to see stays hidden.
     hide: options.hide && [...(earlier?.hide ?? []), ...options.hide],

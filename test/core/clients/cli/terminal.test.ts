@@ -50,7 +50,7 @@ describe("a task's text in a terminal", () => {
   });
 
   it('is spelled out when run relays it, and its last line is ended', async () => {
-    const screen = await screenOf(`run -- printf 'a\\033[2Jb'`);
+    const screen = await screenOf(`run --no-tty -- printf 'a\\033[2Jb'`);
     expect(screen).to.include('a\\u001b[2Jb\n').and.not.include('\x1b');
   });
 

@@ -1,0 +1,140 @@
+import { KIB } from '../../../../shared/limits.ts';
+import { allowedOnly } from '../../../../shared/terminal/allowed.ts';
+import { Modes } from '../../../../shared/terminal/modes.ts';
+import { CSI, SequenceReader } from '../../../../shared/terminal/sequences.ts';
+import { visible } from '../../../../shared/text.ts';
+import { DetachKeys } from './keys.ts';
+import { enterRawMode, terminalSize } from './raw-mode.ts';
+import { Relay } from './relay.ts';
+
+/** What is kept of the task's output while a question is shown. Past it the task waits. */
+const HELD_BYTES = 256 * KIB;
+/** A program draws itself anew only if its size changes, so the size is wrong for this long. */
+const REDRAW_MS = 100;
+const END_OF_INPUT = '\x04';
+
+/** For a task with a terminal of its own. Between `start` and `stop`, the caller's terminal stands in for that one. */
+export class TerminalRelay extends Relay {
+  private readonly decoder = new TextDecoder();
+  private readonly sequences = new SequenceReader();
+  private readonly modes = new Modes();
+  private readonly keys = new DetachKeys();
+  private leaveRawMode: (() => void) | undefined;
+  private isTaken = false;
+  private isMidInput = false;
+  /** The output that waits, while the terminal is not the task's. */
+  private held: Buffer[] = [];
+  private heldBytes = 0;
+  private readonly onResize = () => this.resize();
+  private readonly onExit = () => this.giveBack();
+  private readonly onStop = () => this.suspend();
+
+  override start(): void {
+    process.on('SIGWINCH', this.onResize).on('exit', this.onExit).on('SIGTSTP', this.onStop);
+    this.take();
+    super.start();
+    this.resize();
+  }
+
+  override stop(): void {
+    super.stop();
+    this.giveBack();
+    process.off('SIGWINCH', this.onResize).off('exit', this.onExit).off('SIGTSTP', this.onStop);
+  }
+
+  override show(name: 'stdout' | 'stderr', chunk: Buffer): void {
+    if (!process.stdout.isTTY) super.show(name, chunk);
+    else if (this.isTaken) this.draw(chunk);
+    else {
+      this.held.push(chunk);
+      this.heldBytes += chunk.length;
+      if (this.heldBytes > HELD_BYTES) this.link.socket.pause();
+    }
+  }
+
+  override tell(message: string): void {
+    process.stderr.write(`${this.isMidLine ? '\r\n' : ''}boxlog: ${visible(message)}\r\n`);
+    this.isMidLine = false;
+  }
+
+  /** The question gets an empty screen, which nothing of the task's can draw on. Afterwards the task's is back. */
+  override async aside<T>(ask: () => Promise<T>): Promise<T> {
+    this.giveBack();
+    this.order(`${CSI}?1049h${CSI}H${CSI}2J`);
+    const backToMain = () => this.order(`${CSI}?1049l`);
+    process.once('exit', backToMain);
+    try {
+      return await super.aside(ask);
+    } finally {
+      process.off('exit', backToMain);
+      backToMain();
+      this.take();
+      if (this.modes.isOnOtherScreen) this.redraw();
+    }
+  }
+
+  redraw(): void {
+    const size = terminalSize();
+    if (!size) return;
+    this.link.send({ op: 'resize', size: { ...size, columns: Math.max(size.columns - 1, 1) } });
+    setTimeout(this.onResize, REDRAW_MS).unref();
+  }
+
+  /** Stops this process as a shell's job, and returns once it is continued. */
+  suspend(): void {
+    if (!this.isTaken) return;
+    this.giveBack();
+    process.off('SIGTSTP', this.onStop);
+    // The whole job stops, as at Ctrl-Z. Where no shell could continue it, the kernel ignores this.
+    process.kill(0, 'SIGTSTP');
+    process.on('SIGTSTP', this.onStop);
+    this.take();
+    this.redraw();
+  }
+
+  protected override typed(chunk: Buffer): void {
+    const typed = chunk.toString('latin1');
+    const { keys, detach } = process.stdin.isTTY ? this.keys.read(typed) : { keys: typed, detach: false };
+    if (keys) super.typed(Buffer.from(keys, 'latin1'));
+    if (detach) this.link.send({ op: 'detach' });
+    this.isMidInput = !typed.endsWith('\n');
+  }
+
+  /** A terminal has no end, only a key that says so, and that only at the start of a line. */
+  protected override inputEnded(): void {
+    if (!process.stdin.isTTY) super.typed(Buffer.from(END_OF_INPUT.repeat(this.isMidInput ? 2 : 1)));
+  }
+
+  private draw(chunk: Buffer): void {
+    const parts = allowedOnly(this.sequences.read(this.decoder.decode(chunk, { stream: true })));
+    this.modes.see(parts);
+    const text = parts.findLast((part, at) => at % 2 === 0 && part !== '');
+    if (text && !this.modes.isOnOtherScreen) this.isMidLine = !/\n\r?$/.test(text);
+    this.write(process.stdout, parts.join(''));
+  }
+
+  private resize(): void {
+    const size = terminalSize();
+    if (size) this.link.send({ op: 'resize', size });
+  }
+
+  private order(sequences: string): void {
+    if (process.stdout.isTTY && sequences) this.write(process.stdout, sequences);
+  }
+
+  private take(): void {
+    if (process.stdin.isTTY) this.leaveRawMode = enterRawMode();
+    this.order(this.modes.enter());
+    this.isTaken = true;
+    if (this.heldBytes > HELD_BYTES) this.link.socket.resume();
+    this.heldBytes = 0;
+    for (const chunk of this.held.splice(0)) this.draw(chunk);
+  }
+
+  private giveBack(): void {
+    if (!this.isTaken) return;
+    this.isTaken = false;
+    this.order(this.modes.leave());
+    this.leaveRawMode?.();
+  }
+}

@@ -1,0 +1,4 @@
+import { jobRunner } from '../system/threads.ts';
+import type * as jobs from './jobs.ts';
+
+export const inThread = jobRunner<typeof jobs>();

@@ -1,0 +1,3 @@
+// The work on homes that runs on a thread by itself. A home is loaded as a part of its task's start.
+export { saveHome } from './save.ts';
+export { listHomes, removeHome } from './store.ts';

@@ -1,0 +1,30 @@
+// Where a person's lasting homes are stored. No task ever sees these folders: it works on a copy.
+import { join } from 'node:path';
+import { sha256 } from '../../shared/hash.ts';
+import type { Launcher, Who } from '../../shared/people.ts';
+import type { Home } from '../system/paths.ts';
+
+/** Who asked for a task, in the words of its `task.created`. */
+export interface Asker {
+  who?: Who;
+  launcher?: Pick<Launcher, 'name' | 'uid'>;
+  app?: string;
+}
+
+/** Launchers, admins and apps are kept apart, so that no name that one is given can lead to the homes of another. */
+function identityOf({ who, launcher, app }: Asker): unknown[] {
+  if (launcher) return ['launcher', launcher.name, launcher.uid];
+  return app === undefined ? ['admin', who?.asked] : ['app', app];
+}
+
+/** How the log would name this caller on a task of theirs. */
+export function askerOf(caller: { name: string; uid?: number; signature: string; has(role: 'admin'): boolean }): Asker {
+  return caller.has('admin') ? { who: { asked: caller.signature } } : { launcher: caller };
+}
+
+export const ownerOf = (asker: Asker): string => sha256(JSON.stringify(identityOf(asker)));
+
+/** The folder that holds each of their homes under its name. */
+export function homesOf({ root }: Home, asker: Asker): string {
+  return join(root, 'homes', ownerOf(asker));
+}

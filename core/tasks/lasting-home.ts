@@ -1,0 +1,29 @@
+import { join } from 'node:path';
+import { messageOf } from '../../shared/errors.ts';
+import { layoutIn } from '../files/layout.ts';
+import { inThread } from '../homes/in-thread.ts';
+import type { LastingHome } from '../homes/load.ts';
+import { homesOf } from '../homes/place.ts';
+import { limitOf } from '../sandbox/disk/use.ts';
+import type { Journal } from '../state/journal.ts';
+import type { LiveTask } from '../state/live-task.ts';
+import type { Settings } from '../system/settings.ts';
+
+/** The home that a task's spec names, among those of whoever asked for the task. */
+export function lastingHomeOf(
+  { spec, record }: LiveTask,
+  { journal, settings }: { journal: Journal; settings: Settings },
+  seed: Uint8Array | undefined,
+): LastingHome | undefined {
+  if (spec.home === undefined) return undefined;
+  const homes = homesOf(settings.home, journal.event<'task.created'>(record.createdLine));
+  return { store: join(homes, spec.home), limit: limitOf(spec.limits.diskBytes), seed };
+}
+
+/** Once the task's processes are gone. Rejects with a sentence for its `error`. */
+export async function storeHome(id: string, { store }: LastingHome, { home }: Settings): Promise<void> {
+  await inThread('saveHome', layoutIn(home, id), store).catch((error) => {
+    const still = `The task still has them: boxlog run --continue ${id}`;
+    throw new Error(`The changes to its home could not be stored (${messageOf(error)}). ${still}`);
+  });
+}

@@ -1,0 +1,118 @@
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'chai';
+import { expectRefusal, folders, isRoot, needsRoot, ok, sharedBox, until } from '../../support.ts';
+import { addPerson, onTcp, setPolicy } from '../people/rig.ts';
+
+describe('a lasting home', () => {
+  const box = sharedBox(() => onTcp({ isolated: isRoot }));
+  const folder = folders();
+  const admin = (...request) => box.api(...request);
+  const outputOf = async (id) => ok(await admin('GET', `/api/tasks/${id}/output`)).output.trim();
+  const ended = (id) =>
+    until('the end', async () => {
+      const { task } = ok(await admin('GET', `/api/tasks/${id}?last=0`));
+      return task.state !== 'running' && task;
+    });
+
+  async function begin(home, script, { as = admin, ...spec } = {}) {
+    const command = ['sh', '-ec', `cd; ${script}`];
+    return ok(await as('POST', '/api/tasks', { title: 'test', home, command, ...spec })).id;
+  }
+  async function run(...given) {
+    const id = await begin(...given);
+    const { state, error } = await ended(id);
+    return state === 'done' ? outputOf(id) : `${state}: ${error}`;
+  }
+  /** Starts a task that runs the script and waits. Gives what ends it. */
+  async function held(home, script) {
+    const id = await begin(home, `${script}; echo waiting; sleep 60`, { resume: false });
+    await until('the script', async () => (await outputOf(id)).endsWith('waiting'));
+    return async () => ok(await admin('POST', `/api/tasks/${id}/finish`, { ok: false }));
+  }
+
+  it('has what earlier tasks left, failed ones too, with modes, links and holes, through a prune', async () => {
+    const fill = `mkdir -p d/e .cache; echo one > d/a; ln d/a b; ln -s d/a l; echo : > x; chmod 4755 x; mkfifo pipe`;
+    await run('lasts', `${fill}; truncate -s 1G holes; touch gone .cache/big "$(printf '\\377')"; exit 1`);
+    ok(await admin('POST', '/api/prune', { unkept: true }));
+    expect(await run('lasts', 'rm gone; echo two >> l; stat -c %h b; stat -c %a x; du holes')).to.match(/^2\n755\n0\s/);
+    expect(await run('lasts', 'cat b; LC_ALL=C ls -Ab')).to.equal('one\ntwo\nb\nd\nholes\nl\nx\n\\377');
+    expect(await run('another', 'ls -A')).to.equal('');
+  });
+
+  it('keeps the changes of two tasks that use it at once, and a database from one of them whole', async () => {
+    await run('both', 'mkdir d; echo old | tee shared edited d/a db db-wal');
+    const first = await held('both', 'echo 1 | tee first shared edited d/new db-wal db-shm');
+    const second = await held('both', 'rm -r edited d; echo 2 | tee second shared db');
+    expectRefusal(await admin('DELETE', '/api/homes/both'), 409, /uses that home/);
+    await first();
+    await second();
+    const all = await run('both', 'grep -r . | LC_ALL=C sort');
+    expect(all.split('\n')).to.eql(['d/new:1', 'db-wal:old', 'db:2', 'edited:1', 'first:1', 'second:2', 'shared:2']);
+  });
+
+  it('never follows a link that a task has left in it', async () => {
+    const outside = folder();
+    fs.writeFileSync(join(outside, 'a'), 'outside');
+    await run('links', 'mkdir d e; echo inside | tee d/a e/a f');
+    const later = await held('links', 'echo changed | tee d/a d/b f; rm e/a');
+    await run('links', `rm -r d e f; ln -s ${outside} d; ln -s ${outside} e; ln -s ${outside}/a f`);
+    await later();
+    expect(await run('links', 'cat d/a f; ls e')).to.equal('changed\nchanged');
+    expect(fs.readdirSync(outside)).to.eql(['a']);
+    expect(fs.readFileSync(join(outside, 'a'), 'utf8')).to.equal('outside');
+    expect(fs.statSync(outside).uid).to.equal(process.getuid());
+  });
+
+  it('gets the changes of a task whose core died', async () => {
+    const id = await begin('crash', 'echo kept > a; boxlog step written; sleep 60', { resume: false });
+    await box.waitForEvent({ text: 'written' });
+    await box.crash();
+    await box.start();
+    await ended(id);
+    expect(await run('crash', 'cat a')).to.equal('kept');
+  });
+
+  it('is listed and removed by name, and a name is never a path', async () => {
+    await run('listed', 'echo 12345 > a');
+    expect(ok(await admin('GET', '/api/homes'))).to.deep.include({ name: 'listed', bytes: 6, files: 1 });
+    expect((await box.cli(['homes', 'rm', 'listed'])).stdout).to.include('is removed');
+    expect(await run('listed', 'ls -A')).to.equal('');
+    expectRefusal(await admin('DELETE', '/api/homes/..%2F..%2Ftasks'), 404);
+    expectRefusal(await admin('POST', '/api/tasks', { title: 't', command: ['true'], home: '../x' }), 400, /"home"/);
+  });
+
+  describe('of confined tasks', () => {
+    needsRoot('confining a task');
+
+    it("is one person's, whatever the others are called", async () => {
+      const [ann, bob] = await Promise.all(['ann', 'bob'].map((name) => addPerson(box, name, ['launcher'])));
+      const boss = await addPerson(box, 'boss', ['admin']);
+      const namedAnn = (...request) => boss(...request, { 'box-name': 'ann' });
+      await run('mine', 'echo root > a');
+      await run('mine', 'echo admin > a', { as: namedAnn });
+      expect(await run('mine', 'ls; echo ann > a', { as: ann })).to.equal('');
+      expect(await run('mine', `ls; ls ${box.home}/homes 2> /dev/null || :`, { as: bob })).to.equal('');
+      ok(await bob('DELETE', '/api/homes/mine'));
+      expect(await run('mine', 'cat a', { as: ann })).to.equal('ann');
+      expect(ok(await ann('GET', '/api/homes')).map(({ name }) => name)).to.eql(['mine']);
+      expect(fs.statSync(join(box.home, 'homes')).mode & 0o777).to.equal(0o700);
+    });
+
+    it('is held to the disk limit, and loses nothing to a task that breaks it', async () => {
+      const limits = { diskBytes: 8 << 20 };
+      for (const name of 'ab') expect(await run('big', `head -c 5M /dev/zero > ${name}`, { limits })).to.equal('');
+      expect(await run('big', 'true', { limits })).to.match(/^failed: The home big has 10.*Raise --disk/);
+      const greedy = 'rm a; head -c 99M /dev/zero > c; sleep 60';
+      expect(await run('big', greedy, { limits: { diskBytes: 16 << 20 } })).to.match(/disk limit/);
+      expect(await run('big', 'ls')).to.equal('a\nb');
+    });
+
+    it("does not store a task's decoy key", async () => {
+      await setPolicy(box, { decoys: true });
+      expect(await run('decoy', 'ls -A')).to.not.equal('');
+      await setPolicy(box, {});
+      expect(await run('decoy', 'ls -A')).to.equal('');
+    });
+  });
+});
