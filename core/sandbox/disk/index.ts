@@ -4,6 +4,7 @@ import { Refusal } from '../../../shared/errors.ts';
 import { formatSize } from '../../../shared/sizes.ts';
 import { type Layout, layoutIn } from '../../files/layout.ts';
 import type { Home } from '../../system/paths.ts';
+import { diskSpace } from '../../system/space.ts';
 import { inThread } from '../in-thread.ts';
 import { report } from '../report.ts';
 import type { Exit } from '../types.ts';
@@ -31,9 +32,9 @@ export type Settle = (exit: Exit, isDismissed: () => boolean) => Promise<Exit>;
 const ROOM_WAIT_MS = 30_000;
 const ROOM_POLL_MS = 50;
 
-function causeOf(breach: Breach, diskBytes: number): string {
+function causeOf(breach: Breach, diskBytes: number, mostFiles: number): string {
   if (breach === 'reserve') return "The task was stopped before it could fill the log's disk.";
-  const files = breach === 'files' ? `, which allows ${limitOf(diskBytes).files} files` : '';
+  const files = breach === 'files' ? `, which allows ${mostFiles} files` : '';
   return `The task went past its disk limit of ${formatSize(diskBytes)}${files}.`;
 }
 
@@ -68,18 +69,20 @@ export class Disks {
     const { layout, opened } = disk;
     let broken: { cause: string; abandoned: Promise<void> } | undefined;
     disk.onLoss = kill;
+    // On a small disk, a large limit would let a task make many more files than could ever be saved there.
+    const mostFiles = limits ? limitOf(Math.min(limits.diskBytes, diskSpace(layout.root).sizeBytes)).files : 0;
     const watch =
       limits &&
       opened &&
       this.guard.watch(
         {
-          limit: plus(limitOf(limits.diskBytes), opened.given),
+          limit: plus({ bytes: limits.diskBytes, files: mostFiles }, opened.given),
           gauge: disk.isOwn ? disk : { count: () => inThread('countFiles', layout, limits.pids()) },
           hold: limits.hold,
           stop(breach) {
             kill();
             const abandoned = disk.abandon().catch(report(`The disk of task ${layout.id} was not shut down`));
-            broken = { cause: causeOf(breach, limits.diskBytes), abandoned };
+            broken = { cause: causeOf(breach, limits.diskBytes, mostFiles), abandoned };
           },
         },
         opened.used,
