@@ -1,5 +1,5 @@
 import { Refusal } from '../../shared/errors.ts';
-import type { Gap } from '../log/stored-log.ts';
+import type { Gap, StoredLog } from '../log/stored-log.ts';
 import { subtreesOfGap } from './frontier.ts';
 import { type Hash, nodeHash, type Range, rootOver, type Subtree, subtreesOf } from './merkle.ts';
 import { isStored, type TreeFile } from './tree-file.ts';
@@ -21,16 +21,17 @@ export class HashGone extends Refusal {
 export class CheckedHashes {
   private readonly file: TreeFile;
   private readonly peaks: Subtree[];
-  private readonly gaps: Gap[];
+  private readonly log: StoredLog;
   private readonly ofGaps: Map<string, Hash>;
   /** The last pair that was checked at each width. Proofs for lines in rising order need no more than that. */
   private readonly pairs = new Map<number, { start: number; halves: [Hash, Hash] }>();
 
-  constructor(file: TreeFile, peaks: Subtree[], gaps: Gap[]) {
+  constructor(file: TreeFile, peaks: Subtree[], log: StoredLog) {
     this.file = file;
     this.peaks = peaks;
-    this.gaps = gaps;
-    this.ofGaps = new Map(gaps.flatMap(subtreesOfGap).map(({ start, width, hash }) => [`${start} ${width}`, hash]));
+    this.log = log;
+    const ofGaps = log.gaps().flatMap(subtreesOfGap);
+    this.ofGaps = new Map(ofGaps.map(({ start, width, hash }) => [`${start} ${width}`, hash]));
   }
 
   /** The root over a range, as `inclusionRanges` and `consistencyRanges` give them. Throws TreeDamaged or HashGone. */
@@ -54,8 +55,9 @@ export class CheckedHashes {
     const whole = this.checked(start, width);
     const halves = this.halves(start, width);
     if (nodeHash(...halves) === whole) return halves;
-    const gap = this.gaps.find(({ first, last }) => start >= first - 1 && start + width <= last);
-    throw gap ? new HashGone(gap) : new TreeDamaged(`its hashes of lines ${start + 1} to ${start + width} are wrong`);
+    const gap = this.log.gapAt(start + 1);
+    if (gap && start + width <= gap.last) throw new HashGone(gap);
+    throw new TreeDamaged(`its hashes of lines ${start + 1} to ${start + width} are wrong`);
   }
 
   private halves(start: number, width: number): [Hash, Hash] {

@@ -6,7 +6,7 @@ import { Semaphore } from '../../shared/semaphore.ts';
 import type { StoredLog } from '../log/stored-log.ts';
 import { HashGone } from './checked-hashes.ts';
 import { type Checkpoint, checkpointText, parseCheckpoint } from './checkpoint.ts';
-import { rootOver } from './merkle.ts';
+import { type Hash, rootOver } from './merkle.ts';
 import { isSignedBy, signNote, verifierFor } from './note.ts';
 import type { SignedRecord } from './signed-record.ts';
 import { loadSigningKey } from './signing-key.ts';
@@ -20,6 +20,8 @@ interface Parts {
   /** Puts a change of origin on record. `why` is a clause. */
   announce(change: { origin: string; was: string | undefined }, why: string, who?: Who): Promise<void>;
 }
+
+const differ = (size: number): string => `the first ${size} lines are not those that the box signed`;
 
 /**
  * Signs checkpoints, and never two of one origin that contradict each other. Unless it can show that the log continues
@@ -63,10 +65,10 @@ export class Signer {
   }
 
   /** Signs the log's first `size` lines. */
-  async checkpoint(size: number): Promise<SignedCheckpoint> {
-    const root = await this.parts.tree.rootAt(size);
+  checkpoint(size: number): Promise<SignedCheckpoint> {
     return this.oneAtATime.run(async () => {
       if (this.mustLeave) await this.begin(this.longest.origin, this.mustLeave);
+      const root = await this.rootAfterLongest(size);
       const checkpoint = { origin: this.longest.origin, size, root };
       if (size > this.longest.size) await this.record(checkpoint);
       return { checkpoint: this.sign(checkpoint.origin, checkpointText(checkpoint)), ...this.key, size, root };
@@ -98,10 +100,24 @@ export class Signer {
     return checkpoint !== undefined && isSignedBy(checkpoint.note, verifierFor(checkpoint.origin, this.privateKey));
   }
 
+  /**
+   * The root of the first `size` lines, taken together with that of the longest checkpoint. A tree whose file is damaged
+   * is made anew from the log, which someone may have edited since the boot.
+   */
+  private async rootAfterLongest(size: number): Promise<Hash> {
+    const { longest } = this;
+    const [root, before] = await this.parts.tree.rootsOf([
+      [0, size],
+      [0, longest.size],
+    ]);
+    if (before !== longest.root) await this.begin(longest.origin, differ(longest.size));
+    return root as Hash;
+  }
+
   private async contradictionOf({ size, root }: Checkpoint): Promise<string | undefined> {
     const { log, tree } = this.parts;
     if (size > log.lines) return `the box has signed ${size} lines, and the log has only ${log.lines}`;
-    return (await tree.rootAt(size)) === root ? undefined : `the first ${size} lines are not those that the box signed`;
+    return (await tree.rootAt(size)) === root ? undefined : differ(size);
   }
 
   /** The origin is random, since a counter would go back with the home. */

@@ -58,13 +58,11 @@ export class Tree {
     if (end > this.log.lines) throw new Error(`The log has no line ${end}.`);
     for (let isAnew = false; ; isAnew = true) {
       while (this.size < end) await this.grow();
-      this.hashes ??= new CheckedHashes(this.file, this.frontier.peaks, this.log.gaps());
+      this.hashes ??= new CheckedHashes(this.file, this.frontier.peaks, this.log);
       const { hashes } = this;
       try {
         return ranges.map((range) => hashes.rootOf(range));
       } catch (error) {
-        // An archive may have been put back since.
-        this.hashes = undefined;
         if (isAnew || !(error instanceof TreeDamaged)) throw error;
         await this.forget();
       }
@@ -98,10 +96,7 @@ export class Tree {
     const { size } = new Frontier(peaks);
     if (size === 0 || size > this.log.lines || this.log.gapAt(size)) return false;
     try {
-      return (
-        new CheckedHashes(this.file, peaks, this.log.gaps()).rootOf([size - 1, size]) ===
-        leafOfLine(this.log.line(size))
-      );
+      return new CheckedHashes(this.file, peaks, this.log).rootOf([size - 1, size]) === leafOfLine(this.log.line(size));
     } catch (error) {
       if (error instanceof TreeDamaged || error instanceof HashGone) return false;
       throw error;
