@@ -7,6 +7,7 @@ import type { Callers } from '../people/callers.ts';
 import type { People } from '../people/people.ts';
 import type { DailyLimits } from '../policy/daily-limits.ts';
 import type { Policy } from '../policy/policy.ts';
+import type { Proofs } from '../proofs/index.ts';
 import type { Archiver } from '../state/archiver.ts';
 import type { Integrity } from '../state/integrity.ts';
 import type { Journal } from '../state/journal.ts';
@@ -25,6 +26,7 @@ export interface AllParts {
   settings: Settings;
   journal: Journal;
   integrity: Integrity;
+  proofs: Proofs;
   archiver: Archiver;
   views: TaskViews;
   live: ReadonlyMap<string, LiveTask>;

@@ -28,6 +28,7 @@ export const BUILT_IN: Record<string, () => Promise<{ default: App }>> = {
   elastic: () => import('./elastic/index.ts'),
   jira: () => import('./jira/index.ts'),
   notify: () => import('./notify/index.ts'),
+  witness: () => import('./witness/index.ts'),
 };
 
 const name = z.string().check(z.regex(/^\w[\w.-]{0,99}$/, 'must be up to 100 letters, digits, _ . and -'));

@@ -21,7 +21,7 @@ const USUAL = [
   'people',
 ];
 /** These need a server, a browser or gigabytes of disk. */
-const ON_REQUEST = ['huge', 'folders', 'elastic', 'portal'];
+const ON_REQUEST = ['proofs', 'huge', 'folders', 'elastic', 'portal'];
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((suite) => ![...USUAL, ...ON_REQUEST].includes(suite));

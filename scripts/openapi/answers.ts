@@ -29,6 +29,9 @@ const archive = z.object({
   packedBytes: z.optional(whole),
   neededBy: z.array(text),
 });
+const verifierKey = z.object({ origin: text, key: text });
+const hashes = z.array(text);
+
 const vaultName = z.object({ name: text });
 
 export const ADMIN_ANSWERS: Record<string, Answer> = {
@@ -103,6 +106,36 @@ export const ADMIN_ANSWERS: Record<string, Answer> = {
   },
   'POST /api/archive': { name: 'archive', json: z.object({ archive: z.optional(archive) }), errors: CHANGES },
   'POST /api/notes': { name: 'writeNote', json: EVENTS.note, errors: ['not_found', 'disk_full'] },
+  'GET /api/checkpoint': {
+    name: 'getCheckpoint',
+    json: z.extend(verifierKey, { checkpoint: text, size: whole, root: text }),
+    errors: ['not_found', ...CHANGES],
+  },
+  'GET /api/checkpoint/key': { name: 'getVerifierKey', json: verifierKey, errors: CHANGES },
+  'POST /api/checkpoint/origin': { name: 'takeNewOrigin', json: verifierKey, errors: CHANGES },
+  'GET /api/proofs/inclusion': {
+    name: 'getInclusionProof',
+    json: z.object({ index: whole, size: whole, hashes }),
+    errors: ['not_found', ...CHANGES],
+  },
+  'GET /api/proofs/consistency': {
+    name: 'getConsistencyProof',
+    json: z.object({ from: whole, to: whole, hashes }),
+    errors: ['not_found', ...CHANGES],
+  },
+  'GET /api/tasks/{id}/export': {
+    name: 'exportTask',
+    json: z.object({
+      format: text,
+      task: text,
+      checkpoint: text,
+      lines: z.array(text),
+      proofs: z.array(z.object({ index: whole, hashes })),
+      patch: z.nullable(text),
+      statement: text,
+    }),
+    errors: CHANGES,
+  },
   'GET /api/approvals': { name: 'listApprovals', json: z.array(shape.approval) },
   'POST /api/approvals/{id}': { name: 'answerApproval', json: shape.approval, errors: WRITES },
   'GET /api/vault': { name: 'listVault', json: z.array(vaultName) },

@@ -6,6 +6,7 @@ import { fileRoutes } from './files.ts';
 import { historyRoutes } from './history.ts';
 import { logRoutes } from './log.ts';
 import { peopleRoutes } from './people.ts';
+import { proofRoutes } from './proofs.ts';
 import { reviewRoutes } from './review.ts';
 import { setupRoutes } from './setup.ts';
 import { signInRoutes } from './sign-in.ts';
@@ -24,6 +25,7 @@ export function adminRoutes(box: AllParts): Route[] {
     setupRoutes,
     signInRoutes,
     peopleRoutes,
+    proofRoutes,
     everydayRoutes,
   ].flatMap((routes) => routes(box));
 }

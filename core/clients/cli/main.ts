@@ -14,6 +14,7 @@ import * as homes from './commands/homes.ts';
 import * as integrity from './commands/integrity.ts';
 import * as log from './commands/log.ts';
 import * as people from './commands/people.ts';
+import * as proofs from './commands/proofs.ts';
 import * as quota from './commands/quota.ts';
 import * as run from './commands/run.ts';
 import * as search from './commands/search.ts';
@@ -38,7 +39,7 @@ program.option('--no-isolation', 'for development: run a core without root, and 
 
 const GROUPS = {
   Run: [agents, run, attach, serve],
-  Read: [tasks, log, search, cost, quota, integrity, archive],
+  Read: [tasks, log, search, cost, quota, integrity, proofs, archive],
   Decide: [decide, files],
   'Set up': [setup, homes, people, trust, completion],
 };
