@@ -45,8 +45,6 @@ export interface RootPlan extends Pick<Launch, 'launcherUid' | 'homeFiles'> {
 /** What was gathered from the host: each step puts one thing in its place. */
 export type Step = () => void;
 
-export { share };
-
 function systemFolder(trees: Trees, path: string): Step[] {
   const stats = fs.lstatSync(path, { throwIfNoEntry: false });
   if (!stats) return [];

@@ -9,10 +9,10 @@ import { inherit, makeCopy, makeOverlay, type Source, viewToStart } from '../fil
 import { ifPresent, isWithin } from '../system/files.ts';
 import { handOver } from './hand-over.ts';
 import { inMounts } from './in-mounts.ts';
-import { attach, mount, READ_ONLY, type Trees } from './mounts.ts';
+import { attach, mount, READ_ONLY, share, type Trees } from './mounts.ts';
 import { swapping } from './namespaces.ts';
 import { gatherOverlay } from './overlay.ts';
-import { type RootPlan, type Step, share } from './root.ts';
+import type { RootPlan, Step } from './root.ts';
 
 /** Makes the home and the working folder of a task that runs without isolation. Returns where it starts. */
 export function prepareOpenWork(layout: Layout, source: Source | undefined): string {
