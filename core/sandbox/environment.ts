@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasGitConfig } from '../files/git/config.ts';
 import { DIST } from '../system/paths.ts';
-import { SYSTEM_PATH } from './inside.ts';
+import { INSIDE, SYSTEM_PATH } from './inside.ts';
 import type { Launch } from './types.ts';
 
 const PRELOAD = 'task/proxy-preload.cjs';
@@ -26,9 +26,12 @@ function proxyVariables({ spec }: Launch, url: string): Record<string, string> {
   return { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: direct, http_proxy: url, https_proxy: url, no_proxy: direct };
 }
 
-function pathOf(given: string | undefined, callers: string | undefined, bin: string): string {
+function pathOf({ spec, command, uid }: Launch, given: string | undefined, bin: string): string {
   if (given !== undefined) return `${given}:${bin}`;
-  return [...new Set([...(callers?.split(':') ?? []), bin, ...SYSTEM_PATH.split(':')])].join(':');
+  const callers = spec.callerEnv.PATH?.split(':') ?? [];
+  // The caller's PATH may lead into the task's files, which must not replace the program that records an agent.
+  const first = uid !== undefined && callers.length > 0 && command[0] === 'boxlog' ? [INSIDE.ownBin] : [];
+  return [...new Set([...first, ...callers, bin, ...SYSTEM_PATH.split(':')])].join(':');
 }
 
 /** All of a worker's variables. */
@@ -50,7 +53,7 @@ export function environmentOf(launch: Launch, paths: TaskPaths, proxyPort: numbe
     ...(launch.uid !== undefined && launch.spec.folder !== undefined && { GIT_DISCOVERY_ACROSS_FILESYSTEM: '1' }),
     ...(proxied && proxyVariables(launch, url)),
     ...own,
-    PATH: pathOf(own.PATH, callerEnv.PATH, paths.bin),
+    PATH: pathOf(launch, own.PATH, paths.bin),
     BOX_SOCKET: paths.socket,
     BOX_TASK: launch.id,
   };

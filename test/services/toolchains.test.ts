@@ -38,13 +38,18 @@ describeAsRoot('real toolchains', () => {
   it('a JVM plans its heap within the limit, and reads a name that is not ASCII', async function () {
     needsProgram(this, 'java');
     const body = 'new java.io.FileReader("caf\\u00e9"); System.out.print(Runtime.getRuntime().maxMemory());';
-    caller.has({ 'p/café': '', 'p/L.java': `class L { public static void main(String[] a) throws Exception { ${body} } }` });
+    caller.has({
+      'p/café': '',
+      'p/L.java': `class L { public static void main(String[] a) throws Exception { ${body} } }`,
+    });
     expect(Number(await caller.output(run('java', 'L.java'), asInstalled))).to.be.within(MIB, 256 * MIB);
   });
 
   it('Go knows the limit', async function () {
     needsProgram(this, 'go');
-    caller.has({ 'p/m.go': 'package main\nimport ("fmt"; "runtime/debug")\nfunc main() { fmt.Print(debug.SetMemoryLimit(-1)) }' });
+    caller.has({
+      'p/m.go': 'package main\nimport ("fmt"; "runtime/debug")\nfunc main() { fmt.Print(debug.SetMemoryLimit(-1)) }',
+    });
     expect(Number(await caller.output(run('go', 'run', 'm.go'), asInstalled))).to.be.within(200 * MIB, 256 * MIB);
   });
 
@@ -73,7 +78,7 @@ describeAsRoot('real toolchains', () => {
     // zsh completes only in a terminal, so it types into a second one.
     zsh: `zmodload zsh/zpty; zpty z zsh -f
       zpty -w z 'autoload compinit; compinit -uD; source <(boxlog completion zsh); echo RE""ADY'; zpty -r z text '*READY*'
-      zpty -wn z $'boxlog show \\t'; zpty -r z text '*newest task*'; print -r -- $text`,
+      zpty -wn z $'boxlog show \\t'; zpty -r z text '*touch ran*touch ran*'; print -r -- $text`,
   };
   for (const [shell, script] of Object.entries(COMPLETING)) {
     it(`${shell} completes a task's id, and shows its title as text`, async function () {

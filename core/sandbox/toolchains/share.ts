@@ -38,9 +38,9 @@ export function toolchainSteps(trees: Trees, plan: RootPlan): Step[] {
   const given = new Set<string>();
   for (const real of new Set(plan.toolchains.map(({ real }) => real))) {
     const tree = ifVisible(() => treeOf(trees, real, plan));
-    if (tree === undefined) continue;
+    const credentials = tree === undefined ? undefined : credentialsIn(real);
+    if (tree === undefined || credentials === undefined) continue;
     given.add(real);
-    const credentials = credentialsIn(real);
     attaching.push(() => {
       attach(tree, real);
       // On the host, root may see files that it does not through the mount.

@@ -2,9 +2,12 @@
 import { dirname, join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { isObject } from '../../../../shared/objects.ts';
+import { isWithin } from '../../../system/files.ts';
 import { shellWord } from '../commands/decide.ts';
 import { warn } from '../output.ts';
 import { findCaller } from '../toolchains/caller.ts';
+import { placeInFolder } from '../toolchains/index.ts';
+import { realOf } from '../toolchains/installation.ts';
 import { findProjectFile, type ProjectFile, parseProject } from './file.ts';
 import type { ProjectFields } from './schema.ts';
 import { trustOf } from './trust.ts';
@@ -39,9 +42,17 @@ const OPTIONS: Record<keyof ProjectFields, string | Record<string, string>> = {
   upstreams: 'upstream',
 };
 
+/** The file is trusted but the folder's links are not, and a task may have put one where the file names a path. */
+function pathFrom(folder: string, given: string): string {
+  const path = /^~(\/|$)/.test(given) ? join(findCaller().home, given.slice(1)) : resolve(folder, given);
+  const real = realOf(path) ?? path;
+  if (placeInFolder(path, folder) && !isWithin(real, folder))
+    throw new Error(`boxlog.json names ${given}, which is a link out of its folder. Name ${real} if you mean that.`);
+  return path;
+}
+
 function optionsOf(fields: ProjectFields, folder: string): Record<string, unknown> {
-  const place = (path: string) =>
-    /^~(\/|$)/.test(path) ? join(findCaller().home, path.slice(1)) : resolve(folder, path);
+  const place = (path: string) => pathFrom(folder, path);
   const placed = {
     ...fields,
     folder: fields.folder && place(fields.folder),
@@ -74,6 +85,8 @@ function combined(fromFile: unknown, fromFlags: unknown): unknown {
 /** Fills in the command's options from the boxlog.json in its `--folder`, or else in the current folder. */
 export async function applyProjectFile(command: Command): Promise<void> {
   const { folder = process.cwd(), profile } = command.opts<{ folder?: string; profile?: string }>();
+  // A follow-up has the earlier task's fields, in which the file and that task's flags are settled already.
+  if (command.opts().continue !== undefined && profile === undefined) return;
   const file = findProjectFile(folder);
   if (!file && profile !== undefined) throw new Error(`--profile needs a boxlog.json, and ${folder} has none.`);
   if (!file) return;

@@ -14,6 +14,8 @@ import {
 } from '../toolchains/index.ts';
 import { isFile, needsOf, pythonOf, realOf } from '../toolchains/installation.ts';
 
+/** A spec takes no more. The command's own come first, and a hint names one that was left out and missed. */
+const TOOLCHAIN_PATHS = 1024;
 const INTERPRETER = /^(sh|bash|dash|zsh|node|perl|ruby|python[\d.]*)$/;
 
 /** What the caller has shared with the task. */
@@ -61,12 +63,15 @@ export function placeCommand(
   const isScriptSeen = !script || isSystems(script) || mounts.some((mount) => isWithin(script, mount));
   const callers = options.toolchains === false ? undefined : callerToolchains(folder);
   const named = (options.toolchain ?? []).flatMap(namedToolchain);
-  const paths = [...(program?.needs ?? []), ...(callers?.paths ?? []), ...named, ...earlierToolchains];
+  const paths = [...(program?.needs ?? []), ...named, ...(callers?.paths ?? []), ...(callers ? earlierToolchains : [])];
   const PATH = pathWith(options.toolchain ?? [], callers?.env.PATH);
   return {
     command: program ? [program.path, ...(script ? [script, ...args.slice(1)] : args)] : [],
     mounts: isScriptSeen ? mounts : [...mounts, script],
-    toolchains: fewest(paths, folder ? [...mounts, folder, realOf(folder) ?? folder] : mounts),
+    toolchains: fewest(paths, folder ? [...mounts, folder, realOf(folder) ?? folder] : mounts).slice(
+      0,
+      TOOLCHAIN_PATHS,
+    ),
     callerEnv: { ...displayVariables(), ...callers?.env, ...(PATH && { PATH }) },
   };
 }

@@ -47,8 +47,9 @@ export function placeInFolder(path: string, folder: string | undefined): string 
 /** Leaves out what the task sees anyway, what another of the paths holds, and whatever would open a home. */
 export function fewest(paths: string[], seen: string[]): string[] {
   const all = [...new Set(paths)].filter((path) => !isSystems(path) && !isPersonal(path));
-  const isHeld = (path: string) => all.some((other) => other !== path && isWithin(path, other));
-  return all.filter((path) => !isHeld(path) && !seen.some((other) => isWithin(path, other)));
+  const holders = new Set([...all, ...seen]);
+  const isHeld = (path: string): boolean => path !== '/' && (holders.has(dirname(path)) || isHeld(dirname(path)));
+  return all.filter((path) => !seen.includes(path) && !isHeld(path));
 }
 
 /** What `--toolchain` opens: the parts of a known kind, and else the whole folder. */

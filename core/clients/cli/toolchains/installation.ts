@@ -2,7 +2,7 @@
 import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
-import { holdsPython, ifVisible, isBinFolder, partsOf } from '../../../sandbox/toolchains/kinds.ts';
+import { holdsPython, ifVisible, isBinFolder, namesIn, partsOf } from '../../../sandbox/toolchains/kinds.ts';
 import { isWithin, using } from '../../../system/files.ts';
 import { findCaller, isSystems } from './caller.ts';
 
@@ -13,10 +13,12 @@ export const realOf = (path: string): string | undefined => ifVisible(() => fs.r
 export const isFile = (path: string): boolean => ifVisible(() => fs.statSync(path).isFile()) ?? false;
 export const isExecutable = (path: string): boolean => isFile(path) && (fs.statSync(path).mode & 0o111) !== 0;
 
+let homes: string[] | undefined;
+
 /** A home, a folder that holds one, or one in which all kinds of programs keep a user's data. */
 export function isPersonal(path: string): boolean {
   const real = realOf(path) ?? path;
-  const homes = [findCaller().home, homedir(), '/root', '/home'].map((home) => realOf(home) ?? home);
+  homes ??= [findCaller().home, homedir(), '/root', '/home'].map((home) => realOf(home) ?? home);
   const isShared = /\/\.(local(\/(share|state))?|config|cache)$/.test(real);
   return isShared || dirname(real) === '/home' || homes.some((home) => isWithin(home, real));
 }
@@ -44,7 +46,10 @@ export function toolchainIn(prefix: string): string[] {
   const real = realOf(prefix);
   if (real === undefined) return [];
   const parts = partsOf(prefix).filter((part) => isWithin(realOf(part) ?? '', real));
-  return isPersonal(prefix) ? parts.filter((part) => /\/(lib|lib\/node_modules|include\/node)$/.test(part)) : parts;
+  if (!isPersonal(prefix)) return parts;
+  const lib = join(prefix, 'lib');
+  const pythons = parts.includes(lib) ? namesIn(lib).filter((name) => /^(lib)?python/.test(name)) : [];
+  return [...pythons.map((name) => join(lib, name)), ...parts.filter((part) => /\/(node_modules|node)$/.test(part))];
 }
 
 function installationOf(program: string): string[] {

@@ -1,12 +1,14 @@
 // Names the flag that would give a failed task what its error says that it missed.
+import { statSync } from 'node:fs';
 import type { Task } from '../../../../shared/events.ts';
 import { endsLikeSecret } from '../../../../shared/scrub/names.ts';
 import { INSIDE, KERNEL_FOLDERS } from '../../../sandbox/inside.ts';
 import { isCredentialName } from '../../../sandbox/toolchains/credentials.ts';
+import { isPublicToolchain } from '../../../sandbox/toolchains/public.ts';
 import { isWithin } from '../../../system/files.ts';
 import { findCaller, isSystems } from './caller.ts';
 import { onPath, placeInFolder } from './index.ts';
-import { isPersonal, realOf } from './installation.ts';
+import { isExecutable, isPersonal, realOf } from './installation.ts';
 
 const MOST_HINTS = 3;
 const MOST_WORDS = 50;
@@ -27,34 +29,40 @@ export function rememberOutput(chunk: Buffer): void {
 const wordsIn = (text: string, pattern: RegExp): string[] =>
   [...new Set([...text.matchAll(pattern)].map((match) => match.at(-1) as string))].slice(0, MOST_WORDS);
 
-/** A task could name any path in the hope of being given it, so none that is known to hold credentials is offered. */
-function isWorthSharing(path: string, task: Task): boolean {
+/** A task could name any path in the hope of being given it, so none is offered where credentials are usually kept. */
+function hintFor(path: string, task: Task): string | undefined {
   const real = realOf(path);
-  if (!real || isSystems(real) || isPersonal(real) || ['/tmp', '/var', '/var/tmp'].includes(real)) return false;
-  if (!/^[\w.@+/-]+$/.test(path) || real.split('/').some(isCredentialName) || placeInFolder(path, task.folder))
-    return false;
-  return ![...TASKS_OWN, ...task.mounts, ...task.toolchains].some((seen) => isWithin(path, seen));
+  if (!real || isSystems(real) || isPersonal(real) || placeInFolder(path, task.folder)) return undefined;
+  if (!/^[\w.@+/-]+$/.test(path) || real.split('/').some(isCredentialName) || /^\/(var|tmp|var\/tmp)$/.test(real))
+    return undefined;
+  if ([...TASKS_OWN, ...task.mounts].some((seen) => isWithin(path, seen))) return undefined;
+  const unseen = `The task does not see ${path}`;
+  const part = task.toolchains.find((toolchain) => isWithin(path, toolchain));
+  if (part)
+    return isWithheld(part)
+      ? `${unseen}: a launcher gets only their own toolchains, and root's public ones.`
+      : undefined;
+  if (isExecutable(path)) return `${unseen}. To let it run that, add: --toolchain ${path}`;
+  return /\/\.(?!cache\/)/.test(real) ? undefined : `${unseen}. To let it read that, add: --mount ${path}`;
+}
+
+function isWithheld(part: string): boolean {
+  const [real, uid] = [realOf(part), process.getuid?.()];
+  if (!real || uid === 0) return false;
+  const stats = statSync(real);
+  return stats.uid !== uid && !isPublicToolchain(real, stats);
 }
 
 export function missingHints(task: Task): string[] {
-  const { state, worker, env, callerEnv } = task;
-  if (state !== 'failed' || worker !== 'command') return [];
-  const error = `${task.error ?? ''}\n${lastOutput}`;
-  const programs = wordsIn(error, PROGRAM).flatMap((name) => onPath(name) ?? []);
-  const paths = [...new Set([...programs, ...wordsIn(error, PATH)])].filter((path) => isWorthSharing(path, task));
-  const variables = wordsIn(error, VARIABLE).filter(
-    (name) =>
-      findCaller().env[name] &&
-      !endsLikeSecret(name) &&
-      !/^BOX_|_PROXY$/.test(name) &&
-      !(name in { ...env, ...callerEnv }),
+  if (task.state !== 'failed' || task.worker !== 'command') return [];
+  const text = `${task.error ?? ''}\n${lastOutput}`;
+  const paths = new Set([...wordsIn(text, PROGRAM).flatMap((name) => onPath(name) ?? []), ...wordsIn(text, PATH)]);
+  const given = { ...task.env, ...task.callerEnv };
+  const variables = wordsIn(text, VARIABLE).filter(
+    (name) => findCaller().env[name] && !(name in given) && !endsLikeSecret(name) && !/^BOX_|_PROXY$/.test(name),
   );
   return [
-    ...paths.map((path) =>
-      programs.includes(path)
-        ? `The task does not see ${path}, which is on your PATH. To share it, add: --toolchain ${path}`
-        : `The task does not see ${path}. To let it read that, add: --mount ${path}`,
-    ),
+    ...[...paths].flatMap((path) => hintFor(path, task) ?? []),
     ...variables.map((name) => `The task does not get your ${name}. To pass it on, and log it, add: --env ${name}`),
   ].slice(0, MOST_HINTS);
 }

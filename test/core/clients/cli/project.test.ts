@@ -70,6 +70,13 @@ describe('boxlog.json', function () {
     expect((await run('--profile', 'constructor')).stderr).to.include('no profile constructor. It has: offline.');
   });
 
+  it('follows no link that has since been put where it names a path', async () => {
+    write({ mounts: ['cache'] });
+    await caller.output(['trust', 'p']);
+    caller.has({}, { 'p/cache': '../.ssh' });
+    expect((await run('--', 'true')).stderr).to.include('names cache, which is a link out of its folder');
+  });
+
   it('is not waited for if it is a pipe, and cannot be trusted', async () => {
     write({});
     fs.rmSync(caller.at('p/boxlog.json'));

@@ -75,6 +75,7 @@ describeAsRoot("the caller's toolchains", function () {
       {
         'pyvenv.cfg': '',
         'share/letter': 'PRIVATE',
+        'lib/letter': 'PRIVATE',
         'top-script': `${says('top')}# PRIVATE`,
         'bin/tool': says('tool'),
         'bin/token.txt': 'PRIVATE',
@@ -129,8 +130,8 @@ describeAsRoot("the caller's toolchains", function () {
   });
 
   it('names the flag for what a task missed, but never for credentials', async () => {
-    caller.has({ 'kit/data': 'data\n', 'kit/.npmrc': 'PRIVATE', 'bin/tool': says('tool') });
-    const script = `echo $(tool 2>&1; cat ${caller.at('kit/data')} ${caller.at('.ssh/id_ed25519')} 2>&1) set APP_MODE >&2; exit 1`;
+    caller.has({ '.config/login': '', 'kit/data': 'data\n', 'kit/.npmrc': 'PRIVATE', 'bin/tool': says('tool') });
+    const script = `echo $(tool 2>&1; cat ${caller.at('kit/data')} ${caller.at('.ssh/id_ed25519')} ${caller.at('.config/login')} 2>&1) set APP_MODE >&2; exit 1`;
     const options = { path: ['bin'], env: { APP_MODE: 'x' } };
     const { stderr } = await caller.boxlog(['run', '--no-toolchains', '--', 'sh', '-c', script], options);
     expect(stderr.match(/(?<=add: ).*/g)).to.deep.equal([
