@@ -10,6 +10,18 @@ export function endsInReturn(bytes: Buffer): boolean {
   return bytes[bytes.length - 1] === 0x0d;
 }
 
+const USUAL_TIME = /^\d{4}-\d\d-\d\dT\d\d:[0-5]\d:[0-5]\d\.\d{3}Z$/;
+let lastHour = { text: '-', time: 0 };
+
+/** As Date.parse, which would take a tenth of a long replay. It is asked only once for each hour of the box's own times. */
+function timeOf(at: string): number {
+  if (!USUAL_TIME.test(at)) return Date.parse(at);
+  if (!at.startsWith(lastHour.text)) lastHour = { text: at.slice(0, 14), time: Date.parse(`${at.slice(0, 14)}00Z`) };
+  const digit = (index: number): number => at.charCodeAt(index) - 0x30;
+  const seconds = (digit(14) * 10 + digit(15)) * 60 + digit(17) * 10 + digit(18);
+  return lastHour.time + seconds * 1000 + digit(20) * 100 + digit(21) * 10 + digit(22);
+}
+
 /** One readable line of the log. Its envelope is known up front; the rest is parsed only if someone asks. */
 export class Line {
   /** Its place in the file, from 1. Equal to `seq` unless the log has accepted damage. */
@@ -44,6 +56,11 @@ export class Line {
     this.outline = bytes;
     this.prev = prev;
     this.parsed = parsed;
+  }
+
+  /** Its `at` in milliseconds; NaN if that is no time. */
+  get time(): number {
+    return timeOf(this.at);
   }
 
   get event(): LogEvent {

@@ -42,7 +42,8 @@ export class LogIndex {
   private readonly summary: Omit<IndexSummary, 'byTask'>;
   private readonly byTask: Shelf<TaskLines>;
   /** The lines of one commit share their `at`. */
-  private lastTime = { at: '', time: Number.NaN };
+  private lastAt = '';
+  private lastTime = Number.NaN;
   private readonly places: IndexFile;
 
   /** Whether the file is the one that was saved with this summary, judging by its last record. */
@@ -70,8 +71,11 @@ export class LogIndex {
     const { types } = this.summary;
     const number = ++this.summary.lines;
     const earlier = line?.task === undefined ? 0 : this.link(line.task, number);
-    if (line && line.at !== this.lastTime.at) this.lastTime = { at: line.at, time: Date.parse(line.at) };
-    const time = line ? this.lastTime.time : Number.NaN;
+    if (line && line.at !== this.lastAt) {
+      this.lastAt = line.at;
+      this.lastTime = line.time;
+    }
+    const time = line ? this.lastTime : Number.NaN;
     this.spans.add(number, time);
     let type = line ? types.get(line.type) : 0;
     if (type === undefined) {

@@ -68,15 +68,28 @@ export const isAmount = (value: unknown): value is number => typeof value === 'n
 export function addCharge(
   { spending, spent }: { spending: Shelf<SpendingRow>; spent: SpendingTotals },
   { id: task, person, launcher }: { id: string } & Pick<SpendingRow, 'person' | 'launcher'>,
-  { at, number }: Line,
+  { at, time, number }: Line,
   { kind, cents, model, tool, callLine = number }: Charge,
 ): void {
   for (const totals of totalsOf(spent, launcher)) totals.cents[kind] = addCents(totals.cents[kind] ?? 0, cents);
-  const time = Date.parse(at);
-  const day = Number.isNaN(time) ? 'unknown' : dayOf(time);
+  // The box's own times are in UTC. One from elsewhere may name another zone.
+  const day = Number.isNaN(time) ? 'unknown' : /^\d{4}-\d\d-\d\dT.*Z$/.test(at) ? at.slice(0, 10) : dayOf(time);
   const key = JSON.stringify([day, task, model, tool]);
-  const first = { cents: 0, earliest: time, latest: time, firstLine: callLine, lastLine: number };
-  const row = spending.edit(key) ?? spending.add(key, { day, task, person, launcher, model, tool, ...first });
+  const row =
+    spending.edit(key) ??
+    spending.add(key, {
+      day,
+      task,
+      person,
+      launcher,
+      model,
+      tool,
+      cents: 0,
+      earliest: time,
+      latest: time,
+      firstLine: callLine,
+      lastLine: number,
+    });
   row.cents = addCents(row.cents, cents);
   row.earliest = Math.min(row.earliest, time);
   row.latest = Math.max(row.latest, time);
