@@ -33,8 +33,9 @@ export class Archiver {
 
   list(): ArchiveList {
     const { writing, problem } = this;
+    const live = this.liveIds();
     const progress = writing && { doneBytes: writing.done[0] as number, totalBytes: writing.totalBytes };
-    return { archives: this.parts.log.file.archives.map((archive) => this.describe(archive)), progress, problem };
+    return { archives: this.parts.log.file.archives.map((archive) => this.describe(archive, live)), progress, problem };
   }
 
   /** Resolves to undefined if log.jsonl has fewer bytes than `leastBytes` once its turn has come. */
@@ -93,9 +94,14 @@ export class Archiver {
     }
   }
 
-  private describe({ label: { start, end }, packed, packedBytes, outline }: Archive): ArchiveInfo {
-    const { tasks } = this.parts.log.state;
-    const live = new Set([...tasks.values('live')].map(({ id }) => id));
+  private liveIds(): Set<string> {
+    return new Set([...this.parts.log.state.tasks.values('live')].map(({ id }) => id));
+  }
+
+  private describe(
+    { label: { start, end }, packed, packedBytes, outline }: Archive,
+    live = this.liveIds(),
+  ): ArchiveInfo {
     const neededBy = outline?.contents.label.unfinished.filter((id) => live.has(id)) ?? [...live];
     const lines = { first: start.lines + 1, last: end.lines };
     return { ...lines, file: packed.path, bytes: end.bytes - start.bytes, packedBytes, neededBy };

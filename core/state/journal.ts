@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import { CORE_TRACKS, type EventFields, type EventOf, type EventType } from '../../shared/events.ts';
+import { CORE_TRACKS, type Envelope, type EventFields, type EventOf, type EventType } from '../../shared/events.ts';
 import { encodeFields } from '../../shared/fields.ts';
 import { WrittenJson } from '../../shared/json/write.ts';
 import { MIB } from '../../shared/limits.ts';
@@ -11,6 +11,7 @@ import type { Head } from '../log/chain.ts';
 import type { Line } from '../log/line.ts';
 import type { Log } from '../log/log.ts';
 import type { StoredLog } from '../log/stored-log.ts';
+import { parseMembers } from '../system/json/skim.ts';
 import type { TaskSecrets } from '../vault/task-secrets.ts';
 import { isDiskTrouble } from './disk-trouble.ts';
 import type { State } from './reducer.ts';
@@ -123,8 +124,8 @@ export class Journal {
   line(number: number): Buffer {
     let line = this.hotLines.get(number);
     if (!line) {
-      // With neither, `line` throws the refusal that names the archive.
-      line = this.stored.lineOrOutline(number) ?? this.stored.line(number);
+      // With no stand-in, `line` throws the refusal that names the archive.
+      line = this.standIn(number) ?? this.stored.line(number);
       this.hotLines.set(number, line);
     }
     return line;
@@ -154,5 +155,13 @@ export class Journal {
       const timer = limitMs === undefined ? undefined : setTimeout(finish, limitMs, false);
       this.waiters.add(check);
     });
+  }
+
+  /** For a line that is missing. One that was cut down has no `prev`, and would give a live task a wrong result. */
+  private standIn(number: number): Buffer | undefined {
+    const kept = this.stored.gapAt(number) && this.stored.lineOrOutline(number);
+    if (!kept) return undefined;
+    const { task = '', prev } = parseMembers<Envelope>(kept, ['task', 'prev']);
+    return prev === undefined && this.state.tasks.peek(task)?.live ? undefined : kept;
   }
 }

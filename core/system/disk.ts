@@ -30,7 +30,7 @@ export interface Disk {
   sizeOf(path: string): number | undefined;
   /** The names in a folder; none if there is no such folder. */
   list(folder: string): string[];
-  /** Makes it (0700) if it is missing. */
+  /** Makes it if it is missing, and closes it to other users. */
   makeFolder(path: string): void;
   /** The names in the folder are on disk once this returns. */
   syncFolder(path: string): void;
@@ -96,7 +96,10 @@ export const realDisk: Disk = {
   rename: (from, to) => fs.renameSync(from, to),
   sizeOf: (path) => fs.statSync(path, { throwIfNoEntry: false })?.size,
   list: (folder) => (fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? fs.readdirSync(folder) : []),
-  makeFolder: (path) => void fs.mkdirSync(path, { recursive: true, mode: 0o700 }),
+  makeFolder(path) {
+    fs.mkdirSync(path, { recursive: true, mode: 0o700 });
+    fs.chmodSync(path, 0o700);
+  },
   syncFolder(path) {
     const fd = fs.openSync(path, 'r');
     try {

@@ -62,8 +62,8 @@ async function searches({ box, admin, log }: LargeBox, writer: Caller): Promise<
   ratio("A step's p99 beside searches", percentile(beside, 0.99), ' ms', 'alone', percentile(calm, 0.99));
   figure('The slowest of those steps', percentile(beside, 1), ' ms', { atMost: 50 });
 
-  // Every line has this in its envelope and none in its text, so each is parsed: the slowest search that there is.
-  const slow = request({ socketPath: join(box.home, 'api.sock'), path: pathOf('prev') }).on('error', () => {});
+  // Every line has this as a field's name and none in its text, so each is parsed: the slowest search that there is.
+  const slow = request({ socketPath: join(box.home, 'api.sock'), path: pathOf('seq') }).on('error', () => {});
   slow.end();
   await sleep(300);
   slow.destroy();

@@ -133,6 +133,10 @@ describe('the OpenAPI documents', () => {
       await call(name);
     expect(await call('getCosts')).not.to.be.empty;
     for (const name of ['archive', 'listArchives']) await call(name);
+    await call('getReview', task);
+    await call('addPerson', { body: { name: 'ann', roles: ['viewer'] } });
+    for (const name of ['getMe', 'listPeople', 'getPolicy']) await call(name);
+    await call('removePerson', { id: 'ann' });
     await call('removeVaultValue', { id: 'SITE' });
     await call('stop', { body: {} });
     expect([...untried]).to.eql(['followEvents']);

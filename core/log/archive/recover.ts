@@ -35,6 +35,8 @@ function isRepeated(file: LogFile, { label: { start, end }, packed, isMissing }:
 export function clearOverlap(disk: Disk, file: LogFile): string[] {
   const { places } = file;
   removeFiles(disk, Object.values(places.drafts));
+  // Restored by hand, they may be open to every user.
+  for (const folder of [places.archives, places.outlines]) if (disk.list(folder).length > 0) disk.makeFolder(folder);
   const setAside: string[] = [];
   // From the last to the first, since it is the first one that marks the others as overlapping.
   for (const archive of file.overlapping.splice(0).reverse()) {

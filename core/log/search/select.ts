@@ -7,6 +7,7 @@ import { type Direction, endOf, indexedPlaces, type Slice, slicesOf } from './sl
 
 /** So many matches are looked up in the index in one turn of the event loop. */
 const LOOKUPS_AT_ONCE = 256;
+const HELD_PLACES = 2048;
 
 /** Starts `work` for the next few items while the caller waits for the first. */
 async function* ahead<Item, Result>(items: Iterable<Item>, work: (item: Item) => Promise<Result>) {
@@ -62,15 +63,18 @@ async function* allowedPlaces(log: IndexedLog, selection: Selection, direction: 
   }
 }
 
-async function lastPlaces(log: IndexedLog, selection: Selection, count: number, signal: AbortSignal): Promise<Place[]> {
+/** The last `count` lines: those that were found on the way back or, if they are too many to hold, a search for them. */
+async function lastPlaces(log: IndexedLog, selection: Selection, count: number, signal: AbortSignal) {
   const batches: Place[][] = [];
-  let left = count;
-  for await (const places of left > 0 ? allowedPlaces(log, selection, 'backward', signal) : []) {
-    batches.push(places.slice(-left));
-    left -= places.length;
-    if (left <= 0) break;
+  let [found, after] = [0, selection.end];
+  for await (const all of count > 0 ? allowedPlaces(log, selection, 'backward', signal) : []) {
+    const places = all.slice(found - count);
+    found += places.length;
+    if (places[0]) after = places[0].number - 1;
+    if (places[0] && found <= HELD_PLACES) batches.push(places);
+    if (found === count) break;
   }
-  return batches.reverse().flat();
+  return found <= HELD_PLACES ? batches.reverse() : allowedPlaces(log, { ...selection, after }, 'forward', signal);
 }
 
 /** See StoredLog.select. */
@@ -93,7 +97,7 @@ export async function* selectLines(
     const batches =
       last === undefined
         ? allowedPlaces(log, selection, 'forward', stop)
-        : [await lastPlaces(log, selection, last, stop)];
+        : await lastPlaces(log, selection, last, stop);
     let left = limit;
     for await (const places of batches) {
       yield* log.linesAt(places.slice(0, left));

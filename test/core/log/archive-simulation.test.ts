@@ -87,11 +87,13 @@ describe('archiving on a simulated disk', () => {
 
   for (const kind of FAULT_KINDS) {
     for (const forGood of kind === 'kill' ? [false] : [false, true]) {
-      it(`leaves every line exactly once, with ${kind} at each operation in turn, ${forGood ? 'for good' : 'once'}`, async () => {
+      it(`leaves every line exactly once, with ${kind} at one operation after another, ${forGood ? 'for good' : 'once'}`, async () => {
         const reached = new Set<string>();
+        // These take the same paths as a single EIO does, so the usual run tries only some.
+        const stride = SEEDS === 1 && (forGood || kind === 'ENOSPC' || kind === 'short') ? 3 : 1;
         for (let round = 0; round < SEEDS; round++) {
           const { operations } = await simulate(round + 1);
-          for (let at = 1; at <= operations; at++) {
+          for (let at = 1; at <= operations; at += stride) {
             const { hit } = await simulate(round * 1000 + at, { at, kind, forGood }).catch((error) => {
               throw new Error(`Round ${round}, operation ${at}: ${error.message}`, { cause: error });
             });

@@ -41,8 +41,8 @@ describe('a box that archives', () => {
     const [whole, one] = await Promise.all([box.cli(['verify']), box.cli(['verify', file])]);
     expect([whole.code, one.code], whole.stdout + one.stderr).to.eql([0, 0]);
 
-    await box.stop();
     rmSync(file);
+    await box.stop();
     const refusal = await box.start().catch((error) => error.message);
     expect(refusal).to.include(`${file} is missing, and has lines of task ${task.id}`);
     await box.start('--accept-damage');

@@ -10,9 +10,9 @@ import { print, printTable, progressOf, report } from '../output.ts';
 const POLL_MS = 200;
 
 function standing({ packedBytes, neededBy }: ArchiveInfo): string {
-  if (packedBytes === undefined) return 'taken away';
-  if (neededBy.length === 0) return 'may be taken away';
-  return `needed by ${formatCount(neededBy.length, 'live task')}: ${neededBy.join(', ')}`;
+  if (neededBy.length === 0) return packedBytes === undefined ? 'taken away' : 'may be taken away';
+  const needed = `needed by ${formatCount(neededBy.length, 'live task')}: ${neededBy.join(', ')}`;
+  return packedBytes === undefined ? `PUT IT BACK: taken away, but ${needed}` : needed;
 }
 
 function printList({ archives, problem }: ArchiveList): void {
