@@ -36,12 +36,13 @@ const OLD = [
 ];
 
 describe('looking back over the log', () => {
-  const makeFolder = folders();
   const box = sharedBox(() => {
     const home = makeFolder();
     writeFileSync(logPath({ home }), chained(OLD));
     return { home };
   });
+  // After the box, so that its core has stopped by the time its home is removed.
+  const makeFolder = folders();
   let live: TestTask;
   const get = async (path: string, query: object | string[][]) =>
     ok(await box.api('GET', `${path}?${new URLSearchParams(query as string[][])}`));
