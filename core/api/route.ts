@@ -2,6 +2,7 @@ import type { Request, Response } from 'express';
 import * as z from 'zod/mini';
 import { writePart } from '../../shared/http/answer.ts';
 import type { Caller } from '../people/caller.ts';
+import { turns } from '../system/turns.ts';
 import type { Rights } from './rights.ts';
 
 export interface RouteRequest<Body, Query> {
@@ -59,7 +60,9 @@ export async function sendArray<Item>(
   response.type('json');
   let part = '[';
   let separator = '';
+  const turn = turns();
   for (const item of items) {
+    if (turn.isOver()) await turn.next();
     part += separator + json(item);
     separator = ',';
     if (part.length < PART_CHARS) continue;
