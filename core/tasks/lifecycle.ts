@@ -96,6 +96,7 @@ export class Lifecycle {
   /** Resolves once the broker answers; the worker starts after that. If no broker can start, fails the task and rejects. */
   async open(): Promise<void> {
     if (!this.task.isOpen) return;
+    this.parts.metering.prepare(this.task);
     this.broker = new BrokerKeeper(this.task, this.parts.pool, this.parts);
     try {
       await this.broker.ready;

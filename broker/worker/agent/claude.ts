@@ -96,8 +96,9 @@ export function claude(command: string[], recorder: Recorder): Session<Event> {
     if (line.has(flag)) throw new Error(`${flag} turns hooks off, so tool calls could not be recorded. Leave it out.`);
   }
   const env = {
-    // Update checks and telemetry would only be logged as blocked connections.
+    // Update checks, telemetry and the list of plugins would only be logged as blocked connections.
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+    CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: '1',
     CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT: process.env.CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT ?? '0',
     MCP_TOOL_TIMEOUT: process.env.MCP_TOOL_TIMEOUT ?? String(NO_TIMEOUT_SECONDS * 1000),
   };

@@ -3,6 +3,7 @@ import type { Tokens } from '../../../shared/events.ts';
 import { isObject } from '../command.ts';
 import { freshKey } from '../keys.ts';
 import { MCP_SERVER } from '../report.ts';
+import { withoutNews } from './codex-news.ts';
 import type { Notes } from './notes.ts';
 import type { Recorder } from './recorder.ts';
 import { print, type Session } from './run.ts';
@@ -138,7 +139,7 @@ export function codex(command: string[], recorder: Recorder): Session<Event> {
     ...disabled.flatMap((feature) => ['--disable', feature]),
     ...config.flatMap((setting) => ['--config', setting]),
   ];
-  if (isInteractive) return { command: line.withFirst(...setup) };
+  if (isInteractive) return { command: line.withFirst(...setup), env: withoutNews() };
   let answer: string | undefined;
 
   function tell(problem: string) {

@@ -10,7 +10,7 @@ import { isObject } from '../command.ts';
 export interface Session<Event> {
   command: string[];
   /** Added to the task's own environment. */
-  env?: Record<string, string>;
+  env?: Record<string, string> | Promise<Record<string, string>>;
   /**
    * For an agent that prints its events as lines of JSON: records one, and prints what the user would have seen of it.
    * It is called for one event at a time. Without this the agent has the output to itself, and only its hooks report.
@@ -49,7 +49,7 @@ function eventOf(line: string): unknown {
 export async function runAgent(session: Session<never>): Promise<number> {
   const [program = '', ...args] = session.command;
   const child = spawn(program, args, {
-    env: { ...process.env, ...session.env },
+    env: { ...process.env, ...(await session.env) },
     stdio: ['inherit', session.read ? 'pipe' : 'inherit', 'inherit'],
   });
   try {

@@ -140,7 +140,7 @@ class AttachedRun {
     if (task.state === 'queued') warn(`The box is paused, so task ${task.id} waits. Start it with: boxlog resume`);
     const warned = joins ? undefined : printViewWarnings(admin, task);
     if (task.terminal) {
-      const relay = new TerminalRelay(this.link);
+      const relay = new TerminalRelay(this.link, task.command?.[0] === 'boxlog' && task.command[1] === 'agent');
       this.relay = relay;
       // Until the task runs, Ctrl-C is for this process.
       await Promise.all([warned, this.whenRunning(task)]);

@@ -5,6 +5,8 @@ export const DETACH_HINT = 'Ctrl-] and then d';
 
 /** Ctrl-], also as terminals send it to a program that has asked for kitty's or xterm's encoding of keys. */
 const PREFIX = /\x1d|\x1b\[93(?::\d*)*;(?:5|69|133|197)(?::1)?u|\x1b\[27;5;93~/;
+/** Ctrl-Z, in the same three encodings. */
+export const SUSPEND = /\x1a|\x1b\[122(?::\d*)*;(?:5|69|133|197)(?::1)?u|\x1b\[27;5;122~/;
 /** In kitty's encoding: letting go of a key, or pressing a modifier alone. */
 const NO_KEY = /^(?:\x1b\[(?:[\d:]+;\d+:3|574[45]\d[\d;:]*)u)+/;
 const DETACH = /^(?:d|\x1b\[100(?:[;:][\d;:]*)?u)/;

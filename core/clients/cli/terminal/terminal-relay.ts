@@ -1,9 +1,11 @@
 import { KIB } from '../../../../shared/limits.ts';
+import type { FromCaller, ToCaller } from '../../../../shared/link/attach.ts';
+import type { Link } from '../../../../shared/link/link.ts';
 import { allowedOnly } from '../../../../shared/terminal/allowed.ts';
 import { Modes } from '../../../../shared/terminal/modes.ts';
 import { CSI, SequenceReader } from '../../../../shared/terminal/sequences.ts';
 import { visible } from '../../../../shared/text.ts';
-import { DetachKeys } from './keys.ts';
+import { DetachKeys, SUSPEND } from './keys.ts';
 import { enterRawMode, terminalSize } from './raw-mode.ts';
 import { Relay } from './relay.ts';
 
@@ -19,6 +21,7 @@ export class TerminalRelay extends Relay {
   private readonly sequences = new SequenceReader();
   private readonly modes = new Modes();
   private readonly keys = new DetachKeys();
+  private readonly takesCtrlZ: boolean;
   private leaveRawMode: (() => void) | undefined;
   private isTaken = false;
   private isMidInput = false;
@@ -28,6 +31,12 @@ export class TerminalRelay extends Relay {
   private readonly onResize = () => this.resize();
   private readonly onExit = () => this.giveBack();
   private readonly onStop = () => this.suspend();
+
+  /** With `takesCtrlZ` that key suspends this process, for a task that has no shell to go back to. */
+  constructor(link: Link<ToCaller, FromCaller>, takesCtrlZ: boolean) {
+    super(link);
+    this.takesCtrlZ = takesCtrlZ;
+  }
 
   override start(): void {
     process.on('SIGWINCH', this.onResize).on('exit', this.onExit).on('SIGTSTP', this.onStop);
@@ -81,7 +90,7 @@ export class TerminalRelay extends Relay {
   }
 
   /** Stops this process as a shell's job, and returns once it is continued. */
-  suspend(): void {
+  private suspend(): void {
     if (!this.isTaken) return;
     this.giveBack();
     process.off('SIGTSTP', this.onStop);
@@ -95,7 +104,9 @@ export class TerminalRelay extends Relay {
   protected override typed(chunk: Buffer): void {
     const typed = chunk.toString('latin1');
     const { keys, detach } = process.stdin.isTTY ? this.keys.read(typed) : { keys: typed, detach: false };
-    if (keys) super.typed(Buffer.from(keys, 'latin1'));
+    const parts = this.takesCtrlZ && process.stdin.isTTY ? keys.split(SUSPEND) : [keys];
+    if (keys) super.typed(Buffer.from(parts.join(''), 'latin1'));
+    if (parts.length > 1) this.suspend();
     if (detach) this.link.send({ op: 'detach' });
     this.isMidInput = !typed.endsWith('\n');
   }

@@ -7,6 +7,8 @@ import { BOXLOG } from '../child.ts';
 /** What a terminal answers when a program asks where the cursor is, and what kind it is. */
 const REPLIES = { '\x1b[6n': '\x1b[1;1R', '\x1b[c': '\x1b[?62c' };
 
+const [REPEATS, REPEAT_MS] = [100, 300];
+
 /** Programs place words by moving the cursor, so a test compares texts without their spaces. */
 const squeezed = (text: string) =>
   splitSequences(text)
@@ -43,6 +45,17 @@ export function terminals() {
           );
         });
         read = found - 1 + wanted.length;
+      },
+      /** Presses a key until the text appears: an interface ignores keys while it changes, or wants one twice. */
+      async repeats(keys: string, text: string) {
+        for (let left = REPEATS; ; left--) {
+          terminal.type(keys);
+          try {
+            return await terminal.shows(text, REPEAT_MS);
+          } catch (error) {
+            if (left === 0) throw error;
+          }
+        }
       },
       ended: child.ended.then(async ({ code }) => {
         finish();

@@ -1,0 +1,121 @@
+// The real Claude Code and Codex on a terminal, as .ci/agents installs them. They run only inside confined tasks, with
+// made-up keys, against a mock model on loopback. No question about a host is ever approved here.
+import * as fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect } from 'chai';
+import { startMockModel } from '../../core/clients/testing/mock-model.ts';
+import { lastTask, terminals } from '../core/clients/cli/terminal/rig.ts';
+import { folders, needsRoot, sharedBox, until } from '../support.ts';
+
+const PROGRAMS = join(process.env.BOXLOG_TEST_AGENTS ?? '/opt/boxlog-agents', 'node_modules/.bin');
+const WAIT_MS = 60_000;
+const INSTRUCTION = 'Always warm the pot.';
+
+const AGENTS = {
+  claude: {
+    files: { '.claude/CLAUDE.md': INSTRUCTION, '.claude/settings.json': '{"permissions": {"defaultMode": "default"}}' },
+    async trust(terminal) {
+      await terminal.shows('Yes, I trust this folder', WAIT_MS);
+      await terminal.repeats('\x1b[B', '❯ Yes');
+      terminal.type('\r');
+    },
+    ready: 'for shortcuts',
+    shell: (command) => ({ tool: 'Bash', input: { command } }),
+    asks: 'Do you want to proceed?',
+    again: '--continue',
+  },
+  codex: {
+    files: { '.codex/AGENTS.md': INSTRUCTION },
+    trust() {},
+    ready: 'default ·',
+    shell: (cmd) => ({
+      tool: 'exec_command',
+      input: { cmd, sandbox_permissions: 'require_escalated', justification: 'For tea' },
+    }),
+    asks: 'Yes, proceed',
+    again: 'resume --last',
+  },
+};
+
+describe('real agents on a terminal', () => {
+  needsRoot('confining an agent');
+  before(function () {
+    if (Object.keys(AGENTS).every((name) => fs.existsSync(join(PROGRAMS, name)))) return;
+    console.log('    (skipped: install the agents with .ci/agents)');
+    this.skip();
+  });
+
+  const rig = { model: undefined };
+  const box = sharedBox(async () => {
+    rig.model = await startMockModel();
+    return { isolated: true, vault: rig.model.vault };
+  });
+  after(() => rig.model?.close());
+  const open = terminals();
+  const folder = folders();
+
+  for (const [name, agent] of Object.entries(AGENTS)) {
+    it(`${name} takes a prompt, a yes, a resize and Ctrl-C, is kept, and remembers it next time`, async () => {
+      const [cwd, HOME] = [folder(), folder()];
+      for (const [path, content] of Object.entries(agent.files)) {
+        fs.mkdirSync(dirname(join(HOME, path)), { recursive: true });
+        fs.writeFileSync(join(HOME, path), content);
+      }
+      const start = (args = '') =>
+        open(box, `boxlog ${name} ${args}; echo "code $?"`, {
+          cwd,
+          env: { HOME, PATH: `${PROGRAMS}:${process.env.PATH}` },
+        });
+      const terminal = await start();
+      const prompt = async (text, turns, shown) => {
+        rig.model.turns = turns;
+        terminal.type(`\x1b[200~${text}\x1b[201~`);
+        await terminal.shows(text, WAIT_MS);
+        terminal.type('\r');
+        await terminal.shows(shown, WAIT_MS);
+      };
+      await agent.trust(terminal);
+      await terminal.shows(agent.ready, WAIT_MS);
+
+      await prompt('Make the tea', [agent.shell('echo tea > cup'), { say: 'Poured' }], agent.asks);
+      await terminal.repeats('\r', 'Poured');
+      expect(JSON.stringify(rig.model.requests.at(-1).body)).to.include(INSTRUCTION);
+
+      terminal.resize(61, 24);
+      await until('a narrower frame', () => /(?<!─)─{61}(?!─)/.test(terminal.output), WAIT_MS);
+
+      // A host that a command wants is asked about over the agent's interface, and refused.
+      const fetch = agent.shell('curl -sS https://refused.test/');
+      await prompt('Fetch milk', [fetch, { say: 'Unobtainable' }], agent.asks);
+      await terminal.repeats('\r', 'refused.test:443');
+      await terminal.shows('[y/n/l]');
+      terminal.type('n\r');
+      await terminal.shows('Unobtainable', WAIT_MS);
+
+      const asked = rig.model.requests.length;
+      await prompt('Brew for ever', [{ say: 'Brewing', until: new Promise(() => {}) }], '');
+      await until('the request', () => rig.model.requests.length > asked, WAIT_MS);
+      terminal.type('\x03');
+      await terminal.shows('nterrupted', WAIT_MS);
+      const { id } = await lastTask(box);
+      await terminal.repeats('\x03', `Task ${id} is done, at a cost of $`);
+      await terminal.shows('cup | 1', WAIT_MS);
+      await terminal.shows('[y/n/d]');
+      terminal.type('y\r');
+      await terminal.shows('code 0', WAIT_MS);
+      expect(fs.readFileSync(join(cwd, 'cup'), 'utf8')).to.equal('tea\n');
+
+      const events = await box.events({ task: id });
+      const of = (type) => events.filter((event) => event.type === type);
+      expect(of('tool.call').map(({ tool }) => tool)).to.deep.equal(['Bash', 'Bash']);
+      expect(of('tool.result').map(({ ok }) => ok)).to.deep.equal([true, false]);
+      expect(of('task.step').map(({ text }) => text)).to.deep.equal(['Poured', 'Unobtainable']);
+      expect(of('approval.asked').map(({ approval }) => approval.id)).to.eql([`${id}.host.refused.test:443`]);
+      expect(of('net.allowed').map(({ host }) => `http://${host}`)).to.deep.equal([rig.model.url]);
+
+      const next = await start(agent.again);
+      await next.shows('Poured', WAIT_MS);
+      await next.repeats('\x03', 'There is nothing to keep.');
+    });
+  }
+});
