@@ -23,7 +23,7 @@ export function lastingHomeOf(
 /** Once the task's processes are gone. Rejects with a sentence for its `error`. */
 export async function storeHome(id: string, { store }: LastingHome, { home }: Settings): Promise<void> {
   await inThread('saveHome', layoutIn(home, id), store).catch((error) => {
-    const still = `The task still has them: boxlog run --continue ${id}`;
-    throw new Error(`The changes to its home could not be stored (${messageOf(error)}). ${still}`);
+    error.message = `The changes to its home could not be stored. ${messageOf(error)}`;
+    throw error;
   });
 }

@@ -273,6 +273,7 @@ export class Lifecycle {
     const { journal, files, views, settings, sandbox } = this.parts;
     task.advance(asked.state === 'done' ? 'endBegun' : 'cancelBegun');
     let outcome = asked;
+    let isFlushed = false;
     try {
       await this.killWorker();
       const exit = await this.run?.worker.exited;
@@ -281,12 +282,18 @@ export class Lifecycle {
       if (this.home && !outcome.breach) await storeHome(task.id, this.home, settings);
       if (outcome.state === 'done') {
         if (task.spec.worker !== 'external') await sandbox.flush(task.id);
+        isFlushed = true;
         await files.seal(views.forFiles(task.record));
       } else if (outcome.state === 'failed' && !outcome.breach) {
         // If this fails, diff and keep try again, and say why.
         await files.seal(views.forFiles(task.record)).catch(() => {});
       }
     } catch (error) {
+      // Its files are whole and only wait for room, so the end is tried again as a refused write is.
+      if (outcome.state === 'done' && !isFlushed && error instanceof Refusal && error.code === 'disk_full') {
+        task.advance('endRefused');
+        throw error;
+      }
       outcome = { ...asked, state: 'failed', error: [asked.error, messageOf(error)].filter(Boolean).join(' ') };
     }
     try {

@@ -1,11 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Scrubber } from '../../shared/scrub/scrubber.ts';
 import type { Exit, Worker } from '../sandbox/types.ts';
-import type { Attachment, Attachments } from './attachments.ts';
+import type { Attachments } from './attachments.ts';
 import { causeOfFailure } from './failure-cause.ts';
 import { Tail } from './output.ts';
-
-export type { Attachment };
 
 /** Between reads of a worker's output, so that one that prints without end costs the core little. */
 const READ_PAUSE_MS = 1;

@@ -12,9 +12,9 @@ import { hasEnded, LiveTask } from '../state/live-task.ts';
 import type { TaskRecord } from '../state/reducer.ts';
 import { isOutOfRoom } from '../system/disk.ts';
 import { checkNoSecrets, completeSpec } from './admit.ts';
+import type { Attachment } from './attachments.ts';
 import { openFiles } from './file-controls.ts';
 import { Lifecycle, runningEvent, type TaskParts } from './lifecycle.ts';
-import type { Attachment } from './run.ts';
 
 /** Who a new task comes from: a person, or an app. */
 export interface Origin {
