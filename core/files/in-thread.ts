@@ -25,6 +25,9 @@ export const failing =
     throw refusalOf(error, what);
   };
 
+/** Stands for a task in jobs that its other jobs need not wait for. */
+export const afterwards = (task: string): string => `${task} afterwards`;
+
 /** Runs the jobs of tasks on threads, and knows how far each has got. */
 export class FileJobs {
   private readonly running = new Map<object, FileProgress>();
@@ -36,8 +39,8 @@ export class FileJobs {
   }
 
   /** Resolves once the jobs that have been asked for this task are over. */
-  idle(task: string): Promise<void> {
-    return this.turns.run(task, () => {});
+  async idle(task: string): Promise<void> {
+    for (const key of [task, afterwards(task)]) await this.turns.run(key, () => {});
   }
 
   of(task: string, folder?: string) {

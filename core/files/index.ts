@@ -1,9 +1,10 @@
 import { existsSync, writeFileSync } from 'node:fs';
-import type { Change } from '../../shared/events.ts';
+import { type Change, isLive } from '../../shared/events.ts';
 import { MIB } from '../../shared/limits.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
+import { isOutOfRoom } from '../system/disk.ts';
 import type { Home } from '../system/paths.ts';
-import { FileJobs, failing, refusalOf } from './in-thread.ts';
+import { afterwards, FileJobs, failing, refusalOf } from './in-thread.ts';
 import { Keeper } from './keeper.ts';
 import { isSealed } from './layer.ts';
 import { layoutOf, tasksIn } from './layout.ts';
@@ -11,6 +12,7 @@ import { hasLayer, Opener } from './opener.ts';
 import { assertPresent } from './presence.ts';
 import { pruneTasks } from './pruner.ts';
 import type { Files, FilesLog, FilesRecord } from './types.ts';
+import { Unsettled } from './unsettled.ts';
 
 /** The paths that a list in the core's memory may hold. The admin API streams all of them. */
 const LISTED_BYTES = 4 * MIB;
@@ -20,25 +22,50 @@ export function createFiles({ home, isolated, log }: { home: Home; isolated: boo
   const tasks = tasksIn(home);
   const layout = (id: string) => layoutOf(tasks, id);
   const jobs = new FileJobs();
-  const parts = { log, jobs, layout };
+  const unsettled = new Unsettled(tasks);
+  const parts = { log, jobs, unsettled, layout };
   const keeper = new Keeper(parts);
   const opener = new Opener(parts, keeper, isolated);
   const pruning = new Semaphore(1);
 
   async function offer(task: FilesRecord): Promise<void> {
-    const [files, run] = [layout(task.id), jobs.of(task.id)];
+    const files = layout(task.id);
     opener.forget(task.id);
-    if (!hasLayer(task.spec) || !isSealed(files)) return;
-    if (task.hasFolder && task.state === 'done' && task.keep === undefined && !existsSync(files.unoffered)) {
-      const fields = await run('offerOf', files).catch(failing(UNREADABLE));
+    const isOffered = task.keep !== undefined || existsSync(files.unoffered);
+    if (task.hasFolder && task.state === 'done' && !isOffered && isSealed(files)) {
+      const fields = await jobs.of(task.id)('offerOf', files).catch(failing(UNREADABLE));
       if (fields) await keeper.record(task, fields);
       else writeFileSync(files.unoffered, '');
     }
+    unsettled.remove(task.id);
     // Nothing waits for this, and what a failure or a crash leaves, prune removes.
-    if (!existsSync(files.unoffered))
+    if (!isOffered && isSealed(files))
       jobs
-        .of(`${task.id} afterwards`)('dropWork', files)
+        .of(afterwards(task.id))('dropWork', files)
         .catch(() => {});
+  }
+
+  async function recover(): Promise<void> {
+    const marked = unsettled.list()?.flatMap((id) => log.task(id) ?? []);
+    let isAllSettled = true;
+    for (const task of marked ?? [...log.tasks('offered')]) {
+      if (!task.hasFolder || isLive(task.state)) continue;
+      try {
+        const files = layout(task.id);
+        if (existsSync(files.keeping) || existsSync(files.oldKeeping)) await keeper.catchUp(task);
+        await offer(task);
+      } catch (error) {
+        // A folder that is out of reach must not keep the box down. The next keep, undo or boot tries again.
+        console.error(`boxlog: ${refusalOf(error, `The folder of task ${task.id} was not recovered`).message}`);
+        isAllSettled = false;
+      }
+    }
+    try {
+      if (isAllSettled) unsettled.begin();
+    } catch (error) {
+      // Until there is room for the marks, each boot looks at every task.
+      if (!isOutOfRoom(error)) throw error;
+    }
   }
 
   const report: Files['report'] = async function* (task, showing) {
@@ -51,6 +78,7 @@ export function createFiles({ home, isolated, log }: { home: Home; isolated: boo
   };
 
   return {
+    recover,
     offer,
     report,
     keep: (task, request = {}, actor = {}) => keeper.keep(task, request, actor),
@@ -65,28 +93,16 @@ export function createFiles({ home, isolated, log }: { home: Home; isolated: boo
       await jobs.of(id)('removeTask', layout(id));
     },
 
-    async recover() {
-      for (const task of [...log.tasks('offered')]) {
-        if (!task.hasFolder || (task.state !== 'done' && task.state !== 'failed')) continue;
-        try {
-          const files = layout(task.id);
-          if (existsSync(files.keeping) || existsSync(files.oldKeeping)) await keeper.catchUp(task);
-          if (task.state === 'done' && task.keep === undefined && isSealed(files) && !existsSync(files.unoffered))
-            await offer(task);
-        } catch (error) {
-          // A folder that is out of reach must not keep the box down. The next keep, undo or boot tries again.
-          console.error(`boxlog: ${refusalOf(error, `The folder of task ${task.id} was not recovered`).message}`);
-        }
-      }
-    },
-
     async facts({ id }) {
       assertPresent(layout(id));
       return jobs.of(id)('factsOf', layout(id)).catch(failing("The task's view could not be read"));
     },
 
-    async seal({ id, spec }) {
-      if (hasLayer(spec)) await jobs.of(id)('seal', layout(id)).catch(failing("The task's changes could not be saved"));
+    async seal({ id, spec, hasFolder }) {
+      if (!hasLayer(spec)) return;
+      await Promise.all([hasFolder && unsettled.add(id), jobs.of(id)('seal', layout(id))]).catch(
+        failing("The task's changes could not be saved"),
+      );
     },
 
     async summary({ id, spec }) {

@@ -10,10 +10,12 @@ import { recordOf } from './keep/record.ts';
 import type { Layout } from './layout.ts';
 import { assertPresent } from './presence.ts';
 import type { Actor, FilesLog, FilesRecord } from './types.ts';
+import type { Unsettled } from './unsettled.ts';
 
 export interface FileParts {
   log: FilesLog;
   jobs: FileJobs;
+  unsettled: Unsettled;
   layout(id: string): Layout;
 }
 
@@ -91,6 +93,7 @@ export class Keeper {
       if (this.isClosed) throw new Refusal('unavailable', 'The core is stopping, and changes no more folders.');
       let logged = loggedOf(task);
       try {
+        await this.parts.unsettled.add(task.id);
         await this.catchUp(task);
         const fields = await act();
         if (!fields) return;
@@ -104,6 +107,7 @@ export class Keeper {
           await settling.catch(
             failing('The folder could not be brought in line with the log; the next keep, undo or boot tries again'),
           );
+        this.parts.unsettled.remove(task.id);
       }
     });
     this.underWay.set(task.id, work);

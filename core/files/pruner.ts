@@ -37,6 +37,7 @@ export async function pruneTasks(
   for (const task of tasks) {
     const { id, state, spec } = task;
     const [layout, run] = [parts.layout(id), jobs.of(id)];
+    if (!inUse.has(id)) await jobs.idle(id);
     const isBusy = () =>
       inUse.has(id) || parts.isContinued(id) || keeper.isBusy(id) || log.task(id)?.keepEvents !== task.keepEvents;
     const isLayer = state === 'done' && spec.workspace !== undefined;

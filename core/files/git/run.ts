@@ -133,7 +133,9 @@ export function inScratch<T>(scratch: Scratch, use: (git: Git, folder: string) =
       return use((args, call = {}) => run(cwd, user?.prefix ?? [], args, call), folder);
     });
   } finally {
-    removeTrees(folder);
+    // Node's own removal is quicker, but could be led astray by a user who can write here.
+    if (scratch.owner.uid === 0) fs.rmSync(folder, { recursive: true });
+    else removeTrees(folder);
   }
 }
 

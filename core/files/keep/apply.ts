@@ -1,6 +1,6 @@
 // Changes a real folder and its repositories, all or nothing. The `keep` event that follows makes it final.
 import * as fs from 'node:fs';
-import { removeTrees } from '../../system/files.ts';
+import { ifPresent, removeTrees } from '../../system/files.ts';
 import { flushEach } from '../../system/flush.ts';
 import { statAt } from '../content.ts';
 import { addBranches, removeBranches } from '../git/branches.ts';
@@ -111,7 +111,8 @@ function takeBack(layout: Layout, keep = readJournal(layout) as Keep): void {
   flushFolders(keep);
   changeBranches(layout, keep, keep.direction !== 'kept');
   const folder = keepFolder(layout, keep.number);
-  for (const name of fs.readdirSync(folder)) if (name.startsWith('old-')) fs.rmSync(`${folder}/${name}`);
+  for (const name of ifPresent(() => fs.readdirSync(folder)) ?? [])
+    if (name.startsWith('old-')) fs.rmSync(`${folder}/${name}`);
   fs.rmSync(layout.keeping);
   flushEach(layout.root);
 }

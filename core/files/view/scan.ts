@@ -23,6 +23,7 @@ import {
 import type { Hidden } from './hidden.ts';
 import type { Ignored } from './ignored.ts';
 import type { LayerWriter } from './layer-writer.ts';
+import { quickStamp } from './quick-stamp.ts';
 
 /** A file this large is shared live, not copied. */
 export const LARGE_FILE_BYTES = 256 * MIB;
@@ -78,8 +79,11 @@ export class Scan {
     const repository = isShown ? git?.(below(prefix, path), before.get('.git')) : undefined;
     if (repository?.entry) children.set('.git', repository.entry);
     for (const name of names) {
+      reportProgress('Saving a view of the folder', ++this.count);
       if (repository && name === '.git') continue;
-      const child = this.child(nameIn(fd, name), below(path, name), before.get(name));
+      const was = before.get(name);
+      const isSame = was && !isFolder(was) && was.store !== 'base' && quickStamp(fd, name) === was.stamp;
+      const child = isSame ? was : this.child(nameIn(fd, name), below(path, name), was);
       if (child) children.set(name, child);
     }
     const entry = entryOf(stats, '', below(prefix, path)) as Entry;
@@ -97,7 +101,6 @@ export class Scan {
 
   private child(at: Buffer, path: RawPath, old: Entry | undefined): Entry | undefined {
     const { hidden, owner, prefix, writer } = this.parts;
-    reportProgress('Saving a view of the folder', ++this.count);
     const stats = fs.lstatSync(at, { throwIfNoEntry: false });
     if (!stats || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) return undefined;
     if (hidden.has(path, stats.isDirectory())) return void hidden.found.push(path);

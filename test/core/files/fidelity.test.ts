@@ -116,6 +116,20 @@ describeBothWays('keep', (isolated) => {
     expect(sh(folder, 'ls -A; cat a open')).to.equal('a\nopen\n0\n0\nowner');
   });
 
+  it('has a patch that many readers can leave half read', async () => {
+    const task = await rig.done('head -c 2000000 /dev/urandom > large', { folder: rig.folder() });
+    for (let readers = 0; readers < 40; readers++) {
+      for await (const part of rig.files.report(task, { form: 'patch' })) {
+        expect(part.length).to.be.below(MIB);
+        break;
+      }
+    }
+    fs.writeFileSync(join(rig.root, 'patch'), await rig.show(task), 'latin1');
+    expect(sh(rig.folder({}, 'other'), 'git apply ../patch; sha256sum large')).to.include(
+      rig.keeps[0].changes[0].sha256,
+    );
+  });
+
   it('logs one bounded event however the task names its files', async () => {
     const script =
       'd=$(printf "\\\\001%.0s" $(seq 250)); d=$(printf "$d"); mkdir -p $d/$d/$d/$d; cd $d/$d/$d/$d; seq 400 | xargs touch';
@@ -132,6 +146,20 @@ describeAsRoot('keep', () => {
     rig = new Rig(true);
   });
   afterEach(() => rig.close());
+
+  it("of a launcher's task writes only what the folder's owner could", async () => {
+    const folder = rig.folder({ 'roots/a': 'a', theirs: 't' });
+    sh(folder, 'chmod -R a+rX .; chown 4001:4001 .; chown 4002:4002 theirs');
+    fs.chmodSync(rig.root, 0o711);
+    const before = snapshot(folder);
+    for (const script of ['echo >> roots/a', 'rm roots/a', 'mkdir roots/d', 'chmod 777 roots']) {
+      const task = await rig.done(`touch first; ${script}`, { folder });
+      expect((await failure(rig.files.keep(task, {}, { isLimited: true }))).message).to.match(/EACCES|EPERM/);
+      expect(snapshot(folder), script).to.eql(before);
+    }
+    await rig.files.keep(await rig.done('echo >> theirs; mkdir d; touch d/new', { folder }), {}, { isLimited: true });
+    expect(sh(folder, 'stat -c %u theirs d d/new | uniq')).to.equal('4001');
+  });
 
   for (const where of ["the box's disk", 'another disk']) {
     it(`leaves an ACL, attributes and group alone, and undo restores all, on ${where}`, async () => {

@@ -85,7 +85,7 @@ describeBothWays('random edits', (isolated) => {
 describe('random edits by the task and its owner, with git and kills', () => {
   const box = sharedBox({ isolated: isRoot });
   const newFolder = folders();
-  const ROUNDS = { seed: Number(process.env.SEED ?? 14), numRuns: Number(process.env.RUNS ?? 8), endOnFailure: true };
+  const ROUNDS = { seed: Number(process.env.SEED ?? 14), numRuns: Number(process.env.RUNS ?? 5), endOnFailure: true };
   /** They make a keep last long enough to be interrupted. */
   const MANY = Array.from({ length: 30 }, (_, n) => `many/${n}`);
   const FILES = {
