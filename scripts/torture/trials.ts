@@ -120,7 +120,7 @@ export function powerCuts(trial: Trial): Promise<string> {
 export function archives(trial: Trial): Promise<string> {
   const archive = (box: TestBox) => box.api('POST', '/api/archive').catch(() => undefined);
   return onLoopDisk(trial, 512 * MIB, async (disk, { box, round }) => {
-    if (round === 0) writeFileSync(new Home(box.home).policy, '{"archiveBytes":200000}');
+    if (round === 0) writeFileSync(new Home(box.home).policy, '{"archiveBytes":200000}', { flush: true });
     const first = await archive(box);
     if (first?.status !== 200) throw new Error(`an archive failed on a healthy disk: ${first?.text}`);
     const asked = Promise.all([archive(box), archive(box), archive(box)]);
