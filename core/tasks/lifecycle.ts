@@ -279,7 +279,7 @@ export class Lifecycle {
       const exit = await this.run?.worker.exited;
       if (exit?.overDisk && outcome.state === 'done')
         outcome = { state: 'failed', error: exit.cause, breach: DISK_BREACH };
-      if (this.home && !outcome.breach) await storeHome(task.id, this.home, settings);
+      if (this.home && !outcome.breach && outcome.state !== 'undone') await storeHome(task.id, this.home, settings);
       if (outcome.state === 'done') {
         if (task.spec.worker !== 'external') await sandbox.flush(task.id);
         isFlushed = true;

@@ -33,12 +33,13 @@ export class Tail {
   text(scrubber: Scrubber): string {
     const all = Buffer.concat(this.chunks);
     const text = all.toString();
-    const cut = all.toString('utf8', 0, Math.max(0, all.length - TAIL_BYTES)).length;
     if (this.isTerminal) {
       const plain = plainText(text);
-      const from = cut === 0 ? 0 : Math.max(0, plain.length - plainText(text.slice(cut)).length);
-      return scrubber.count(mask(plain, spansOnScreen(plain, scrubber), from));
+      // Once the start is gone, the first half is the margin, however much of it was escape sequences.
+      const margin = all.length < TAIL_BYTES + MARGIN_BYTES ? 0 : plain.length >> 1;
+      return scrubber.count(mask(plain, spansOnScreen(plain, scrubber), Math.max(margin, plain.length - TAIL_BYTES)));
     }
+    const cut = all.toString('utf8', 0, Math.max(0, all.length - TAIL_BYTES)).length;
     const split = scrubber.find(text).find(([start, end]) => start < cut && cut < end);
     return scrubber.scrub(text.slice(split ? split[0] : cut));
   }

@@ -7,6 +7,8 @@ import { Tail } from './output.ts';
 
 /** Between reads of a worker's output, so that one that prints without end costs the core little. */
 const READ_PAUSE_MS = 1;
+/** A terminal's output is searched for its modes, and the pause is longer if that took long. */
+const PAUSE_PER_WORK = 4;
 
 /** What a worker printed longer than this before it failed is not why it failed. */
 const LAST_WORDS_MS = 5000;
@@ -32,8 +34,11 @@ export class Run {
         this.output.add(chunk);
         if (stream === 'stderr') this.errors.add(chunk);
         if (stream === 'stderr' || worker.resize) this.errorAt = performance.now();
-        await attachments.show(stream, chunk);
-        await sleep(READ_PAUSE_MS);
+        const began = performance.now();
+        const shown = attachments.show(stream, chunk);
+        const tookMs = performance.now() - began;
+        await shown;
+        await sleep(Math.max(READ_PAUSE_MS, worker.resize ? tookMs * PAUSE_PER_WORK : 0));
       }
     });
     this.finished = Promise.allSettled(reads).then(() => worker.exited);

@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import { DIST } from '../../system/paths.ts';
 import { TestBox, type TestTask } from '../testing/index.ts';
 import { accepted } from '../testing/request.ts';
-import { printApproval } from './commands/decide.ts';
+import { printApproval } from './approval-text.ts';
 import { printQuotas, quotaRows } from './commands/quota.ts';
 import { keepBusy } from './demo/busy.ts';
 import { freePort } from './demo/free-port.ts';

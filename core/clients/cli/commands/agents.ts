@@ -54,7 +54,8 @@ async function runAgent(name: AgentName, args: string[], command: Command): Prom
   if (askHosts === undefined) byDefault('askHosts', true);
   byDefault('agent', name);
   let unmetered: string | undefined;
-  const ending = await runTask([name, ...args], command, async (spec, admin) => {
+  const ending = await runTask([name, ...args], command, async (spec, admin, continued) => {
+    spec.hosts ??= continued?.hosts;
     unmetered = signIn ? 'You asked for it' : await whyUnmetered(admin, agent);
     if (unmetered) signInInside(spec, agent, unmetered);
     const user = findCaller();

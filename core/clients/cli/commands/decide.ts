@@ -1,44 +1,9 @@
 import type { Command } from 'commander';
 import type { Health } from '../../../../shared/admin.ts';
 import type { Approval, Task } from '../../../../shared/events.ts';
-import { formatCents } from '../../../../shared/text.ts';
+import { approvalFields, printApproval, shellWord } from '../approval-text.ts';
 import { adminOf, dataCommand, type JsonOption, taskPath } from '../options.ts';
-import { parseExact, print, printFields, printJson, report, writeExact } from '../output.ts';
-
-const ASKED_BY = {
-  box: 'the box, because of a budget or the policy',
-  tool: 'the tool, while it runs',
-  task: 'the task, in its own words: nothing below is checked by the box',
-};
-
-/** A key is the task's choice and ends up in an id, which a person may paste into a shell. */
-export function shellWord(id: string): string {
-  return /^[\w.:-]+$/.test(id)
-    ? id
-    : encodeURIComponent(id).replace(/[!'()*~]/g, (char) => `%${char.charCodeAt(0).toString(16)}`);
-}
-
-/** All that the task chose stands in quotes on one line, so it cannot pass for another field. */
-export function approvalFields({ id, task, from, question, costCents, payee, purpose, call, state, by }: Approval) {
-  const quoted = (value: unknown): string | undefined => (value === undefined ? undefined : writeExact(value));
-  return {
-    Approval: shellWord(id),
-    State: by === undefined ? state : `${state} by ${quoted(by)}`,
-    Task: task,
-    'Asked by': ASKED_BY[from],
-    Tool: call?.tool,
-    Amount: Number(costCents) > 0 ? `${formatCents(costCents)} (${costCents} cents)` : undefined,
-    Payee: quoted(payee),
-    Purpose: quoted(purpose),
-    Input: quoted(call?.input),
-    Question: quoted(question),
-  };
-}
-
-export function printApproval(approval: Approval): void {
-  print('');
-  printFields(approvalFields(approval));
-}
+import { parseExact, print, printFields, printJson, report } from '../output.ts';
 
 async function listApprovals(options: JsonOption & { all?: boolean }, command: Command): Promise<void> {
   const json = await adminOf(command).text(`/api/approvals${options.all ? '' : '?state=pending'}`);

@@ -32,7 +32,7 @@ function variables(text: string, earlier: Record<string, string> = {}): Record<s
 }
 
 /** Changes the spec before it is sent, and may give a seed for the task's home. */
-type Prepare = (spec: SpecInput, admin: Admin) => Promise<string | undefined>;
+type Prepare = (spec: SpecInput, admin: Admin, earlier: Task | undefined) => Promise<string | undefined>;
 
 /** Runs a task by the flags of a command that has `addTaskOptions`. Undefined if it was started detached. */
 export async function runTask(argv: string[], command: Command, prepare?: Prepare): Promise<Ending | undefined> {
@@ -43,7 +43,7 @@ export async function runTask(argv: string[], command: Command, prepare?: Prepar
   const earlier = id ? (await admin.get<{ task: Task }>(taskPath(id, '?last=0'))).task : undefined;
   const spec = await specOf(argv, options, earlier);
   if (settings.isolated && !options.external) await warnIfUnconfined(admin);
-  const seed = await prepare?.(spec, admin);
+  const seed = await prepare?.(spec, admin, earlier);
   if (options.detach) {
     const task = await whileShowingProgress(admin, spec, admin.post<Task>('/api/tasks', spec));
     await printViewWarnings(admin, task);

@@ -3,7 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { isObject } from '../../../../shared/objects.ts';
 import { isWithin } from '../../../system/files.ts';
-import { shellWord } from '../commands/decide.ts';
+import { shellWord } from '../approval-text.ts';
 import { warn } from '../output.ts';
 import { findCaller } from '../toolchains/caller.ts';
 import { placeInFolder } from '../toolchains/index.ts';

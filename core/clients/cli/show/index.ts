@@ -5,7 +5,7 @@ import { type Review, witnessOf } from '../../../../shared/review.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
 import { describeWho, formatCents } from '../../../../shared/text.ts';
 import type { Admin } from '../../admin.ts';
-import { printApproval } from '../commands/decide.ts';
+import { printApproval } from '../approval-text.ts';
 import { adminOf, type JsonOption, taskPath } from '../options.ts';
 import { columns, eventLine, formatTime, parseExact, print, printFields, printJson, shorten } from '../output.ts';
 import { printChanges, printCosts, printNetwork, printPrograms, printPrompt, printWitnesses } from './sections.ts';

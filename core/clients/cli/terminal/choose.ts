@@ -1,4 +1,4 @@
-import { on } from 'node:events';
+import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Keys that come this soon after a question were meant for what was on the screen before it. */
@@ -6,31 +6,31 @@ const DEAF_MS = 500;
 
 /**
  * Asks until a whole line is one of the `choices` or its first letter. Anything else is no answer, so neither stray
- * keys nor a terminal's reply to a task can be one. Undefined if the input ends or the signal aborts.
+ * keys nor a terminal's reply to a task can be one. Undefined after Ctrl-C or Ctrl-D, or once the signal aborts.
  */
 export async function choose<Choice extends string>(
   question: string,
   choices: Choice[],
   signal?: AbortSignal,
 ): Promise<Choice | undefined> {
-  const { stdin, stderr } = process;
+  const { stdin: input, stderr: output } = process;
+  // Raw mode also brings out a line that was begun and not entered.
+  input.setRawMode(true).resume();
+  await sleep(DEAF_MS);
   const prompt = `${question} [${choices.map((choice) => choice[0]).join('/')}] `;
+  // It reads single keys, so Ctrl-D ends only the question, and not the input that a task still needs.
+  const lines = createInterface({ input, output, prompt, signal, terminal: true, historySize: 0 });
   try {
-    // Raw mode also brings out a line that was begun and not entered.
-    stdin.setRawMode(true).resume();
-    await sleep(DEAF_MS, undefined, { signal }).finally(() => stdin.setRawMode(false));
-    stderr.write(prompt);
-    for await (const [typed] of on(stdin, 'data', { signal, close: ['end'] })) {
-      const line = String(typed).trim().toLowerCase();
-      const chosen = choices.find((choice) => line === choice || line === choice[0]);
+    lines.prompt();
+    for await (const line of lines) {
+      const chosen = choices.find((choice) => [choice, choice[0]].includes(line.trim().toLowerCase()));
       if (chosen) return chosen;
-      stderr.write(`Type ${choices.join(', ')}, or its first letter, and then Enter.\n${prompt}`);
+      output.write(`Type one of ${choices.join(', ')}, or its first letter, and then Enter.\n`);
+      lines.prompt();
     }
-  } catch (error) {
-    if (!signal?.aborted) throw error;
   } finally {
-    stdin.pause();
+    lines.close();
   }
-  stderr.write('\n');
+  output.write('\n');
   return undefined;
 }

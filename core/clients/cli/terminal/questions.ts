@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../../shared/errors.ts';
 import type { Approval, EventOf } from '../../../../shared/events.ts';
 import type { Admin } from '../../admin.ts';
-import { shellWord } from '../commands/decide.ts';
+import { shellWord } from '../approval-text.ts';
 import { followLog } from '../follow.ts';
 import { warn } from '../output.ts';
 import { choose } from './choose.ts';
@@ -40,8 +40,10 @@ async function handle(admin: Admin, approval: Approval, relay: Relay, ended: Abo
   if (!(await isPending(admin, approval)) || ended.aborted) return;
   if (!isForTerminal(approval) || !relay.canAsk) return relay.tell(notice(approval));
   const choice = await relay.aside(() => askPerson(admin, approval, ended));
-  if (choice === 'later') relay.tell(notice(approval));
-  if (choice !== 'yes' && choice !== 'no') return;
+  if (choice !== 'yes' && choice !== 'no') {
+    if (await isPending(admin, approval)) relay.tell(notice(approval));
+    return;
+  }
   await admin
     .post(`/api/approvals/${encodeURIComponent(approval.id)}`, { approved: choice === 'yes' })
     .catch((error) => relay.tell(`${messageOf(error)} ${notice(approval)}`));

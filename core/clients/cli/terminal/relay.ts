@@ -7,6 +7,10 @@ import { hasKeyboard } from './raw-mode.ts';
 
 /** Input that may be on its way to the task. Within this the keyboard is read on, so that detaching always works. */
 const UNTAKEN_BYTES = 256 * KIB;
+/** What is kept of the task's output while a question is shown. Past it the task waits. */
+const HELD_BYTES = 256 * KIB;
+
+export type StreamName = 'stdout' | 'stderr';
 
 /** Carries this process's input to a task, and the task's output back. As it stands, it is for a task with pipes. */
 export class Relay {
@@ -17,6 +21,7 @@ export class Relay {
   private readonly untaken: number[] = [];
   private untakenBytes = 0;
   private isReading = false;
+  private held: { chunks: [StreamName, Buffer][]; bytes: number } | undefined;
   private readonly onInput = (chunk: Buffer) => this.typed(chunk);
   private readonly onInputEnd = () => this.inputEnded();
 
@@ -26,7 +31,7 @@ export class Relay {
 
   /** Whether `aside` can put a question to a person. */
   get canAsk(): boolean {
-    return this.isReading && process.stderr.isTTY && hasKeyboard();
+    return this.isReading && !process.stdin.readableEnded && process.stderr.isTTY && hasKeyboard();
   }
 
   start(): void {
@@ -44,11 +49,14 @@ export class Relay {
     if (wasFull && this.untakenBytes <= UNTAKEN_BYTES) process.stdin.resume();
   }
 
-  show(name: 'stdout' | 'stderr', chunk: Buffer): void {
-    const stream = process[name];
-    if (name === 'stdout' && chunk.length > 0) this.isMidLine = chunk.at(-1) !== 0x0a;
-    const text = () => this.decoders[name].decode(chunk, { stream: true }).replace(/\r\n?/g, '\n');
-    this.write(stream, stream.isTTY ? forStream(stream, text()) : chunk);
+  show(name: StreamName, chunk: Buffer): void {
+    const { held } = this;
+    if (!held) this.draw(name, chunk);
+    else {
+      held.chunks.push([name, chunk]);
+      held.bytes += chunk.length;
+      if (held.bytes > HELD_BYTES) this.link.socket.pause();
+    }
   }
 
   /** Says something of boxlog's own while the task runs. */
@@ -56,14 +64,34 @@ export class Relay {
     warn(message);
   }
 
-  /** Runs `ask` with the keyboard to itself, on a terminal that reads lines. */
+  /** Runs `ask` with the terminal to itself, so that the task can neither read the answer nor reword the question. */
   async aside<T>(ask: () => Promise<T>): Promise<T> {
     process.stdin.off('data', this.onInput);
+    this.hold();
     try {
       return await ask();
     } finally {
+      this.release();
       process.stdin.on('data', this.onInput).resume();
     }
+  }
+
+  protected hold(): void {
+    this.held ??= { chunks: [], bytes: 0 };
+  }
+
+  protected release(): void {
+    const { chunks = [], bytes = 0 } = this.held ?? {};
+    this.held = undefined;
+    if (bytes > HELD_BYTES) this.link.socket.resume();
+    for (const [name, chunk] of chunks) this.draw(name, chunk);
+  }
+
+  protected draw(name: StreamName, chunk: Buffer): void {
+    const stream = process[name];
+    if (name === 'stdout' && chunk.length > 0) this.isMidLine = chunk.at(-1) !== 0x0a;
+    const text = () => this.decoders[name].decode(chunk, { stream: true }).replace(/\r\n?/g, '\n');
+    this.write(stream, stream.isTTY ? forStream(stream, text()) : chunk);
   }
 
   protected typed(chunk: Buffer): void {

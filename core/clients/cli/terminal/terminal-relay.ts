@@ -1,4 +1,3 @@
-import { KIB } from '../../../../shared/limits.ts';
 import type { FromCaller, ToCaller } from '../../../../shared/link/attach.ts';
 import type { Link } from '../../../../shared/link/link.ts';
 import { allowedOnly } from '../../../../shared/terminal/allowed.ts';
@@ -7,10 +6,8 @@ import { CSI, SequenceReader } from '../../../../shared/terminal/sequences.ts';
 import { visible } from '../../../../shared/text.ts';
 import { DetachKeys, SUSPEND } from './keys.ts';
 import { enterRawMode, terminalSize } from './raw-mode.ts';
-import { Relay } from './relay.ts';
+import { Relay, type StreamName } from './relay.ts';
 
-/** What is kept of the task's output while a question is shown. Past it the task waits. */
-const HELD_BYTES = 256 * KIB;
 /** A program draws itself anew only if its size changes, so the size is wrong for this long. */
 const REDRAW_MS = 100;
 const END_OF_INPUT = '\x04';
@@ -25,9 +22,6 @@ export class TerminalRelay extends Relay {
   private leaveRawMode: (() => void) | undefined;
   private isTaken = false;
   private isMidInput = false;
-  /** The output that waits, while the terminal is not the task's. */
-  private held: Buffer[] = [];
-  private heldBytes = 0;
   private readonly onResize = () => this.resize();
   private readonly onExit = () => this.giveBack();
   private readonly onStop = () => this.suspend();
@@ -36,11 +30,13 @@ export class TerminalRelay extends Relay {
   constructor(link: Link<ToCaller, FromCaller>, takesCtrlZ: boolean) {
     super(link);
     this.takesCtrlZ = takesCtrlZ;
+    this.hold();
   }
 
   override start(): void {
     process.on('SIGWINCH', this.onResize).on('exit', this.onExit).on('SIGTSTP', this.onStop);
     this.take();
+    this.release();
     super.start();
     this.resize();
   }
@@ -51,35 +47,27 @@ export class TerminalRelay extends Relay {
     process.off('SIGWINCH', this.onResize).off('exit', this.onExit).off('SIGTSTP', this.onStop);
   }
 
-  override show(name: 'stdout' | 'stderr', chunk: Buffer): void {
-    if (!process.stdout.isTTY) super.show(name, chunk);
-    else if (this.isTaken) this.draw(chunk);
-    else {
-      this.held.push(chunk);
-      this.heldBytes += chunk.length;
-      if (this.heldBytes > HELD_BYTES) this.link.socket.pause();
-    }
-  }
-
   override tell(message: string): void {
     process.stderr.write(`${this.isMidLine ? '\r\n' : ''}boxlog: ${visible(message)}\r\n`);
     this.isMidLine = false;
   }
 
   /** The question gets an empty screen, which nothing of the task's can draw on. Afterwards the task's is back. */
-  override async aside<T>(ask: () => Promise<T>): Promise<T> {
-    this.giveBack();
-    this.order(`${CSI}?1049h${CSI}H${CSI}2J`);
-    const backToMain = () => this.order(`${CSI}?1049l`);
-    process.once('exit', backToMain);
-    try {
-      return await super.aside(ask);
-    } finally {
-      process.off('exit', backToMain);
-      backToMain();
-      this.take();
-      if (this.modes.isOnOtherScreen) this.redraw();
-    }
+  override aside<T>(ask: () => Promise<T>): Promise<T> {
+    return super.aside(async () => {
+      this.giveBack();
+      this.order(`${CSI}?1049h${CSI}H${CSI}2J`);
+      const backToMain = () => this.order(`${CSI}?1049l`);
+      process.once('exit', backToMain);
+      try {
+        return await ask();
+      } finally {
+        process.off('exit', backToMain);
+        backToMain();
+        this.take();
+        if (this.modes.isOnOtherScreen) this.redraw();
+      }
+    });
   }
 
   redraw(): void {
@@ -116,7 +104,12 @@ export class TerminalRelay extends Relay {
     if (!process.stdin.isTTY) super.typed(Buffer.from(END_OF_INPUT.repeat(this.isMidInput ? 2 : 1)));
   }
 
-  private draw(chunk: Buffer): void {
+  protected override draw(name: StreamName, chunk: Buffer): void {
+    if (process.stdout.isTTY) this.drawOnTerminal(chunk);
+    else super.draw(name, chunk);
+  }
+
+  private drawOnTerminal(chunk: Buffer): void {
     const parts = allowedOnly(this.sequences.read(this.decoder.decode(chunk, { stream: true })));
     this.modes.see(parts);
     const text = parts.findLast((part, at) => at % 2 === 0 && part !== '');
@@ -137,9 +130,6 @@ export class TerminalRelay extends Relay {
     if (process.stdin.isTTY) this.leaveRawMode = enterRawMode();
     this.order(this.modes.enter());
     this.isTaken = true;
-    if (this.heldBytes > HELD_BYTES) this.link.socket.resume();
-    this.heldBytes = 0;
-    for (const chunk of this.held.splice(0)) this.draw(chunk);
   }
 
   private giveBack(): void {
