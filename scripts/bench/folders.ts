@@ -10,7 +10,8 @@ import { figure, heading, interleave, ratio, time } from './measure.ts';
 
 const TRACKED = 5000;
 const IGNORED = 45_000;
-const MANY = Number(process.env.BENCH_FILES ?? 500_000);
+/** With BENCH_FILES=500000 the suite takes several minutes. */
+const MANY = Number(process.env.BENCH_FILES ?? 100_000);
 const FILES_IN_A_FOLDER = 50;
 const TASKS = 10;
 /** Long enough for the core to have started another spare broker. */

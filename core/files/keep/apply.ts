@@ -49,18 +49,14 @@ function carryOut(layout: Layout, keep: Keep, { namesOf = () => [] }: Applying):
   const journal = () => save(layout.keeping, { ...keep, tasks: layout.tasks });
   journal();
   stage(keep, layout.root);
-  flushAt(
-    base,
-    moves.flatMap(({ aside, to }) => (isFile(to) ? [aside, parentOf(aside)] : [])),
-  );
+  const staged = moves.filter(({ to }) => isFile(to)).map(({ aside }) => aside);
+  flushAt(base, staged.map(parentOf), staged);
   journal();
   withRights(keep, swapIn);
-  if (direction === 'kept')
-    flushAt(layout.keeps, [
-      ...saveDisplaced(keep, folder, namesOf).map((name) => `${keep.number}/${name}`),
-      `${keep.number}`,
-      '',
-    ]);
+  if (direction === 'kept') {
+    const copies = saveDisplaced(keep, folder, namesOf).map((name) => `${keep.number}/${name}`);
+    flushAt(layout.keeps, [`${keep.number}`, ''], copies);
+  }
   checkDisplaced(keep);
   flushFolders(keep);
   changeBranches(layout, keep, direction === 'kept');

@@ -128,8 +128,8 @@ export class LayerWriter {
   finish(): void {
     this.record(`${this.store}/index`, Buffer.concat(this.listings));
     const top = this.root.slice(this.folder.length + 1);
-    const written = [...this.files, ...this.folders].map((path) => below(top, path));
-    flushAt(this.folder, [...written, parentOf(top), ...this.records, '']);
+    const inTree = (paths: Iterable<RawPath>) => [...paths].map((path) => below(top, path));
+    flushAt(this.folder, [...inTree(this.folders), parentOf(top), ''], [...inTree(this.files), ...this.records]);
   }
 
   private create({ mode, path }: Entry, to: Buffer, fill: (fd: number) => void): void {
