@@ -49,6 +49,7 @@ async function serve(assignment: Assignment): Promise<void> {
     createProxy({
       hosts: assignment.hosts,
       privateHosts: assignment.privateHosts,
+      ask: assignment.askHosts ? async (host) => (await core.ask({ op: 'askHost', host })).outcome.is : undefined,
       decoy,
       meter: new Meter(core),
       boxPort: assignment.boxPort,

@@ -1,4 +1,5 @@
 import { Refusal } from '../../shared/errors.ts';
+import type { HostAnswer } from '../../shared/link/net.ts';
 import { UNFINISHED_JOBS } from './limits.ts';
 import type { ProxyPolicy } from './policy.ts';
 
@@ -19,12 +20,29 @@ export function boundedJobs(what: string): <T>(job: () => Promise<T>) => Promise
   };
 }
 
+/** Connections to one host share a question. The core bounds how many hosts get an answer. */
+function askingOnce(ask: (host: string) => Promise<HostAnswer>): typeof ask {
+  const run = boundedJobs('questions about hosts');
+  const answers = new Map<string, Promise<HostAnswer>>();
+  return (host) => {
+    let answer = answers.get(host);
+    if (!answer) {
+      answer = run(() => ask(host));
+      answers.set(host, answer);
+      const forget = () => answers.delete(host);
+      answer.then((given) => given === 'pending' && forget(), forget);
+    }
+    return answer;
+  };
+}
+
 /** The same policy, asking the core about each host only once, and about only so many at a time. */
 export function sparingTheCore(policy: ProxyPolicy): ProxyPolicy {
   const run = boundedJobs('new connections');
   /** Each of these has a line in the log, so the task's allowance bounds them. */
   const onRecord = new Set<string>();
-  const sparing: Pick<ProxyPolicy, 'allowed' | 'blocked'> = {
+  const sparing: Pick<ProxyPolicy, 'allowed' | 'blocked' | 'ask'> = {
+    ask: policy.ask && askingOnce(policy.ask),
     blocked: (host) => run(() => policy.blocked(host)),
     async allowed(host) {
       if (!onRecord.has(host)) await run(() => policy.allowed(host));

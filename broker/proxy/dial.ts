@@ -14,7 +14,7 @@ export interface Destination extends Target {
   secure: boolean;
 }
 
-type Obstacle = Exclude<Verdict, 'allowed'> | 'unlisted' | 'against-policy';
+type Obstacle = Exclude<Verdict, 'allowed'> | 'unlisted' | 'against-policy' | 'denied' | 'not-asked';
 
 const REASONS: Record<Obstacle, (host: string) => string> = {
   unlisted: (host) => `it is not among the task's hosts. To allow it, run the task with --host ${host}`,
@@ -22,6 +22,8 @@ const REASONS: Record<Obstacle, (host: string) => string> = {
     `it is on this machine or a private network, which takes the exact name and port. To allow it, run the task with --host ${host}`,
   'against-policy': () =>
     "it is on this machine or a private network, which the box's policy does not open to this task",
+  denied: () => 'a person was asked, and said no',
+  'not-asked': () => "it is not among the task's hosts, and nobody was asked.",
   never: () => 'link-local, multicast and unspecified addresses are never reached, whatever the hosts',
   'box-port': () => "the box's own port is never reached, whatever the hosts",
 };
@@ -30,9 +32,9 @@ const REASONS: Record<Obstacle, (host: string) => string> = {
 export class Blocked extends Refusal {
   readonly obstacle: Obstacle;
 
-  constructor(target: Target, obstacle: Obstacle) {
+  constructor(target: Target, obstacle: Obstacle, detail = '') {
     const host = formatTarget(target);
-    super('forbidden', `boxlog blocked ${host}: ${REASONS[obstacle](host)}`);
+    super('forbidden', `boxlog blocked ${host}: ${REASONS[obstacle](host)} ${detail}`.trimEnd());
     this.obstacle = obstacle;
   }
 }

@@ -1,11 +1,12 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { Refusal } from '../../shared/errors.ts';
-import { formatTarget, type HostRule, listingOf, parseHosts, type Target } from '../../shared/hosts.ts';
+import { formatTarget, type Target } from '../../shared/hosts.ts';
 import { IDLE_TIMEOUT_MS, KEY_CHARS, REQUEST_TIMEOUT_MS } from '../../shared/limits.ts';
 import { sparingTheCore } from './bounded.ts';
-import { Blocked, type Destination, dial } from './dial.ts';
+import type { Destination } from './dial.ts';
 import { forward, forwardUpgrade, guardTunnel, splice } from './forward.ts';
+import { Gate } from './gate.ts';
 import { headersExcept, headOf, tokensOf } from './headers.ts';
 import { PROXY_CONNECTIONS, SILENCE_TIMEOUT_MS } from './limits.ts';
 import { afterEarlierRequests, isBusy } from './pipelining.ts';
@@ -45,13 +46,13 @@ class TaskProxy {
     requireHostHeader: false,
   });
   private readonly policy: ProxyPolicy;
-  private readonly rules: HostRule[];
+  private readonly gate: Gate;
   /** Tunnels to the proxy itself. Each leaves listeners on the socket, so they do not nest. */
   private readonly looped = new WeakSet<Socket>();
 
   constructor(policy: ProxyPolicy) {
     this.policy = policy;
-    this.rules = parseHosts(policy.hosts);
+    this.gate = new Gate(policy);
     this.server.maxConnections = PROXY_CONNECTIONS;
     this.server.timeout = SILENCE_TIMEOUT_MS;
     for (const event of ['request', 'checkExpectation']) {
@@ -67,7 +68,7 @@ class TaskProxy {
     const over = new AbortController();
     response.once('close', () => over.abort());
     try {
-      this.checkRunning();
+      this.gate.checkRunning();
       const path = upstreamPathOf(request);
       if (path) {
         await this.checkHead(request, `upstream ${UPSTREAM_PATH.exec(path)?.[1]?.slice(0, KEY_CHARS)}`);
@@ -89,7 +90,7 @@ class TaskProxy {
     client.unshift(early);
     client.setTimeout(SILENCE_TIMEOUT_MS, () => client.destroy());
     try {
-      this.checkRunning();
+      this.gate.checkRunning();
       if (request.method === 'CONNECT') await this.tunnel(request, client, over.signal);
       else await this.upgrade(request, client, over.signal);
     } catch (error) {
@@ -137,32 +138,17 @@ class TaskProxy {
     );
   }
 
-  private checkRunning(): void {
-    if (this.policy.paused()) throw new Refusal('unavailable', 'The box is paused. Try again once it has resumed.');
-  }
-
   private async checkHead({ url = '', rawHeaders }: IncomingMessage, where: string): Promise<void> {
     await this.policy.decoy?.check(where, url, ...rawHeaders);
   }
 
-  /** Lets `use` have a connection to one of the task's hosts. Rejects with a refusal, after recording a block. */
   private async reach(
     request: IncomingMessage,
     to: Destination,
     signal: AbortSignal,
     use: (socket: Socket) => Promise<void>,
   ): Promise<void> {
-    const host = formatTarget(to);
-    await this.checkHead(request, host);
-    const listing = listingOf(this.rules, to);
-    const mayBePrivate = this.policy.privateHosts?.includes(host) ?? true;
-    try {
-      await use(await dial(to, listing === 'exact' && !mayBePrivate ? 'broad' : listing, this.policy, signal));
-    } catch (error) {
-      if (!(error instanceof Blocked)) throw unreachable(host, error);
-      // The answer is the same if the event is not on disk. The core keeps it until the log has room.
-      await this.policy.blocked(host).catch(() => {});
-      throw error.obstacle === 'needs-exact-entry' && !mayBePrivate ? new Blocked(to, 'against-policy') : error;
-    }
+    await this.checkHead(request, formatTarget(to));
+    await this.gate.reach(to, signal, use);
   }
 }

@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import type { HostAnswer } from '../../shared/link/net.ts';
 import type { UpstreamRoute } from '../../shared/upstream.ts';
 import type { Decoy } from '../decoy.ts';
 import type { Meter } from '../meter/meter.ts';
@@ -16,6 +17,8 @@ export interface ProxyPolicy {
   hosts: string[];
   /** If given, only these of its `name:port` entries may lead to this machine or a private network. */
   privateHosts?: string[];
+  /** If given, a public host that is not listed waits for this: a person's answer. */
+  ask?(host: string): Promise<HostAnswer>;
   /** What must not be in any request. */
   decoy?: Decoy;
   /** The admin API's TCP port; 0 if it is off. */

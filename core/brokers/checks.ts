@@ -20,6 +20,7 @@ const HEADS: Record<FromBroker['op'], z.ZodMiniType> = {
   steps: z.extend(request, { afterLine: whole }),
   allowed: z.extend(request, { host: z.string() }),
   blocked: z.extend(request, { host: z.string() }),
+  askHost: z.extend(request, { host: name }),
   tripped: z.extend(request, { where: z.string() }),
   modelCall: z.extend(request, { call: whole }),
   modelResult: z.extend(request, { call: whole }),

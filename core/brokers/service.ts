@@ -2,6 +2,7 @@ import type { ErrorCode } from '../../shared/errors.ts';
 import type { RefusalCounts } from '../../shared/events.ts';
 import { JsonWriter } from '../../shared/json/write.ts';
 import type { Assignment, Conditions, Request } from '../../shared/link/messages.ts';
+import type { KeyedLock } from '../../shared/semaphore.ts';
 import type { Apps } from '../apps/apps.ts';
 import type { Approvals } from '../calls/approvals.ts';
 import type { Calls } from '../calls/calls.ts';
@@ -17,6 +18,7 @@ import type { TaskViews } from '../state/views.ts';
 import type { Settings } from '../system/settings.ts';
 import type { Vault } from '../vault/vault.ts';
 import { checkFields, checkText } from './check-fields.ts';
+import { HostQuestions } from './host-questions.ts';
 import type { Served } from './replies.ts';
 import { upstreamRoutes } from './upstreams.ts';
 
@@ -31,6 +33,7 @@ interface Parts {
   metering: Metering;
   approvals: Approvals;
   decoys: Decoys;
+  taskLocks: KeyedLock;
 }
 
 /** All that a broker is told, and all that it may ask for. Each request is about the broker's own task and no other. */
@@ -39,9 +42,11 @@ export class BrokerService {
   readonly refusals: RefusalCounts = {};
   restarts = 0;
   private readonly parts: Parts;
+  private readonly hostQuestions: HostQuestions;
 
   constructor(parts: Parts) {
     this.parts = parts;
+    this.hostQuestions = new HostQuestions(parts);
   }
 
   assignment(task: LiveTask): Assignment {
@@ -58,6 +63,7 @@ export class BrokerService {
       usedBytes: quota.usedBytes,
       tools: spec.tools,
       hosts: spec.hosts,
+      askHosts: spec.askHosts,
       privateHosts: record.launcher?.privateHosts,
       decoyKey: this.parts.decoys.keyOf(task),
       boxPort: port,
@@ -89,7 +95,7 @@ export class BrokerService {
   ): Promise<Served> {
     const { journal, vault, apps, views, observers, calls, approvals } = this.parts;
     const json = (text: string) => ({ outcome: { is: 'json' }, body: text }) as const;
-    if (request.op === 'call' || request.op === 'ask' || request.op === 'modelCall') observers.of(task).beforeEvent();
+    if (['call', 'ask', 'askHost', 'modelCall'].includes(request.op)) observers.of(task).beforeEvent();
     switch (request.op) {
       case 'call':
         checkText(payload.bytes, 'none');
@@ -105,6 +111,8 @@ export class BrokerService {
       case 'blocked':
         await observers.of(task).network[request.op](request.host);
         return { outcome: { is: 'noted' } };
+      case 'askHost':
+        return { outcome: { is: await this.hostQuestions.answer(task, request.host) } };
       case 'tripped':
         this.parts.decoys.trip(task, request.where);
         return { outcome: { is: 'noted' } };

@@ -4,7 +4,7 @@ import type { ErrorCode } from '../errors.ts';
 import type { Secrets } from '../scrub/scrubber.ts';
 import type { UpstreamRoute } from '../upstream.ts';
 import type { ModelOutcomes, ModelRequest } from './model.ts';
-import type { HangUp, NetRequest, TrafficReport } from './net.ts';
+import type { HangUp, HostAnswer, NetRequest, TrafficReport } from './net.ts';
 
 /** A broker inherits its end of the link, a socket pair, so the link has no path and needs no credential. */
 export const LINK_FD = 3;
@@ -72,6 +72,7 @@ export interface Outcomes extends ModelOutcomes {
   steps: { is: 'page'; afterLine?: number };
   allowed: { is: 'noted' };
   blocked: { is: 'noted' };
+  askHost: { is: HostAnswer };
   tripped: { is: 'noted' };
   task: Json;
   tools: Json;
@@ -102,6 +103,7 @@ export interface Assignment {
   usedBytes: number;
   tools: string[];
   hosts: string[];
+  askHosts: boolean;
   /** For a launcher's task: the only hosts that may lead to this machine or a private network. */
   privateHosts?: string[];
   decoyKey?: string;
