@@ -41,7 +41,9 @@ export class Gate {
     if (listing !== 'none' || !this.policy.ask || !isPublicName(to.name)) return listing;
     const host = formatTarget(to);
     const answer = await this.policy.ask(host).catch((error) => {
-      throw error instanceof Refusal && error.code === 'forbidden' ? new Blocked(to, 'not-asked', error.message) : error;
+      throw error instanceof Refusal && error.code === 'forbidden'
+        ? new Blocked(to, 'not-asked', error.message)
+        : error;
     });
     if (answer === 'denied') throw new Blocked(to, 'denied');
     if (answer === 'pending') {

@@ -1,7 +1,11 @@
 import * as z from 'zod/mini';
+import { Refusal } from '../../../shared/errors.ts';
 import type { Approval } from '../../../shared/events.ts';
 import { NO_SECRETS } from '../../../shared/fields.ts';
 import { JsonWriter } from '../../../shared/json/write.ts';
+import { askedHost } from '../../brokers/host-questions.ts';
+import type { Caller } from '../../people/caller.ts';
+import { mayReach } from '../../people/launchers.ts';
 import type { Parts } from '../parts.ts';
 import { NAME_CHARS } from '../rights.ts';
 import { Json, type Route, route, sendArray } from '../route.ts';
@@ -14,7 +18,25 @@ export function approvalJson(approval: Approval): string {
   return exact.write(approval, -2);
 }
 
-export function approvalRoutes({ journal, approvals }: Parts<'journal' | 'approvals'>): Route[] {
+export function approvalRoutes({ journal, approvals, policy }: Parts<'journal' | 'approvals' | 'policy'>): Route[] {
+  /** A launcher answers only whether a task of theirs may reach a host, and says yes only to one that they could list. */
+  function checkLauncher(caller: Caller, id: string, approved: boolean): void {
+    const task = journal.state.approvals.get(id)?.task ?? '';
+    const target = caller.owns(journal.state.tasks.get(task)) ? askedHost(id, task) : undefined;
+    if (!target) {
+      throw new Refusal(
+        'forbidden',
+        'This takes the role approver. A launcher answers only for hosts of their own tasks.',
+      );
+    }
+    if (approved && !mayReach({ ...target, wildcard: false }, policy.current.launchers)) {
+      throw new Refusal(
+        'forbidden',
+        'This host is not among "launchers.hosts" in policy.json, so a yes takes the role approver.',
+      );
+    }
+  }
+
   return [
     route({
       method: 'get',
@@ -40,7 +62,9 @@ export function approvalRoutes({ journal, approvals }: Parts<'journal' | 'approv
         "Answer an approval. Only the first answer counts; a later one gets the approval as it stands. Only an admin's `by` counts.",
       body: z.object({ approved: z.boolean(), by: z.optional(z.string().check(z.maxLength(NAME_CHARS))) }),
       role: 'approver',
+      launchers: 'narrowed',
       async handle({ id, body, caller }) {
+        if (!caller.has('approver')) checkLauncher(caller, id, body.approved);
         await approvals.answer(id, body.approved, caller.signingAs(body.by).who('approver'));
         return new Json(approvalJson(approvals.view(id)));
       },
