@@ -5,13 +5,14 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { isDeepStrictEqual } from 'node:util';
-import type { Approval, LogEvent, Task } from '../../../shared/events.ts';
+import type { Approval, EventOf, EventType, LogEvent, Task } from '../../../shared/events.ts';
 import type { SpecInput } from '../../../shared/spec.ts';
 import { DIST } from '../../system/paths.ts';
 import { readSettings, type Settings, settingsAsEnv } from '../../system/settings.ts';
 import { editVaultFile } from '../../vault/file.ts';
 import { queryOf } from '../admin.ts';
 import { spawnCore } from '../spawn-core.ts';
+import { withOwnScript } from './own-script.ts';
 import { accepted, type Reply, request } from './request.ts';
 import { TestTask } from './task.ts';
 import { TemporaryHome } from './temporary-home.ts';
@@ -32,6 +33,12 @@ export interface BoxOptions {
 
 /** Fields that an event must have, or a test of it. */
 export type EventMatch = Record<string, unknown> | ((event: LogEvent) => boolean);
+
+/** A match that settles the event's type. */
+export type TypedMatch<T extends EventType> =
+  { type: T; [field: string]: unknown } | ((event: LogEvent) => event is Extract<LogEvent, { type: T }>);
+
+type EventFilter = { task?: string; type?: string; after?: number };
 
 const BROKERS_WAIT_MS = 60_000;
 
@@ -136,7 +143,7 @@ export class TestBox {
 
   /** Creates a task. With no `command` or `worker` it is external: the test is its worker. */
   async spawn(spec: Partial<SpecInput> = {}): Promise<TestTask> {
-    const { id } = accepted<Task>(await this.api('POST', '/api/tasks', { title: 'test', ...spec }));
+    const { id } = accepted<Task>(await this.api('POST', '/api/tasks', { title: 'test', ...withOwnScript(spec) }));
     return new TestTask(this, id, this.settings.home.brokerSocket(id));
   }
 
@@ -145,11 +152,15 @@ export class TestBox {
     return this.spawn({ ...spec, worker: 'fake', prompt: [script].flat().join('\n') });
   }
 
-  async events(filter: { task?: string; type?: string; after?: number } = {}): Promise<LogEvent[]> {
+  events<T extends EventType>(filter: EventFilter & { type: T }): Promise<EventOf<T>[]>;
+  events(filter?: EventFilter): Promise<LogEvent[]>;
+  async events(filter: EventFilter = {}): Promise<LogEvent[]> {
     return accepted(await this.api('GET', `/api/log${queryOf(filter)}`));
   }
 
   /** Resolves to the first event that matches, whether it is already logged or yet to come. */
+  waitForEvent<T extends EventType>(match: TypedMatch<T>, timeoutMs?: number, task?: string): Promise<EventOf<T>>;
+  waitForEvent(match: EventMatch, timeoutMs?: number, task?: string): Promise<LogEvent>;
   waitForEvent(match: EventMatch, timeoutMs?: number, task?: string): Promise<LogEvent> {
     const hasFields = (event: LogEvent): boolean =>
       Object.entries(match).every(([name, value]) => isDeepStrictEqual(event[name as keyof LogEvent], value));

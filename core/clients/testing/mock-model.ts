@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 // A model service on loopback that plays a script, in the words of Anthropic's, OpenAI's or Google's API.
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
@@ -45,7 +46,7 @@ function sendEvents(response: ServerResponse, events: (object | string)[]): void
 }
 
 export class MockModel {
-  /** The only key that belongs in a vault with it. */
+  /** A made-up key. The mock takes any. */
   readonly key = KEY;
   /** Played in order, one for each call of a model. One with a `status` stays, and refuses every later call too. */
   turns: (Turn | Script)[] = [];
@@ -77,6 +78,10 @@ export class MockModel {
 
   close(): void {
     this.server.close().closeAllConnections();
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
   }
 
   private async nextTurn(request: ModelRequest): Promise<Turn> {
@@ -111,6 +116,6 @@ export class MockModel {
   }
 }
 
-export function startMockModel(): Promise<MockModel> {
-  return new MockModel().start();
+export function startMockModel(turns: MockModel['turns'] = []): Promise<MockModel> {
+  return Object.assign(new MockModel(), { turns: [...turns] }).start();
 }

@@ -1,7 +1,23 @@
-import { isLive, type LogEvent, type Task, type TaskState } from '../../../shared/events.ts';
-import type { EventMatch, TestBox } from './box.ts';
+import {
+  type Change,
+  type EventOf,
+  type EventType,
+  isLive,
+  type LogEvent,
+  type Task,
+  type TaskState,
+} from '../../../shared/events.ts';
+import type { EventMatch, TestBox, TypedMatch } from './box.ts';
 import { accepted, type Reply, request } from './request.ts';
 import { until } from './wait.ts';
+
+/** As the flags of `boxlog keep`. */
+interface KeepOptions {
+  paths?: string[];
+  ignored?: boolean;
+  merge?: boolean;
+  branch?: string;
+}
 
 /** A task in a test box. It stays usable across restarts of the core. */
 export class TestTask {
@@ -30,10 +46,14 @@ export class TestTask {
     return accepted(await this.box.api('GET', `/api/tasks/${this.id}?last=0`)).task;
   }
 
+  events<T extends EventType>(type: T): Promise<EventOf<T>[]>;
+  events(type?: string): Promise<LogEvent[]>;
   events(type?: string): Promise<LogEvent[]> {
     return this.box.events({ task: this.id, type });
   }
 
+  waitForEvent<T extends EventType>(match: TypedMatch<T>, timeoutMs?: number): Promise<EventOf<T>>;
+  waitForEvent(match: EventMatch, timeoutMs?: number): Promise<LogEvent>;
   waitForEvent(match: EventMatch, timeoutMs?: number): Promise<LogEvent> {
     return this.box.waitForEvent(match, timeoutMs, this.id);
   }
@@ -57,6 +77,21 @@ export class TestTask {
 
   async finish(outcome: { ok: boolean; summary?: string; error?: string } = { ok: true }): Promise<Task> {
     return accepted(await this.box.api('POST', `/api/tasks/${this.id}/finish`, outcome));
+  }
+
+  /** The end of what its worker has printed. */
+  async output(): Promise<string> {
+    return accepted(await this.box.api('GET', `/api/tasks/${this.id}/output`)).output;
+  }
+
+  /** The files that it has added, modified or deleted. */
+  async diff(): Promise<Change[]> {
+    return accepted(await this.box.api('GET', `/api/tasks/${this.id}/diff`));
+  }
+
+  /** Applies an ended task's changes to its folder. */
+  async keep(options: KeepOptions = {}): Promise<Task> {
+    return accepted(await this.box.api('POST', `/api/tasks/${this.id}/keep`, options));
   }
 
   private wait(what: string, test: (task: Task) => boolean, timeoutMs: number | undefined): Promise<Task> {

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { expect } from 'chai';
 import { startBox, until } from '../../../../core/clients/testing/index.ts';
 import { folders, isRoot } from '../../../support.ts';
@@ -33,6 +33,23 @@ describe('the test kit', () => {
     await box.close();
     expect(url).to.equal(undefined);
     expect([existsSync(box.home), isAlive(pid), isAlive(brokerPid)]).to.eql([false, false, false]);
+  });
+
+  it("runs a relative script, and gives a task's output and files", async () => {
+    await using box = await startBox({ isolated: isRoot });
+    const script = relative('.', join(folder, 'agent.sh'));
+    writeFileSync(script, '#!/bin/sh\necho "got $1" | tee made.txt', { mode: 0o755 });
+    for (const command of [[script], ['sh', '-e', script]]) {
+      const task = await box.spawn({ command: [...command, 'package.json'] });
+      await task.waitForState('done');
+      expect(await task.output()).to.equal('got package.json\n');
+    }
+    if (!isRoot) return;
+    const task = await box.spawn({ command: ['./agent.sh', 'it'], folder });
+    await task.waitForState('done');
+    expect((await task.diff()).map(({ path, change }) => [path, change])).to.eql([['made.txt', 'added']]);
+    expect(await task.keep()).to.include({ keep: 'kept' });
+    expect(readFileSync(join(folder, 'made.txt'), 'utf8')).to.equal('got it\n');
   });
 
   it('closes at the end of an `await using` block, and leaves a home that it was given', async () => {
