@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Transform } from 'node:stream';
-import type { ResultReport } from '../../shared/link/model.ts';
+import { OUTPUT_TOKENS, type ResultReport } from '../../shared/link/model.ts';
+import type { ModelService } from '../../shared/upstream.ts';
 import type { SecretFinder } from '../proxy/policy.ts';
 import { relayScrubbed } from '../proxy/upstream-reply.ts';
 import { READ_AHEAD_BYTES } from './limits.ts';
@@ -13,23 +14,32 @@ const UNREADABLE = 'The reply ended early, or the box could not read it.';
 
 /** One call that the core has been told of. It ends in exactly one report. */
 export class Call {
-  /** The service may have the request. */
-  hasLeft = false;
+  private hasLeft = false;
   private status = 0;
   private ending: Promise<void> | undefined;
   private readonly reader: ReplyReader;
   private readonly route: ModelRoute;
   private readonly likelyInput: number | undefined;
+  private readonly mostOutput: number;
   private readonly report: (result: ResultReport, tally: Tally) => Promise<void>;
 
-  constructor(route: ModelRoute, { hidesUsage = false, likelyInput, demand }: CheckedRequest, report: Call['report']) {
+  constructor(service: ModelService, route: ModelRoute, request: CheckedRequest, report: Call['report']) {
+    const { hidesUsage = false, likelyInput, demand } = request;
     this.route = route;
     this.reader = new ReplyReader(route.api, hidesUsage);
     // Until the reply says otherwise, a dearer way of serving that was asked for counts as given, and a cheaper as not.
     const { tier, ...terms } = demand?.terms ?? {};
     this.reader.tally.terms = tier === 'flex' ? terms : { tier, ...terms };
     this.likelyInput = likelyInput;
+    this.mostOutput = demand ? demand.answers * (demand.output ?? OUTPUT_TOKENS[service]) : 0;
     this.report = report;
+  }
+
+  /** From now on, the service may have the request. */
+  leave(): void {
+    this.hasLeft = true;
+    // Only Anthropic always says when its model starts to think.
+    if (this.route.api !== 'messages') this.reader.tally.thinking.start();
   }
 
   /** The task gets each event as it comes, and the reply's end once the result and its cost are on disk. */
@@ -57,7 +67,7 @@ export class Call {
     const { tally } = this.reader;
     // A service that answers with an error has done no work that it bills.
     const isRefused = status >= 300;
-    const used = !hasLeft || isRefused ? { used: [] } : tally.used(likelyInput, this.route.kind === 'generate');
+    const used = !hasLeft || isRefused ? { used: [] } : tally.used(likelyInput, this.mostOutput);
     const isUnreadable = tally.stop === undefined && this.route.kind === 'generate';
     // Many clients hang up as soon as they have the last event.
     const cut = tally.isFinished ? undefined : (problem ?? (isUnreadable ? UNREADABLE : undefined));

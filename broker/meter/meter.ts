@@ -114,9 +114,7 @@ export class Meter {
     signal.addEventListener('abort', withdraw);
     await admitted.finally(() => signal.removeEventListener('abort', withdraw));
     try {
-      const reply = await this.connections.send({ ...onward, headers }, body, signal, () => {
-        call.hasLeft = true;
-      });
+      const reply = await this.connections.send({ ...onward, headers }, body, signal, () => call.leave());
       return { call, reply };
     } catch (error) {
       await call.end(problemOf(error, signal.aborted));
@@ -142,7 +140,7 @@ export class Meter {
         // Counting a prompt's tokens must not keep it out of the record of the call that follows.
         if (demand) setImmediate(remember);
       });
-    const call = new Call(route, request, this.report.bind(this, number, rules));
+    const call = new Call(rules.service, route, request, this.report.bind(this, number, rules));
     return { call, body: request.onward, admitted };
   }
 

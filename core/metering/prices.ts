@@ -1,6 +1,6 @@
 // From tokens to cents: what a call did cost, and the most that it can.
 import type { Tokens, WorstCase } from '../../shared/events.ts';
-import type { Demand, ModelUsage, Terms } from '../../shared/link/model.ts';
+import { type Demand, type ModelUsage, OUTPUT_TOKENS, type Terms } from '../../shared/link/model.ts';
 import type { ModelService } from '../../shared/upstream.ts';
 import type { PolicyFields } from '../policy/schema.ts';
 import { addCents } from '../state/ledger.ts';
@@ -9,8 +9,6 @@ import { type PriceList, type Rates, ratesOf } from './price-list.ts';
 
 /** The widest window of the services' current models. */
 const WINDOW_TOKENS = 1_050_000;
-/** The longest answer of a service's current models, for a request that sets no limit. */
-const OUTPUT_TOKENS: Record<ModelService, number> = { anthropic: 128_000, openai: 128_000, google: 65_536 };
 /** Anthropic's surcharges, which the list leaves out. */
 const FAST_FACTOR = 2;
 const US_ONLY_FACTOR = 1.1;

@@ -1,6 +1,7 @@
 // What a broker and the core say to each other about a model call. The broker counts; the core prices and decides.
 import * as z from 'zod/mini';
 import { KIB } from '../limits.ts';
+import type { ModelService } from '../upstream.ts';
 
 /** A call's `input` or `output`, as stored. */
 export const MODEL_CONTENT_BYTES = 16 * KIB;
@@ -10,6 +11,8 @@ export const MODEL_NAME_CHARS = 300;
 export const MODELS_IN_A_CALL = 8;
 /** More than any call uses, and small enough that no sum or price overflows. */
 export const MOST_TOKENS = 1e12;
+/** The longest answer of a service's current models, for a request that sets no limit. */
+export const OUTPUT_TOKENS: Record<ModelService, number> = { anthropic: 128_000, openai: 128_000, google: 65_536 };
 
 /** `call` is the broker's own number for the call. A result for a call that still waits withdraws it. */
 export type ModelRequest =

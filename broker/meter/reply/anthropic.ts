@@ -66,6 +66,7 @@ export function readAnthropic(event: Members, tally: Tally): void {
     readMessage(membersOf(event.message), tally);
   } else if (type === 'content_block_start') {
     const block = membersOf(event.content_block);
+    if (block.type === 'thinking' || block.type === 'redacted_thinking') tally.thinking.start();
     tally.add(index, block.name === undefined ? render(folded(block, 'messages')) : toolUse(block.name));
   } else if (type === 'content_block_delta') {
     tally.add(index, delta.text ?? delta.partial_json);

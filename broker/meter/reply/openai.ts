@@ -94,10 +94,12 @@ function readResponse(response: Loose<Response>, tally: Tally): void {
 
 export function readResponses(event: Members, tally: Tally): void {
   const type = textOf(event.type) ?? '';
-  const part = event.output_index ?? membersOf(event.item).id ?? membersOf(event.item).call_id ?? event.item_id;
+  const item = membersOf(event.item);
+  const part = event.output_index ?? item.id ?? item.call_id ?? event.item_id;
   if (type === 'response.created') readResponse({ ...membersOf(event.response), status: 'in_progress' }, tally);
   else if (isMembers(event.response)) readResponse(event.response, tally);
-  else if (type === 'response.output_item.done') readItem(membersOf(event.item), part, tally);
+  else if (type === 'response.output_item.done') readItem(item, part, tally);
+  else if (item.type === 'reasoning') tally.thinking.start();
   else if (/^response\.(reasoning|audio).*\.delta$/.test(type)) tally.count(event.delta);
   else if (type.endsWith('.delta')) tally.add(part, event.delta);
   else if (type === 'error' && !event.error) tally.fail(event);

@@ -1,6 +1,7 @@
 import { MOST_TOKENS, type ModelUsage, type ResultReport, type Terms } from '../../../shared/link/model.ts';
 import { membersOf, textOf } from '../json.ts';
 import { TRANSCRIPT_CHARS, TRANSCRIPT_PARTS } from '../limits.ts';
+import { ThinkingClock } from './thinking.ts';
 
 const BYTES_A_TOKEN = 4;
 
@@ -32,6 +33,8 @@ export class Tally {
   /** What the usage leaves out, such as searches, and the work of other models. */
   extras: ModelUsage = {};
   helpers: ModelUsage[] = [];
+  /** Runs from where a reader starts it until the next output. */
+  thinking = new ThinkingClock();
   private readonly parts = new Map<unknown, string>();
   private chars = 0;
   private relayedTokens = 0;
@@ -53,12 +56,15 @@ export class Tally {
 
   /** Counts output, and adds it to one part of the text. */
   add(part: unknown, piece: unknown): void {
+    if (typeof piece !== 'string') return;
+    if (piece) this.thinking.stop();
     this.count(piece);
-    if (typeof piece === 'string') this.keep(part, (this.parts.get(part) ?? '') + piece);
+    this.keep(part, (this.parts.get(part) ?? '') + piece);
   }
 
   /** Takes the whole of a part, some of which may have been streamed. */
   set(part: unknown, text: string): void {
+    if (text) this.thinking.stop();
     this.count(text.slice(this.parts.get(part)?.length));
     this.keep(part, text);
   }
@@ -78,15 +84,20 @@ export class Tally {
     this.error = [kind, textOf(message) ?? textOf(error)].filter(Boolean).join(': ') || 'The service gave no reason.';
   }
 
-  /** What to charge for a reply with a good status. Only final and plausible counts are taken as exact. */
-  used(likelyInput: number | undefined, writes: boolean): Pick<ResultReport, 'used' | 'estimated'> {
+  /**
+   * What to charge for a reply with a good status. Only final and plausible counts are taken as exact. `mostOutput` is
+   * the request's limit, and 0 for an embedding.
+   */
+  used(likelyInput: number | undefined, mostOutput: number): Pick<ResultReport, 'used' | 'estimated'> {
     const { usage, helpers, extras, model } = this;
     if (!this.isStarted && this.error === undefined && this.relayedTokens === 0) return {};
     const hasInput = usage.input !== undefined && inputOf(usage) + helpers.length > 0;
-    const hasOutput = !writes || (usage.output !== undefined && (usage.output > 0 || this.relayedTokens === 0));
+    const hasOutput =
+      mostOutput === 0 || (usage.output !== undefined && (usage.output > 0 || this.relayedTokens === 0));
     const isExact = this.isFinished && hasInput && hasOutput;
     if (this.outlivesReply && !isExact) return {};
-    const output = isExact ? usage.output : Math.max(usage.output ?? 0, Math.ceil(this.relayedTokens));
+    const withThinking = Math.min(this.relayedTokens + this.thinking.tokens, mostOutput);
+    const output = isExact ? usage.output : Math.ceil(Math.max(usage.output ?? 0, this.relayedTokens, withThinking));
     const input = hasInput ? usage.input : likelyInput;
     return { used: [{ ...usage, ...extras, model, input, output }, ...helpers], estimated: !isExact };
   }

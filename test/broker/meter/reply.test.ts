@@ -2,6 +2,7 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { ReplyReader } from '../../../broker/meter/reply/reader.ts';
+import { ThinkingClock } from '../../../broker/meter/reply/thinking.ts';
 import { encodeReport } from '../../../broker/meter/reports.ts';
 import { NO_SECRETS } from '../../../shared/fields.ts';
 import { resultReport } from '../../../shared/link/model.ts';
@@ -20,7 +21,7 @@ function read(api, reply, { cut = false } = {}) {
     stop: tally.stop,
     error: tally.error,
     terms: tally.terms,
-    ...tally.used(LIKELY_INPUT, true),
+    ...tally.used(LIKELY_INPUT, 128_000),
   };
   const json = encodeReport(report, NO_SECRETS);
   resultReport.parse(JSON.parse(json));
@@ -191,5 +192,37 @@ describe("a model's reply", () => {
         ).to.equal(true);
     });
     fc.assert(property, { seed: 1, numRuns: 1000 });
+  });
+});
+
+describe('thinking in a stream that is cut', () => {
+  /** A number among the events is a wait of that many seconds. */
+  function outputOf(api, events, mostOutput = 128_000) {
+    const reader = new ReplyReader(api, false);
+    let now = 0;
+    reader.tally.thinking = new ThinkingClock(() => now);
+    for (const event of events) {
+      if (typeof event === 'number') now += event * 1000;
+      else reader.push(Buffer.from(sse(event)));
+    }
+    return reader.tally.used(LIKELY_INPUT, mostOutput).used[0].output;
+  }
+  const block = (type) => ({ type: 'content_block_start', index: 0, content_block: { type } });
+  const [begun, words] = [start({ input_tokens: 5 }), 'x'.repeat(40)];
+
+  it('is charged by its time, up to the limit of the request', () => {
+    expect(outputOf('messages', [begun, block('thinking'), 30])).to.equal(6000);
+    expect(outputOf('messages', [begun, block('thinking'), 30], 1000)).to.equal(1000);
+    expect(outputOf('messages', [begun, block('thinking'), 30, delta({ text: words }), 60])).to.equal(6010);
+    const item = { type: 'reasoning' };
+    const reasons = [{ type: 'response.output_item.added', item }, 5, { type: 'response.output_item.done', item }];
+    const says = { type: 'response.output_text.delta', delta: words };
+    expect(outputOf('responses', [...reasons, says, 60, ...reasons, says])).to.equal(2020);
+  });
+
+  it('is not seen in a short wait, or one outside a thinking block, and gives way to a final count', () => {
+    expect(outputOf('messages', [begun, block('thinking'), 1, delta({ text: words })])).to.equal(10);
+    expect(outputOf('messages', [begun, 30, delta({ text: words }), 30])).to.equal(10);
+    expect(outputOf('messages', [begun, block('thinking'), 30, end({ output_tokens: 7 })])).to.equal(7);
   });
 });

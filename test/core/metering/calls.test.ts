@@ -2,11 +2,12 @@
 import { writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { expect } from 'chai';
 import { startMockModel } from '../../../core/clients/testing/mock-model.ts';
 import { folders, HIDDEN, logText, sha256 } from '../../support.ts';
-import { HELLO, LONG, latch, modelRig, USAGE } from './rig.ts';
+import { HELLO, LONG, latch, modelRig, NEVER, USAGE } from './rig.ts';
 
 const SECRET = 'hunter2-hunter2';
 const SEARCH = { ...HELLO, tools: [{ type: 'web_search_20250305', name: 'web_search' }] };
@@ -106,6 +107,16 @@ describe('a model call', () => {
       const { call, cost } = await rig.shared.latest();
       expect(cost, String(raw)).to.include({ cents: call.worst.cents, estimated: true });
     }
+  });
+
+  it('is charged for the time that the model thought unseen, if the task hangs up before the usage', async () => {
+    const cut = new AbortController();
+    rig.model.turns = [() => sleep(2100, { say: 'The answer', until: NEVER })];
+    const body = { ...LONG, max_tokens: 300 };
+    const reply = await rig.shared.open('openai/chat/completions', body, { signal: cut.signal });
+    await reply.body.getReader().read();
+    cut.abort();
+    expect((await rig.shared.latest()).cost.tokens).to.include({ output: 300 });
   });
 
   it('says so when the service breaks off a stream', async () => {
