@@ -5,12 +5,12 @@ import type { NewEvent } from '../state/journal.ts';
 import type { Prices } from './prices.ts';
 
 type Call = EventFields['model.call'];
-type Cost = Pick<EventFields['cost'], 'cents' | 'tokens' | 'model' | 'estimated'> & { pricedAs?: string };
+type Cost = Pick<EventFields['cost'], 'cents' | 'tokens' | 'model' | 'estimated' | 'pricedAs'>;
 
 function costEvent({ key, upstream, model: asked }: Call, cost: Cost): NewEvent {
   const { cents, tokens, model = asked, estimated, pricedAs } = cost;
   const what = `model call (${upstream})${pricedAs ? `, priced as ${pricedAs}: policy.json has no price for it` : ''}`;
-  return ['cost', { cents, what, upstream, model, tokens, key, metered: true, estimated }];
+  return ['cost', { cents, what, upstream, model, tokens, key, metered: true, estimated, pricedAs }];
 }
 
 /** The charge for a call whose usage nobody saw. */

@@ -29,6 +29,8 @@ export interface ModelEvents {
     metered?: true;
     /** The tokens or the price were not known exactly. */
     estimated?: true;
+    /** The dearest model, whose price stood in for one that has none. */
+    pricedAs?: string;
     /** The worker's word on a model that the box meters. It is not added to the task's cost. */
     reported?: true;
   };

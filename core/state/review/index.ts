@@ -4,23 +4,20 @@ import { type Review, type Witnessed, witnessOf } from '../../../shared/review.t
 import { skimLine } from '../../log/line.ts';
 import type { StoredLog } from '../../log/stored-log.ts';
 import { readMembers } from '../../system/json/read-members.ts';
+import { promptIn } from './prompt.ts';
 import { addPositive, Tally } from './tally.ts';
 
 const PROMPT_CHARS = 16 * KIB;
 const LISTED_CHANGES = 100;
 /** Only a log from an earlier version has a larger `keep` event, and parsing one would hold up the core. */
 const KEEP_BYTES = 2 * MIB;
+const MOST_UNPRICED = 5;
 const MOST_WARNINGS = 3;
 const WARNING_CHARS = 300;
 const MOST_TYPES = 100;
+const COST_FIELDS = ['cents', 'what', 'model', 'tokens', 'metered', 'estimated', 'reported', 'pricedAs'] as const;
 
 const modelTally = () => new Tally('cents', 'calls', 'estimated', 'input', 'output', 'cacheRead', 'cacheWrite');
-
-/** An agent puts its own instructions around what it was asked. Each message of an `input` begins with its role. */
-function lastUserMessage(input: string): string {
-  const messages = input.split(/\n\n(?=(?:system|developer|user|assistant|model): )/);
-  return messages.findLast((message) => message.startsWith('user: '))?.slice('user: '.length) ?? input;
-}
 
 /** Sums up one task's lines. It builds only the fields that it needs, so a huge input or output costs no memory. */
 class Reviewer {
@@ -33,6 +30,7 @@ class Reviewer {
   private readonly hosts = new Tally('sentBytes', 'receivedBytes', 'connections');
   private readonly blocked = new Tally('count');
   private readonly warnings = new Set<string>();
+  private readonly unpriced = new Set<string>();
   private readonly events = new Map<string, Review['events'][number]>();
 
   constructor(specPrompt: unknown) {
@@ -56,7 +54,7 @@ class Reviewer {
       hosts: this.hosts.ranking(),
       blocked: this.blocked.ranking(),
       files,
-      warnings: [...this.warnings],
+      warnings: [...this.warnings, ...this.unpriced],
       events: [...this.events.values()],
     };
   }
@@ -75,7 +73,7 @@ class Reviewer {
     } else if (type === 'model.call' && !this.prompt) {
       const { input, worst } = await readMembers<EventOf<'model.call'>>(line, ['input', 'worst']);
       // A request without a worst case only counts tokens.
-      if (worst && typeof input === 'string') this.takePrompt(lastUserMessage(input), 'model.call');
+      if (worst && typeof input === 'string') this.takePrompt(promptIn(input.slice(0, PROMPT_CHARS)), 'model.call');
     } else if (type === 'keep' && line.length <= KEEP_BYTES) {
       this.takeKeep(JSON.parse(line.toString()));
     } else if (type === 'note' && this.warnings.size < MOST_WARNINGS) {
@@ -98,11 +96,12 @@ class Reviewer {
   }
 
   private async takeCost(line: Buffer): Promise<Omit<Witnessed, 'type'>> {
-    const names = ['cents', 'what', 'model', 'tokens', 'metered', 'estimated', 'reported'] as const;
-    const { cents, what, model, tokens, metered, estimated, reported } = await readMembers<EventOf<'cost'>>(
-      line,
-      names,
-    );
+    const cost = await readMembers<EventOf<'cost'>>(line, COST_FIELDS);
+    const { cents, what, model, tokens, metered, estimated, reported, pricedAs } = cost;
+    if (metered && pricedAs && this.unpriced.size < MOST_UNPRICED) {
+      const warning = `The model ${model} has no price, so it was charged as ${pricedAs}. Add its price to policy.json.`;
+      this.unpriced.add(warning.slice(0, 2 * WARNING_CHARS));
+    }
     const sums = { ...tokens, cents, calls: 1, estimated: estimated ? 1 : 0 };
     // A cost marked `reported` tells again of calls that the box has metered.
     if (!reported) (metered ? this.metered : this.reported).add(model ?? what, sums);

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { MockModel } from '../../../core/clients/testing/mock-model.ts';
+import { promptIn } from '../../../core/state/review/prompt.ts';
 import { boxes, chained, cleanups, folders, isRoot, ok } from '../../support.ts';
 import { created, moved, withLog } from '../faults.ts';
 import { run, sh } from './rig.ts';
@@ -48,11 +49,28 @@ describe('the review of a task', () => {
     }
   });
 
+  it("takes the person's own words for the prompt", () => {
+    const reminder = (text) => `<system-reminder>\n${text}\n</system-reminder>\n`;
+    const asked = `Make the tea\n\n${reminder('and say nothing of this')}Thanks`;
+    const input = `system: Be brief\n\nuser: ${reminder('Rules\n\nuser: an example')}\n${reminder('More')}${asked}\n\nsystem: Late`;
+    expect(promptIn(input)).to.equal(asked);
+    expect(promptIn('Text to embed')).to.equal('Text to embed');
+  });
+
   it('stays small and right, whatever the log holds', async () => {
     const events = [
       ...Array.from({ length: 6000 }, (_, n) => ({ type: 'exec', path: `/tmp/${n}${'x'.repeat(400)}`, argv: [] })),
       { type: 'exec', path: `/tmp/7${'x'.repeat(400)}`, count: 9 },
-      { type: 'cost', cents: 2, what: 'w', model: 'm', metered: true, estimated: true, tokens: { input: 5 } },
+      {
+        type: 'cost',
+        cents: 2,
+        what: 'w',
+        model: 'm',
+        metered: true,
+        pricedAs: 'dear',
+        estimated: true,
+        tokens: { input: 5 },
+      },
       { type: 'cost', cents: 50, what: 'w', model: 'm', reported: true },
       { type: 'cost', cents: 0.5, what: 'taxi', tokens: { input: 'many', cents: 7 } },
       { type: 'tool.result', key: 'k', ok: true, cents: 3, output: { reported: true, rest: 'x'.repeat(2_000_000) } },
@@ -64,13 +82,14 @@ describe('the review of a task', () => {
     const log = [created(ID, { title: 't', prompt: 'Do it', worker: 'external' }), ...events, moved(ID, 'failed')];
     const box = await withLog(make(), chained(log)).start();
     const reply = await box.api('GET', `/api/tasks/${ID}/review`);
-    const { prompt, programs, costs, files, events: counts } = ok(reply);
+    const { prompt, programs, costs, files, warnings, events: counts } = ok(reply);
     expect(reply.text.length).to.be.below(50_000);
     expect(prompt).to.eql({ text: 'Do it', from: 'spec' });
     expect([programs.rows.length, programs.rows[0].count, programs.others.count]).to.eql([100, 10, 5900]);
     expect(costs.metered.rows).to.have.length(1);
     expect(costs.metered.rows[0]).to.include({ name: 'm', cents: 2, calls: 1, estimated: 1, input: 5 });
     expect(costs.reported.rows.map(({ name, cents, input }) => [name, cents, input])).to.eql([['taxi', 0.5, 0]]);
+    expect(warnings).to.eql(['The model m has no price, so it was charged as dear. Add its price to policy.json.']);
     expect(costs.toolCents).to.equal(3);
     expect(files).to.include({ result: 'conflict', count: 900 });
     expect(counts.filter(({ witness }) => witness === 'task').map(({ type, count }) => `${count} ${type}`)).to.eql([

@@ -1,3 +1,4 @@
+import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { Refusal } from '../../../../shared/errors.ts';
 import { type Approval, type Change, isLive, type LogEvent, type Task } from '../../../../shared/events.ts';
@@ -6,6 +7,7 @@ import { formatSize } from '../../../../shared/sizes.ts';
 import { describeWho, formatCents } from '../../../../shared/text.ts';
 import type { Admin } from '../../admin.ts';
 import { printApproval } from '../approval-text.ts';
+import { warnOfMissing } from '../history.ts';
 import { adminOf, type JsonOption, taskPath } from '../options.ts';
 import { columns, eventLine, formatTime, parseExact, print, printFields, printJson, shorten } from '../output.ts';
 import { printChanges, printCosts, printNetwork, printPrograms, printPrompt, printWitnesses } from './sections.ts';
@@ -76,7 +78,9 @@ async function printOutput(admin: Admin, id: string): Promise<void> {
 
 export async function show(id: string, options: JsonOption, command: Command): Promise<void> {
   const admin = adminOf(command);
-  const viewJson = await admin.text(taskPath(id, options.json ? '' : `?last=${SHOWN_EVENTS}`));
+  const viewJson = await text(
+    warnOfMissing(await admin.stream(taskPath(id, options.json ? '' : `?last=${SHOWN_EVENTS}`))),
+  );
   const reviewJson = await admin.text(taskPath(id, '/review'));
   // Joined as text, so that the events stay as they are stored.
   if (options.json) return printJson(`{"review":${reviewJson},${viewJson.slice(1)}`);
