@@ -14,12 +14,18 @@ export interface Asker {
 /** Launchers, admins and apps are kept apart, so that no name that one is given can lead to the homes of another. */
 function identityOf({ who, launcher, app }: Asker): unknown[] {
   if (launcher) return ['launcher', launcher.name, launcher.uid];
-  return app === undefined ? ['admin', who?.asked] : ['app', app];
+  // A person who signs with another name is still that person. Only for root does the name, from sudo, tell who it is.
+  return app === undefined ? ['admin', who?.via ?? who?.asked] : ['app', app];
 }
 
 /** How the log would name this caller on a task of theirs. */
-export function askerOf(caller: { name: string; uid?: number; signature: string; has(role: 'admin'): boolean }): Asker {
-  return caller.has('admin') ? { who: { asked: caller.signature } } : { launcher: caller };
+export function askerOf(caller: {
+  name: string;
+  uid?: number;
+  who(part: 'asked'): Who;
+  has(role: 'admin'): boolean;
+}): Asker {
+  return caller.has('admin') ? { who: caller.who('asked') } : { launcher: caller };
 }
 
 export const ownerOf = (asker: Asker): string => sha256(JSON.stringify(identityOf(asker)));

@@ -2,13 +2,15 @@
 // made-up keys, against a mock model on loopback. No question about a host is ever approved here.
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { startMockModel } from '../../core/clients/testing/mock-model.ts';
 import { lastTask, terminals } from '../core/clients/cli/terminal/rig.ts';
 import { folders, needsRoot, sharedBox, until } from '../support.ts';
 
 const PROGRAMS = join(process.env.BOXLOG_TEST_AGENTS ?? '/opt/boxlog-agents', 'node_modules/.bin');
-const WAIT_MS = 60_000;
+const WAIT_MS = 40_000;
+const READING_MS = 2500;
 const INSTRUCTION = 'Always warm the pot.';
 
 const AGENTS = {
@@ -16,12 +18,15 @@ const AGENTS = {
     files: { '.claude/CLAUDE.md': INSTRUCTION, '.claude/settings.json': '{"permissions": {"defaultMode": "default"}}' },
     async trust(terminal) {
       await terminal.shows('Yes, I trust this folder', WAIT_MS);
+      // This question starts over if a key comes sooner than a person could have read it.
+      await sleep(READING_MS);
       await terminal.repeats('\x1b[B', '❯ Yes');
       terminal.type('\r');
     },
     ready: 'for shortcuts',
     shell: (command) => ({ tool: 'Bash', input: { command } }),
     asks: 'Do you want to proceed?',
+    goodbye: 'claude --resume',
     again: '--continue',
   },
   codex: {
@@ -33,6 +38,7 @@ const AGENTS = {
       input: { cmd, sandbox_permissions: 'require_escalated', justification: 'For tea' },
     }),
     asks: 'Yes, proceed',
+    goodbye: 'Shutting down',
     again: 'resume --last',
   },
 };
@@ -98,7 +104,8 @@ describe('real agents on a terminal', () => {
       terminal.type('\x03');
       await terminal.shows('nterrupted', WAIT_MS);
       const { id } = await lastTask(box);
-      await terminal.repeats('\x03', `Task ${id} is done, at a cost of $`);
+      await terminal.repeats('\x03', agent.goodbye);
+      await terminal.shows(`Task ${id} is done, at a cost of $`, WAIT_MS);
       await terminal.shows('cup | 1', WAIT_MS);
       await terminal.shows('[y/n/d]');
       terminal.type('y\r');
@@ -115,7 +122,8 @@ describe('real agents on a terminal', () => {
 
       const next = await start(agent.again);
       await next.shows('Poured', WAIT_MS);
-      await next.repeats('\x03', 'There is nothing to keep.');
+      await next.repeats('\x03', agent.goodbye);
+      await next.shows('There is nothing to keep.', WAIT_MS);
     });
   }
 });

@@ -88,15 +88,24 @@ describe('a lasting home', () => {
     it("is one person's, whatever the others are called", async () => {
       const [ann, bob] = await Promise.all(['ann', 'bob'].map((name) => addPerson(box, name, ['launcher'])));
       const boss = await addPerson(box, 'boss', ['admin']);
-      const namedAnn = (...request) => boss(...request, { 'box-name': 'ann' });
+      const named = (name) => (method, path, body) => boss(method, path, body, { 'box-name': name });
       await run('mine', 'echo root > a');
-      await run('mine', 'echo admin > a', { as: namedAnn });
+      expect(await run('mine', 'ls; echo boss > a', { as: named('root') })).to.equal('');
+      expect(await run('mine', 'cat a', { as: named('ann') })).to.equal('boss');
       expect(await run('mine', 'ls; echo ann > a', { as: ann })).to.equal('');
       expect(await run('mine', `ls; ls ${box.home}/homes 2> /dev/null || :`, { as: bob })).to.equal('');
       ok(await bob('DELETE', '/api/homes/mine'));
       expect(await run('mine', 'cat a', { as: ann })).to.equal('ann');
       expect(ok(await ann('GET', '/api/homes')).map(({ name }) => name)).to.eql(['mine']);
       expect(fs.statSync(join(box.home, 'homes')).mode & 0o777).to.equal(0o700);
+    });
+
+    it("is taken over by a follow-up only if that is the same person's", async () => {
+      const cay = await addPerson(box, 'cay', ['launcher']);
+      const continues = (await ended(await begin('next', 'true', { as: cay, terminal: true }))).id;
+      const follow = async (as) => ok(await as('POST', '/api/tasks', { continues }));
+      expect(await follow(cay)).to.include({ home: 'next', terminal: false });
+      expect(await follow(admin)).to.not.have.property('home');
     });
 
     it('is held to the disk limit, and loses nothing to a task that breaks it', async () => {
