@@ -10,12 +10,14 @@ export const LARGE_BODY_BYTES = 10 * MIB;
 export const TOTAL_BYTES = 20 * MIB;
 export const BATCH_STEPS = 1000;
 export const JSON_DEPTH = 128;
-/** The objects, arrays and members of objects in a tool's input, which the core must hold in memory. */
+/** The objects, arrays and members of objects in the inputs of one task's tools that the core holds at once. */
 export const CALL_INPUT_PARTS = 1_000_000;
 export const KEY_CHARS = 200;
 export const ERROR_CHARS = 300;
 export const PENDING_APPROVALS = 100;
 export const RUNNING_TOOLS = 8;
+/** The most paths in a spec's `toolchains`. */
+export const TOOLCHAIN_PATHS = 1024;
 export const BUDGET_CENTS = 100;
 export const MODEL_BUDGET_CENTS = 1000;
 

@@ -1,5 +1,5 @@
 import type { EventOf } from '../../shared/events.ts';
-import { CALL_AT_ONCE_BYTES, RUNNING_TOOLS } from '../../shared/limits.ts';
+import { CALL_AT_ONCE_BYTES, CALL_INPUT_PARTS, RUNNING_TOOLS } from '../../shared/limits.ts';
 import type { Outcomes } from '../../shared/link/messages.ts';
 import { checkKey, keyUsedForOtherCall } from '../../shared/requests.ts';
 import { CREDENTIAL_MASK } from '../../shared/scrub/spans.ts';
@@ -15,6 +15,7 @@ import { chargeFor, type LiveTask } from '../state/live-task.ts';
 import type { Payload } from '../state/payload.ts';
 import { parseMembers, pickMembers } from '../system/json/skim.ts';
 import type { Settings } from '../system/settings.ts';
+import { Claim } from './claim.ts';
 import { type Call, type CallRequest, callToShow, detailsOf, type Plan, parseInput, planCall } from './plan.ts';
 import { approvalIdOf, questionFor, type RuleParts } from './rules.ts';
 import { type RunnerParts, ToolRun } from './runner.ts';
@@ -27,6 +28,7 @@ interface Job {
   /** Counted against the budget until the result is on disk. */
   cents: number;
   run?: ToolRun;
+  claim?: Claim;
   /** Resolves to the number of the `tool.result` line. */
   result: Promise<number>;
 }
@@ -36,6 +38,10 @@ type CutOffCall = Omit<EventOf<'tool.call'>, 'input'> & { task: string; input: B
 interface TaskCalls {
   jobs: Map<string, Job>;
   slots: Semaphore;
+  /** The parts of the inputs that the core holds parsed, which take twenty times the memory of their text. */
+  inputParts: Semaphore;
+  /** One output is scrubbed at a time, so that a task's tools keep only one thread busy. */
+  scrubbing: Semaphore;
 }
 
 /** For the broker, with the stored line that goes with it. */
@@ -67,7 +73,7 @@ export class Calls {
   /** A large input is released before any wait, and asked for again if the call is approved. */
   async call(task: LiveTask, request: CallRequest, payload: Payload): Promise<CallAnswer> {
     for (;;) {
-      const standing = this.known(task, request) ?? (await this.admit(task, request, payload.bytes));
+      const standing = this.known(task, request) ?? (await this.admitInRoom(task, request, payload.bytes));
       if (payload.bytes.length > CALL_AT_ONCE_BYTES) payload.release();
       if (typeof standing !== 'string') return 'outcome' in standing ? standing : this.join(standing);
       // An approved call runs only while its request waits, so a task never pays for what it has given up on.
@@ -87,7 +93,7 @@ export class Calls {
       if (!digest) return;
       const [task, tool] = [live.get(event.task), apps.tool(event.tool)];
       const repeats = task && tool?.definition.idempotent;
-      const result = repeats ? this.repeat(task, tool, event) : this.giveUp(task, event);
+      const result = repeats ? this.repeatInRoom(task, tool, event) : this.giveUp(task, event);
       if (task) this.track(task, key, { tool: event.tool, digest, cents, result });
       if (!repeats) await result;
     });
@@ -100,16 +106,26 @@ export class Calls {
   }
 
   private of(task: LiveTask): TaskCalls {
-    const calls = this.byTask.get(task) ?? { jobs: new Map(), slots: new Semaphore(RUNNING_TOOLS) };
+    const calls = this.byTask.get(task) ?? {
+      jobs: new Map(),
+      slots: new Semaphore(RUNNING_TOOLS),
+      inputParts: new Semaphore(CALL_INPUT_PARTS),
+      scrubbing: new Semaphore(1),
+    };
     this.byTask.set(task, calls);
     return calls;
   }
 
+  private repeatInRoom(task: LiveTask, tool: LoadedTool, event: CutOffCall): Promise<number> {
+    const claim = new Claim(this.of(task).inputParts);
+    return this.repeat(task, tool, event, claim).finally(claim.release);
+  }
+
   /** Runs an idempotent tool again, at the cost that was allowed the first time. */
-  private async repeat(task: LiveTask, tool: LoadedTool, event: CutOffCall): Promise<number> {
+  private async repeat(task: LiveTask, tool: LoadedTool, event: CutOffCall, claim: Claim): Promise<number> {
     const { key, digest = '', cents = 0 } = event;
     const input = event.input.includes(CREDENTIAL_MASK) ? this.parts.secrets.savedInput(task.id, key) : event.input;
-    const plan = input && (await planCall(tool, input).catch(() => undefined));
+    const plan = input && (await planCall(tool, input, claim).catch(() => undefined));
     // With an input that is lost, or too large to run now, the outcome is put on record as unknown.
     if (!plan) return this.giveUp(task, event);
     // A call that failed its checks has a `tool.call` too, with no cost, and must not run now as if it had passed.
@@ -171,8 +187,21 @@ export class Calls {
     return approvals.stateOf(task.live.calls.get(key)?.approval ?? '') === 'denied' ? 'not approved' : undefined;
   }
 
+  /** The input keeps its room for as long as the call that was started with it goes on. */
+  private async admitInRoom(task: LiveTask, request: CallRequest, body: Buffer): Promise<Standing> {
+    const { inputParts, jobs } = this.of(task);
+    const claim = new Claim(inputParts);
+    try {
+      return await this.admit(task, request, body, claim);
+    } finally {
+      const job = jobs.get(request.key);
+      if (job?.claim === claim) job.result.then(claim.release, claim.release);
+      else claim.release();
+    }
+  }
+
   /** `body` is empty if the broker withheld it. */
-  private async admit(task: LiveTask, request: CallRequest, body: Buffer): Promise<Standing> {
+  private async admit(task: LiveTask, request: CallRequest, body: Buffer, claim: Claim): Promise<Standing> {
     const { apps, taskLocks, approvals } = this.parts;
     // Within the task's lock, so that calls made at once cannot each find room in the same budget.
     const decide = (decision: () => Standing | Promise<Standing>) =>
@@ -193,8 +222,8 @@ export class Calls {
     if (body.length === 0) return NEEDS_BODY;
     const [logged, real] = [body.subarray(0, request.loggedBytes), body.subarray(request.loggedBytes)];
     // Only parsing shows that a broker's bytes are fit for the log.
-    if (real.length > 0) await parseInput(logged);
-    const plan = await planCall(tool, real.length > 0 ? real : logged);
+    if (real.length > 0) await parseInput(logged, claim);
+    const plan = await planCall(tool, real.length > 0 ? real : logged, claim);
     const call = {
       ...request,
       logged: new ScrubbedJson(logged, request.version),
@@ -210,7 +239,7 @@ export class Calls {
         (['budget', 'shadow'] as const).some(
           (kind) => approvals.stateOf(approvalIdOf(kind, task.id, call, plan.cents)) === 'approved',
         );
-      if (!asked || isApproved()) return this.start(task, call, plan, bytes);
+      if (!asked || isApproved()) return Object.assign(this.start(task, call, plan, bytes), { claim });
       await call.logged.use(task, this.parts.vault, (input) =>
         approvals.ask(task, {
           ...asked,
@@ -257,7 +286,7 @@ export class Calls {
   /** `callBytes` is what its `tool.call` will cost; undefined if that line is on disk from before a crash. */
   private start(task: LiveTask, call: Call, plan: Plan, callBytes: number | undefined): Job {
     const { journal } = this.parts;
-    const run = new ToolRun(this.parts, task, call, plan);
+    const run = new ToolRun(this.parts, task, call, plan, this.of(task).scrubbing);
     task.quota.reserve(callBytes ?? 0);
     const result = this.of(task).slots.run(async () => {
       if (journal.isPaused) await journal.until(() => !journal.isPaused || !task.record.live);

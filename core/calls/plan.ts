@@ -7,6 +7,7 @@ import type { LoadedTool } from '../apps/load.ts';
 import { describeThrown } from '../apps/thrown.ts';
 import type { LiveTask } from '../state/live-task.ts';
 import { parseInSlices } from '../system/json/parse-in-slices.ts';
+import type { Claim } from './claim.ts';
 import type { ScrubbedJson } from './scrubbed-json.ts';
 
 export type CallRequest = Extract<Request, { op: 'call' }>;
@@ -35,13 +36,13 @@ export function isAmount(cents: unknown): cents is number {
 }
 
 /** Rejects if the bytes are not JSON, or have too many parts. */
-export function parseInput(json: Buffer): Promise<unknown> {
-  return parseInSlices(json, { parts: CALL_INPUT_PARTS, depth: JSON_DEPTH });
+export function parseInput(json: Buffer, claim: Claim): Promise<unknown> {
+  return parseInSlices(json, { parts: CALL_INPUT_PARTS, depth: JSON_DEPTH, roomFor: (parts) => claim.take(parts) });
 }
 
 /** Rejects as `parseInput` does. */
-export async function planCall(tool: LoadedTool, inputJson: Buffer): Promise<Plan> {
-  const input = await parseInput(inputJson);
+export async function planCall(tool: LoadedTool, inputJson: Buffer, claim: Claim): Promise<Plan> {
+  const input = await parseInput(inputJson, claim);
   try {
     tool.checkInput(input);
     const cents = tool.definition.cost ? await tool.definition.cost(input) : 0;

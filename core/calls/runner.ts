@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { Refusal } from '../../shared/errors.ts';
 import type { EventFields } from '../../shared/events.ts';
 import { LARGE_BODY_BYTES, STEP_BYTES } from '../../shared/limits.ts';
-import type { KeyedLock } from '../../shared/semaphore.ts';
+import type { KeyedLock, Semaphore } from '../../shared/semaphore.ts';
 import { tooLarge } from '../../shared/sizes.ts';
 import { scrubAndClip } from '../../shared/truncate.ts';
 import { describeThrown } from '../apps/thrown.ts';
@@ -45,13 +45,15 @@ export class ToolRun {
   private readonly task: LiveTask;
   private readonly call: Call;
   private readonly plan: Plan;
+  private readonly scrubbing: Semaphore;
   private readonly timesAsked = new Map<string, number>();
 
-  constructor(parts: RunnerParts, task: LiveTask, call: Call, plan: Plan) {
+  constructor(parts: RunnerParts, task: LiveTask, call: Call, plan: Plan, scrubbing: Semaphore) {
     this.parts = parts;
     this.task = task;
     this.call = call;
     this.plan = plan;
+    this.scrubbing = scrubbing;
   }
 
   /** Runs the tool and resolves to the number of its `tool.result` line, however long the disk takes to have room for it. */
@@ -75,6 +77,10 @@ export class ToolRun {
     return (line as Line).number;
   }
 
+  private scrub(value: unknown, limitBytes: number): Promise<Written> {
+    return this.scrubbing.run(() => scrubLarge(value, limitBytes, () => this.task.scrubber));
+  }
+
   private logResult(result: Result): Promise<Line[]> {
     const { task } = this;
     return this.parts.journal.retryUntilWritten(() => task.appendAlways(task.drafts(['tool.result', result])));
@@ -88,7 +94,7 @@ export class ToolRun {
     const withOutput = (output: unknown): Result => ({ key, ok, output, cents });
     let written: Written;
     try {
-      written = await scrubLarge(output, Math.min(LARGE_BODY_BYTES, task.quota.freeBytes), () => task.scrubber);
+      written = await this.scrub(output, Math.min(LARGE_BODY_BYTES, task.quota.freeBytes));
     } catch (error) {
       return this.logResult(withOutput({ truncated: true, error: `The output is not JSON: ${describeThrown(error)}` }));
     }
@@ -144,7 +150,7 @@ export class ToolRun {
     try {
       await this.parts.journal.retryUntilWritten(async () => {
         const { version } = vault;
-        const { json } = await scrubLarge({ text, data }, stepBytes + BRACES, () => task.scrubber);
+        const { json } = await this.scrub({ text, data }, stepBytes + BRACES);
         if (!json) throw tooLarge('The step', stepBytes);
         await new ScrubbedJson(json, version).use(task, vault, (step) =>
           task.isEnding ? undefined : task.append([{ type: 'task.step', task: task.id, fields: step.subarray(1, -1) }]),

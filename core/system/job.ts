@@ -1,6 +1,7 @@
 // The side of threads.ts that runs on a thread.
-import { parentPort } from 'node:worker_threads';
+import { MessageChannel, parentPort } from 'node:worker_threads';
 import { codeOf, messageOf, Refusal } from '../../shared/errors.ts';
+import { MIB } from '../../shared/limits.ts';
 
 export type Job = (...args: never[]) => unknown;
 
@@ -22,6 +23,7 @@ export type Reply = { result: unknown } | { refused: boolean; code?: string; mes
 export type Message = Reply | { progress: JobProgress } | { part: Uint8Array };
 
 const PROGRESS_EVERY_MS = 200;
+const LARGE_ARGUMENT_BYTES = MIB;
 
 let credit: Int32Array | undefined;
 let reportedAt = 0;
@@ -55,6 +57,17 @@ export function pause(ms: number): void {
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 }
 
+/** A thread that waits for a job collects no garbage, so its copies of large arguments are sent where nobody listens. */
+function free(args: unknown[]): void {
+  for (const arg of args) {
+    if (!(arg instanceof Uint8Array && arg.buffer instanceof ArrayBuffer && arg.length > LARGE_ARGUMENT_BYTES))
+      continue;
+    const { port1 } = new MessageChannel();
+    port1.postMessage(null, [arg.buffer]);
+    port1.close();
+  }
+}
+
 /** For the threads' own program: does the jobs that it is sent, one at a time. */
 export function serveJobs(jobs: Record<string, Job>): void {
   parentPort?.on('message', async (request: Request) => {
@@ -65,5 +78,6 @@ export function serveJobs(jobs: Record<string, Job>): void {
     } catch (error) {
       post({ refused: error instanceof Refusal, code: codeOf(error), message: messageOf(error) });
     }
+    free(request.args);
   });
 }

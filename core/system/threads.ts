@@ -16,6 +16,8 @@ const MAX_THREADS = 12;
 const MAX_STREAMS = 32;
 /** Past this a thread dies, and its job fails, where the whole process would otherwise. */
 const THREAD_HEAP_MIB = 2048;
+/** The part of a thread's heap for new objects. By default each thread's grows to 48 MiB, and stays so. */
+const THREAD_YOUNG_MIB = 6;
 /** All threads but one end after this long without work. */
 const IDLE_MS = 5000;
 /** The parts that a job may send before its reader has taken them. */
@@ -32,7 +34,7 @@ function startThread(): Worker {
     // Jobs hand file descriptors to the main thread, which must outlast the thread that opened them.
     trackUnmanagedFds: false,
     execArgv: [],
-    resourceLimits: { maxOldGenerationSizeMb: THREAD_HEAP_MIB },
+    resourceLimits: { maxOldGenerationSizeMb: THREAD_HEAP_MIB, maxYoungGenerationSizeMb: THREAD_YOUNG_MIB },
   });
   const forget = () => {
     idle = idle.filter((other) => other !== thread);

@@ -26,6 +26,8 @@ async function repeat(work: (round: number) => unknown): Promise<void> {
   for (let round = 0; isOn(); round++) await work(round);
 }
 
+const atOnce = (work: (n: number) => unknown) => Promise.all(Array.from({ length: 8 }, (_, n) => work(n)));
+
 /** Sends many requests on one connection without waiting for an answer. */
 async function pipeline(head: string, body: string, count: number): Promise<void> {
   const socket = connect(socketPath).on('error', () => {});
@@ -46,6 +48,8 @@ const ACTS: Record<string, () => Promise<unknown>> = {
   report: () => repeat((round) => post('/report/call', `{"tool":"x","key":"${round}","input":${objects(3.3 * MB)}}`)),
   pending: () => repeat(() => post('/call', `{"tool":"pay","key":"p","input":${objects(0.9 * MB)}}`)),
   input: () => repeat((round) => post('/call', `{"tool":"pay","key":"i${round}","input":${objects(3.3 * MB)}}`)),
+  inputs: () => atOnce((n) => post('/call', `{"tool":"slow","key":"s${n}","input":${objects(0.9 * MB)}}`)),
+  outputs: () => atOnce((n) => post('/call', JSON.stringify({ tool: 'big', key: `b${n}`, input: 1 }))),
   output: () => repeat((round) => post('/call', JSON.stringify({ tool: 'big', key: `o${round}`, input: round % 2 }))),
   steps: () => repeat(() => post('/step', `{"text":"","key":"${Math.random()}","data":${objects(21_000)}}`)),
   reads: () => repeat(() => pipeline('GET /task', '', 500)),

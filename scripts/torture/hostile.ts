@@ -9,7 +9,7 @@ import type { Random } from './random.ts';
 import type { Trial } from './trials.ts';
 
 export const ACTS = [
-  ...['replays', 'report', 'pending', 'input', 'output', 'steps', 'reads', 'refusals'],
+  ...['replays', 'report', 'pending', 'input', 'inputs', 'output', 'outputs', 'steps', 'reads', 'refusals'],
   ...['names', 'diff', 'inodes', 'fallocate', 'dirty', 'programs', 'printing'],
 ];
 export const CORE_MB = 300;
@@ -20,6 +20,7 @@ const END_WAIT_MS = 120_000;
 
 const APP = `export default { name: 'targets', tools: [
   { name: 'pay', description: '', cost: () => 1e6, run: () => 'paid' },
+  { name: 'slow', description: '', run: () => new Promise((resolve) => setTimeout(resolve, 300)) },
   { name: 'big', description: '', run: (kind) => (kind ? '\\\\n%41'.repeat(1.5e6) : Array(3e6).fill({})) },
 ] };`;
 
@@ -78,7 +79,7 @@ export async function attack(box: TestBox, acts: string[], ms = ROUND_MS): Promi
   const task = await box.spawn({
     command: ['node', '-e', WORKER, String(ms), ...acts],
     folder: join(box.home, '../project'),
-    tools: ['pay', 'big'],
+    tools: ['pay', 'slow', 'big'],
     limits: { diskBytes: 512 * MIB },
   });
   await task.ended(END_WAIT_MS);

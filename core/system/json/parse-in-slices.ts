@@ -14,6 +14,8 @@ const SHARED = crypto.randomUUID();
 export interface ParseLimits {
   /** The most objects, arrays and members of objects. These are what takes memory. */
   parts?: number;
+  /** Is waited for once the parts are counted, and before any is built. */
+  roomFor?(parts: number): Promise<void>;
   depth?: number;
   sliceBytes?: number;
 }
@@ -42,7 +44,7 @@ function isBetweenValues(json: Buffer, comma: number): boolean {
   return after > 0x20 && after !== CLOSE_ARRAY && after !== CLOSE_OBJECT;
 }
 
-async function findCuts(json: Buffer, limits: ParseLimits): Promise<Cut[]> {
+async function findCuts(json: Buffer, limits: ParseLimits): Promise<{ cuts: Cut[]; parts: number }> {
   const { parts: mostParts = Infinity, depth = Infinity, sliceBytes = SLICE_BYTES } = limits;
   const cuts: Cut[] = [];
   const names: number[] = [];
@@ -72,7 +74,7 @@ async function findCuts(json: Buffer, limits: ParseLimits): Promise<Cut[]> {
     nextBreath = at + SCAN_BYTES;
     await breathe();
   }
-  return cuts;
+  return { cuts, parts };
 }
 
 /** Moves a slice into the value so far. `path` leads to the innermost container that both share; -1 is an array's end. */
@@ -92,6 +94,8 @@ function join(whole: Container, slice: Container, [step, ...path]: (string | -1)
 
 /** As `JSON.parse`. Rejects with a SyntaxError, or with a Refusal before anything is built if there are too many parts. */
 export async function parseInSlices(json: Buffer, limits: ParseLimits = {}): Promise<unknown> {
+  const { cuts, parts } = await findCuts(json, limits);
+  await limits.roomFor?.(parts);
   // Remembered, or a long name would be decoded again for every slice below it.
   const decoded = new Map<number, string>();
   const nameAt = (at: number): string => {
@@ -100,7 +104,7 @@ export async function parseInSlices(json: Buffer, limits: ParseLimits = {}): Pro
   };
   let whole: unknown;
   let previous: Cut | undefined;
-  for (const cut of [...(await findCuts(json, limits)), { at: json.length, names: [] }]) {
+  for (const cut of [...cuts, { at: json.length, names: [] }]) {
     const open = previous?.names ?? [];
     const opening = open.map((name, level) => (name < 0 ? '[' : level < open.length - 1 ? `{"${SHARED}":` : '{'));
     const closing = cut.names.map((name) => (name < 0 ? ']' : '}')).reverse();

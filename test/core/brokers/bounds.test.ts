@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { peakMb } from '../../../scripts/bench/measure.ts';
 import { exchange, rawPost, statusesIn } from '../../broker/raw.ts';
-import { expectRefusal, ok, sharedBox } from '../../support.ts';
-import { approvalsOf, call, runs, send, shopOptions, shopper } from '../calls/shop.ts';
+import { expectRefusal, ok, sharedBox, until } from '../../support.ts';
+import { approvalsOf, call, openGate, runs, send, shopOptions, shopper } from '../calls/shop.ts';
 
 const objects = (count) => `[${'{},'.repeat(count - 1)}{}]`;
 
@@ -50,6 +50,22 @@ describe('what a task can make the core hold', () => {
     );
     const input = { rows: Array.from({ length: 20_000 }, (_, id) => ({ id, tags: ['a,', { b: id }] })) };
     expect(ok(await send(task, 'echo', input)).output).to.deep.equal(input);
+  });
+
+  it('holds a million parts of inputs at once, and runs the other calls after those', async () => {
+    const task = await shopper(box);
+    const pay = (key, count) =>
+      task.post('/call', `{"key":"${key}","tool":"pay","input":{"cents":0,"gate":"parts","pad":${objects(count)}}}`);
+    const first = [pay('a', 600_000), pay('b', 10)];
+    await until('both tools to run', () => runs(box, task).length === 2);
+    const before = readBytes();
+    const last = pay('c', 600_000);
+    await until('its input to reach the core', () => readBytes() - before > 1.8e6);
+    // This one is as large, so it takes as long to parse.
+    ok(await (await shopper(box)).post('/call', `{"key":"k","tool":"big","input":{"pad":${objects(600_000)}}}`));
+    expect(runs(box, task)).to.have.length(2);
+    openGate(box, 'parts');
+    for (const answer of [...first, last]) expect(ok(await answer).ok).to.equal(true);
   });
 
   it('counts every refusal of a flood', async () => {
