@@ -59,6 +59,9 @@ export function checkFields(
   }
 }
 
+const isSummary = (data: Buffer): boolean =>
+  data.includes('"summary"') && pickMembers(data, ['summary']).summary?.toString('latin1', 0, 4) === 'true';
+
 /** The fields of each event in an append's body. */
 export function splitEvents(body: Buffer): Buffer[] {
   const events: Buffer[] = [];
@@ -71,17 +74,19 @@ export function splitEvents(body: Buffer): Buffer[] {
   return events;
 }
 
-/** For a thread: checks a large body, and gives each event's outline, so that the reducer need not read it again. */
+/** As `checkFields`, and gives the event's outline, so that the reducer need not read all of it again. */
+export function checkedOutline(type: WorkerEvent, fields: Buffer): string {
+  const members: string[] = [];
+  checkFields(type, fields, (field, value) => {
+    if (value.length <= OUTLINE_VALUE_BYTES) members.push(`"${field}":${value}`);
+    else if (field === 'data' && isSummary(value)) members.push('"data":{"summary":true}');
+  });
+  return `{${members.join(',')}}`;
+}
+
+/** For a thread: checks a large body, and gives each event's outline. */
 export function checkAndOutline(type: WorkerEvent, bytes: Uint8Array): string[] {
   const body = asBuffer(bytes);
   checkText(body, 'between lines');
-  return splitEvents(body).map((fields) => {
-    const members: string[] = [];
-    checkFields(type, fields, (field, value) => {
-      if (value.length <= OUTLINE_VALUE_BYTES) members.push(`"${field}":${value}`);
-      else if (field === 'data' && pickMembers(value, ['summary']).summary?.toString('latin1', 0, 4) === 'true')
-        members.push('"data":{"summary":true}');
-    });
-    return `{${members.join(',')}}`;
-  });
+  return splitEvents(body).map((fields) => checkedOutline(type, fields));
 }

@@ -9,10 +9,10 @@ import type { LiveTask } from '../state/live-task.ts';
 import { chargeFor } from '../state/live-task.ts';
 import { isMetered } from '../state/model-calls.ts';
 import { eventSlot } from '../state/reducer.ts';
-import { SKIM_ON_LOOP_BYTES } from '../system/json/skim.ts';
+import { SKIM_ON_LOOP_BYTES, SMALL_JSON_BYTES } from '../system/json/skim.ts';
 import { jobRunner } from '../system/threads.ts';
 import type { Vault } from '../vault/vault.ts';
-import { type checkAndOutline, checkFields, checkText, splitEvents } from './check-fields.ts';
+import { type checkAndOutline, checkedOutline, checkFields, checkText, splitEvents } from './check-fields.ts';
 import type { Served } from './replies.ts';
 
 type Append = Extract<Request, { op: 'append' }>;
@@ -69,7 +69,10 @@ export class WorkerEvents {
       for (const [at, draft] of drafts.entries()) draft.outline = Buffer.from(outlines[at] as string);
     } else {
       checkText(body, 'between lines');
-      for (const { fields } of drafts) checkFields(type, fields);
+      for (const draft of drafts) {
+        if (draft.fields.length <= SMALL_JSON_BYTES) checkFields(type, draft.fields);
+        else draft.outline = Buffer.from(checkedOutline(type, draft.fields));
+      }
     }
     // What the task did before a step is on disk before that step: its files, and what the box saw of it.
     if (type !== 'task.step') observers.of(task).beforeEvent();

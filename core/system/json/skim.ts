@@ -3,6 +3,8 @@
 export const [QUOTE, BACKSLASH, COMMA, COLON] = [0x22, 0x5c, 0x2c, 0x3a];
 export const [OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5d, 0x7b, 0x7d];
 
+/** Past this, it pays to read a string four bytes at a time. */
+const SHORT_STRING_BYTES = 64;
 const SHORT_ESCAPES = Buffer.from('"\\/bfnrt');
 const [TRUE, FALSE, NULL] = [Buffer.from('true'), Buffer.from('false'), Buffer.from('null')];
 
@@ -19,9 +21,21 @@ function afterSpace(json: Buffer, from: number): number {
   return at;
 }
 
+/** Whether any of a word's four bytes is a quote, a backslash or a control character. Each term borrows from one such. */
+const hasSpecialByte = (word: number): boolean =>
+  ((((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101) | (word - 0x20202020)) &
+    ~word &
+    0x80808080) !==
+  0;
+
 function afterString(json: Buffer, start: number): number {
   if (json[start] !== QUOTE) fail(start);
+  let words: DataView | undefined;
   for (let at = start + 1; at < json.length; at++) {
+    if (at - start > SHORT_STRING_BYTES) {
+      words ??= new DataView(json.buffer, json.byteOffset, json.length);
+      while (at + 4 < json.length && !hasSpecialByte(words.getInt32(at, true))) at += 4;
+    }
     const byte = json[at] as number;
     if (byte === QUOTE) return at + 1;
     if (byte < 0x20) fail(at);

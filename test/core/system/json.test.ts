@@ -72,3 +72,20 @@ describe('skimming JSON', () => {
     for (const other of ['{ }', '[{"key":1}]', '"key"']) expect(pickMembers(Buffer.from(other), ['key'])).to.eql({});
   });
 });
+
+describe('skimming a long string', () => {
+  it('treats each byte at each place as JSON.parse does', () => {
+    for (const filler of ['x', 'é']) {
+      for (let byte = 0; byte < 128; byte++) {
+        for (let after = 0; after < 9; after++) {
+          for (const before of [80, 81, 82, 83]) {
+            const text = `{"a":"${filler.repeat(before)}${String.fromCharCode(byte)}${'n'.repeat(after)}"}`;
+            const bytes = Buffer.from(text);
+            const isWhole = attempt(() => skimMembers(bytes, 1, 9, () => {})) === String(bytes.length - 1);
+            expect(isWhole, text).to.equal(attempt(() => JSON.parse(text)) !== 'invalid');
+          }
+        }
+      }
+    }
+  });
+});
