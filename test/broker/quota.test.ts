@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { expectRefusal, logText, ok, readLog, sharedBox, until } from '../support.ts';
-import { exchange, postChunks, rawPost, statusesIn } from './raw.ts';
+import { exchange, pipeline, postChunks, rawPost, statusesIn } from './raw.ts';
 
 const MIB = 1024 * 1024;
 
@@ -70,7 +70,7 @@ describe('the quota', () => {
     const [task, neighbour] = [await box.spawn(), await box.spawn()];
     const body = JSON.stringify({ text: 'x'.repeat(60_000) });
     const answers = await Promise.all(
-      Array.from({ length: 40 }, () => exchange(task.socket, rawPost('/step', body).repeat(10))),
+      Array.from({ length: 40 }, () => pipeline(task.socket, rawPost('/step', body).repeat(10))),
     );
     const statuses = statusesIn(answers.join(''));
     const stored = storedSteps(task);

@@ -20,6 +20,9 @@ export async function exchange(socketPath: string, bytes: string | Buffer): Prom
   return text(socket);
 }
 
+/** As `exchange`, but reads while it writes. A server stops reading from a client that leaves large answers unread. */
+export const pipeline = (socketPath: string, bytes: string): Promise<string> => text(connect(socketPath).end(bytes));
+
 export const rawPost = (path: string, body: string): string =>
   `POST ${path} HTTP/1.1\r\nhost: box\r\ncontent-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`;
 
