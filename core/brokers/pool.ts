@@ -45,6 +45,13 @@ export class BrokerPool {
     return broker;
   }
 
+  /** Resolves once the task's broker hides what the task's secrets are now. */
+  async renewSecrets(task: string): Promise<void> {
+    const brokers = [...this.all].filter((broker) => broker.task === task);
+    for (const broker of brokers) this.sendSecrets(broker);
+    await Promise.all(brokers.map((broker) => broker.ping()));
+  }
+
   async close(): Promise<void> {
     this.closed = true;
     for (const spare of this.spares()) spare.child.kill('SIGKILL');

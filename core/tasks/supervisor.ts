@@ -13,6 +13,7 @@ import type { TaskRecord } from '../state/reducer.ts';
 import { isOutOfRoom } from '../system/disk.ts';
 import { checkNoSecrets, completeSpec } from './admit.ts';
 import type { Attachment } from './attachments.ts';
+import { envNotes, envPlaces } from './env-values.ts';
 import { openFiles } from './file-controls.ts';
 import { Lifecycle, runningEvent, type TaskParts } from './lifecycle.ts';
 
@@ -85,7 +86,8 @@ export class Supervisor {
     this.admitting.set(id, launcher);
     try {
       const { base } = await openFiles(this.parts, id, spec, launcher?.uid);
-      const missed = await secrets.admit(id, spec);
+      const layers = journal.state.layers.get(spec.workspace ?? '')?.toReversed() ?? [];
+      const missed = await secrets.admit(id, spec, envPlaces(this.parts.settings, spec, layers));
       // Both may have changed meanwhile.
       this.checkNotDraining();
       checkNoSecrets(spec, apps, vault.scrubber);
@@ -182,7 +184,7 @@ export class Supervisor {
     try {
       const { id, spec } = lifecycle.task;
       this.makeFolder(id);
-      const missed = await secrets.resume(id, spec);
+      const missed = await secrets.readMore(id, envPlaces(this.parts.settings, spec, []));
       if (missed) await journal.retryUntilWritten(() => journal.write(id, ...envNotes(missed)));
       await lifecycle.open();
     } catch (error) {
@@ -215,10 +217,6 @@ export class Supervisor {
       throw new Refusal('disk_full', "The disk is full, so the task's folder could not be made.");
     }
   }
-}
-
-function envNotes(missed: string | undefined): NewEvent[] {
-  return missed ? [['note', { track: 'vault', data: { envMissed: true }, text: missed }]] : [];
 }
 
 /** Why an unfinished task cannot be resumed, if it cannot. */

@@ -1,12 +1,16 @@
-// Runs on a thread. The folder is someone else's and the core is root, so no link is followed and nothing can block.
-import { closeSync, constants, fstatSync, opendirSync, openSync, readlinkSync, readSync, realpathSync } from 'node:fs';
-import { join, relative } from 'node:path';
+// Runs on a thread. The folder is someone else's and the core is root, so nothing is read that the task could not
+// reach, and nothing can block.
+import { constants, opendirSync, openSync, readlinkSync, readSync, realpathSync, statSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
 import { codeOf } from '../../shared/errors.ts';
 import { KIB, MIB } from '../../shared/limits.ts';
 import { linesOf } from '../../shared/scrub/forms.ts';
+import { ifPresent, isWithin, using } from '../system/files.ts';
 import { credentialsIn } from './env-file.ts';
 
 const DEPTH_FOLDERS = 4;
+/** A layer holds only changes, and may begin some folders above the task's own. */
+const LAYER_DEPTH_FOLDERS = 16;
 const MOST_FOLDERS = 10_000;
 const MOST_ENTRIES = 500_000;
 const MOST_FILES = 200;
@@ -20,26 +24,46 @@ const SKIPPED = new Set(['.git', 'node_modules', '.venv', 'venv', 'site-packages
 /** It is gone, has become a link, or is as closed to the task as to the core. */
 const NOT_THERE = ['ENOENT', 'ENOTDIR', 'ELOOP', 'EACCES'];
 
+/** Names a file without opening it, which for a device could have effects. Node has no constant for it. */
+const O_PATH = 0o10000000;
+
+export interface EnvPlaces {
+  /** The task's folder or workspace. */
+  base?: string;
+  /** The folders of earlier tasks' changes that it sees, newest first. */
+  layers?: string[];
+  /** What it can read. A link is followed to these, and to files that every user can read. */
+  shown?: string[];
+}
+
 export interface EnvValues {
   credentials: string[];
   /** The first thing that a bound or a fault kept from being read. */
   missed?: string;
 }
 
-/** Opens exactly that path, and so not what a link on the way to it leads to. */
-function withOpen(path: string, flags: number, use: (fd: number) => void): void {
-  const fd = openSync(path, flags | constants.O_NOFOLLOW | constants.O_NONBLOCK | constants.O_NOCTTY);
-  try {
-    if (readlinkSync(`/proc/self/fd/${fd}`) === path) use(fd);
-  } finally {
-    closeSync(fd);
-  }
+/** Gives `use` a name for exactly that path, and so never for what a link on the way to it leads to. */
+function withExactly(path: string, use: (name: string) => void): void {
+  using(openSync(path, O_PATH | constants.O_NOFOLLOW), (fd) => {
+    if (readlinkSync(`/proc/self/fd/${fd}`) === path) use(`/proc/self/fd/${fd}`);
+  });
 }
+
+function isOpenToAll(path: string, right = constants.S_IROTH): boolean {
+  return (statSync(path).mode & right) !== 0 && (path === '/' || isOpenToAll(dirname(path), constants.S_IXOTH));
+}
+
+const realPaths = (paths: string[]): string[] => paths.flatMap((path) => ifPresent(() => realpathSync(path)) ?? []);
 
 class Search {
   readonly credentials = new Set<string>();
   missed: string | undefined;
   private readonly left = { entries: MOST_ENTRIES, files: MOST_FILES, chars: MOST_CHARS, parts: MOST_PARTS };
+  private readonly shown: string[];
+
+  constructor(shown: string[]) {
+    this.shown = shown;
+  }
 
   add(values: string[], source: string): void {
     const { left, credentials } = this;
@@ -57,26 +81,28 @@ class Search {
   }
 
   /** Level by level, so that what lies nearest the top is read before any bound is met. */
-  walk(root: string): void {
+  walk(root: string, mostDepth: number): void {
     const queue = [{ path: root, depth: 0 }];
     for (const { path, depth } of queue) {
-      this.attempt(path, root, constants.O_DIRECTORY, (fd) => {
-        const { files, folders } = this.list(fd);
-        for (const name of files.sort()) this.read(join(path, name), root);
-        for (const name of depth < DEPTH_FOLDERS ? folders : []) {
-          if (queue.length < MOST_FOLDERS) queue.push({ path: join(path, name), depth: depth + 1 });
-          else this.missed ??= `the folder has more than ${MOST_FOLDERS} folders`;
-        }
-      });
+      this.attempt(path, root, () =>
+        withExactly(path, (folder) => {
+          const { files, folders } = this.list(folder);
+          for (const name of files.sort()) this.read(join(path, name), root);
+          for (const name of depth < mostDepth ? folders : []) {
+            if (queue.length < MOST_FOLDERS) queue.push({ path: join(path, name), depth: depth + 1 });
+            else this.missed ??= `the folder has more than ${MOST_FOLDERS} folders`;
+          }
+        }),
+      );
     }
   }
 
-  private list(fd: number): { files: string[]; folders: string[] } {
+  private list(path: string): { files: string[]; folders: string[] } {
     const [files, folders]: [string[], string[]] = [[], []];
-    const folder = opendirSync(`/proc/self/fd/${fd}`, { bufferSize: 256 });
+    const folder = opendirSync(path, { bufferSize: 256 });
     try {
       for (let entry = folder.readSync(); entry && this.left.entries-- > 0; entry = folder.readSync()) {
-        if (entry.isFile() && entry.name.startsWith('.env')) files.push(entry.name);
+        if ((entry.isFile() || entry.isSymbolicLink()) && entry.name.startsWith('.env')) files.push(entry.name);
         else if (entry.isDirectory() && !SKIPPED.has(entry.name)) folders.push(entry.name);
       }
     } finally {
@@ -91,18 +117,25 @@ class Search {
       this.missed ??= `the folder has more than ${MOST_FILES} .env files`;
       return;
     }
-    this.attempt(path, root, constants.O_RDONLY, (fd) => {
-      const stats = fstatSync(fd);
-      if (!stats.isFile()) return;
-      const bytes = Buffer.alloc(Math.min(stats.size, FILE_BYTES));
-      this.add(credentialsIn(bytes.subarray(0, readSync(fd, bytes))), relative(root, path));
-      if (stats.size > FILE_BYTES) this.missed ??= `${relative(root, path)} is over 1 MiB`;
+    this.attempt(path, root, () => {
+      const real = realpathSync(path);
+      if ([root, ...this.shown].some((folder) => isWithin(real, folder)) || isOpenToAll(real))
+        withExactly(real, (file) => this.take(file, relative(root, path)));
     });
   }
 
-  private attempt(path: string, root: string, flags: number, use: (fd: number) => void): void {
+  private take(file: string, source: string): void {
+    const stats = statSync(file);
+    if (!stats.isFile()) return;
+    const bytes = Buffer.alloc(Math.min(stats.size, FILE_BYTES));
+    const length = using(openSync(file, constants.O_RDONLY | constants.O_NONBLOCK), (fd) => readSync(fd, bytes));
+    this.add(credentialsIn(bytes.subarray(0, length)), source);
+    if (stats.size > FILE_BYTES) this.missed ??= `${source} is over 1 MiB`;
+  }
+
+  private attempt(path: string, root: string, look: () => void): void {
     try {
-      withOpen(path, flags, use);
+      look();
     } catch (error) {
       const code = codeOf(error);
       if (code === undefined) throw error;
@@ -111,16 +144,11 @@ class Search {
   }
 }
 
-/** The credentials in the `.env*` files of these folders, and then those `known` from before, as far as they fit. */
-export function readEnvValues(folders: string[], known: string[]): EnvValues {
-  const search = new Search();
-  for (const folder of folders) {
-    try {
-      search.walk(realpathSync(folder));
-    } catch (error) {
-      if (codeOf(error) !== 'ENOENT') throw error;
-    }
-  }
+/** The credentials in the `.env*` files of these places, after those `known` from before, as far as they fit. */
+export function readEnvValues({ base, layers = [], shown = [] }: EnvPlaces, known: string[]): EnvValues {
+  const search = new Search(realPaths(shown));
   search.add(known, 'an earlier run');
+  for (const folder of realPaths(base === undefined ? [] : [base])) search.walk(folder, DEPTH_FOLDERS);
+  for (const folder of realPaths(layers)) search.walk(folder, LAYER_DEPTH_FOLDERS);
   return { credentials: [...search.credentials], missed: search.missed };
 }

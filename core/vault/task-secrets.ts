@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { Refusal } from '../../shared/errors.ts';
 import { sha256 } from '../../shared/hash.ts';
@@ -7,12 +6,15 @@ import { MIB } from '../../shared/limits.ts';
 import { CREDENTIAL_MASK, Scrubber } from '../../shared/scrub/scrubber.ts';
 import type { Spec } from '../../shared/spec.ts';
 import type { Home } from '../system/paths.ts';
+import type { EnvPlaces, EnvValues } from './env-files.ts';
 import { inThread } from './in-thread.ts';
 import type { Vault } from './vault.ts';
 import { Withheld } from './withheld.ts';
 
 interface Known {
   credentials: string[];
+  /** The layers that were read last. */
+  layers?: string[];
   scrubber?: Scrubber;
 }
 
@@ -28,17 +30,16 @@ const inputName = (key: string): string => `input-${sha256(key).slice(0, 32)}`;
 /** What each task's events hide besides the vault's secrets, and the real values that its worker and tools still need. */
 export class TaskSecrets {
   private readonly vault: Vault;
-  private readonly home: Home;
   private readonly withheld: Withheld;
   private readonly none: Known = { credentials: [] };
   private readonly known = new LRUCache<string, Known>({
     maxSize: CACHE_CHARS,
-    sizeCalculation: ({ credentials }) => credentials.reduce((sum, { length }) => sum + length, ENTRY_CHARS),
+    sizeCalculation: ({ credentials, layers = [] }) =>
+      [...credentials, ...layers].reduce((sum, { length }) => sum + length, ENTRY_CHARS),
   });
 
   constructor(vault: Vault, home: Home) {
     this.vault = vault;
-    this.home = home;
     this.withheld = new Withheld(home);
   }
 
@@ -53,20 +54,22 @@ export class TaskSecrets {
   }
 
   /**
-   * For a new task, once its folder in the home exists and before its first event. `layers` are the folders of earlier
-   * tasks' files that it will see. Resolves to a sentence for the log if some `.env` value may have been missed.
+   * For a new task, once its folder in the home exists and before its first event. Resolves to a sentence
+   * for the log if some `.env` value may have been missed.
    */
-  async admit(task: string, spec: Spec, layers: string[] = []): Promise<string | undefined> {
-    const missed = await this.learn(task, spec, layers, spec.continues);
+  async admit(task: string, spec: Spec, places: EnvPlaces): Promise<string | undefined> {
+    const missed = await this.learn(task, places, spec.continues ? this.knownOf(spec.continues).credentials : []);
     const given = new JsonWriter(this.vault.scrubber).write(forWorker(spec));
     const logged = new JsonWriter(this.scrubber(task)).write(forWorker(spec));
     if (logged.includes(CREDENTIAL_MASK)) await this.withheld.save(task, 'spec', given);
     return missed;
   }
 
-  /** As `admit`, before an unfinished task's broker starts again. Its files may have changed; what was hidden stays so. */
-  resume(task: string, spec: Spec, layers: string[] = []): Promise<string | undefined> {
-    return this.learn(task, spec, layers, task);
+  /** Reads more for a task that was admitted before, and resolves as `admit` does. What was hidden stays so. */
+  readMore(task: string, places: EnvPlaces): Promise<string | undefined> {
+    const { credentials, layers } = this.knownOf(task);
+    const read = new Set(layers);
+    return this.learn(task, { ...places, layers: places.layers?.filter((layer) => !read.has(layer)) }, credentials);
   }
 
   /** The logged spec with its credentials put back. Throws a 409 if they are lost, since a worker must not get masks. */
@@ -103,17 +106,16 @@ export class TaskSecrets {
     return known;
   }
 
-  private async learn(task: string, spec: Spec, layers: string[], earlier?: string): Promise<string | undefined> {
-    const base = spec.workspace === undefined ? spec.folder : join(this.home.workspaces, spec.workspace);
-    const folders = base === undefined ? layers : [base, ...layers];
-    const known = earlier === undefined ? [] : this.knownOf(earlier).credentials;
-    const { credentials, missed } =
-      folders.length > 0 ? await inThread('readEnvValues', folders, known) : { credentials: known, missed: undefined };
-    const before = new Set(this.knownOf(task).credentials);
-    if (credentials.some((value) => !before.has(value))) {
-      await this.withheld.save(task, 'env', JSON.stringify(credentials));
-      this.known.set(task, { credentials });
-    }
+  private async learn(task: string, places: EnvPlaces, known: string[]): Promise<string | undefined> {
+    const { base, layers = [] } = places;
+    const { credentials, missed }: EnvValues =
+      base === undefined && layers.length === 0
+        ? { credentials: known }
+        : await inThread('readEnvValues', places, known);
+    const before = this.knownOf(task);
+    const isMore = credentials.length > before.credentials.length;
+    if (isMore) await this.withheld.save(task, 'env', JSON.stringify(credentials));
+    if (isMore || layers.length > 0) this.known.set(task, { credentials, layers });
     return missed && `Some values in this task's .env files may not be hidden: ${missed}. Add those to the vault.`;
   }
 }

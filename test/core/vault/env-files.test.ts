@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'chai';
 import { credentialsIn } from '../../../core/vault/env-file.ts';
@@ -51,27 +51,44 @@ describe("the search of a task's folder", () => {
     return root;
   }
 
-  it('reads subfolders, follows no link and waits on no pipe', () => {
+  it('reads subfolders, follows no link to what the task cannot read, and waits on no pipe', () => {
     const outside = tree({ '.env': 'KEY=outside-the-folder' });
     const root = tree({
       '.env.local': 'KEY=at-the-very-top',
       'apps/web/.env': 'KEY=in-a-subfolder',
       'node_modules/x/.env': 'KEY=of-a-dependency',
     });
+    chmodSync(outside, 0o700);
     symlinkSync(join(outside, '.env'), join(root, '.env'));
     symlinkSync(outside, join(root, 'linked'));
     execFileSync('mkfifo', [join(root, '.env.pipe')]);
-    expect(readEnvValues([root], ['known-from-before'])).to.eql({
-      credentials: ['at-the-very-top', 'in-a-subfolder', 'known-from-before'],
+    expect(readEnvValues({ base: root }, ['known-from-before'])).to.eql({
+      credentials: ['known-from-before', 'at-the-very-top', 'in-a-subfolder'],
+      missed: undefined,
+    });
+  });
+
+  it('follows a link into the folder, into a mount, and to a file that everyone can read', () => {
+    const [mount, common] = [tree({ a: 'KEY=in-a-shown-mount' }), tree({ a: 'KEY=open-to-everyone' })];
+    const base = tree({ 'config/keys': 'KEY=inside-the-folder' });
+    for (const closed of [mount, base]) chmodSync(closed, 0o700);
+    chmodSync(join(common, 'a'), 0o644);
+    const targets = ['config/keys', join(mount, 'a'), join(common, 'a'), 'nowhere', '.env.4', '/dev/zero', 'config'];
+    for (const [at, target] of targets.entries()) symlinkSync(target, join(base, `.env.${at}`));
+    expect(readEnvValues({ base, shown: [mount] }, [])).to.eql({
+      credentials: ['inside-the-folder', 'in-a-shown-mount', 'open-to-everyone'],
       missed: undefined,
     });
   });
 
   it('says so when a bound keeps it from a value, and keeps those nearest the top', () => {
     const many = Array.from({ length: 5000 }, (_, n) => `KEY_${n}=value-number-${n}`).join('\n');
-    const { credentials, missed } = readEnvValues([tree({ '.env': 'KEY=at-the-very-top', 'a/.env': many })], []);
+    const { credentials, missed } = readEnvValues(
+      { base: tree({ '.env': 'KEY=at-the-very-top', 'a/.env': many }) },
+      [],
+    );
     expect(credentials).to.have.length(2000).and.include('at-the-very-top');
     expect(missed).to.include('a/.env');
-    expect(readEnvValues([tree({ '.env': '\n'.repeat(2 ** 20 + 1) })], []).missed).to.include('over 1 MiB');
+    expect(readEnvValues({ base: tree({ '.env': '\n'.repeat(2 ** 20 + 1) }) }, []).missed).to.include('over 1 MiB');
   });
 });
