@@ -31,8 +31,10 @@ function earlierSpec(id: string, { views, secrets, journal }: Parts, caller: Cal
   // For someone else the same name means their own home, which they did not ask to open to this task.
   const isSamePerson =
     caller && ownerOf(askerOf(caller)) === ownerOf(journal.event<'task.created'>(record.createdLine));
+  // A launcher's paths and hosts were held to their rights. For anyone else they could lead further.
+  const unchecked = record.launcher && !isSamePerson ? { mounts: [], toolchains: [], hosts: [] } : {};
   // A terminal is for whoever is at one now.
-  return { ...spec, terminal: false, home: isSamePerson ? spec.home : undefined };
+  return { ...spec, ...unchecked, terminal: false, home: isSamePerson ? spec.home : undefined };
 }
 
 function following(given: Fields, earlier: Spec): Fields {

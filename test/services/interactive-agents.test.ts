@@ -9,13 +9,13 @@ import { lastTask, terminals } from '../core/clients/cli/terminal/rig.ts';
 import { folders, needsRoot, sharedBox, until } from '../support.ts';
 
 const PROGRAMS = join(process.env.BOXLOG_TEST_AGENTS ?? '/opt/boxlog-agents', 'node_modules/.bin');
-const WAIT_MS = 40_000;
+const WAIT_MS = 30_000;
 const READING_MS = 2500;
 const INSTRUCTION = 'Always warm the pot.';
 
 const AGENTS = {
   claude: {
-    files: { '.claude/CLAUDE.md': INSTRUCTION, '.claude/settings.json': '{"permissions": {"defaultMode": "default"}}' },
+    files: { '.claude/CLAUDE.md': INSTRUCTION, '.claude/settings.json': '{"permissions": {"ask": ["Bash"]}}' },
     async trust(terminal) {
       await terminal.shows('Yes, I trust this folder', WAIT_MS);
       // This question starts over if a key comes sooner than a person could have read it.
@@ -23,7 +23,7 @@ const AGENTS = {
       await terminal.repeats('\x1b[B', '❯ Yes');
       terminal.type('\r');
     },
-    ready: 'for shortcuts',
+    ready: 'auto mode on',
     shell: (command) => ({ tool: 'Bash', input: { command } }),
     asks: 'Do you want to proceed?',
     goodbye: 'claude --resume',
@@ -74,7 +74,8 @@ describe('real agents on a terminal', () => {
         });
       const terminal = await start();
       const prompt = async (text, turns, shown) => {
-        rig.model.turns = turns;
+        // Claude Code also asks for a title, with no tools.
+        rig.model.script = ({ body }) => (body.tools?.length === 0 ? { say: 'Tea' } : turns.shift());
         terminal.type(`\x1b[200~${text}\x1b[201~`);
         await terminal.shows(text, WAIT_MS);
         terminal.type('\r');
@@ -85,7 +86,7 @@ describe('real agents on a terminal', () => {
 
       await prompt('Make the tea', [agent.shell('echo tea > cup'), { say: 'Poured' }], agent.asks);
       await terminal.repeats('\r', 'Poured');
-      expect(JSON.stringify(rig.model.requests.at(-1).body)).to.include(INSTRUCTION);
+      expect(JSON.stringify(rig.model.requests.map(({ body }) => body))).to.include(INSTRUCTION);
 
       terminal.resize(61, 24);
       await until('a narrower frame', () => /(?<!─)─{61}(?!─)/.test(terminal.output), WAIT_MS);
@@ -98,9 +99,9 @@ describe('real agents on a terminal', () => {
       terminal.type('n\r');
       await terminal.shows('Unobtainable', WAIT_MS);
 
-      const asked = rig.model.requests.length;
-      await prompt('Brew for ever', [{ say: 'Brewing', until: new Promise(() => {}) }], '');
-      await until('the request', () => rig.model.requests.length > asked, WAIT_MS);
+      const endless = [{ say: 'Brewing', until: new Promise(() => {}) }];
+      await prompt('Brew for ever', endless, '');
+      await until('the request', () => endless.length === 0, WAIT_MS);
       terminal.type('\x03');
       await terminal.shows('nterrupted', WAIT_MS);
       const { id } = await lastTask(box);

@@ -102,10 +102,13 @@ describe('a lasting home', () => {
 
     it("is taken over by a follow-up only if that is the same person's", async () => {
       const cay = await addPerson(box, 'cay', ['launcher']);
-      const continues = (await ended(await begin('next', 'true', { as: cay, terminal: true }))).id;
+      const continues = (await ended(await begin('next', 'true', { as: cay, terminal: true, toolchains: [folder()] })))
+        .id;
       const follow = async (as) => ok(await as('POST', '/api/tasks', { continues }));
       expect(await follow(cay)).to.include({ home: 'next', terminal: false });
       expect(await follow(admin)).to.not.have.property('home');
+      const { stdout } = await box.cli(['run', '--json', '--no-toolchains', '--continue', continues]);
+      expect(JSON.parse(stdout)).to.deep.include({ toolchains: [], hosts: [] }).and.not.have.property('home');
     });
 
     it('is held to the disk limit, and loses nothing to a task that breaks it', async () => {

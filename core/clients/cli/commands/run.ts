@@ -6,14 +6,14 @@ import type { SpecInput } from '../../../../shared/spec.ts';
 import type { Admin } from '../../admin.ts';
 import { AGENTS } from '../agents/known.ts';
 import { printViewWarnings, whileShowingProgress } from '../file-notices.ts';
-import { dataCommand, parseAmount, parseDuration, parseSize, parseWhole, settingsOf, taskPath } from '../options.ts';
+import { dataCommand, parseAmount, parseDuration, parseSize, parseWhole, settingsOf } from '../options.ts';
 import { print, report } from '../output.ts';
 import { applyProjectFile } from '../project/index.ts';
 import { type Ending, runAttached } from '../run/attached.ts';
+import { earlierTask } from '../run/earlier.ts';
 import { warnIfUnconfined } from '../run/notices.ts';
 import { type RunOptions, specOf } from '../run/spec.ts';
 import { connectOrStart } from '../start.ts';
-import { resolveTaskId } from '../task-id.ts';
 
 const NEEDS_DASHES = "Put boxlog's flags first, then -- and the command: boxlog run --folder . -- COMMAND";
 
@@ -39,8 +39,7 @@ export async function runTask(argv: string[], command: Command, prepare?: Prepar
   const options = command.opts<RunOptions>();
   const settings = settingsOf(command);
   const admin = await connectOrStart(settings);
-  const id = options.continue && (await resolveTaskId(admin, options.continue));
-  const earlier = id ? (await admin.get<{ task: Task }>(taskPath(id, '?last=0'))).task : undefined;
+  const earlier = options.continue ? await earlierTask(admin, options.continue) : undefined;
   const spec = await specOf(argv, options, earlier);
   if (settings.isolated && !options.external) await warnIfUnconfined(admin);
   const seed = await prepare?.(spec, admin, earlier);

@@ -17,9 +17,8 @@ const env = { PATH: SYSTEM_PATH };
 const withTerminal = (script: string, ...args: string[]): string =>
   execFileSync('/bin/sh', ['-c', script, 'boxlog', ...args], { env, stdio: ['ignore', 'pipe', 'pipe', 0] }).toString();
 
-/** Has standard input's terminal pass on every key as it is. Gives what undoes that, which never throws. */
-export function enterRawMode(): () => void {
-  const [saved = '', raw = ''] = withTerminal(MAKE_RAW).split('\n');
+/** Has the terminal put back if this process is killed before what this gives is called. */
+export function guardTerminal(saved = '', raw = ''): () => void {
   const guard = spawn('/bin/sh', ['-c', GUARD, 'boxlog', saved, raw, process.stdout.isTTY ? RESET_ALL : ''], {
     env,
     stdio: ['pipe', 'ignore', 'ignore', 0, 1],
@@ -27,13 +26,20 @@ export function enterRawMode(): () => void {
   });
   guard.unref();
   guard.stdin?.on('error', () => {});
+  return () => void guard.stdin?.end('\n');
+}
+
+/** Has standard input's terminal pass on every key as it is. Gives what undoes that, which never throws. */
+export function enterRawMode(): () => void {
+  const [saved = '', raw = ''] = withTerminal(MAKE_RAW).split('\n');
+  const dismissGuard = guardTerminal(saved, raw);
   return () => {
     try {
       withTerminal('stty "$1" <&3', saved);
     } catch {
       // The terminal has hung up.
     }
-    guard.stdin?.end('\n');
+    dismissGuard();
   };
 }
 

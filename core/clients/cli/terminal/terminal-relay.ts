@@ -5,7 +5,7 @@ import { Modes } from '../../../../shared/terminal/modes.ts';
 import { CSI, SequenceReader } from '../../../../shared/terminal/sequences.ts';
 import { visible } from '../../../../shared/text.ts';
 import { DetachKeys, SUSPEND } from './keys.ts';
-import { enterRawMode, terminalSize } from './raw-mode.ts';
+import { enterRawMode, guardTerminal, terminalSize } from './raw-mode.ts';
 import { Relay, type StreamName } from './relay.ts';
 
 /** A program draws itself anew only if its size changes, so the size is wrong for this long. */
@@ -57,7 +57,11 @@ export class TerminalRelay extends Relay {
     return super.aside(async () => {
       this.giveBack();
       this.order(`${CSI}?1049h${CSI}H${CSI}2J`);
-      const backToMain = () => this.order(`${CSI}?1049l`);
+      const dismissGuard = guardTerminal();
+      const backToMain = () => {
+        this.order(`${CSI}?1049l`);
+        dismissGuard();
+      };
       process.once('exit', backToMain);
       try {
         return await ask();
