@@ -30,6 +30,7 @@ import type { Settings } from '../system/settings.ts';
 import type { TaskSecrets } from '../vault/task-secrets.ts';
 import type { Vault } from '../vault/vault.ts';
 import { type Attachment, Attachments } from './attachments.ts';
+import { readNewLayers } from './env-values.ts';
 import { openFiles } from './file-controls.ts';
 import { lastingHomeOf, storeHome } from './lasting-home.ts';
 import { Run } from './run.ts';
@@ -204,6 +205,7 @@ export class Lifecycle {
       await broker.ready;
       const launcherUid = task.record.launcher && (task.record.launcher.uid ?? NO_UID);
       await openFiles(this.parts, task.id, task.spec, launcherUid);
+      await readNewLayers(this.parts, task);
       const worker = await sandbox.start({
         launcherUid,
         homeFiles: this.parts.decoys.homeFiles(task),
