@@ -187,6 +187,22 @@ describe('the portal', () => {
         rmSync(folder, { recursive: true });
       }
     });
+
+    it("shows a patch's notes, and keeps a failed task's work", async () => {
+      const folder = mkdtempSync(join(tmpdir(), 'portal-'));
+      try {
+        const task = await rig.box.spawn({ folder, command: ['sh', '-c', 'umask 077; echo x > key; exit 1'] });
+        await task.waitForState('failed');
+        await open(`/tasks/${task.id}?tab=changes`);
+        await see('new file, mode 600: key');
+        await click('Keep');
+        await click('Keep the changes');
+        await see('The changes are in the folder');
+        expect(readFileSync(join(folder, 'key'), 'utf8')).to.equal('x\n');
+      } finally {
+        rmSync(folder, { recursive: true });
+      }
+    });
   });
 
   describe("a task's text", () => {

@@ -62,6 +62,15 @@ export async function printViewWarnings(admin: Admin, { id, folder }: Task): Pro
   }
 }
 
+/** Names the work that no keep brings into the folder. */
+export async function printLeftOut(admin: Admin, id: string): Promise<void> {
+  try {
+    for (const line of (await admin.get<Summary>(taskPath(id, '/changes'))).leftOut) warn(line);
+  } catch (error) {
+    warn(messageOf(error));
+  }
+}
+
 /** Says what an ended task left to keep, if anything. */
 export async function printChangesNotice(admin: Admin, { id, folder, state }: Task): Promise<void> {
   if (folder === undefined || state === 'undone') return;

@@ -6,7 +6,7 @@ import type { Change, EventOf, KeepRequest, Pruned, Task } from '../../../../sha
 import { formatSize } from '../../../../shared/sizes.ts';
 import { formatCount } from '../../../../shared/text.ts';
 import { type Admin, queryOf } from '../../admin.ts';
-import { clearProgress, whileShowingProgress } from '../file-notices.ts';
+import { clearProgress, printLeftOut, whileShowingProgress } from '../file-notices.ts';
 import { adminOf, dataCommand, type JsonOption, parseDuration, taskPath } from '../options.ts';
 import { forStream, print, report } from '../output.ts';
 
@@ -88,7 +88,7 @@ async function keep(id: string, given: string[], options: JsonOption & KeepReque
   const task = await whileShowingProgress(admin, { task: id }, admin.post<Task>(taskPath(id, '/keep'), request));
   const [event] = await admin.get<EventOf<'keep'>[]>(`/api/log${queryOf({ task: id, type: 'keep', last: 1 })}`);
   report(options, task, () => event && printKeep(task, event, request));
-  if (task.keep === 'kept') return;
+  if (task.keep === 'kept') return printLeftOut(admin, id);
   const next = merge ? `See the task's side with: boxlog diff ${id}` : `To merge the two: boxlog keep ${id} --merge`;
   throw new Error(
     `Nothing was kept: those files changed after the task started${merge ? ', and do not merge' : ''}. ${next}`,

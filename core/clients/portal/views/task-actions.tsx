@@ -35,6 +35,10 @@ function RaiseQuota({ id, usage }: { id: string; usage: Usage }) {
   );
 }
 
+/** A failed task gets no `pending` event, so only a keep finds out whether it changed anything. */
+const mayKeep = ({ state, folder, keep }: Task): boolean =>
+  state === 'done' ? keep === 'pending' || keep === 'conflict' : state === 'failed' && !!folder && keep !== 'kept';
+
 /** What an admin can do to a task in its present state. */
 export function TaskActions({ task }: { task: Task }) {
   const { id, state, usage, keep } = task;
@@ -52,7 +56,7 @@ export function TaskActions({ task }: { task: Task }) {
   return (
     <>
       {usage && <RaiseQuota id={id} usage={usage} />}
-      {state === 'done' && (keep === 'pending' || keep === 'conflict') && (
+      {mayKeep(task) && (
         <DialogButton
           label="Keep"
           kind="primary"
@@ -61,6 +65,7 @@ export function TaskActions({ task }: { task: Task }) {
           act={keepChanges}
         >
           <p>All of the task's changes are written to {folder}, or none if one of the same files has changed there.</p>
+          {state === 'failed' && <p>The task failed, so its work may be unfinished.</p>}
         </DialogButton>
       )}
       {isLive(state) && (

@@ -43,14 +43,26 @@ function Patch({ text, isCut }: { text: string; isCut: boolean }) {
   return useMemo(() => {
     const lines = text.split('\n');
     const files: string[][] = [];
+    const notes: string[] = [];
     for (const line of lines.slice(0, PATCH_LINES)) {
       if (line.startsWith('diff --git ')) files.push([]);
-      files.at(-1)?.push(line);
+      if (line.startsWith('# ')) notes.push(line.slice(2));
+      else files.at(-1)?.push(line);
     }
     return (
       <>
         {(isCut || lines.length > PATCH_LINES) && (
           <Notice tone="warn">This is only the start of the patch. Download it to read the rest.</Notice>
+        )}
+        {notes.length > 0 && (
+          <section class="file">
+            <h2>Besides the files' content</h2>
+            <pre>
+              {notes.map((note, index) => (
+                <div key={index}>{visibleLines(note)}</div>
+              ))}
+            </pre>
+          </section>
         )}
         {files.map((file, index) => (
           <FilePatch key={index} lines={file} />
@@ -73,13 +85,14 @@ export function Changes({ task: { id, state, keep } }: { task: Task }) {
         <button type="button" class="button" onClick={() => setRefreshes(refreshes + 1)}>
           Refresh
         </button>
-        <ActionButton isOff={!changes.value?.length} act={() => download(taskPath(id, '/patch'), `${id}.patch`)}>
+        <ActionButton isOff={!patch.value?.text} act={() => download(taskPath(id, '/patch'), `${id}.patch`)}>
           Download patch
         </ActionButton>
       </div>
       <Loaded from={changes}>
         {(files) =>
-          files.length === 0 ? (
+          // A task that only made commits has a patch of notes alone.
+          files.length === 0 && !patch.value?.text ? (
             <Empty icon="file" title="No changes">
               Files that the task adds, modifies or deletes show here.
             </Empty>
