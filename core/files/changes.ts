@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import { reportProgress } from '../system/job.ts';
 import { marksOf } from './attributes.ts';
 import { listAt, sameBytes } from './content.ts';
-import { findHistories } from './git/history.ts';
+import { findHistories } from './history/commits.ts';
 import { type Changes, withLayers } from './layer.ts';
 import type { Layout } from './layout.ts';
 import { isRoot } from './owner.ts';

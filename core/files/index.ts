@@ -47,7 +47,7 @@ export function createFiles({ home, isolated, log }: { home: Home; isolated: boo
 
   async function recover(): Promise<void> {
     const marked = unsettled.list()?.flatMap((id) => log.task(id) ?? []);
-    let isAllSettled = true;
+    const failed: string[] = [];
     for (const task of marked ?? [...log.tasks('offered')]) {
       if (!task.hasFolder || isLive(task.state)) continue;
       try {
@@ -57,11 +57,11 @@ export function createFiles({ home, isolated, log }: { home: Home; isolated: boo
       } catch (error) {
         // A folder that is out of reach must not keep the box down. The next keep, undo or boot tries again.
         console.error(`boxlog: ${refusalOf(error, `The folder of task ${task.id} was not recovered`).message}`);
-        isAllSettled = false;
+        failed.push(task.id);
       }
     }
     try {
-      if (isAllSettled) unsettled.begin();
+      if (!marked) unsettled.begin(failed);
     } catch (error) {
       // Until there is room for the marks, each boot looks at every task.
       if (!isOutOfRoom(error)) throw error;

@@ -6,7 +6,7 @@ import { reportProgress } from '../system/job.ts';
 import { mark, markDeleted } from './attributes.ts';
 import { statAt } from './content.ts';
 import { copy, inodeOf, spaceFor } from './copy.ts';
-import type { History } from './git/history.ts';
+import type { History } from './history/commits.ts';
 import { type Layout, layoutOf } from './layout.ts';
 import { load } from './stored.ts';
 import { type Base, locationOf, type Stores } from './stores.ts';

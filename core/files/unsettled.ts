@@ -1,5 +1,5 @@
 // A mark for each task that a crash could leave out of step with the log, so that a boot need not look at the others.
-import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { open, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { flushEach } from '../system/flush.ts';
@@ -16,9 +16,14 @@ export class Unsettled {
     return existsSync(this.folder) ? readdirSync(this.folder) : undefined;
   }
 
-  /** From now on, only marked tasks are unsettled. */
-  begin(): void {
-    if (mkdirSync(this.folder, { recursive: true, mode: 0o700 })) flushEach(dirname(this.folder));
+  /** For a home that has no marks yet: from now on, only these tasks and those marked later are unsettled. */
+  begin(ids: string[]): void {
+    const draft = `${this.folder}.new`;
+    mkdirSync(draft, { recursive: true, mode: 0o700 });
+    for (const id of ids) writeFileSync(join(draft, id), '');
+    flushEach(draft);
+    renameSync(draft, this.folder);
+    flushEach(dirname(this.folder));
   }
 
   /** Resolves once the mark is on disk. */

@@ -6,6 +6,7 @@ import { using } from '../../system/files.ts';
 import { listAt, textAt } from '../content.ts';
 import type { Owner } from '../owner.ts';
 import { toText } from '../tree.ts';
+import { addLargeFiles, type LargeFile } from './large-files.ts';
 import { inOwners, type Repository } from './repository.ts';
 import { asLines, type Git, linesOf } from './run.ts';
 
@@ -14,6 +15,7 @@ export interface Added {
   repository: Repository;
   /** Files with the commits, to be read in this order. */
   packs: string[];
+  largeFiles?: LargeFile[];
   /** Their full names, with a character for each byte. */
   branches: { name: string; commit: string }[];
 }
@@ -63,7 +65,8 @@ export function readPack(git: Git, pack: string): void {
 }
 
 /** Makes those of the branches that are missing, all or none. */
-export function addBranches(session: Session, { repository, packs, branches }: Added): void {
+export function addBranches(session: Session, { repository, packs, largeFiles = [], branches }: Added): void {
+  addLargeFiles(repository.commonDir, session.owner, largeFiles);
   inOwners({ ...session, repository, writes: true }, (git) => {
     const tips = tipsOf(git);
     for (const pack of packs) readPack(git, pack);

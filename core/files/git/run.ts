@@ -141,3 +141,10 @@ export function inScratch<T>(scratch: Scratch, use: (git: Git, folder: string) =
 
 export const linesOf = (text: string, end = '\n'): string[] => text.split(end).slice(0, -1);
 export const asLines = (lines: Iterable<string>, end = '\n'): string => [...lines].map((line) => line + end).join('');
+
+/** Those of the names that lead to an object. */
+export function present(git: Git, names: string[]): string[] {
+  return linesOf(git(['cat-file', '--batch-check=%(objectname)'], { input: asLines(names) })).filter(
+    (line) => !line.includes(' '),
+  );
+}

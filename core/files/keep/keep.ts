@@ -5,8 +5,7 @@ import type { KeepRequest } from '../../../shared/events.ts';
 import type { Spec } from '../../../shared/spec.ts';
 import { removeTrees } from '../../system/files.ts';
 import { type Added, inUse, type Session, withoutPresent } from '../git/branches.ts';
-import { packOf } from '../git/history.ts';
-import { branchOfAll } from '../git/last-commit.ts';
+import { partsOf } from '../history/parts.ts';
 import type { Layout } from '../layout.ts';
 import type { Owner } from '../owner.ts';
 import { load } from '../stored.ts';
@@ -15,6 +14,7 @@ import { linksOf } from '../view/saved.ts';
 import { choose, chosenPaths, type Item, isIgnoredItem, isUnder, type Work, withWork } from '../work.ts';
 import { type Applying, apply } from './apply.ts';
 import { conflictFields, type KeepFields, keptFields } from './event.ts';
+import { branchOfAll } from './last-commit.ts';
 import { type Keep, keepFolder, readKeeps } from './record.ts';
 
 const NAMED_PATHS = 10;
@@ -42,17 +42,17 @@ export function unkept(layout: Layout, work: Work, keeps = readKeeps(layout)) {
   return { items: work.items.filter(({ path }) => !paths.has(path)), branches };
 }
 
-function branchesOf(layout: Layout, { histories = [], view }: Work): Added[] {
-  return histories.flatMap(({ repository: index, branches }) => {
-    const repository = view?.saved?.repositories[index];
-    const named = branches.map(({ name, commit }) => ({ name: branchName(layout, name), commit }));
-    return repository && named.length > 0 ? { repository, packs: [packOf(layout.packs, index)], branches: named } : [];
+function branchesOf(layout: Layout, { histories = [], view }: Work, session: Session, kept: Set<string>): Added[] {
+  return histories.flatMap((history) => {
+    const branches = history.branches.map(({ name, commit }) => ({ name: branchName(layout, name), commit }));
+    const isNew = branches.some(({ name }) => !kept.has(name));
+    return view && isNew ? { ...partsOf(layout, view, session, history), branches } : [];
   });
 }
 
 type Content = Pick<Applying, 'items' | 'added' | 'paths' | 'inBranch' | 'commits'> & { shown: Item[] };
 
-function intoFolder(layout: Layout, work: Work, request: Keeping, keeps: Keep[]): Content {
+function intoFolder(layout: Layout, work: Work, request: Keeping, session: Session, keeps: Keep[]): Content {
   const paths = chosenPaths(work, request, request.spec.folder);
   const idle = paths.find((path) => !work.items.some((item) => inside(path, item.path) !== undefined));
   if (idle) throw new Refusal('bad_request', `Task ${layout.id} changed nothing at ${JSON.stringify(toText(idle))}.`);
@@ -61,9 +61,7 @@ function intoFolder(layout: Layout, work: Work, request: Keeping, keeps: Keep[])
   const names = new Set(
     keeps.flatMap(({ added }) => added.flatMap(({ branches }) => branches.map(({ name }) => name))),
   );
-  const added = (paths.length > 0 ? [] : branchesOf(layout, work)).filter(
-    ({ branches }) => !branches.every(({ name }) => names.has(name)),
-  );
+  const added = paths.length > 0 ? [] : branchesOf(layout, work, session, names);
   if (keeps.length > 0 && items.length === 0 && added.length === 0) {
     throw new Refusal(
       'conflict',
@@ -113,7 +111,7 @@ export function keep(layout: Layout, request: Keeping): KeepFields {
     removeTrees(keepFolder(layout, number));
     const { shown, ...content } =
       request.branch === undefined
-        ? intoFolder(layout, work, request, keeps)
+        ? intoFolder(layout, work, request, session, keeps)
         : intoBranch(layout, work, request, session, keepFolder(layout, number));
     const added = content.added.map((one) => withoutPresent(session, one));
     let links: Map<number, RawPath[]> | undefined;
@@ -164,7 +162,7 @@ export function undo(layout: Layout, eventsBefore: number): KeepFields | undefin
   const added = keeps
     .flatMap((one) => one.added)
     .filter(({ repository }) => fs.existsSync(repository.commonDir))
-    .map((one) => ({ ...one, packs: [] }));
+    .map((one) => ({ ...one, packs: [], largeFiles: [] }));
   const used = added
     .flatMap((one) => inUse({ parent: layout.root, owner }, one))
     .map((name) => `the branch ${JSON.stringify(toText(name))}`);

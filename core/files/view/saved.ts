@@ -7,7 +7,6 @@ import { serialize } from 'node:v8';
 import { isWithin, removeTrees, using } from '../../system/files.ts';
 import { flushEach } from '../../system/flush.ts';
 import { openAt, textAt } from '../content.ts';
-import { Repositories } from '../git/repositories.ts';
 import { findTop, type Repository } from '../git/repository.ts';
 import type { Layout } from '../layout.ts';
 import type { Owner } from '../owner.ts';
@@ -18,6 +17,7 @@ import { Ignored, RULES_BYTES } from './ignored.ts';
 import { LayerWriter } from './layer-writer.ts';
 import { fromRow, type Row, rowOf } from './listing.ts';
 import { withLiveListing } from './live.ts';
+import { Repositories } from './repositories.ts';
 import { Scan, savedFolder } from './scan.ts';
 
 /** After so many changes, the folder is copied anew. */

@@ -1,12 +1,12 @@
 // What one task was given to work on, against which its changes are found.
 import { ifPresent } from '../../system/files.ts';
 import { readWhole } from '../content.ts';
-import { scopeOf } from '../git/repositories.ts';
 import { type Layout, TOP } from '../layout.ts';
 import { load } from '../stored.ts';
 import { locationOf, type Stores } from '../stores.ts';
 import { below, type Entry, find, type RawPath } from '../tree.ts';
 import { Ignored, RULES_BYTES } from './ignored.ts';
+import { scopeOf } from './repositories.ts';
 import { type Saved, treeOf } from './saved.ts';
 
 export interface View {

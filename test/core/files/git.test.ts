@@ -128,10 +128,50 @@ describeBothWays('git in a task', (isolated) => {
     expect(sh(main, `git log --format=%s boxlog/${task.id}/main`)).to.equal('second\nfirst');
   });
 
+  it('has its commits kept after its owner has rewritten and pruned those that it built on', async () => {
+    const task = await rig.done(COMMIT, on(main));
+    sh(
+      main,
+      'echo other > top; git commit -qa --amend -m other; git reflog expire --expire=now --all; git gc -q --prune=now',
+    );
+    await rig.files.keep(task);
+    const branch = `boxlog/${task.id}/main`;
+    expect(sh(main, `git log --format=%s ${branch}; git show ${branch}:top; git fsck --strict`)).to.equal(
+      'second\nfirst\ntop',
+    );
+  });
+
+  it('has its LFS objects kept, and what it committed in a worktree with no branch', async () => {
+    const hash = sh(main, 'echo large | sha256sum').slice(0, 64);
+    const place = `.git/lfs/objects/${hash.slice(0, 2)}/${hash.slice(2, 4)}`;
+    const script = `mkdir -p ${place}; echo large > ${place}/${hash}; echo forged > ${place}/${'0'.repeat(64)}
+      git worktree add -q --detach ~/tree; cd ~/tree; ${COMMIT}`;
+    const task = await rig.done(script, on(main));
+    await rig.files.keep(task);
+    expect(sh(main, `git log -1 --format=%s boxlog/${task.id}/detached; grep -r . .git/lfs`)).to.equal(
+      `second\n${place}/${hash}:large`,
+    );
+  });
+
+  it('names its commits in ignored folders and new submodules, which prune spares and a follow-up can save', async () => {
+    sh(main, 'echo deps >> .git/info/exclude; git clone -q . deps/old; git clone -q . deps/idle');
+    const commit = 'commit -q --allow-empty -m mine';
+    const script = `git -C deps/old ${commit}; git -C deps/idle checkout -qb other; git clone -q . deps/fetched
+      git -c protocol.file.allow=always submodule -q add "$PWD" sub; git -C sub ${commit}`;
+    const task = await rig.done(script, on(main));
+    const { leftOut } = await rig.files.summary(task);
+    expect(leftOut.map((line) => line.split('"')[1])).to.eql(['.git/modules/sub', 'deps/old/.git']);
+    await rig.files.keep(task);
+    expect((await rig.files.prune({ olderThanSeconds: 0 })).unkept).to.eql([task.id]);
+    const next = await rig.done('git -C sub bundle create -q ../sub.bundle --all', on(main, { continues: task.id }));
+    await rig.files.keep(next);
+    expect(sh(main, 'git clone -q sub.bundle ../saved; git -C ../saved log -1 --format=%s')).to.equal('mine');
+  });
+
   it('names a repository that it made, and one that it broke, and loses no file', async () => {
     const task = await rig.done(`git init -q new; echo x > new/file; ${COMMIT}; echo junk > .git/HEAD`, on(main));
     expect((await rig.files.summary(task)).leftOut.join('\n')).to.match(
-      /made a repository in "new".*\n.*could not be read/,
+      /history in "new\/.git" stays.*\n.*could not be read/,
     );
     await rig.files.keep(task);
     expect(sh(main, 'cat app/a; ls -A new')).to.equal('1\n2\nfile');

@@ -1,12 +1,12 @@
 import { Refusal } from '../../../shared/errors.ts';
 import { isWithin } from '../../system/files.ts';
 import { textAt } from '../content.ts';
+import { type Access, findParts, NotTheOwners, type Parts, type Repository } from '../git/repository.ts';
+import { GitMissing } from '../git/run.ts';
 import { below, type Entry, inside, type RawPath, toRaw, toText } from '../tree.ts';
-import type { Hidden } from '../view/hidden.ts';
-import { type Ignored, matcherOf, patternsIn, RULES_BYTES, type Scope } from '../view/ignored.ts';
-import type { LayerWriter } from '../view/layer-writer.ts';
-import { type Access, findParts, NotTheOwners, type Parts, type Repository } from './repository.ts';
-import { GitMissing } from './run.ts';
+import type { Hidden } from './hidden.ts';
+import { type Ignored, matcherOf, patternsIn, RULES_BYTES, type Scope } from './ignored.ts';
+import type { LayerWriter } from './layer-writer.ts';
 import { signatureOf, writeStandIn } from './stand-in.ts';
 
 /** Each is a mount in the task. */

@@ -4,14 +4,15 @@ import { Refusal } from '../../../shared/errors.ts';
 import type { Spec } from '../../../shared/spec.ts';
 import { using } from '../../system/files.ts';
 import { ensureRoom } from '../../system/space.ts';
+import { type Added, readPack, type Session } from '../git/branches.ts';
+import { besideOwners, type Repository } from '../git/repository.ts';
+import { asLines, type Git, linesOf } from '../git/run.ts';
+import type { History } from '../history/commits.ts';
+import { partsOf } from '../history/parts.ts';
 import { withLayers, writeTree } from '../layer.ts';
 import type { Layout } from '../layout.ts';
 import { below, type Delta, find, inside, isFolder, parentOf, type RawPath, toRaw } from '../tree.ts';
 import { baseTree, storesOf, type View } from '../view/view.ts';
-import { type Added, readPack, type Session } from './branches.ts';
-import { type History, packOf } from './history.ts';
-import { besideOwners, type Repository } from './repository.ts';
-import { asLines, type Git, linesOf } from './run.ts';
 
 export interface Leftovers {
   layout: Layout;
@@ -57,7 +58,8 @@ function commitOn(git: Git, head: string | undefined, paths: RawPath[], { layout
 export function branchOfAll(leftovers: Leftovers, name: string, folder: string): Added {
   const { layout, view, session, repository, history, changed, isChosen } = leftovers;
   const head = history ? history.head : repository.head;
-  const packs = history ? [packOf(layout.packs, history.repository)] : [];
+  const parts = history ? partsOf(layout, view, session, history) : { repository, packs: [] };
+  const { packs } = parts;
   const withCommits = <T>(use: (git: Git) => T, fill?: (folder: string) => void) =>
     besideOwners({ ...session, repository, fill }, (git) => {
       for (const pack of packs) readPack(git, pack);
@@ -98,5 +100,5 @@ export function branchOfAll(leftovers: Leftovers, name: string, folder: string):
     );
     return last;
   }, fill);
-  return { repository, packs: [...packs, `${folder}/last.pack`], branches: [{ name: toRaw(name), commit }] };
+  return { ...parts, packs: [...packs, `${folder}/last.pack`], branches: [{ name: toRaw(name), commit }] };
 }

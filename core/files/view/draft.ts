@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { ifPresent, using } from '../../system/files.ts';
 import { type Location, openAt, statAt, targetAt } from '../content.ts';
 import { below, type Children, type Entry, entryOf, nameOf, parentOf, type RawPath } from '../tree.ts';
-import type { LayerWriter } from '../view/layer-writer.ts';
+import type { LayerWriter } from './layer-writer.ts';
 
 /** A folder of a saved view that the box puts together from many places. It replaces whatever was there. */
 export class Draft {

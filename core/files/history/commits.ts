@@ -1,13 +1,16 @@
 // Finds the commits and stashes that a task made.
 import * as fs from 'node:fs';
 import { messageOf } from '../../../shared/errors.ts';
+import { KIB, MIB } from '../../../shared/limits.ts';
 import { ifPresent, using } from '../../system/files.ts';
 import { reportProgress } from '../../system/job.ts';
 import { ensureRoom } from '../../system/space.ts';
 import { textAt } from '../content.ts';
 import { copy } from '../copy.ts';
+import { besideOwners, type Repository } from '../git/repository.ts';
+import { asLines, type Git, linesOf, present } from '../git/run.ts';
 import type { Layout } from '../layout.ts';
-import { locationOf } from '../stores.ts';
+import { locationOf, type Stores } from '../stores.ts';
 import {
   below,
   childrenOf,
@@ -16,22 +19,23 @@ import {
   find,
   inside,
   isFolder,
-  nameOf,
-  parentOf,
   pathIn,
   type RawPath,
   toText,
 } from '../tree.ts';
-import { ignoredIn, prefixOf, storesOf, type View } from '../view/view.ts';
-import { besideOwners, type Repository } from './repository.ts';
-import { asLines, type Git, linesOf } from './run.ts';
-import { STASH_LOG, stashesIn } from './stand-in.ts';
+import { STASH_LOG, stashesIn } from '../view/stand-in.ts';
+import { prefixOf, storesOf, type View } from '../view/view.ts';
+import { strayRepositories } from './left-out.ts';
 
 const MAX_BRANCHES = 1000;
 const SUBJECT_CHARS = 100;
 const NAMED_REPOSITORIES = 10;
+/** How much of the owner's unpushed history is saved with a task's commits. The first number that fits is used. */
+const SPARE_COMMITS = [200, 20, 1];
+const SPARE_BYTES = 32 * MIB;
 
 const REFS = /^(HEAD|packed-refs|refs(\/.*)?|logs(\/refs(\/stash)?)?)$/;
+const WORKTREES = /^worktrees(\/[^/]+(\/HEAD)?)?$/;
 /** Nothing else of a task's repository is read: no config, hook, alternate or index of commits. */
 const OBJECTS = /^objects(\/[0-9a-f]{2}(\/[0-9a-f]+)?|\/pack(\/[\w-]+\.(pack|idx))?)?$/;
 
@@ -51,9 +55,11 @@ export interface History {
   /** The commit that the task ended on. */
   head: string | undefined;
   branches: Branch[];
+  /** The owner's commits on which those stand. */
+  bases?: string[];
 }
 
-interface Search {
+export interface Search {
   layout: Layout;
   view: View;
   /** The tree when the view was taken, and as the task has it. */
@@ -63,9 +69,10 @@ interface Search {
 }
 
 export const packOf = (packs: string, repository: number): string => `${packs}/${repository}.pack`;
+export const basesPackOf = (packs: string, repository: number): string => `${packs}/${repository}.bases.pack`;
 
 /** The task's refs that may lead to work of its own, by the name that each would get. */
-function tipsIn(git: Git, stashLog: string | undefined) {
+function tipsIn(git: Git, stashLog: string | undefined, worktreeHeads: string[]) {
   const refs = linesOf(git(['for-each-ref', '--format=%(refname) %(objectname) %(*objectname)'])).map((line) => {
     const [name = '', commit = '', tagged] = line.split(' ');
     return { name, commit: tagged || commit };
@@ -84,18 +91,11 @@ function tipsIn(git: Git, stashLog: string | undefined) {
     named: [...under('refs/heads/'), ...stashes.map((commit, index) => ({ name: `stash-${index}`, commit }))],
     /** These count only for commits that no other leads to. */
     others: [
-      ...(head ? [{ name: 'detached', commit: head }] : []),
+      ...[...(head ? [head] : []), ...worktreeHeads].map((commit) => ({ name: 'detached', commit })),
       ...under('refs/tags/').map(({ name, commit }) => ({ name: `tags/${name}`, commit })),
     ],
     fetched: under('refs/remotes/').map(({ commit }) => commit),
   };
-}
-
-/** Those of the names that lead to an object. */
-function present(git: Git, names: string[]): string[] {
-  return linesOf(git(['cat-file', '--batch-check=%(objectname)'], { input: asLines(names) })).filter(
-    (line) => !line.includes(' '),
-  );
 }
 
 function branchesIn(git: Git, tips: ReturnType<typeof tipsIn>, known: string[]): Branch[] {
@@ -135,10 +135,44 @@ function branchesIn(git: Git, tips: ReturnType<typeof tipsIn>, known: string[]):
   });
 }
 
+/** The HEADs of the worktrees that the task added and left on no branch. */
+function worktreeHeadsIn(gitDir: Entry | undefined, stores: Stores): string[] {
+  return [...childrenOf(find(gitDir, 'worktrees')).values()].flatMap((worktree) => {
+    const head = find(worktree, 'HEAD');
+    return (head && textAt(locationOf(head, stores), KIB)?.match(/^[0-9a-f]{40,64}$/m)?.[0]) || [];
+  });
+}
+
+/** The commits just outside those that `revisions` select. */
+const boundaryOf = (git: Git, revisions: string[], ...options: string[]): string[] =>
+  linesOf(git(['rev-list', '--stdin', '--boundary', ...options], { input: asLines(revisions) })).flatMap(
+    (line) => line.match(/^-(.+)/)?.[1] ?? [],
+  );
+
+const not = (commits: string[]) => commits.map((commit) => `^${commit}`);
+
+function writePack(git: Git, revisions: string[], file: string): void {
+  using(fs.openSync(file, 'w'), (output) =>
+    git(['pack-objects', '--revs', '--stdout', '-q'], { input: asLines(revisions), output }),
+  );
+}
+
+/** The owner may amend or rebase what a task built on, and git drops the old commits in time. */
+function saveBases(git: Git, bases: string[], pushed: string[], file: string): void {
+  for (const count of SPARE_COMMITS) {
+    const unpushed = [...bases, ...not(pushed)];
+    const revisions = [...unpushed, ...not(boundaryOf(git, unpushed, '--topo-order', `--max-count=${count}`))];
+    const bytes = Number(git(['rev-list', '--stdin', '--objects', '--disk-usage'], { input: asLines(revisions) }));
+    if (bytes > SPARE_BYTES) continue;
+    if (bytes > 0) writePack(git, revisions, file);
+    return;
+  }
+}
+
 function historyOf(search: Search, repository: Repository, index: number): History | undefined {
   const { layout, view, start, now, packs } = search;
   const [before, after] = [start, now].map((tree) => find(tree, below(repository.path, '.git')));
-  const moved = differences(before, after, isFolder, (path) => !REFS.test(path));
+  const moved = differences(before, after, isFolder, (path) => !REFS.test(path) && !WORKTREES.test(path));
   if (!isFolder(after) || moved.length === 0 || !view.saved) return undefined;
   const stores = storesOf(layout, view);
   const wanted = differences(undefined, after, undefined, (path) => !REFS.test(path) && !OBJECTS.test(path));
@@ -154,42 +188,28 @@ function historyOf(search: Search, repository: Repository, index: number): Histo
   };
   return besideOwners({ parent: layout.root, owner: view.saved.owner, repository, fill }, (git) => {
     const log = find(after, STASH_LOG.path);
-    const tips = tipsIn(git, log && textAt(locationOf(log, stores), STASH_LOG.bytes));
+    const tips = tipsIn(git, log && textAt(locationOf(log, stores), STASH_LOG.bytes), worktreeHeadsIn(after, stores));
     const known = present(git, linesOf(fs.readFileSync(`${layout.views}/${repository.facts}.known`, 'latin1')));
     const branches = branchesIn(git, tips, known);
-    if (packs) {
-      const commits = [...branches.map(({ commit }) => commit), ...(tips.head ? [tips.head] : [])];
-      const input = asLines([...commits, ...known.map((commit) => `^${commit}`)]);
-      fs.mkdirSync(packs, { recursive: true });
-      using(fs.openSync(packOf(packs, index), 'w'), (output) =>
-        git(['pack-objects', '--revs', '--stdout', '-q'], { input, output }),
-      );
-    }
-    return { repository: index, head: tips.head, branches };
+    const history = { repository: index, head: tips.head, branches };
+    if (!packs) return history;
+    const revisions = [...branches.map(({ commit }) => commit), ...(tips.head ? [tips.head] : []), ...not(known)];
+    fs.mkdirSync(packs, { recursive: true });
+    writePack(git, revisions, packOf(packs, index));
+    const bases = boundaryOf(git, revisions);
+    if (bases.length > 0) saveBases(git, bases, present(git, tips.fetched), basesPackOf(packs, index));
+    return { ...history, bases };
   });
-}
-
-/** The repositories that the task made or moved, other than in ignored folders. */
-function newRepositories({ layout, view, start, now }: Search): RawPath[] {
-  const ignored = ignoredIn(layout, view);
-  const isRepository = (entry: Entry | undefined) => childrenOf(entry).has('HEAD');
-  const found: RawPath[] = [];
-  differences(start, now, isFolder, (path, after) => {
-    if (!isFolder(after)) return true;
-    if (nameOf(path) !== '.git') return inside(path, prefixOf(view)) === undefined && ignored.has(path, true);
-    if (isRepository(after) && !isRepository(find(start, path))) found.push(parentOf(path));
-    return true;
-  });
-  return found;
 }
 
 /** To be called on the task's disk. A repository that cannot be read is named in `leftOut`, and loses nothing else. */
 export function findHistories(search: Search): { histories: History[]; leftOut: string[] } {
   const { view } = search;
   const named = (path: RawPath) => JSON.stringify(toText(inside(prefixOf(view), path) || '.'));
-  const made = view.saved?.realFolder ? newRepositories(search).slice(0, NAMED_REPOSITORIES) : [];
-  const leftOut = made.map(
-    (path) => `The task made a repository in ${named(path)}. Its files can be kept, but not its history.`,
+  const strays = view.saved?.realFolder ? strayRepositories(search).slice(0, NAMED_REPOSITORIES) : [];
+  const leftOut = strays.map(
+    (path) =>
+      `The history in ${named(path)} stays with the task, where a follow-up can save it with git bundle. Its files can be kept.`,
   );
   const histories = (view.saved?.repositories ?? []).flatMap((repository, index) => {
     try {

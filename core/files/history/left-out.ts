@@ -1,0 +1,46 @@
+// Finds the repositories whose history a keep has no place for, so that they are named and prune spares them.
+import { MIB } from '../../../shared/limits.ts';
+import { textAt } from '../content.ts';
+import { locationOf } from '../stores.ts';
+import { below, childrenOf, differences, find, inside, isFolder, nameOf, parentOf, type RawPath } from '../tree.ts';
+import { ignoredIn, prefixOf, storesOf } from '../view/view.ts';
+import type { Search } from './commits.ts';
+
+const REFLOG_BYTES = 16 * MIB;
+/** A line of HEAD's log for a command that makes commits, as cloning and checking out do not. */
+const COMMITTING = /\t(commit|merge|rebase|cherry-pick|revert|am)\b/;
+
+/** Whether the task committed or stashed in this git directory. */
+function hasNewCommits({ layout, view, start, now }: Search, gitDir: RawPath): boolean {
+  const added = (name: string) => {
+    const [before, after] = [start, now].map((tree) => find(tree, below(gitDir, name)));
+    if (after?.kind !== 'file' || after.store === 'base') return '';
+    const text = textAt(locationOf(after, storesOf(layout, view)), REFLOG_BYTES);
+    // Git only appends to a log, unless it is told to forget.
+    return text?.slice(before && !before.stale && before.size <= after.size ? before.size : 0);
+  };
+  const log = added('logs/HEAD');
+  return log === undefined || COMMITTING.test(log) || added('logs/refs/stash') !== '';
+}
+
+/**
+ * The git directories with history that only the task has, other than those of the view's own repositories. Tools clone
+ * into ignored folders and into `.git/modules` all the time, so those count only if the task committed there.
+ */
+export function strayRepositories(search: Search): RawPath[] {
+  const { layout, view, start, now } = search;
+  const ignored = ignoredIn(layout, view);
+  const shown = new Set(view.saved?.repositories.map(({ path }) => below(path, '.git')));
+  const found: RawPath[] = [];
+  differences(start, now, isFolder, (path, after) => {
+    if (!isFolder(after)) return true;
+    const isModule = /(^|\/)\.git\/modules(\/|$)/.test(path);
+    if (nameOf(path) !== '.git' && !isModule) return nameOf(parentOf(path)) === '.git';
+    if (shown.has(path) || !childrenOf(after).has('HEAD')) return false;
+    const isFetched =
+      isModule || (inside(parentOf(path), prefixOf(view)) === undefined && ignored.has(parentOf(path), true));
+    if (!isFetched || hasNewCommits(search, path)) found.push(path);
+    return false;
+  });
+  return found;
+}
