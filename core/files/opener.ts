@@ -62,7 +62,15 @@ export class Opener {
     const subject =
       base === undefined
         ? undefined
-        : { base, closed, hide, realFolder, mayClimb: cwd === base, confined: this.confined };
+        : {
+            base,
+            closed,
+            hide,
+            realFolder,
+            mayClimb: cwd === base,
+            confined: this.confined,
+            isLimited: launcherUid !== undefined,
+          };
     const continues = spec.continues === undefined ? undefined : await this.readyEarlier(id, spec.continues, spec);
     const run = () =>
       this.parts.jobs.of(id, spec.folder)('openView', layout, { subject, git: spec.git, continues, launcherUid });

@@ -47,7 +47,7 @@ async function baseOf({ workspace, folder }: Spec, home: Home, realHome: string)
 async function toolchainsOf({ toolchains }: Spec, closed: string[]): Promise<Resolved['toolchains']> {
   const found: Resolved['toolchains'] = [];
   for (const path of toolchains) {
-    const real = await realpath(path).catch(() => undefined);
+    const real = await realpath(resolve(path)).catch(() => undefined);
     if (!real || coversOwn(real) || coversOwn(resolve(path)) || closed.some((own) => overlap(real, own))) continue;
     found.push({ path: resolve(path), real });
   }
@@ -67,7 +67,7 @@ export async function resolvePaths(spec: Spec, home: Home, vaultFile: string): P
 
   const mounts: Resolved['mounts'] = [];
   for (const path of spec.mounts) {
-    const real = await existing(path, `The mount ${path}`);
+    const real = await existing(resolve(path), `The mount ${path}`);
     if (closed.some((own) => overlap(real, own)))
       throw refuse(`The mount ${path} would expose the box's home or vault.`);
     if (coversOwn(real)) {

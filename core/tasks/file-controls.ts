@@ -46,12 +46,20 @@ export class FileControls {
     const { views, files, taskLocks } = this.parts;
     const record = views.record(id);
     return taskLocks.run(id, () =>
-      files.keep(views.forFiles(record), request, { who, isLimited: record.launcher !== undefined }),
+      files.keep(views.forFiles(record), request, { who, isLimited: this.hasLaunchersWork(id) }),
     );
   }
 
   diff(id: string): Promise<Change[]> {
     const { views, files } = this.parts;
     return files.diff(views.forFiles(views.record(id)));
+  }
+
+  /** A keep covers the tasks that this one continues, so one launcher among them limits it. */
+  private hasLaunchersWork(id: string): boolean {
+    const { views } = this.parts;
+    const record = views.record(id);
+    const { continues } = views.spec(record);
+    return record.launcher !== undefined || (continues !== undefined && this.hasLaunchersWork(continues));
   }
 }

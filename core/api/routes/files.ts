@@ -95,6 +95,7 @@ export function fileRoutes({
       method: 'post',
       path: '/api/prune',
       summary: 'Free the folders of ended tasks, and saved views, that nothing needs. The log is never touched.',
+      role: 'admin',
       body: pruneRequest,
       handle: ({ body }) => files.prune(body),
     }),

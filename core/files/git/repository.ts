@@ -6,7 +6,7 @@ import { codeOf } from '../../../shared/errors.ts';
 import { KIB } from '../../../shared/limits.ts';
 import { ifPresent, isWithin } from '../../system/files.ts';
 import { inFolder, statAt, textAt } from '../content.ts';
-import { mayOpen, type Owner } from '../owner.ts';
+import { asOwner, mayOpen, type Owner } from '../owner.ts';
 import { type RawPath, toText } from '../tree.ts';
 import type { Setting } from './config.ts';
 import { asLines, type Git, inScratch, type Scratch } from './run.ts';
@@ -44,6 +44,8 @@ export interface Access {
   base: string;
   owner: Owner;
   closed: string[];
+  /** For a launcher's task, paths are followed with the owner's rights. */
+  isLimited?: boolean;
 }
 
 /** A part of a repository that lies outside the folder, and is not its owner's. */
@@ -62,10 +64,11 @@ function pointer(folder: string, name: string, reader: Owner): string | undefine
 }
 
 /** The real path of a folder that the owner may use; undefined if there is no such folder. */
-function usable(path: string, { base, owner, closed }: Access): string | undefined {
+function usable(path: string, { base, owner, closed, isLimited }: Access): string | undefined {
   let real: string | undefined;
   try {
-    real = ifPresent(() => fs.realpathSync.native(path));
+    const follow = () => ifPresent(() => fs.realpathSync.native(path));
+    real = isLimited ? asOwner(owner, follow) : follow();
   } catch (error) {
     throw codeOf(error) === 'EACCES' ? new NotTheOwners(path) : error;
   }

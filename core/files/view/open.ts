@@ -10,8 +10,8 @@ import { type Layout, layoutOf } from '../layout.ts';
 import type { Owner } from '../owner.ts';
 import { save } from '../stored.ts';
 import { inside } from '../tree.ts';
-import type { Subject } from './saved.ts';
-import { saveView } from './saved.ts';
+import { hasWayTo } from '../way.ts';
+import { type Subject, saveView } from './saved.ts';
 import { readView, type View } from './view.ts';
 
 export interface Opening {
@@ -30,9 +30,13 @@ export function factsOf(layout: Layout, view = readView(layout)): ViewFacts {
 }
 
 function viewFor(layout: Layout, subject: Subject, { continues, launcherUid }: Opening): View {
-  const admit = ({ uid }: Owner) => {
-    if (subject.realFolder && uid !== (launcherUid ?? uid))
-      throw new Refusal('forbidden', 'The folder does not belong to its launcher.');
+  const admit = (owner: Owner, stats?: fs.Stats) => {
+    if (!subject.realFolder || launcherUid === undefined) return;
+    if (owner.uid !== launcherUid || !hasWayTo(owner, subject.base, stats ?? fs.statSync(subject.base)))
+      throw new Refusal(
+        'forbidden',
+        'The folder does not belong to its launcher, or lies in one that they cannot enter.',
+      );
   };
   const fresh = (earlier: string[]): View => {
     const saved = saveView(layout, subject, admit);

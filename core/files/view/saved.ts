@@ -34,6 +34,8 @@ export interface Subject {
   /** Whether a repository above the base can be shown. */
   mayClimb: boolean;
   confined: boolean;
+  /** Whether the task is a launcher's. */
+  isLimited?: boolean;
 }
 
 export interface Saved {
@@ -91,7 +93,7 @@ function surround(
 }
 
 function scanInto(writer: LayerWriter, layout: Layout, subject: Subject, fd: number, start: Start) {
-  const { base, closed, hide, realFolder, confined } = subject;
+  const { base, closed, hide, realFolder, confined, isLimited } = subject;
   const { owner, top, prefix, last } = start;
   const old = last && treeOf(layout.views, base, last);
   const within = closed.filter((path) => isWithin(path, base)).map((path) => toRaw(relative(base, path)));
@@ -102,7 +104,7 @@ function scanInto(writer: LayerWriter, layout: Layout, subject: Subject, fd: num
       ? undefined
       : textAt({ root: base, path: below(path, '.gitignore'), reader: owner }, RULES_BYTES);
   });
-  const viewing = { base, closed, owner, top, prefix, confined, writer, hidden, ignored };
+  const viewing = { base, closed, owner, top, prefix, confined, isLimited, writer, hidden, ignored };
   const repositories = new Repositories({
     ...viewing,
     views: layout.views,
@@ -139,15 +141,18 @@ function lastView(views: string, key: string): Saved | undefined {
   }
 }
 
-/** Returns once a view of the folder as it is now is on disk. Calls about one folder must not overlap. `admit` throws if the folder's owner is not the one expected. */
-export function saveView(layout: Layout, subject: Subject, admit: (owner: Owner) => void): Saved {
+/**
+ * Returns once a view of the folder as it is now is on disk. Calls about one folder must not overlap. `admit` throws
+ * if the task may not have this folder.
+ */
+export function saveView(layout: Layout, subject: Subject, admit: (owner: Owner, stats: fs.Stats) => void): Saved {
   const { views } = layout;
   const { base, realFolder, mayClimb, confined } = subject;
   return using(openAt({ root: base, path: '' }), (fd) => {
     const since = Date.now();
-    const { uid, gid } = fs.fstatSync(fd);
-    const owner = { uid, gid };
-    admit(owner);
+    const stats = fs.fstatSync(fd);
+    const owner = { uid: stats.uid, gid: stats.gid };
+    admit(owner, stats);
     const top = (realFolder && mayClimb && findTop({ ...subject, owner })) || base;
     const prefix = toRaw(relative(top, base));
     const key = hash('sha256', JSON.stringify([subject, owner, top])).slice(0, 24);
