@@ -9,8 +9,7 @@ import { removeSocket } from '../shared/socket-file.ts';
 import { CoreLink } from './core-link.ts';
 import { Decoy } from './decoy.ts';
 import { dropRoot } from './drop-root.ts';
-import { Meter } from './meter/meter.ts';
-import { createProxy } from './proxy/index.ts';
+import { serveNetwork } from './network.ts';
 import { rehearse } from './rehearse.ts';
 import { WorkerServer } from './server.ts';
 
@@ -44,24 +43,7 @@ async function serve(assignment: Assignment): Promise<void> {
     core.tell({ op: 'failed', error: messageOf(error) });
     process.exit(1);
   }
-  // The one message on Node's own channel is the listening socket inside the task's network namespace.
-  process.on('message', (_name, handle) => {
-    createProxy({
-      hosts: assignment.hosts,
-      privateHosts: assignment.privateHosts,
-      ask: assignment.askHosts ? async (host) => (await core.ask({ op: 'askHost', host })).outcome.is : undefined,
-      decoy,
-      meter: new Meter(core),
-      boxPort: assignment.boxPort,
-      upstreams: () => core.conditions.upstreams,
-      paused: () => core.conditions.paused,
-      // A credential in a service's reply is the task's to see.
-      scrubber: () => core.scrubber.vaultOnly,
-      allowed: async (host) => void (await core.ask({ op: 'allowed', host })),
-      connected: (host, socket) => core.traffic.track(host, socket),
-      blocked: async (host) => void (await core.ask({ op: 'blocked', host })),
-    }).listen(handle);
-  });
+  serveNetwork(assignment, core, decoy);
   core.tell({ op: 'listening' });
 }
 

@@ -47,6 +47,18 @@ function groupsOf(ipv6: string): string[] {
   return [...head, ...Array<string>(8 - head.length - tail.length).fill('0'), ...tail];
 }
 
+/** An address as the kernel holds it: 4 bytes, or 16. */
+export function bytesOf(address: string): Buffer {
+  if (isIPv4(address)) return Buffer.from(address.split('.').map(Number));
+  const digits = groupsOf(address).map((group) => group.padStart(4, '0'));
+  return Buffer.from(digits.join(''), 'hex');
+}
+
+/** True for a loopback address, and for a name that always means one. It looks no name up. */
+export function isThisMachine(name: string): boolean {
+  return isIP(name) ? isLoopback(name) : name === 'localhost' || name.endsWith('.localhost');
+}
+
 /** The IPv4 address at which packets for this address end up, if any; else the address itself. */
 function destinationOf(address: string): string {
   if (isIPv4(address) || isLoopback(address)) return address;
@@ -58,7 +70,7 @@ function destinationOf(address: string): string {
 
 /** False for a name that always means this machine, and for an address that is not public. It looks no name up. */
 export function isPublicName(name: string): boolean {
-  if (!isIP(name)) return name !== 'localhost' && !name.endsWith('.localhost');
+  if (!isIP(name)) return !isThisMachine(name);
   return judgeAddress(name, 1, false, { addresses: [], boxPort: 0 }) === 'allowed';
 }
 

@@ -63,7 +63,8 @@ export function formatTarget({ name, port }: Target): string {
   return name.includes(':') ? `[${name}]:${port}` : `${name}:${port}`;
 }
 
-function parseRule(entry: string): HostRule | undefined {
+/** Undefined if the entry is not valid. */
+export function parseRule(entry: string): HostRule | undefined {
   // A port alone would be read as an IPv4 address.
   if (/^\d{1,5}$/.test(entry)) return undefined;
   const wildcard = entry.startsWith('*.');
@@ -97,9 +98,12 @@ export function checkHosts(hosts: string[]): void {
   parseHosts(hosts);
 }
 
+export const namesHost = (rule: HostRule, name: string): boolean =>
+  rule.wildcard ? name.endsWith(`.${rule.name}`) : name === rule.name;
+
 /** The closest way in which any rule lists the target. */
 export function listingOf(rules: HostRule[], { name, port }: Target): Listing {
-  const named = rules.filter((rule) => (rule.wildcard ? name.endsWith(`.${rule.name}`) : name === rule.name));
+  const named = rules.filter((rule) => namesHost(rule, name));
   if (named.some((rule) => rule.port === port)) return 'exact';
   return named.some((rule) => rule.port === undefined) ? 'broad' : 'none';
 }

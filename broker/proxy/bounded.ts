@@ -1,5 +1,5 @@
 import { Refusal } from '../../shared/errors.ts';
-import type { HostAnswer } from '../../shared/link/net.ts';
+import { type HostAnswer, INSIDE_CONNECTIONS } from '../../shared/link/net.ts';
 import { UNFINISHED_JOBS } from './limits.ts';
 import type { ProxyPolicy } from './policy.ts';
 
@@ -7,10 +7,10 @@ import type { ProxyPolicy } from './policy.ts';
  * Gives a runner for work that can't be called off. A client that leaves frees its connection, but not such work, so
  * the limit on connections does not bound it.
  */
-export function boundedJobs(what: string): <T>(job: () => Promise<T>) => Promise<T> {
+export function boundedJobs(what: string, most = UNFINISHED_JOBS): <T>(job: () => Promise<T>) => Promise<T> {
   let unfinished = 0;
   return async (job) => {
-    if (unfinished >= UNFINISHED_JOBS) throw new Refusal('unavailable', `Too many ${what} are under way. Try again.`);
+    if (unfinished >= most) throw new Refusal('unavailable', `Too many ${what} are under way. Try again.`);
     unfinished++;
     try {
       return await job();
@@ -39,9 +39,11 @@ function askingOnce(ask: (host: string) => Promise<HostAnswer>): typeof ask {
 /** The same policy, asking the core about each host only once, and about only so many at a time. */
 export function sparingTheCore(policy: ProxyPolicy): ProxyPolicy {
   const run = boundedJobs('new connections');
+  const runInside = boundedJobs("connections to the task's own servers", INSIDE_CONNECTIONS);
   /** Each of these has a line in the log, so the task's allowance bounds them. */
   const onRecord = new Set<string>();
-  const sparing: Pick<ProxyPolicy, 'allowed' | 'blocked' | 'ask'> = {
+  const sparing: Pick<ProxyPolicy, 'allowed' | 'blocked' | 'ask' | 'connectInside'> = {
+    connectInside: (address, port) => runInside(() => policy.connectInside(address, port)),
     ask: policy.ask && askingOnce(policy.ask),
     blocked: (host) => run(() => policy.blocked(host)),
     async allowed(host) {

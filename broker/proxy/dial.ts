@@ -1,17 +1,35 @@
 import type { LookupAddress } from 'node:dns';
 import { once } from 'node:events';
 import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { judgeAddress, type Verdict } from '../../shared/addresses.ts';
+import { isThisMachine, judgeAddress, type Verdict } from '../../shared/addresses.ts';
 import { Refusal } from '../../shared/errors.ts';
 import { formatTarget, type Listing, type Target } from '../../shared/hosts.ts';
+import { type OutboundProxy, proxyFor } from '../../shared/outbound.ts';
 import { boundedJobs } from './bounded.ts';
-import { ADDRESS_TIMEOUT_MS, CONNECT_TIMEOUT_MS, KEEPALIVE_PROBE_MS, SILENCE_TIMEOUT_MS } from './limits.ts';
+import {
+  ADDRESS_TIMEOUT_MS,
+  CONNECT_TIMEOUT_MS,
+  KEEPALIVE_PROBE_MS,
+  PRECHECK_TIMEOUT_MS,
+  SILENCE_TIMEOUT_MS,
+} from './limits.ts';
+import { openTunnel } from './outbound.ts';
 import type { ProxyPolicy } from './policy.ts';
+import { unreachable } from './refusals.ts';
 
 export interface Destination extends Target {
   /** The proxy itself speaks TLS to it. */
   secure: boolean;
+  /** The connection is for one HTTP request, which the machine's own proxy may be given as it is. */
+  isOneRequest?: boolean;
+}
+
+export interface Connection {
+  socket: Socket;
+  /** If set, the socket leads to this proxy and no further, so a request must name its whole URL. */
+  relay?: OutboundProxy;
 }
 
 type Obstacle = Exclude<Verdict, 'allowed'> | 'unlisted' | 'against-policy' | 'denied' | 'not-asked';
@@ -41,6 +59,8 @@ export class Blocked extends Refusal {
 
 const runLookup = boundedJobs('lookups of names');
 
+const lookUp = (name: string) => promisify(process.getBuiltinModule('node:dns').lookup)(name, { all: true });
+
 function ownAddresses(): string[] {
   const interfaces = process.getBuiltinModule('node:os').networkInterfaces();
   return Object.values(interfaces).flatMap((entries = []) => entries.map((entry) => entry.address));
@@ -56,9 +76,8 @@ function checkedLookup(
   record: () => Promise<void>,
 ): LookupFunction {
   const resolve = async (name: string): Promise<LookupAddress[]> => {
-    const lookup = promisify(process.getBuiltinModule('node:dns').lookup);
     const found = await runLookup(() =>
-      lookup(name, { all: true }).catch(async (error) => {
+      lookUp(name).catch(async (error) => {
         await record();
         throw error;
       }),
@@ -92,6 +111,50 @@ function secure(socket: Socket, name: string): Socket {
   return tls.connect({ socket: socket.setTimeout(0), host: name, servername: isIP(name) ? '' : name });
 }
 
+async function connectTo({ name, port }: Target, signal: AbortSignal, lookup?: LookupFunction): Promise<Socket> {
+  signal.throwIfAborted();
+  const socket = connect({
+    host: name,
+    port,
+    lookup,
+    autoSelectFamily: true,
+    autoSelectFamilyAttemptTimeout: ADDRESS_TIMEOUT_MS,
+    allowHalfOpen: true,
+  });
+  await established(socket, 'connect', signal);
+  return socket.setNoDelay().setKeepAlive(true, KEEPALIVE_PROBE_MS);
+}
+
+/**
+ * The machine's own proxy, if the way to the target leads through it. That proxy chooses among a name's addresses, so
+ * each one that the name has here must pass `check`. A name that has none here is left to it.
+ */
+async function checkedProxy(to: Destination, policy: ProxyPolicy, check: (address: string) => void) {
+  const isPlainHttp = !to.secure && ('path' in to || to.port === 80);
+  const proxy = proxyFor(policy.proxyVariables, to, isPlainHttp ? 'http' : 'https');
+  if (!proxy || isIP(to.name)) return proxy;
+  const lookup = runLookup(() => lookUp(to.name).catch((): LookupAddress[] => []));
+  const found = await Promise.race([lookup, sleep(PRECHECK_TIMEOUT_MS, [], { ref: false })]);
+  if (found.some(({ address }) => isThisMachine(address))) return undefined;
+  for (const { address } of found) check(address);
+  return proxy;
+}
+
+async function throughProxy(to: Destination, proxy: OutboundProxy, signal: AbortSignal): Promise<Connection> {
+  const reach = async () => {
+    const plain = await connectTo(proxy, signal);
+    if (!proxy.secure) return plain;
+    const socket = secure(plain, proxy.name);
+    await established(socket, 'secureConnect', signal);
+    return socket;
+  };
+  const socket = await reach().catch((error) => Promise.reject(unreachable("The machine's own proxy", error)));
+  // Many proxies open tunnels only to port 443.
+  if (to.isOneRequest && !to.secure) return { socket, relay: proxy };
+  await openTunnel(socket, proxy, formatTarget(to), signal);
+  return { socket };
+}
+
 /**
  * The only way out of a task. Resolves to a connection to an address that the rules allow, which is on record and
  * counted. Rejects with `Blocked`, with the log's refusal, or with the system's error. A name that is not listed is not
@@ -102,7 +165,7 @@ export async function dial(
   listing: Listing,
   policy: ProxyPolicy,
   signal: AbortSignal,
-): Promise<Socket> {
+): Promise<Connection> {
   const { name, port } = to;
   const host = formatTarget(to);
   const record = () => policy.allowed(host);
@@ -116,27 +179,21 @@ export async function dial(
   };
   if (isIP(name)) check(name);
   if (listing === 'none') throw new Blocked(to, 'unlisted');
-  if (isIP(name)) await record();
+  const proxy = await checkedProxy(to, policy, check);
+  if (proxy || isIP(name)) await record();
 
-  signal.throwIfAborted();
-  const socket = connect({
-    host: name,
-    port,
-    lookup: checkedLookup(to, judge, record),
-    autoSelectFamily: true,
-    autoSelectFamilyAttemptTimeout: ADDRESS_TIMEOUT_MS,
-    allowHalfOpen: true,
-  });
-  await established(socket, 'connect', signal);
-
-  // The list of interfaces leaves out those with no carrier, whose addresses still answer. The source address that the
-  // kernel chose gives such a one away before a byte is sent.
-  if (socket.localAddress) machine.addresses.push(socket.localAddress);
-  if (socket.remoteAddress) check(socket.remoteAddress);
-  socket.setNoDelay().setKeepAlive(true, KEEPALIVE_PROBE_MS);
+  const { socket, relay }: Connection = proxy
+    ? await throughProxy(to, proxy, signal)
+    : { socket: await connectTo(to, signal, checkedLookup(to, judge, record)) };
+  if (!proxy) {
+    // The list of interfaces leaves out those with no carrier, whose addresses still answer. The source address that
+    // the kernel chose gives such a one away before a byte is sent.
+    if (socket.localAddress) machine.addresses.push(socket.localAddress);
+    if (socket.remoteAddress) check(socket.remoteAddress);
+  }
 
   const carrier = to.secure ? secure(socket, name) : socket;
   policy.connected(host, carrier);
   if (to.secure) await established(carrier, 'secureConnect', signal);
-  return carrier.setTimeout(SILENCE_TIMEOUT_MS);
+  return { socket: carrier.setTimeout(SILENCE_TIMEOUT_MS), relay };
 }

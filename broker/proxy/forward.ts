@@ -2,9 +2,15 @@ import { request as httpRequest, type IncomingMessage, type ServerResponse } fro
 import type { Socket } from 'node:net';
 import type { Transform } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import { Refusal } from '../../shared/errors.ts';
+import { formatTarget } from '../../shared/hosts.ts';
+import { Scrubber } from '../../shared/scrub/scrubber.ts';
 import type { Decoy } from '../decoy.ts';
+import type { Connection } from './dial.ts';
 import { endToEnd, type Header, headOf, onwardHeaders } from './headers.ts';
+import { loginHeaders, refusedByProxy, SIGN_IN_REQUIRED } from './outbound.ts';
 import type { Resource } from './targets.ts';
+import { relayScrubbed } from './upstream-reply.ts';
 
 /**
  * Sends the task's request over `socket`, with this path and these headers, and its body through `guard`. Resolves once
@@ -36,9 +42,27 @@ export function send(request: IncomingMessage, socket: Socket, path: string, hea
 }
 
 /** Passes one request to a host and its reply back, as both arrive. */
-export async function forward(response: ServerResponse, to: Resource, socket: Socket, guard?: Transform) {
-  const reply = await send(response.req, socket, to.path, onwardHeaders(response.req, to.host), guard);
-  response.writeHead(reply.statusCode ?? 0, endToEnd(reply).flat()).flushHeaders();
+export async function forward(
+  response: ServerResponse,
+  to: Resource,
+  { socket, relay }: Connection,
+  guard?: Transform,
+) {
+  const { req: request } = response;
+  const login = relay?.login;
+  if (login && request.method === 'TRACE') {
+    throw new Refusal('forbidden', "TRACE is not passed to the machine's own proxy, which would echo its credentials.");
+  }
+  const headers = [...onwardHeaders(request, to.host), ...(relay ? loginHeaders(relay) : [])];
+  const reply = await send(request, socket, relay ? `http://${to.host}${to.path}` : to.path, headers, guard);
+  const status = reply.statusCode ?? 0;
+  if (relay && status === SIGN_IN_REQUIRED) throw refusedByProxy(formatTarget(to), status);
+  if (login && status >= 400) {
+    // A proxy's error page may quote the request.
+    const scrubber = new Scrubber([login.header.replace('Basic ', ''), login.password].filter(Boolean));
+    return relayScrubbed(reply, response, () => scrubber.vaultOnly);
+  }
+  response.writeHead(status, endToEnd(reply).flat()).flushHeaders();
   await pipeline(reply, response);
 }
 

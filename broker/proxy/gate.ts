@@ -1,18 +1,21 @@
 import type { Socket } from 'node:net';
-import { isPublicName } from '../../shared/addresses.ts';
+import { addAbortSignal } from 'node:stream';
+import { isPublicName, isThisMachine } from '../../shared/addresses.ts';
+import { loopbackAddresses } from '../../shared/direct.ts';
 import { Refusal } from '../../shared/errors.ts';
-import { formatTarget, type HostRule, type Listing, listingOf, parseHosts } from '../../shared/hosts.ts';
-import { Blocked, type Destination, dial } from './dial.ts';
+import { formatTarget, type HostRule, type Listing, listingOf, parseHosts, type Target } from '../../shared/hosts.ts';
+import { sparingTheCore } from './bounded.ts';
+import { Blocked, type Connection, type Destination, dial } from './dial.ts';
 import type { ProxyPolicy } from './policy.ts';
 import { unreachable } from './refusals.ts';
 
 /** Decides on every connection of a task to a host, whether it came by way of the proxy or directly. */
 export class Gate {
-  private readonly policy: ProxyPolicy;
+  readonly policy: ProxyPolicy;
   private readonly rules: HostRule[];
 
   constructor(policy: ProxyPolicy) {
-    this.policy = policy;
+    this.policy = sparingTheCore(policy);
     this.rules = parseHosts(policy.hosts);
   }
 
@@ -20,12 +23,14 @@ export class Gate {
     if (this.policy.paused()) throw new Refusal('unavailable', 'The box is paused. Try again once it has resumed.');
   }
 
-  /** Lets `use` have a connection to one of the task's hosts. Rejects with a refusal, after recording a block. */
-  async reach(to: Destination, signal: AbortSignal, use: (socket: Socket) => Promise<void>): Promise<void> {
+  /** Lets `use` have a connection to one of the task's hosts or own servers. Rejects with a refusal, after recording a block. */
+  async reach(to: Destination, signal: AbortSignal, use: (connection: Connection) => Promise<void>): Promise<void> {
     const host = formatTarget(to);
     const mayBePrivate = this.policy.privateHosts?.includes(host) ?? true;
     try {
       const listing = await this.listingOf(to);
+      const socket = listing === 'exact' || to.secure ? undefined : await this.ownServer(to, signal);
+      if (socket) return await use({ socket });
       await use(await dial(to, listing === 'exact' && !mayBePrivate ? 'broad' : listing, this.policy, signal));
     } catch (error) {
       if (!(error instanceof Blocked)) throw unreachable(host, error);
@@ -33,6 +38,19 @@ export class Gate {
       await this.policy.blocked(host).catch(() => {});
       throw error.obstacle === 'needs-exact-entry' && !mayBePrivate ? new Blocked(to, 'against-policy') : error;
     }
+  }
+
+  /** A connection to the task's own server, if the target is local and has one. `signal` closes it. */
+  async ownServer({ name, port }: Target, signal: AbortSignal): Promise<Socket | undefined> {
+    // Servers print the unspecified address as their own, and Linux takes it for loopback.
+    const local = name === '0.0.0.0' || name === '::' ? 'localhost' : name;
+    for (const address of isThisMachine(local) ? loopbackAddresses(local) : []) {
+      const socket = await this.policy.connectInside(address, port);
+      if (!socket) continue;
+      socket.allowHalfOpen = true;
+      return addAbortSignal(signal, socket.setNoDelay());
+    }
+    return undefined;
   }
 
   /** A person's yes opens only public addresses. Until it is given, the name is not even looked up. */

@@ -3,10 +3,9 @@ import type { Socket } from 'node:net';
 import { Refusal } from '../../shared/errors.ts';
 import { formatTarget, type Target } from '../../shared/hosts.ts';
 import { IDLE_TIMEOUT_MS, KEY_CHARS, REQUEST_TIMEOUT_MS } from '../../shared/limits.ts';
-import { sparingTheCore } from './bounded.ts';
-import type { Destination } from './dial.ts';
+import type { Connection, Destination } from './dial.ts';
 import { forward, forwardUpgrade, guardTunnel, splice } from './forward.ts';
-import { Gate } from './gate.ts';
+import type { Gate } from './gate.ts';
 import { headersExcept, headOf, tokensOf } from './headers.ts';
 import { PROXY_CONNECTIONS, SILENCE_TIMEOUT_MS } from './limits.ts';
 import { afterEarlierRequests, isBusy } from './pipelining.ts';
@@ -15,15 +14,13 @@ import { refuse, refuseSocket, unreachable } from './refusals.ts';
 import { parseResource, requestedResource, requestedTunnel } from './targets.ts';
 import { serveUpstream, UPSTREAM_PATH } from './upstream.ts';
 
-export type { ProxyPolicy } from './policy.ts';
-
 const TUNNEL_OPEN = headOf('HTTP/1.1 200 Connection Established', []);
 /** The status on which Codex gives up WebSockets for plain HTTP at once. */
 const UPGRADE_REQUIRED = 426;
 
 /** A task's way out, not yet listening: HTTP and CONNECT to its hosts, and its upstreams at `/upstream/<name>`. */
-export function createProxy(policy: ProxyPolicy): Server {
-  return new TaskProxy(sparingTheCore(policy)).server;
+export function createProxy(gate: Gate): Server {
+  return new TaskProxy(gate).server;
 }
 
 function isProxyItself({ name, port }: Target, client: Socket): boolean {
@@ -50,9 +47,9 @@ class TaskProxy {
   /** Tunnels to the proxy itself. Each leaves listeners on the socket, so they do not nest. */
   private readonly looped = new WeakSet<Socket>();
 
-  constructor(policy: ProxyPolicy) {
-    this.policy = policy;
-    this.gate = new Gate(policy);
+  constructor(gate: Gate) {
+    this.policy = gate.policy;
+    this.gate = gate;
     this.server.maxConnections = PROXY_CONNECTIONS;
     this.server.timeout = SILENCE_TIMEOUT_MS;
     for (const event of ['request', 'checkExpectation']) {
@@ -76,7 +73,7 @@ class TaskProxy {
       }
       const to = requestedResource(request.url ?? '');
       const guard = this.policy.decoy?.guardBody(formatTarget(to));
-      await this.reach(request, to, over.signal, (socket) => forward(response, to, socket, guard));
+      await this.reach(request, { ...to, isOneRequest: true }, over.signal, (way) => forward(response, to, way, guard));
     } catch (error) {
       refuse(response, unreachable('The host', error));
     }
@@ -109,7 +106,7 @@ class TaskProxy {
       client.write(TUNNEL_OPEN);
       return void this.server.emit('connection', client);
     }
-    await this.reach(request, to, signal, (socket) => {
+    await this.reach(request, to, signal, ({ socket }) => {
       client.write(TUNNEL_OPEN);
       return guardTunnel(this.policy.decoy, client, socket, formatTarget(to), () => splice(client, socket));
     });
@@ -131,7 +128,7 @@ class TaskProxy {
       return void this.server.emit('connection', client);
     }
     const to = requestedResource(url);
-    await this.reach(request, to, signal, (socket) =>
+    await this.reach(request, to, signal, ({ socket }) =>
       guardTunnel(this.policy.decoy, client, socket, formatTarget(to), () =>
         forwardUpgrade(request, client, to, socket),
       ),
@@ -146,7 +143,7 @@ class TaskProxy {
     request: IncomingMessage,
     to: Destination,
     signal: AbortSignal,
-    use: (socket: Socket) => Promise<void>,
+    use: (connection: Connection) => Promise<void>,
   ): Promise<void> {
     await this.checkHead(request, formatTarget(to));
     await this.gate.reach(to, signal, use);

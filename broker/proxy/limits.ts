@@ -6,6 +6,8 @@ export const UNFINISHED_JOBS = PROXY_CONNECTIONS;
 export const PIPELINED_REQUESTS = 32;
 /** Finding a host's address and connecting to it. */
 export const CONNECT_TIMEOUT_MS = 30_000;
+/** Looking up a name before the machine's own proxy gets it. Behind one, the name server may never answer. */
+export const PRECHECK_TIMEOUT_MS = 3000;
 /** One address of several. Node's own 250 ms gives up on a distant host that would have answered. */
 export const ADDRESS_TIMEOUT_MS = 2500;
 /** Silence in both directions. A model may think for ten minutes and more before its first byte. */

@@ -17,6 +17,8 @@ export interface ProxyPolicy {
   hosts: string[];
   /** If given, only these of its `name:port` entries may lead to this machine or a private network. */
   privateHosts?: string[];
+  /** The core's, which name the machine's own proxy. */
+  proxyVariables: Record<string, string | undefined>;
   /** If given, a public host that is not listed waits for this: a person's answer. */
   ask?(host: string): Promise<HostAnswer>;
   /** What must not be in any request. */
@@ -32,6 +34,8 @@ export interface ProxyPolicy {
   blocked(host: string): Promise<void>;
   /** Resolves once it is on disk that the task may reach `host:port`. Until then, and if it rejects, nothing is sent. */
   allowed(host: string): Promise<void>;
+  /** Resolves to a connection to the task's own server at this loopback address, if it has one there. */
+  connectInside(address: string, port: number): Promise<Socket | undefined>;
   /** Is given each new connection to a host, to count what it carries. */
   connected(host: string, socket: Socket): void;
 }

@@ -76,10 +76,13 @@ export function headersFor(request: IncomingMessage, route: UpstreamRoute, to: R
 
 /** An admin chose this address, which is as good as an exact entry in `hosts`. */
 export function dialService({ name }: UpstreamRoute, to: Resource, policy: ProxyPolicy, signal: AbortSignal) {
-  return dial(to, 'exact', policy, signal).catch((error) => {
-    if (!(error instanceof Blocked)) throw error;
-    throw new Refusal('forbidden', `The URL of upstream ${name} leads to an address that no task may reach.`);
-  });
+  return dial(to, 'exact', policy, signal).then(
+    ({ socket }) => socket,
+    (error) => {
+      if (!(error instanceof Blocked)) throw error;
+      throw new Refusal('forbidden', `The URL of upstream ${name} leads to an address that no task may reach.`);
+    },
+  );
 }
 
 /** A request below an upstream, on its way in. */

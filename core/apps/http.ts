@@ -1,4 +1,6 @@
-import { Agent, type Dispatcher } from 'undici';
+import { Agent, type Dispatcher, ProxyAgent } from 'undici';
+import { formatTarget, parseTarget } from '../../shared/hosts.ts';
+import { proxyFor } from '../../shared/outbound.ts';
 
 const REQUEST_TIMEOUT_MS = 120_000;
 const REPLY_BYTES = 64 * 1024 * 1024;
@@ -42,6 +44,21 @@ export function basicAuth(user: string, password: string): string {
 }
 
 const agent = new Agent({ maxResponseSize: REPLY_BYTES });
+/** One for each of the core's proxy variables that has been used. */
+const proxyAgents = new Map<string, ProxyAgent>();
+
+/** The way to a service: through the machine's own proxy, if the core's variables name one for it. */
+function agentFor(url: URL): Dispatcher {
+  const scheme = url.protocol === 'https:' ? 'https' : 'http';
+  const target = parseTarget(url.host, scheme === 'https' ? 443 : 80);
+  const proxy = target && proxyFor(process.env, target, scheme);
+  if (!proxy) return agent;
+  const uri = `${proxy.secure ? 'https' : 'http'}://${formatTarget(proxy)}`;
+  const options = { uri, token: proxy.login?.header, proxyTunnel: false, maxResponseSize: REPLY_BYTES };
+  const proxyAgent = proxyAgents.get(scheme) ?? new ProxyAgent(options);
+  proxyAgents.set(scheme, proxyAgent);
+  return proxyAgent;
+}
 
 /**
  * Resolves with any whole reply, whatever its status; redirects are not followed. A rejection leaves it unknown whether
@@ -50,8 +67,9 @@ const agent = new Agent({ maxResponseSize: REPLY_BYTES });
 export async function send(service: Service, method: string, path: string, body?: unknown): Promise<Reply> {
   const url = new URL(service.url + path);
   const lines = typeof body === 'string' || Buffer.isBuffer(body);
+  const dispatcher = agentFor(url);
   try {
-    const reply = await agent.request({
+    const reply = await dispatcher.request({
       origin: url.origin,
       path: url.pathname + url.search,
       method,

@@ -29,6 +29,7 @@ const HEADS: Record<FromBroker['op'], z.ZodMiniType> = {
   quota: request,
   listening: z.strictObject({ op: z.string() }),
   traffic: z.strictObject({ op: z.string(), hosts: z.unknown(), last: z.optional(z.boolean()) }),
+  connectInside: z.strictObject({ op: z.string(), ticket: whole, address: name, port: whole }),
   pong: z.strictObject({ op: z.string() }),
   failed: z.strictObject({ op: z.string(), error: z.string() }),
   refused: z.strictObject({ op: z.string(), counts: z.partialRecord(z.enum(Object.keys(STATUS)), whole) }),

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../shared/errors.ts';
+import type { TaskNetwork } from '../sandbox/network/types.ts';
 import type { LiveTask } from '../state/live-task.ts';
 import type { BrokerPool } from './pool.ts';
 import type { BrokerProcess } from './process.ts';
@@ -19,7 +20,7 @@ export class BrokerKeeper {
   private readonly pool: BrokerPool;
   private readonly servers: Servers;
   private current: BrokerProcess | undefined;
-  private proxy: number | undefined;
+  private network: TaskNetwork | undefined;
   private stopped = false;
 
   constructor(task: LiveTask, pool: BrokerPool, servers: Servers) {
@@ -43,10 +44,10 @@ export class BrokerKeeper {
     this.current?.link.send({ op: 'hangUp' });
   }
 
-  /** Has this broker, and any that replaces it, serve the task's proxy on a listening socket. */
-  serveProxy(fd: number | undefined): void {
-    this.proxy = fd;
-    if (fd !== undefined && this.task.brokerPid !== undefined) this.current?.sendListener(fd);
+  /** Has this broker, and any that replaces it, serve the sockets of the task's network. */
+  serveProxy(network: TaskNetwork | undefined): void {
+    this.network = network;
+    if (this.task.brokerPid !== undefined) this.current?.sockets.serve(network);
   }
 
   async stop(): Promise<void> {
@@ -82,11 +83,12 @@ export class BrokerKeeper {
     broker.handle = new Requests(task, broker.link, servers, (report) => {
       if (report.op === 'refused') service.refused(task, report.counts);
       else if (report.op === 'traffic') servers.observers.of(task).network.traffic(report);
+      else if (report.op === 'connectInside') broker.sockets.connectInside(report);
       else if (report.op === 'pong') broker.ponged();
       else if (report.op === 'failed') reason = report.error;
       else {
         task.brokerPid = broker.child.pid;
-        this.serveProxy(this.proxy);
+        this.serveProxy(this.network);
         listening();
       }
     }).receive;

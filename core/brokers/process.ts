@@ -1,12 +1,12 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { FRAME_HEAD_BYTES } from '../../shared/limits.ts';
 import { Link, type LinkHandlers } from '../../shared/link/link.ts';
 import type { FromBroker, ToBroker } from '../../shared/link/messages.ts';
-import { duplicate, socketPair } from '../system/libc.ts';
+import { socketPair } from '../system/libc.ts';
 import { DIST } from '../system/paths.ts';
+import { SocketSender } from './sockets.ts';
 
 /** A broker leaves by itself when its link ends. This is for one that is stuck. */
 const KILL_AFTER_MS = 1000;
@@ -36,6 +36,7 @@ function startBroker(link: number): ChildProcess {
 export class BrokerProcess {
   readonly child: ChildProcess;
   readonly link: Link<FromBroker, ToBroker>;
+  readonly sockets: SocketSender;
   /** Resolves once the process is gone. */
   readonly gone: Promise<void>;
   task: string | undefined;
@@ -55,6 +56,7 @@ export class BrokerProcess {
     } finally {
       closeSync(theirs);
     }
+    this.sockets = new SocketSender(this.child);
     this.gone = new Promise((resolve) => this.child.on('exit', () => resolve()));
     this.link = new Link(ours, {
       message: (head, body) => this.handle?.(head, body),
@@ -83,12 +85,6 @@ export class BrokerProcess {
 
   ponged(): void {
     this.pings.shift()?.();
-  }
-
-  /** Gives the broker a listening socket. Node sends only servers, and this one is closed before it can accept. */
-  sendListener(fd: number): void {
-    const carrier = createServer().listen({ fd: duplicate(fd), exclusive: true });
-    this.child.send('proxy', carrier, () => carrier.close());
   }
 
   stop(): Promise<void> {

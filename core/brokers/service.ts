@@ -2,6 +2,7 @@ import type { ErrorCode } from '../../shared/errors.ts';
 import type { RefusalCounts } from '../../shared/events.ts';
 import { JsonWriter } from '../../shared/json/write.ts';
 import type { Assignment, Conditions, Request } from '../../shared/link/messages.ts';
+import { proxyVariablesOf } from '../../shared/outbound.ts';
 import type { KeyedLock } from '../../shared/semaphore.ts';
 import type { Apps } from '../apps/apps.ts';
 import type { Approvals } from '../calls/approvals.ts';
@@ -65,6 +66,7 @@ export class BrokerService {
       hosts: spec.hosts,
       askHosts: spec.askHosts,
       privateHosts: record.launcher?.privateHosts,
+      proxyVariables: proxyVariablesOf(process.env),
       decoyKey: this.parts.decoys.keyOf(task),
       boxPort: port,
     };

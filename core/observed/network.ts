@@ -69,8 +69,6 @@ export class NetworkRecord {
 
   /** A process of the task tried an address by itself, and got nowhere. */
   skippedProxy(host: string): void {
-    if (host === DNS_LOOKUPS && this.askedResolver) return;
-    this.askedResolver ||= host === DNS_LOOKUPS;
     this.noteBlocked(host);
   }
 
@@ -102,6 +100,8 @@ export class NetworkRecord {
   }
 
   private noteBlocked(host: string): void {
+    if (host === DNS_LOOKUPS && this.askedResolver) return;
+    this.askedResolver ||= host === DNS_LOOKUPS;
     const now = performance.now();
     for (const [quiet, until] of this.quietUntil) {
       if (until > now) break;

@@ -9,7 +9,7 @@ import { environmentOf } from './environment.ts';
 import { type Holder, startHolder } from './holder.ts';
 import { inThread } from './in-thread.ts';
 import { INSIDE, TASK_ROOT } from './inside.ts';
-import { listenerOf } from './listener.ts';
+import { networkOf } from './network/index.ts';
 import type { Start } from './open.ts';
 import { exitOf, launcher, type Piped, type Spawner, spawnPiped } from './process.ts';
 import { report } from './report.ts';
@@ -128,23 +128,29 @@ export async function startConfined(start: Start, confinement: Confinement): Pro
   try {
     cgroup.create(launch.spec.limits);
     const { diskBytes } = launch.spec.limits;
-    const [port, opened] = await inThread(
+    const [network, opened] = await inThread(
       'prepareConfined',
       holder.pid,
       { ...plan, home: launch.home },
       diskBytes,
       source,
     );
-    proxy = listenerOf(port.fd);
+    proxy = networkOf(network, launch);
     const disk = disks.add(plan.layout, opened);
-    const env = environmentOf(launch, TASK_PATHS, port.port);
+    const env = environmentOf(launch, TASK_PATHS, network.port);
     const argv = [
       ...privilegeDrops(holder.pid, confinement, largestFile(disk)),
       ...launcher(plan.cwd, env, launch.command),
     ];
     // The worker is the core's own child, so the core learns exactly how it ended.
     const spawn: Spawner = (argv, options) =>
-      watch.spawn(argv, options, { holder: holder.pid, uid: plan.uid, env, noPreallocation: !disk.isOwn });
+      watch.spawn(argv, options, {
+        holder: holder.pid,
+        uid: plan.uid,
+        env,
+        noPreallocation: !disk.isOwn,
+        steered: network.steered,
+      });
     const ptmx = `/proc/${holder.pid}/root${TASK_ROOT}/dev/pts/ptmx`;
     const piped = await (launch.terminal
       ? spawnOnTerminal(argv, { ptmx, size: launch.terminal, uid: plan.uid }, spawn)

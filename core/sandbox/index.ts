@@ -9,6 +9,7 @@ import type { Home } from '../system/paths.ts';
 import { Cgroup, openHierarchies } from './cgroups.ts';
 import { startConfined } from './confined.ts';
 import { Disks } from './disk/index.ts';
+import { networkSpecOf } from './network/index.ts';
 import { startOpen } from './open.ts';
 import { withholdDescriptors } from './process.ts';
 import { resolvePaths } from './resolve.ts';
@@ -59,7 +60,10 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
     if (!uid) throw new Error('A confined task needs a uid other than root.');
     return startConfined(
       { launch, layout, source, lock, disks },
-      { plan: { ...paths, layout, uid, launcherUid, homeFiles, cgroups: cgroup.folders }, cgroup },
+      {
+        plan: { ...paths, layout, uid, launcherUid, homeFiles, cgroups: cgroup.folders, network: networkSpecOf(spec) },
+        cgroup,
+      },
     );
   }
 

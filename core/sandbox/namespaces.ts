@@ -15,14 +15,21 @@ const setns = declare('int setns(int fd, int type)');
 const clone = declare('int clone(void *run, void *stack, int flags, void *argument)');
 const waitpid = declare('int waitpid(int pid, void *status, int options)');
 
+type Kind = 'mnt' | 'net' | 'pid_for_children';
+
 /**
  * Runs `work` with this thread in a namespace of another process; for `pid_for_children`, with the processes
  * that it starts in it. `mnt` is for a thread of its own only: it parts the thread's working folder from the rest.
  */
-export function within<T>(pid: number, kind: 'mnt' | 'net' | 'pid_for_children', work: () => T): T {
+export function within<T>(pid: number, kind: Kind, work: () => T): T {
+  return using(fs.openSync(`/proc/${pid}/ns/${kind}`, 'r'), (namespace) => withinNamespace(namespace, kind, work));
+}
+
+/** As `within`, for a namespace that is open. */
+export function withinNamespace<T>(namespace: number, kind: Kind, work: () => T): T {
   if (kind === 'mnt') unshare(CLONE_FS);
   return using(fs.openSync(`/proc/thread-self/ns/${kind}`, 'r'), (own) => {
-    using(fs.openSync(`/proc/${pid}/ns/${kind}`, 'r'), (other) => setns(other, 0));
+    setns(namespace, 0);
     try {
       return work();
     } finally {

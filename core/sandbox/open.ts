@@ -5,7 +5,7 @@ import { DIST } from '../system/paths.ts';
 import type { Disks } from './disk/index.ts';
 import { environmentOf } from './environment.ts';
 import { inThread } from './in-thread.ts';
-import { listenerOf } from './listener.ts';
+import { networkOf, networkSpecOf } from './network/index.ts';
 import { endOf, exitOf, launcher, spawnClean, spawnPiped } from './process.ts';
 import { spawnOnTerminal } from './terminal/index.ts';
 import type { Launch, Worker } from './types.ts';
@@ -24,8 +24,8 @@ export interface Start {
 
 /** Starts a worker as the core's own user, in a process group and a working folder of its own. */
 export async function startOpen({ launch, layout, source, lock, disks }: Start, socket: string): Promise<Worker> {
-  const { fd, port, cwd } = await inThread('prepareOpen', layout, source, launch.home);
-  const proxy = listenerOf(fd);
+  const { cwd, ...network } = await inThread('prepareOpen', layout, source, networkSpecOf(launch.spec), launch.home);
+  const proxy = networkOf(network, launch);
   // PATH cannot hold a folder with a colon in its name.
   const binFd = layout.scratch.includes(':') ? fs.openSync(layout.scratch, 'r') : undefined;
   const bin = binFd === undefined ? layout.scratch : `/proc/${process.pid}/fd/${binFd}`;
@@ -43,7 +43,7 @@ export async function startOpen({ launch, layout, source, lock, disks }: Start, 
     const env = environmentOf(
       launch,
       { home: layout.home, socket, bin, dist: DIST, gitConfig: layout.gitConfig },
-      port,
+      network.port,
     );
     const settle = disks.watch(disks.add(layout), { kill });
     const argv = launcher(cwd, env, launch.command);

@@ -1,4 +1,4 @@
-// What a start does on a thread: the task's folders, its mounts and its proxy's socket.
+// What a start does on a thread: the task's folders, its mounts and its network's sockets.
 
 import * as fs from 'node:fs';
 import { basename, join } from 'node:path';
@@ -10,9 +10,10 @@ import { DIST } from '../system/paths.ts';
 import { type OpenedDisk, withDisk } from './disk/open.ts';
 import { handOver } from './hand-over.ts';
 import { inMounts } from './in-mounts.ts';
-import { listenOnLoopback, type Port } from './listener.ts';
 import { makeFolder, mount, Trees } from './mounts.ts';
 import { within } from './namespaces.ts';
+import { openNetwork } from './network/open.ts';
+import type { NetworkSpec, OpenedNetwork } from './network/types.ts';
 import { writePrograms } from './programs.ts';
 import { assemble, gather, type RootPlan } from './root.ts';
 import { openWork, prepareOpenWork } from './work-folder.ts';
@@ -31,14 +32,19 @@ function makeFolders(layout: Layout): void {
 }
 
 /** Readies a task that runs without isolation. */
-export function prepareOpen(layout: Layout, source: Source | undefined, home?: LastingHome): Port & { cwd: string } {
+export function prepareOpen(
+  layout: Layout,
+  source: Source | undefined,
+  network: NetworkSpec,
+  home?: LastingHome,
+): OpenedNetwork & { cwd: string } {
   if (fs.existsSync(layout.image)) throw new Error('The task began with isolation, and cannot go on without it.');
   clearEarlierRun(layout);
   makeFolders(layout);
   const cwd = prepareOpenWork(layout, source);
   if (home) loadHome(layout, home);
   writePrograms(layout.scratch, process.execPath, DIST);
-  return { ...listenOnLoopback(false), cwd };
+  return { ...openNetwork(network), cwd };
 }
 
 /** No process of the task is alive, so whatever it left under these names stays removed. */
@@ -80,11 +86,16 @@ function buildRoot(holder: number, plan: Plan, source?: Source): void {
 }
 
 /** Fills the new namespaces of the process `holder`. */
-export function prepareConfined(holder: number, plan: Plan, diskBytes: number, source?: Source): [Port, OpenedDisk] {
+export function prepareConfined(
+  holder: number,
+  plan: Plan,
+  diskBytes: number,
+  source?: Source,
+): [OpenedNetwork, OpenedDisk] {
   clearEarlierRun(plan.layout);
   const disk = withDisk(plan.layout, diskBytes, () => buildRoot(holder, plan, source));
   try {
-    return [within(holder, 'net', () => listenOnLoopback(true)), disk];
+    return [openNetwork(plan.network, holder), disk];
   } catch (error) {
     if (disk.fd !== undefined) fs.closeSync(disk.fd);
     throw error;

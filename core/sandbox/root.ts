@@ -10,6 +10,8 @@ import { makeLink, pinned } from './mount-point.ts';
 import * as mounts from './mounts.ts';
 import { attach, makeFolder, mount, NO_DEVICES, READ_ONLY, share, type Trees } from './mounts.ts';
 import { SAME_IDS, swapping } from './namespaces.ts';
+import { placeNameFiles } from './network/names.ts';
+import type { NetworkSpec } from './network/types.ts';
 import { cgroupSteps } from './own-cgroups.ts';
 import { writePrograms } from './programs.ts';
 import { toolchainSteps } from './toolchains/share.ts';
@@ -38,6 +40,7 @@ export interface RootPlan extends Pick<Launch, 'launcherUid' | 'homeFiles'> {
   cgroups: string[];
   /** The real paths of the box's home and vault. */
   closed: string[];
+  network: NetworkSpec;
   /** Where the working folder appears. */
   cwd: string;
 }
@@ -151,6 +154,7 @@ export function gather(trees: Trees, plan: RootPlan): Step[] {
     ...toolchainSteps(trees, plan),
     ...listed,
     () => accounts(trees, plan),
+    () => placeNameFiles(trees, plan.network),
   ];
 }
 

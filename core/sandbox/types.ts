@@ -2,6 +2,7 @@ import type { Readable, Writable } from 'node:stream';
 import type { TerminalSize } from '../../shared/link/attach.ts';
 import type { Spec } from '../../shared/spec.ts';
 import type { LastingHome } from '../homes/load.ts';
+import type { TaskNetwork } from './network/types.ts';
 import type { Observer } from './watch/types.ts';
 
 /** The `launcherUid` of a launcher who is no user of this machine, and so owns no file. */
@@ -40,12 +41,6 @@ export interface Exit {
   overDisk?: boolean;
 }
 
-/** A listening socket on which this process never accepts. */
-export interface Listener {
-  fd: number;
-  close(): void;
-}
-
 export interface Worker {
   stdin: Writable;
   /** Both end after `exited`, once all that the worker wrote has been read. */
@@ -53,8 +48,8 @@ export interface Worker {
   stderr: Readable;
   /** Present if it has a terminal. All that it prints then comes as `stdout`. */
   resize?(size: TerminalSize): void;
-  /** Listens where the worker's proxy variables point. The caller hands it to the broker, and closes it. */
-  proxy: Listener;
+  /** The sockets of its network. The caller hands them to the broker, and closes them. */
+  proxy: TaskNetwork;
   /** Resolves, and never rejects, once every process of the task is gone. */
   exited: Promise<Exit>;
   freeze(): Promise<void>;

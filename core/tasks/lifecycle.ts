@@ -222,7 +222,7 @@ export class Lifecycle {
       const run = new Run(worker, this.attachments);
       this.run = run;
       task.advance('workerStarted');
-      broker.serveProxy(worker.proxy.fd);
+      broker.serveProxy(worker.proxy);
       void run.finished.then((exit) => {
         broker.serveProxy(undefined);
         worker.proxy.close();

@@ -4,7 +4,7 @@ import type { ErrorCode } from '../errors.ts';
 import type { Secrets } from '../scrub/scrubber.ts';
 import type { UpstreamRoute } from '../upstream.ts';
 import type { ModelOutcomes, ModelRequest } from './model.ts';
-import type { HangUp, HostAnswer, NetRequest, TrafficReport } from './net.ts';
+import type { HangUp, HostAnswer, InsideRequest, NetRequest, TrafficReport } from './net.ts';
 
 /** A broker inherits its end of the link, a socket pair, so the link has no path and needs no credential. */
 export const LINK_FD = 3;
@@ -106,6 +106,8 @@ export interface Assignment {
   askHosts: boolean;
   /** For a launcher's task: the only hosts that may lead to this machine or a private network. */
   privateHosts?: string[];
+  /** Those of the core, for going out through the machine's own proxy. */
+  proxyVariables: Record<string, string | undefined>;
   decoyKey?: string;
   boxPort: number;
 }
@@ -135,4 +137,5 @@ export type FromBroker =
   | { op: 'failed'; error: string }
   | { op: 'refused'; counts: Partial<Record<ErrorCode, number>> }
   | TrafficReport
+  | InsideRequest
   | { op: 'pong' };

@@ -24,3 +24,24 @@ export interface HangUp {
 
 /** The most hosts in one report. */
 export const REPORT_HOSTS = 256;
+
+/** A broker is outside its task's namespace, so the core connects to the task's own servers for it. */
+export interface InsideRequest {
+  op: 'connectInside';
+  ticket: number;
+  address: string;
+  port: number;
+}
+
+/** The most of those that a broker has open. */
+export const INSIDE_CONNECTIONS = 256;
+
+export type ListenerRole = { is: 'proxy' | 'direct' | 'resolver' } | { is: 'published'; port: number; inside: number };
+
+/** What goes with a socket on Node's own channel. The broker answers each of these once it has taken it. */
+export type SocketRole =
+  | ListenerRole
+  /** It comes with no socket if nothing listens there. */
+  | { is: 'inside'; ticket: number }
+  /** The worker is gone. */
+  | { is: 'over' };

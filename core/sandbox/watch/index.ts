@@ -4,6 +4,7 @@ import { Semaphore } from '../../../shared/semaphore.ts';
 import type { SpawnOptions } from '../../system/spawn.ts';
 import { TASK_ROOT } from '../inside.ts';
 import type { Launch } from '../types.ts';
+import type { Steered } from './direct.ts';
 import { codeVariables } from './helpers.ts';
 import type { StartNews, StartOrder } from './messages.ts';
 import type { Observer } from './types.ts';
@@ -17,6 +18,7 @@ export interface WatchPlan {
   uid: number;
   env: Record<string, string>;
   noPreallocation?: boolean;
+  steered?: Steered;
 }
 
 /** For a launch that is only to be confined. */
@@ -81,13 +83,14 @@ export class TaskWatch {
     this.endWatch?.();
   }
 
-  private begin(listener: number, { holder, uid, env }: WatchPlan): void {
+  private begin(listener: number, { holder, uid, env, steered }: WatchPlan): void {
     const given = codeVariables(Object.entries(env).map((pair) => pair.join('=')));
     const root = `/proc/${holder}/root${TASK_ROOT}`;
     const task = {
       listener,
       uid,
       root,
+      steered,
       commandWords: this.command.length,
       isStarting: true,
       codeVariables: given,

@@ -1,6 +1,8 @@
 import { constants } from 'node:os';
 import { codeOf, messageOf } from '../../../shared/errors.ts';
+import type { Target } from '../../../shared/hosts.ts';
 import { thisMachine } from '../seccomp.ts';
+import { blockedHostOf, isTcp } from './direct.ts';
 import { BadCall, Memory, pointerAt } from './memory.ts';
 import type { Sight, WatchedTask } from './messages.ts';
 import type { Call } from './notifications.ts';
@@ -17,17 +19,18 @@ function read(memory: Memory, { thread, number, args }: Call, task: WatchedTask)
     return program && { program };
   };
   const blocked = (host: string | undefined) => (host === undefined ? undefined : { blocked: host });
+  const judge = (target: Target) => blockedHostOf(target, task.steered, () => isTcp(thread, int(0)));
   switch (number) {
     case calls.execve:
       return started({ thread, folderFd: undefined, path: pointer(0), argv: pointer(1), env: pointer(2) });
     case calls.execveat:
       return started({ thread, folderFd: int(0), path: pointer(1), argv: pointer(2), env: pointer(3) });
     case calls.connect:
-      return blocked(readAddress(memory, pointer(1), int(2)));
+      return blocked(readAddress(memory, pointer(1), int(2), judge));
     case calls.sendto:
-      return blocked(readAddress(memory, pointer(4), int(5)));
+      return blocked(readAddress(memory, pointer(4), int(5), judge));
     default:
-      return blocked(readMessages(memory, pointer(1), number === calls.sendmmsg ? int(2) >>> 0 : 1));
+      return blocked(readMessages(memory, pointer(1), number === calls.sendmmsg ? int(2) >>> 0 : 1, judge));
   }
 }
 

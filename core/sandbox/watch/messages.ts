@@ -1,8 +1,10 @@
 // What the core's main thread, the watcher and a starter say to each other.
+
 import type { MessagePort } from 'node:worker_threads';
 import { KIB } from '../../../shared/limits.ts';
 import type { SpawnOptions } from '../../system/spawn.ts';
 import type { FilterOptions } from '../seccomp.ts';
+import type { Steered } from './direct.ts';
 import type { SeenProgram } from './types.ts';
 
 /** The watcher leaves a task's calls waiting while this much of its news has not been paid off by the main thread. */
@@ -25,6 +27,8 @@ export interface WatchedTask {
   found: Set<string>;
   /** One number that both threads share: the bytes that count against `WINDOW_BYTES`. */
   owed: Int32Array;
+  /** Absent if no direct connection of the task goes to its broker. */
+  steered?: Steered;
 }
 
 export interface WatcherSetup {

@@ -1,7 +1,6 @@
 // Reads where a connect, sendto, sendmsg or sendmmsg call is going.
 import { SocketAddress } from 'node:net';
 import type { Target } from '../../../shared/hosts.ts';
-import { blockedHostOf } from './direct.ts';
 import { type Memory, pointerAt } from './memory.ts';
 
 const [AF_INET, AF_INET6] = [2, 10];
@@ -12,6 +11,9 @@ const [MESSAGE_BYTES, MESSAGE_START_BYTES] = [64, 12];
 /** The kernel sends no more in one call. */
 const MOST_MESSAGES = 1024;
 
+/** Gives the host to record for a target, or undefined if a process may go there. */
+type Judge = (target: Target) => string | undefined;
+
 function targetIn(address: Buffer): Target | undefined {
   const [family, port] = [address.readUInt16LE(0), address.readUInt16BE(2)];
   if (family === AF_INET) return { name: address.subarray(4, 8).join('.'), port };
@@ -21,19 +23,19 @@ function targetIn(address: Buffer): Target | undefined {
   return { name: new SocketAddress({ address: groups, family: 'ipv6' }).address, port };
 }
 
-/** The host that the socket address at `pointer` names, if going there skips the proxy. */
-export function readAddress(memory: Memory, pointer: number, length: number): string | undefined {
+/** The host that the socket address at `pointer` names, if going there skips the broker. */
+export function readAddress(memory: Memory, pointer: number, length: number, judge: Judge): string | undefined {
   if (pointer === 0 || length < IPV4_ADDRESS_BYTES) return undefined;
   const target = targetIn(memory.bytes(pointer, Math.min(length, IPV6_ADDRESS_BYTES)));
-  return target && blockedHostOf(target);
+  return target && judge(target);
 }
 
 /** The same for the first such of `count` messages. The kernel stops at that one, which it can't send. */
-export function readMessages(memory: Memory, pointer: number, count: number): string | undefined {
+export function readMessages(memory: Memory, pointer: number, count: number, judge: Judge): string | undefined {
   if (count === 0) return undefined;
   const messages = memory.bytes(pointer, (Math.min(count, MOST_MESSAGES) - 1) * MESSAGE_BYTES + MESSAGE_START_BYTES);
   for (let at = 0; at < messages.length; at += MESSAGE_BYTES) {
-    const host = readAddress(memory, pointerAt(messages, at), messages.readInt32LE(at + 8));
+    const host = readAddress(memory, pointerAt(messages, at), messages.readInt32LE(at + 8), judge);
     if (host) return host;
   }
   return undefined;

@@ -6,6 +6,7 @@ import net from 'node:net';
 import { tmpdir } from 'node:os';
 import { buffer, text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
+import { Gate } from '../../../broker/proxy/gate.ts';
 import { createProxy } from '../../../broker/proxy/index.ts';
 import { Scrubber } from '../../../shared/scrub/scrubber.ts';
 
@@ -55,6 +56,8 @@ export async function startProxy({ secrets = [], ...overrides } = {}) {
   const policy = {
     hosts: [],
     boxPort: 0,
+    proxyVariables: {},
+    connectInside: async () => undefined,
     upstreams: () => [],
     paused: () => false,
     scrubber: () => scrubber,
@@ -63,7 +66,7 @@ export async function startProxy({ secrets = [], ...overrides } = {}) {
     blocked: async (host) => void blocked.push(host),
     ...overrides,
   };
-  const listening = await listen(createProxy(policy));
+  const listening = await listen(createProxy(new Gate(policy)));
   const { port, host } = listening;
   const url = `http://${host}`;
 

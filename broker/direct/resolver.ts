@@ -1,0 +1,42 @@
+// A task's name server. It asks no other, so no name that a task looks up leaves the machine.
+import type { Socket } from 'node:dgram';
+import { type Answer, decode, encode, type Packet, RECURSION_AVAILABLE, RECURSION_DESIRED } from 'dns-packet';
+import { isThisMachine } from '../../shared/addresses.ts';
+import type { DirectPlan } from '../../shared/direct.ts';
+import { parseTarget } from '../../shared/hosts.ts';
+import type { MadeUpNames } from './names.ts';
+
+const NO_SUCH_NAME = 3;
+/** An honest question is one name, and some options. */
+const QUERY_BYTES = 512;
+const REVERSE_LOOKUP = /\.arpa\.?$/i;
+
+/** `onUnlisted` is called for each question about a name that the task may not reach. */
+export function serveNames(socket: Socket, plan: DirectPlan, names: MadeUpNames, onUnlisted: () => void): void {
+  function addressOf(asked: string): string | undefined {
+    const name = REVERSE_LOOKUP.test(asked) ? undefined : parseTarget(asked, 1)?.name;
+    if (name === undefined) return undefined;
+    if (isThisMachine(name)) return '127.0.0.1';
+    if (plan.answers(name)) return names.addressOf(name);
+    onUnlisted();
+    return undefined;
+  }
+
+  function replyTo({ id, type, questions: [question] = [] }: Packet): Buffer | undefined {
+    if (type !== 'query' || !question) return undefined;
+    const data = addressOf(question.name);
+    const answers: Answer[] = data && question.type === 'A' ? [{ type: 'A', name: question.name, ttl: 0, data }] : [];
+    const flags = RECURSION_DESIRED | RECURSION_AVAILABLE | (data ? 0 : NO_SUCH_NAME);
+    return encode({ type: 'response', id, flags, questions: [question], answers });
+  }
+
+  socket.on('error', () => {});
+  socket.on('message', (query, from) => {
+    try {
+      const reply = query.length <= QUERY_BYTES && replyTo(decode(query));
+      if (reply) socket.send(reply, from.port, from.address);
+    } catch {
+      // What is no question gets no answer.
+    }
+  });
+}
