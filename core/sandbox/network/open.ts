@@ -1,17 +1,20 @@
 // Opens the sockets of a task's network, on a thread.
-import { closeSync, existsSync } from 'node:fs';
+import { closeSync, readFileSync } from 'node:fs';
 import { isIPv4 } from 'node:net';
 import { DirectPlan, MADE_UP, RESOLVER } from '../../../shared/direct.ts';
 import { codeOf, messageOf, Refusal } from '../../../shared/errors.ts';
 import type { ListenerRole } from '../../../shared/link/net.ts';
 import { parsePublish } from '../../../shared/spec.ts';
+import { ifPresent } from '../../system/files.ts';
 import { within } from '../namespaces.ts';
-import { routeToLoopback } from './routes.ts';
+import { addToLoopback, routeToLoopback } from './routes.ts';
 import { bringUpLoopback, listenOn, portOf } from './sockets.ts';
 import { steerTo } from './steering.ts';
 import type { Listener, NetworkSpec, OpenedNetwork } from './types.ts';
 
 const LOOPBACK = '127.0.0.1';
+/** Asked for one family of addresses, as by `wget -4`, the C library finds none while it has only its usual loopback. */
+const SECOND_ADDRESSES = ['127.0.0.2', '::2'];
 
 type Keep = (fd: number, role: ListenerRole) => number;
 
@@ -44,12 +47,14 @@ function listenForProxy(plan: DirectPlan): number {
 
 /** Where the kernel or a container refuses any of this, the task still has its proxy. */
 function openDirect(plan: DirectPlan, keep: Keep): Pick<OpenedNetwork, 'steering' | 'steered' | 'trouble'> {
-  const hasIpv6 = existsSync('/proc/thread-self/net/if_inet6');
+  const hasIpv6 = Boolean(ifPresent(() => readFileSync('/proc/thread-self/net/if_inet6', 'utf8')));
+  const isUsable = (address: string) => hasIpv6 || isIPv4(address);
   const listener = keep(listenOn(hasIpv6 ? '::' : '0.0.0.0', 0), { is: 'direct' });
   let steering: number | undefined;
   try {
     steering = steerTo(listener, plan.machinePorts);
-    const addresses = plan.addresses.filter((address) => hasIpv6 || isIPv4(address));
+    const addresses = plan.addresses.filter(isUsable);
+    addToLoopback(SECOND_ADDRESSES.filter(isUsable));
     routeToLoopback([
       plan.askHosts ? { address: '0.0.0.0', bits: 0 } : MADE_UP,
       ...addresses.map((address) => ({ address })),
