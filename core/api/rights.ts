@@ -11,7 +11,7 @@ export const NAME_CHARS = 200;
 /** What a route asks of its caller. */
 export interface Rights {
   /** `anyone` needs no token at all, and `person` any role. */
-  role?: Role | 'anyone' | 'person';
+  role: Role | 'anyone' | 'person';
   /**
    * How a launcher who lacks that role may use it all the same. `ownTask`: the path's id must name a task of theirs.
    * `narrowed`: the handler itself gives them only what is theirs.
@@ -41,7 +41,7 @@ function identify(request: IncomingMessage, peer: Peer, { callers }: RightsParts
 
 /** Gives the caller, or throws a 401 or a 403. `taskId` is the id in the request's path, if that has one. */
 export function admit(request: IncomingMessage, rights: Rights, peer: Peer, parts: RightsParts, taskId = ''): Caller {
-  const { role = 'admin', launchers, scraped } = rights;
+  const { role, launchers, scraped } = rights;
   // It has no role, so it can do nothing that needs one.
   if (role === 'anyone') return SCRAPER;
   const caller = identify(request, peer, parts);

@@ -2,7 +2,6 @@
 import { hash } from 'node:crypto';
 import { formatCents } from '../../shared/text.ts';
 import { accountsFor, type DailyLimits } from '../policy/daily-limits.ts';
-import { matchesName } from '../policy/names.ts';
 import type { Policy } from '../policy/policy.ts';
 import { addCents } from '../state/ledger.ts';
 import type { LiveTask } from '../state/live-task.ts';
@@ -43,7 +42,7 @@ function moneyReasons(task: LiveTask, tool: string, cents: number, { policy, dai
 
 /** The question that this call waits for, if it needs one. */
 export function questionFor(task: LiveTask, call: Call, cents: number, parts: RuleParts) {
-  const isShadowed = matchesName(call.tool, parts.policy.current.shadow);
+  const isShadowed = parts.policy.lists('shadow', call.tool);
   if (cents === 0 && !isShadowed) return undefined;
   const [spentCents, committed] = [task.ledger.spent('tools'), task.ledger.committed('tools')];
   const reasons = cents > 0 ? moneyReasons(task, call.tool, cents, parts) : [];

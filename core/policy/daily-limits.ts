@@ -1,4 +1,4 @@
-import { type Account, dayOf } from '../state/daily.ts';
+import { type Account, dayOf, keyOf } from '../state/daily.ts';
 import type { Journal } from '../state/journal.ts';
 import { addCents } from '../state/ledger.ts';
 import type { Policy } from './policy.ts';
@@ -6,8 +6,7 @@ import type { Policy } from './policy.ts';
 interface Parts {
   journal: Journal;
   policy: Policy;
-  /** The tools of the app with this name. */
-  toolsOf(app: string): string[];
+  apps: { list(): { name: string; tools: string[] }[] };
 }
 
 /** How one daily limit stands. */
@@ -20,6 +19,9 @@ export interface DailyStanding {
   /** With what the calls under way, of any task, may yet cost. */
   committedCents: number;
 }
+
+const overlap = (some: Account[], others: Account[]): boolean =>
+  some.some((one) => others.some((other) => keyOf(one) === keyOf(other)));
 
 /** The policy's `dailyCents`. A name stands for the app, the upstream and the person that have it. */
 export class DailyLimits {
@@ -34,7 +36,7 @@ export class DailyLimits {
 
   /** The limits that money spent under these accounts counts toward. */
   over(accounts: Account[]): DailyStanding[] {
-    const applies = (name: string): boolean => this.accountsOf(name).some((account) => accounts.includes(account));
+    const applies = (name: string): boolean => overlap(this.accountsOf(name), accounts);
     return Object.keys(this.parts.policy.current.dailyCents)
       .filter(applies)
       .map((name) => this.standing(name));
@@ -57,16 +59,18 @@ export class DailyLimits {
   }
 
   private accountsOf(name: string): Account[] {
-    return [`person ${name}`, `upstream ${name}`, ...this.parts.toolsOf(name).map((tool): Account => `tool ${tool}`)];
+    const apps = this.parts.apps.list().filter((app) => app.name.toLowerCase() === name.toLowerCase());
+    const tools = apps.flatMap(({ tools }) => tools).map((tool): Account => `tool ${tool}`);
+    return [`person ${name}`, `upstream ${name}`, ...tools];
   }
 
   private standing(name: string): DailyStanding {
     const { journal, policy } = this.parts;
     const day = dayOf(new Date().toISOString());
-    const total = (account: Account): number => journal.state.daily.get(day)?.get(account) ?? 0;
+    const total = (account: Account): number => journal.state.daily.get(day)?.get(keyOf(account)) ?? 0;
     const accounts = this.accountsOf(name);
     const spentCents = accounts.map(total).reduce(addCents, 0);
-    const held = [...this.holds].filter((hold) => hold.accounts.some((account) => accounts.includes(account)));
+    const held = [...this.holds].filter((hold) => overlap(hold.accounts, accounts));
     const limitCents = addCents(policy.current.dailyCents[name] ?? 0, total(`raised ${name}`));
     return {
       name,

@@ -8,3 +8,11 @@ export function matchesName(name: string, patterns: readonly string[]): boolean 
     return new RegExp(`^${source}$`, 's').test(name);
   });
 }
+
+/** The same in any letter case. It is for lists that restrict, where a miss would leave something open. */
+export function matchesInAnyCase(name: string, patterns: readonly string[]): boolean {
+  return matchesName(
+    name.toLowerCase(),
+    patterns.map((pattern) => pattern.toLowerCase()),
+  );
+}

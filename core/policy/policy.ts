@@ -2,8 +2,10 @@ import { watchFile } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../../shared/errors.ts';
 import type { Journal } from '../state/journal.ts';
+import { matchesInAnyCase } from './names.ts';
 import { readPolicy } from './read.ts';
 import { type PolicyFields, policySchema } from './schema.ts';
+import { type KnownNames, unmatchedNames } from './unmatched.ts';
 
 /** Polling, unlike inotify, follows a file through renames, links and mounts. */
 const POLL_MS = 200;
@@ -22,14 +24,26 @@ export class Policy {
     this.current = readPolicy(path);
   }
 
+  /** Whether `deny` or `shadow` names this tool. */
+  lists(field: 'deny' | 'shadow', tool: string): boolean {
+    return matchesInAnyCase(tool, this.current[field]);
+  }
+
   /** Follows edits of the file, and logs each as a `settings` note with the fields that changed. */
-  watch(journal: Journal, warn: (problem: string) => void): void {
+  watch(journal: Journal, known: () => KnownNames, warn: (problem: string) => void): void {
+    const warnOfNames = (): string[] => {
+      const warnings = unmatchedNames(this.current, known());
+      for (const warning of warnings) warn(warning);
+      return warnings;
+    };
+    warnOfNames();
     const reload = (): void => {
       const changed = this.reload();
       if (this.problem) warn(this.problem);
       if (changed.length === 0) return;
       const policy = Object.fromEntries(changed.map((field) => [field, this.current[field] ?? null]));
-      const note = { track: 'settings', data: { policy }, text: `policy.json changed: ${changed.join(', ')}.` };
+      const text = [`policy.json changed: ${changed.join(', ')}.`, ...warnOfNames()].join(' ');
+      const note = { track: 'settings', data: { policy }, text };
       void journal.retryUntilWritten(() => journal.write(undefined, ['note', note]));
     };
     watchFile(this.path, { interval: POLL_MS, persistent: false }, reload);

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { lstatSync, readFileSync } from 'node:fs';
 import { codeOf, messageOf } from '../../shared/errors.ts';
 import { parseJsonFile } from '../system/json-file.ts';
 import { type PolicyFields, policySchema } from './schema.ts';
@@ -8,6 +8,7 @@ function readBytes(path: string, mustExist: boolean): Buffer {
     return readFileSync(path);
   } catch (error) {
     if (codeOf(error) !== 'ENOENT') throw error;
+    if (lstatSync(path, { throwIfNoEntry: false })) throw new Error('It is a link that leads to no file.');
     if (mustExist) throw new Error('There is no such file.');
     return Buffer.from('{}');
   }

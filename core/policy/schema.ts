@@ -31,7 +31,9 @@ const LIVE_TASKS = 10;
 
 const cents = z.number().check(z.minimum(0));
 const count = z.int().check(z.minimum(1));
-const names = () => z._default(z.array(z.string().check(z.minLength(1))), () => []);
+const names = (name = z.string()) => z._default(z.array(name.check(z.minLength(1))), () => []);
+/** Only in lists that restrict. Those that allow are taken exactly as they are written. */
+const trimmed = z.string().check(z.trim());
 
 function isHost(text: string): boolean {
   try {
@@ -96,10 +98,10 @@ export const policySchema = z.strictObject({
   alwaysAskCents: about('A tool call that costs more asks a person, whatever the budget.', z.optional(cents)),
   dailyCents: about(
     'For an app, an upstream or a person: what may be spent in a UTC day before the box asks.',
-    z._default(z.record(z.string(), cents), () => ({})),
+    z._default(z.record(trimmed, cents), () => ({})),
   ),
-  shadow: about('Tools, by name or glob, whose every call asks first.', names()),
-  deny: about('Tools, by name or glob, that are refused.', names()),
+  shadow: about('Tools, by name or glob, whose every call asks first.', names(trimmed)),
+  deny: about('Tools, by name or glob, that are refused.', names(trimmed)),
   launchers: about("The most that a launcher's spec may ask for.", z.prefault(launchers, {})),
   decoys: about(
     "Put a made-up key in each confined task's home, and undo a task that sends it out.",

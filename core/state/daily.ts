@@ -8,13 +8,17 @@ const KEPT_DAYS = 3;
 export type Account = `${'tool' | 'upstream' | 'person' | 'raised'} ${string}`;
 
 /** By day, as `2027-01-02`. */
-export type DailyTotals = Map<string, Map<Account, number>>;
+export type DailyTotals = Map<string, Map<string, number>>;
 
 export const dayOf = (at: string): string => at.slice(0, 10);
 
+/** The policy may write a name in any letter case. */
+export const keyOf = (account: Account): string => account.toLowerCase();
+
 export function addToDay(totals: DailyTotals, day: string, account: Account, cents: number): void {
-  const ofDay = totals.get(day) ?? new Map<Account, number>();
-  totals.set(day, ofDay.set(account, addCents(ofDay.get(account) ?? 0, cents)));
+  const ofDay = totals.get(day) ?? new Map<string, number>();
+  const key = keyOf(account);
+  totals.set(day, ofDay.set(key, addCents(ofDay.get(key) ?? 0, cents)));
   // In the order in which they were first met, so a clock that once ran ahead does not push out the present.
   if (totals.size > KEPT_DAYS) totals.delete(totals.keys().next().value as string);
 }

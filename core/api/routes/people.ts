@@ -1,9 +1,11 @@
 import type { Me } from '../../../shared/people.ts';
 import { newPersonSchema } from '../../people/people.ts';
+import { knownNames, unmatchedNames } from '../../policy/unmatched.ts';
 import type { Parts } from '../parts.ts';
 import { type Route, route } from '../route.ts';
 
-export function peopleRoutes({ people, policy, dailyLimits }: Parts<'people' | 'policy' | 'dailyLimits'>): Route[] {
+export function peopleRoutes(box: Parts<'people' | 'policy' | 'dailyLimits' | 'apps' | 'journal'>): Route[] {
+  const { people, policy, dailyLimits } = box;
   return [
     route({
       method: 'get',
@@ -42,12 +44,15 @@ export function peopleRoutes({ people, policy, dailyLimits }: Parts<'people' | '
       method: 'get',
       path: '/api/policy',
       summary:
-        "The policy in force, and today's spending under each daily limit. A launcher gets what binds their specs.",
+        "The policy in force, today's spending under each daily limit, the names that the box has, and a warning for each name in the policy that matches none. A launcher gets what binds their specs.",
       role: 'viewer',
       launchers: 'narrowed',
       handle({ caller }) {
         if (caller.ownOnly) return { policy: { launchers: policy.current.launchers }, spentToday: {} };
-        return { policy: policy.current, problem: policy.problem, spentToday: dailyLimits.spentToday() };
+        const { current, problem } = policy;
+        const known = knownNames(box);
+        const warnings = unmatchedNames(current, known);
+        return { policy: current, problem, spentToday: dailyLimits.spentToday(), known, warnings };
       },
     }),
   ];

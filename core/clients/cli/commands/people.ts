@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { type Me, type Person, ROLES, type Role } from '../../../../shared/people.ts';
 import { formatCents } from '../../../../shared/text.ts';
+import { type KnownNames, unmatchedNames } from '../../../policy/unmatched.ts';
 import { adminOf, dataCommand, type JsonOption, parseDuration, parseWhole, settingsOf } from '../options.ts';
 import { formatTime, print, printFields, printTable, report, warn } from '../output.ts';
 import { connectOrStart } from '../start.ts';
@@ -55,21 +56,29 @@ interface InForce {
   policy: object;
   problem?: string;
   spentToday: Record<string, number>;
+  known?: KnownNames;
+  warnings?: string[];
 }
 
 async function policy(file: string | undefined, options: JsonOption, command: Command): Promise<void> {
   const admin = adminOf(command);
-  const isLive = file === undefined && (admin.url !== undefined || (await admin.isUp()));
+  const isLive = admin.url !== undefined || (await admin.isUp());
+  const ask = () => admin.get<InForce>('/api/policy');
   const read = async (): Promise<InForce> => {
     const { readPolicy } = await import('../../../policy/read.ts');
-    return { policy: readPolicy(file ?? admin.home.policy, file !== undefined), spentToday: {} };
+    const policy = readPolicy(file ?? admin.home.policy, file !== undefined);
+    // Anyone may check a file's form, also someone whom the box does not let in.
+    const known = isLive ? (await ask().catch(() => undefined))?.known : undefined;
+    const unchecked = "Its names were not checked. That takes a running box, and the role viewer.";
+    return { policy, spentToday: {}, warnings: known ? unmatchedNames(policy, known) : [unchecked] };
   };
-  const inForce = await (isLive ? admin.get<InForce>('/api/policy') : read());
+  const inForce = await (isLive && file === undefined ? ask() : read());
   report(options, inForce, () => {
     if (file !== undefined) warn(`${file} is a valid policy. With its defaults filled in:`);
     print(...JSON.stringify(inForce.policy, undefined, 2).split('\n'));
     for (const [name, cents] of Object.entries(inForce.spentToday))
       warn(`Spent today under ${name}: ${formatCents(cents)}.`);
+    for (const warning of inForce.warnings ?? []) warn(warning);
   });
   if (inForce.problem) throw new Error(inForce.problem);
 }
