@@ -57,11 +57,7 @@ export function assemble({ settings, log, vault, secrets, tokens, policy, pool, 
   const taskLocks = new KeyedLock();
   const views = new TaskViews(journal, home, live, cacheEntries);
   const apps = new Apps(journal, vault);
-  const dailyLimits = new DailyLimits({
-    journal,
-    policy,
-    toolsOf: (app) => apps.list().find(({ name }) => name === app)?.tools ?? [],
-  });
+  const dailyLimits = new DailyLimits({ journal, policy, apps });
   const people = new People(journal);
   const callers = new Callers(journal, people, tokens);
   const observers = new Observers({ journal });

@@ -15,3 +15,11 @@ export function hasWayTo(user: Owner, path: string, { dev, ino }: fs.Stats): boo
     throw error;
   }
 }
+
+/** An admin's task may be given any file. A launcher's gets only what they own and can get to. */
+export function mayBeGiven(path: string, stats: fs.Stats, launcherUid: number | undefined): boolean {
+  return (
+    launcherUid === undefined ||
+    (stats.uid === launcherUid && hasWayTo({ uid: stats.uid, gid: stats.gid }, path, stats))
+  );
+}

@@ -17,7 +17,12 @@ export function unmatchedNames({ deny, shadow, dailyCents, launchers }: PolicyFi
   const lists: [field: string, given: string[], isKnown: (name: string) => boolean, what: string][] = [
     ['deny', deny, among(known.tools, matchesInAnyCase), 'tool'],
     ['shadow', shadow, among(known.tools, matchesInAnyCase), 'tool'],
-    ['dailyCents', Object.keys(dailyCents), (name) => spenders.has(name.toLowerCase()), 'app, upstream or person'],
+    [
+      'dailyCents',
+      Object.keys(dailyCents),
+      (name) => spenders.has(name.toLowerCase()),
+      'person, upstream or app with tools',
+    ],
     ['launchers.tools', launchers.tools, among(known.tools), 'tool'],
     ['launchers.upstreams', launchers.upstreams, among(known.upstreams), 'upstream'],
   ];
@@ -36,10 +41,12 @@ interface Parts {
 export function knownNames({ apps, journal }: Parts): KnownNames {
   const { people, daily } = journal.state;
   // An admin who comes by sudo was never added, and is known only once their tasks have spent.
-  const spenders = [...daily.values()].flatMap((ofDay) => [...ofDay.keys()].flatMap((key) => /^person (.*)/.exec(key)?.[1] ?? []));
+  const spenders = [...daily.values()].flatMap((ofDay) =>
+    [...ofDay.keys()].flatMap((key) => /^person (.*)/.exec(key)?.[1] ?? []),
+  );
   return {
     tools: apps.list().flatMap(({ tools }) => tools),
-    apps: apps.list().map(({ name }) => name),
+    apps: apps.list().flatMap(({ name, tools }) => (tools.length > 0 ? name : [])),
     upstreams: apps.upstreamNames(),
     people: [...new Set(['admin', 'root', ...people.byName.keys(), ...spenders])],
   };

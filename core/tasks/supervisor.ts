@@ -112,7 +112,7 @@ export class Supervisor {
 
   /** Takes charge of each unfinished task. Returns what starts them again, which can wait until the API is up. */
   async recover(): Promise<() => void> {
-    const { journal, views, secrets } = this.parts;
+    const { journal, views, secrets, settings } = this.parts;
     const resumed: Lifecycle[] = [];
     const failing: Promise<void>[] = [];
     for (const record of journal.state.tasks.values('live')) {
@@ -124,7 +124,7 @@ export class Supervisor {
         lost = messageOf(error);
       }
       const parsed = specSchema.safeParse(Object.fromEntries(Object.entries(logged).filter(isSpecField)));
-      const error = obstacle(record, logged, parsed.success) ?? lost;
+      const error = obstacle(record, logged, parsed.success, settings.isolated) ?? lost;
       // A task that is about to fail has no worker to find, and may have a spec that nothing else can use.
       const spec = parsed.success ? parsed.data : specSchema.parse({ title: '-' });
       const worker = parsed.success && TASK_ID.test(record.id) ? logged.worker : 'external';
@@ -220,7 +220,12 @@ export class Supervisor {
 }
 
 /** Why an unfinished task cannot be resumed, if it cannot. */
-function obstacle({ id, live }: TaskRecord, spec: Spec, isReadable: boolean): string | undefined {
+function obstacle(
+  { id, live, launcher }: TaskRecord,
+  spec: Spec,
+  isReadable: boolean,
+  isolated: boolean,
+): string | undefined {
   if (live?.damagedLine !== undefined) {
     return `The log was damaged at line ${live.damagedLine}, so the task's record cannot be trusted.`;
   }
@@ -228,6 +233,9 @@ function obstacle({ id, live }: TaskRecord, spec: Spec, isReadable: boolean): st
     return `This box does not know the worker ${JSON.stringify(spec.worker)}, so it cannot resume the task.`;
   }
   if (!isReadable || !TASK_ID.test(id)) return 'This box cannot resume the task, whose id or spec it cannot read.';
+  if (launcher && !isolated && spec.worker !== 'external') {
+    return "The core now runs without isolation, so a launcher's task would run as the core's own user.";
+  }
   if (spec.resume || !live?.startedAt) return undefined;
   return 'The task was interrupted when the core stopped, and its resume is off.';
 }

@@ -57,6 +57,8 @@ export const ADMIN_ANSWERS: Record<string, Answer> = {
       policy: z.record(text, z.unknown()),
       problem: z.optional(text),
       spentToday: z.record(text, z.number()),
+      known: z.optional(z.record(text, z.array(text))),
+      warnings: z.optional(z.array(text)),
     }),
   },
   'GET /metrics': { name: 'getMetrics', other: 'text/plain' },

@@ -20,7 +20,7 @@ function head(title: string, description: string) {
 
 function adminApi(): object {
   const operations = adminRoutes(NO_BOX as AllParts).map(
-    ({ method, path, summary, role = 'admin', launchers, body, query }): Operation => ({
+    ({ method, path, summary, role, launchers, body, query }): Operation => ({
       method,
       path: path.replaceAll(/:(\w+)/g, '{$1}'),
       summary,

@@ -2,6 +2,7 @@
 // left out instead of refused, since most come from a PATH and the task may never use them.
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { mayBeGiven } from '../../files/way.ts';
 import { INSIDE } from '../inside.ts';
 import { makeLink, pinned } from '../mount-point.ts';
 import { attach, READ_ONLY, share, type Trees } from '../mounts.ts';
@@ -17,7 +18,7 @@ const BLANK = { file: join(INSIDE.root, 'blank-file'), folder: join(INSIDE.root,
 function treeOf(trees: Trees, real: string, { uid, launcherUid }: RootPlan): number | undefined {
   return pinned(real, (name, stats) => {
     if (!stats.isFile() && !stats.isDirectory()) return undefined;
-    if (stats.uid === (launcherUid ?? stats.uid)) return share(trees, name, swapping(stats.uid, uid)).tree;
+    if (mayBeGiven(real, stats, launcherUid)) return share(trees, name, swapping(stats.uid, uid)).tree;
     if (launcherUid === NO_UID || !isPublicToolchain(real, stats)) return undefined;
     // Root's files stay root's, so the task reads what any user may. Without an id map, sockets would be open too.
     const { tree, mapped } = share(trees, name, SAME_IDS);

@@ -1,8 +1,8 @@
-import { chmodSync, chownSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { expectRefusal, folders, needsRoot, ok, sharedBox } from '../../support.ts';
-import { addPerson, asUid, onTcp, setPolicy } from './rig.ts';
+import { addPerson, asUid, folderOf, onTcp, setPolicy } from './rig.ts';
 
 const [ANN, BOB] = [4242, 4243];
 
@@ -15,14 +15,7 @@ describe('a launcher', () => {
     ann = await addPerson(box, 'ann', ['launcher'], { uid: ANN });
   });
   const start = (spec) => ann('POST', '/api/tasks', { title: 't', command: ['true'], ...spec });
-
-  function folderOf(uid, files = {}) {
-    const folder = makeFolder();
-    for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text, { mode: 0o600 });
-    for (const name of ['', ...Object.keys(files)]) chownSync(join(folder, name), uid, uid);
-    chmodSync(folder, 0o700);
-    return folder;
-  }
+  const owned = (uid) => folderOf(makeFolder(), uid);
 
   it('is known on people.sock by uid, and a stranger is told how to be', () => {
     expect(ok(asUid(box, ANN, '/api/me'))).to.include({ name: 'ann', uid: ANN, ownOnly: true });
@@ -30,7 +23,7 @@ describe('a launcher', () => {
   });
 
   it('gets no more than the defaults, and nothing of anyone else', async () => {
-    const [mine, theirs] = [folderOf(ANN), folderOf(BOB)];
+    const [mine, theirs] = [owned(ANN), owned(BOB)];
     symlinkSync(theirs, join(mine, 'link'));
     mkdirSync(join(box.home, 'workspaces/w'));
     const others = await box.spawn({ command: ['true'] });
@@ -103,7 +96,7 @@ describe('a launcher', () => {
     const bob = await addPerson(box, 'bob', ['launcher']);
     const launch = (spec) => bob('POST', '/api/tasks', { title: 't', ...spec });
     expectRefusal(await launch({ command: ['true'], hosts: ['b.test'] }), 403, /"hosts"/);
-    expectRefusal(await launch({ command: ['true'], folder: folderOf(BOB) }), 403, /no uid/);
+    expectRefusal(await launch({ command: ['true'], folder: owned(BOB) }), 403, /no uid/);
     expectRefusal(await launch({ timeoutSeconds: 61 }), 403, /"timeoutSeconds"/);
     const task = ok(
       await launch({ command: ['sleep', '60'], tools: ['example.spend'], hosts: ['x.a.test:80', 'localhost:9'] }),

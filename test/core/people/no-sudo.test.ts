@@ -1,11 +1,11 @@
 import { spawnSync } from 'node:child_process';
-import { chmodSync, chownSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { cleanUp, site } from '../../broker/proxy/rig.ts';
 import { folders, needsRoot, ok, sharedBox } from '../../support.ts';
 import { BOXLOG } from '../clients/cli/child.ts';
-import { addPerson, onTcp, setPolicy } from './rig.ts';
+import { addPerson, folderOf, onTcp, setPolicy } from './rig.ts';
 
 const ANN = 4242;
 
@@ -23,10 +23,7 @@ describe('an ordinary user with the launcher role', () => {
   });
 
   it('runs, diffs, keeps and undoes a task on their own folder with no sudo', async () => {
-    const cwd = makeFolder();
-    writeFileSync(join(cwd, 'notes'), 'old\n', { mode: 0o600 });
-    for (const name of ['', 'notes']) chownSync(join(cwd, name), ANN, ANN);
-    chmodSync(cwd, 0o700);
+    const cwd = folderOf(makeFolder(), ANN, { notes: 'old\n' });
     const boxlog = (...args) => {
       const options = { uid: ANN, gid: ANN, cwd, env: { PATH: process.env.PATH, BOX_HOME: box.home } };
       const { status, stdout, stderr } = spawnSync(process.execPath, [BOXLOG, ...args], options);

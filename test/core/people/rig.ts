@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { chmodSync, chownSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { freePort, ok, until } from '../../support.ts';
 
@@ -63,4 +63,12 @@ export async function setPolicy(box, policy) {
   await until('the policy', async () =>
     (await box.events({ type: 'note', after: seq })).some(({ data }) => data.policy),
   );
+}
+
+/** Fills a folder with these files, and closes it to all but this uid. */
+export function folderOf(folder, uid, files = {}) {
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text, { mode: 0o600 });
+  for (const name of ['', ...Object.keys(files)]) chownSync(join(folder, name), uid, uid);
+  chmodSync(folder, 0o700);
+  return folder;
 }

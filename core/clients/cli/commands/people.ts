@@ -62,17 +62,17 @@ interface InForce {
 
 async function policy(file: string | undefined, options: JsonOption, command: Command): Promise<void> {
   const admin = adminOf(command);
-  const isLive = admin.url !== undefined || (await admin.isUp());
+  const isLive = file === undefined && (admin.url !== undefined || (await admin.isUp()));
   const ask = () => admin.get<InForce>('/api/policy');
   const read = async (): Promise<InForce> => {
     const { readPolicy } = await import('../../../policy/read.ts');
     const policy = readPolicy(file ?? admin.home.policy, file !== undefined);
     // Anyone may check a file's form, also someone whom the box does not let in.
-    const known = isLive ? (await ask().catch(() => undefined))?.known : undefined;
-    const unchecked = "Its names were not checked. That takes a running box, and the role viewer.";
+    const known = (await ask().catch(() => undefined))?.known;
+    const unchecked = 'Its names were not checked. That takes a running box, and the role viewer.';
     return { policy, spentToday: {}, warnings: known ? unmatchedNames(policy, known) : [unchecked] };
   };
-  const inForce = await (isLive && file === undefined ? ask() : read());
+  const inForce = await (isLive ? ask() : read());
   report(options, inForce, () => {
     if (file !== undefined) warn(`${file} is a valid policy. With its defaults filled in:`);
     print(...JSON.stringify(inForce.policy, undefined, 2).split('\n'));

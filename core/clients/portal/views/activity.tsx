@@ -2,6 +2,7 @@ import type { Sample, Status } from '../../../../shared/admin.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
 import { useResource } from '../data/resource.ts';
 import { formatNumber, sum } from '../format.ts';
+import { Stale } from '../parts/basics.tsx';
 import { Chart, type Point } from '../parts/chart.tsx';
 
 const SAMPLE_EVERY_MS = 2000;
@@ -20,41 +21,45 @@ function series(samples: Sample[], measure: (from: Sample, to: Sample) => number
 }
 
 export function Activity({ status }: { status: Status }) {
-  const samples = useResource<Sample[]>('history', { version: Math.floor(Date.now() / SAMPLE_EVERY_MS) }).value ?? [];
+  const version = Math.floor(Date.now() / SAMPLE_EVERY_MS);
+  const { value: samples = [], error } = useResource<Sample[]>('history', { version });
   const recent = samples.slice(-1 - RECENT_SAMPLES);
   const refusals = Object.entries(status.refused).sort(([, a], [, b]) => b - a);
   return (
-    <div class="charts">
-      <Chart
-        title="Events a second"
-        figure={recent[0] ? formatNumber(perSecond(recent[0], recent.at(-1) as Sample)) : '–'}
-        note={`${formatNumber(status.log.seq)} in all`}
-        points={series(samples, perSecond)}
-        shape="area"
-        tone="accent"
-        format={formatNumber}
-      />
-      <Chart
-        title="Refusals"
-        figure={formatNumber(sum(refusals.map(([, count]) => count)))}
-        note={
-          refusals.map(([code, count]) => `${code.replaceAll('_', ' ')}: ${formatNumber(count)}`).join(', ') ||
-          'since the core started'
-        }
-        points={series(samples, (from, to) => to.refused - from.refused)}
-        shape="bars"
-        tone="bad"
-        format={formatNumber}
-      />
-      <Chart
-        title="Log size"
-        figure={formatSize(status.log.bytes)}
-        note={`${formatSize(status.disk.freeBytes)} free`}
-        points={series(samples, (_, to) => to.logBytes)}
-        shape="area"
-        tone="good"
-        format={formatSize}
-      />
-    </div>
+    <>
+      <Stale error={error && `The charts could not be read. ${error}`} />
+      <div class="charts">
+        <Chart
+          title="Events a second"
+          figure={recent[0] ? formatNumber(perSecond(recent[0], recent.at(-1) as Sample)) : '–'}
+          note={`${formatNumber(status.log.seq)} in all`}
+          points={series(samples, perSecond)}
+          shape="area"
+          tone="accent"
+          format={formatNumber}
+        />
+        <Chart
+          title="Refusals"
+          figure={formatNumber(sum(refusals.map(([, count]) => count)))}
+          note={
+            refusals.map(([code, count]) => `${code.replaceAll('_', ' ')}: ${formatNumber(count)}`).join(', ') ||
+            'since the core started'
+          }
+          points={series(samples, (from, to) => to.refused - from.refused)}
+          shape="bars"
+          tone="bad"
+          format={formatNumber}
+        />
+        <Chart
+          title="Log size"
+          figure={formatSize(status.log.bytes)}
+          note={`${formatSize(status.disk.freeBytes)} free`}
+          points={series(samples, (_, to) => to.logBytes)}
+          shape="area"
+          tone="good"
+          format={formatSize}
+        />
+      </div>
+    </>
   );
 }
