@@ -18,6 +18,7 @@ import { People } from '../people/people.ts';
 import { DailyLimits } from '../policy/daily-limits.ts';
 import { Decoys } from '../policy/decoys.ts';
 import type { Policy } from '../policy/policy.ts';
+import { knownNames } from '../policy/unmatched.ts';
 import { Proofs } from '../proofs/index.ts';
 import { createSandbox } from '../sandbox/index.ts';
 import { Archiver } from '../state/archiver.ts';
@@ -57,6 +58,7 @@ export function assemble({ settings, log, vault, secrets, tokens, policy, pool, 
   const taskLocks = new KeyedLock();
   const views = new TaskViews(journal, home, live, cacheEntries);
   const apps = new Apps(journal, vault);
+  policy.known = () => knownNames({ apps, journal });
   const dailyLimits = new DailyLimits({ journal, policy, apps });
   const people = new People(journal);
   const callers = new Callers(journal, people, tokens);

@@ -9,7 +9,6 @@ import type { LoadedTool } from '../apps/load.ts';
 import type { Draft } from '../log/appender.ts';
 import type { Line } from '../log/line.ts';
 import { accountsFor } from '../policy/daily-limits.ts';
-import { matchesName } from '../policy/names.ts';
 import { LARGE_VALUE, type NewEvent } from '../state/journal.ts';
 import { chargeFor, type LiveTask } from '../state/live-task.ts';
 import type { Payload } from '../state/payload.ts';
@@ -175,7 +174,7 @@ export class Calls {
   }
 
   private isDenied({ spec }: LiveTask, tool: string): boolean {
-    return spec.tools.includes(tool) && matchesName(tool, this.parts.policy.current.deny);
+    return spec.tools.includes(tool) && this.parts.policy.lists('deny', tool);
   }
 
   /** Why the call will not run, whatever its input. */

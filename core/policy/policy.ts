@@ -16,6 +16,8 @@ export class Policy {
   current: PolicyFields;
   /** What is wrong with the file right now, if anything. */
   problem: string | undefined;
+  /** The policy is read before the apps are, so this is set later. */
+  known: (() => KnownNames) | undefined;
   private readonly path: string;
 
   /** Throws, naming the field, if the file is there and cannot be used. */
@@ -29,10 +31,15 @@ export class Policy {
     return matchesInAnyCase(tool, this.current[field]);
   }
 
+  /** A sentence for each name in the policy that nothing in the box has. */
+  warnings(): string[] {
+    return this.known ? unmatchedNames(this.current, this.known()) : [];
+  }
+
   /** Follows edits of the file, and logs each as a `settings` note with the fields that changed. */
-  watch(journal: Journal, known: () => KnownNames, warn: (problem: string) => void): void {
+  watch(journal: Journal, warn: (problem: string) => void): void {
     const warnOfNames = (): string[] => {
-      const warnings = unmatchedNames(this.current, known());
+      const warnings = this.warnings();
       for (const warning of warnings) warn(warning);
       return warnings;
     };

@@ -2,6 +2,7 @@
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Layout } from '../files/layout.ts';
+import { mayBeGiven } from '../files/way.ts';
 import { ifPresent, isWithin } from '../system/files.ts';
 import { declare } from '../system/libc.ts';
 import { DIST } from '../system/paths.ts';
@@ -132,9 +133,12 @@ export function gather(trees: Trees, plan: RootPlan): Step[] {
     if (ifPresent(() => fs.statSync(path).isDirectory())) mount('tmpfs', path, READ_ONLY, 'mode=0');
   };
   const listed = plan.mounts.map(({ path, real }): Step => {
-    const { tree } = pinned(real, (name, { uid: owner }) => {
-      if (owner !== (plan.launcherUid ?? owner)) throw new Error(`The mount ${path} does not belong to its launcher.`);
-      return share(trees, name, swapping(owner, uid));
+    const { tree } = pinned(real, (name, stats) => {
+      if (!mayBeGiven(real, stats, plan.launcherUid))
+        throw new Error(
+          `The mount ${path} does not belong to its launcher, or lies in a folder that they cannot enter.`,
+        );
+      return share(trees, name, swapping(stats.uid, uid));
     });
     return () => {
       attach(tree, real);

@@ -1,11 +1,9 @@
 import type { Me } from '../../../shared/people.ts';
 import { newPersonSchema } from '../../people/people.ts';
-import { knownNames, unmatchedNames } from '../../policy/unmatched.ts';
 import type { Parts } from '../parts.ts';
 import { type Route, route } from '../route.ts';
 
-export function peopleRoutes(box: Parts<'people' | 'policy' | 'dailyLimits' | 'apps' | 'journal'>): Route[] {
-  const { people, policy, dailyLimits } = box;
+export function peopleRoutes({ people, policy, dailyLimits }: Parts<'people' | 'policy' | 'dailyLimits'>): Route[] {
   return [
     route({
       method: 'get',
@@ -50,8 +48,7 @@ export function peopleRoutes(box: Parts<'people' | 'policy' | 'dailyLimits' | 'a
       handle({ caller }) {
         if (caller.ownOnly) return { policy: { launchers: policy.current.launchers }, spentToday: {} };
         const { current, problem } = policy;
-        const known = knownNames(box);
-        const warnings = unmatchedNames(current, known);
+        const [known, warnings] = [policy.known?.(), policy.warnings()];
         return { policy: current, problem, spentToday: dailyLimits.spentToday(), known, warnings };
       },
     }),

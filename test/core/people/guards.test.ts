@@ -109,7 +109,9 @@ describe("a launcher's task", () => {
     const script = `cat ${roots}/file; mv roots old; mkdir roots; echo planted > roots/file`;
     const first = await run(script, { folder, toolchains: [roots] });
     const second = await ended(ok(await admin('POST', '/api/tasks', { continues: first.id })).id);
-    expect(second.output).to.match(/No such file/).and.not.include(SECRET);
+    expect(second.output)
+      .to.match(/No such file/)
+      .and.not.include(SECRET);
     expect((await admin('POST', `/api/tasks/${second.id}/keep`, {})).status).not.to.equal(200);
     expect(fs.readdirSync(join(folder, 'roots'))).to.eql([]);
   });
@@ -145,7 +147,7 @@ describe("a launcher's task", () => {
     ok(await admin('POST', '/api/pause'));
     const { id } = ok(await start(`touch ${mark}`));
     await box.stop();
-    await box.start({ isolated: false });
+    await box.start('--no-isolation');
     ok(await admin('POST', '/api/resume'));
     expect((await ended(id)).error).to.match(/without isolation/);
     expect(fs.existsSync(mark)).to.equal(false);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Ajv } from 'ajv';
 import { expect } from 'chai';
 import { POLICY_SCHEMA_PATH, policyFile } from '../../../scripts/openapi/policy-file.ts';
-import { folders, ok, sharedBox } from '../../support.ts';
+import { expectRefusal, folders, ok, sharedBox } from '../../support.ts';
 import { approvalsOf, call, runs, shopOptions, shopper } from '../calls/shop.ts';
 import { expectFailure, printedJson } from '../clients/cli/child.ts';
 import { addPerson, onTcp, setPolicy } from '../people/rig.ts';
@@ -68,8 +68,32 @@ describe("the policy's rules for calls", () => {
     expect(runs(box, task)).to.eql([]);
   });
 
+  it('match a name in any letter case and with spaces around it, and point out one that nothing has', async () => {
+    const launchers = { tools: ['PAY', ' pay'] };
+    const dailyCents = { ' ANN ': 30, Shop: 1e6, nobody: 1 };
+    await setPolicy(box, { shadow: [' ECHO'], deny: ['SafePay ', 'pay, echo'], dailyCents, launchers });
+    const task = await shopper(box);
+    expect(await call(task, 'echo', 1, 'a')).to.include({ pending: true });
+    expect((await call(task, 'safePay', { cents: 1 }, 'b')).error).to.match(/policy denies/);
+    const launcher = await addPerson(box, 'launcher', ['launcher']);
+    expectRefusal(await launcher('POST', '/api/tasks', { title: 't', tools: ['pay'] }), 403, /"tools"/);
+    const { spentToday, warnings } = await printedJson(box, 'policy');
+    expect(spentToday).to.eql({ ANN: 30, Shop: 205, nobody: 0 });
+    expect(warnings).to.eql([
+      `The policy's "deny" has "pay, echo", which matches no tool of this box.`,
+      `The policy's "dailyCents" has "nobody", which matches no person, upstream or app with tools of this box.`,
+      `The policy's "launchers.tools" has "PAY", which matches no tool of this box.`,
+      `The policy's "launchers.tools" has " pay", which matches no tool of this box.`,
+    ]);
+    expect((await box.events({ type: 'note' })).findLast(({ data }) => data.policy).text).to.include(warnings[0]);
+    expect((await box.cli(['policy', join(box.home, 'policy.json')])).stderr).to.include(warnings[0]);
+  });
+
   it('are shown and checked by boxlog policy, and described for editors', async () => {
-    expect((await printedJson(box, 'policy')).policy).to.deep.include({ deny: ['safe*'], decoys: false });
+    expect((await printedJson(box, 'policy')).policy).to.deep.include({
+      deny: ['SafePay', 'pay, echo'],
+      decoys: false,
+    });
     const file = join(folder(), 'policy.json');
     await expectFailure(box, ['policy', file], /no such file/);
     writeFileSync(file, '\ufeff{\r\n"launchers": {"hosts": ["https://a.test"]}}');

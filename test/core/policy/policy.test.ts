@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { Policy } from '../../../core/policy/policy.ts';
@@ -36,6 +36,12 @@ describe('policy.json', () => {
     ]) {
       expect(() => read(content)).to.throw(cause);
     }
+  });
+
+  it('is not taken for absent when it is a link that leads nowhere', () => {
+    const path = join(folder(), 'policy.json');
+    symlinkSync('gone.json', path);
+    expect(() => new Policy(path)).to.throw('a link that leads to no file');
   });
 
   it('stops a boot if it is bad', async () => {
