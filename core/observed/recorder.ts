@@ -1,5 +1,6 @@
 import { Refusal } from '../../shared/errors.ts';
 import { formatSize } from '../../shared/sizes.ts';
+import type { Draft } from '../log/appender.ts';
 import type { Line } from '../log/line.ts';
 import type { Journal, NewEvent } from '../state/journal.ts';
 import { chargeFor, type LiveTask } from '../state/live-task.ts';
@@ -22,6 +23,14 @@ function withoutContent(event: NewEvent): NewEvent {
   const [type, fields] = event;
   const content = CONTENT[type];
   return content ? ([type, { ...fields, [content]: undefined }] as NewEvent) : event;
+}
+
+interface Measured {
+  event: NewEvent;
+  /** Scrubbed with the secrets as they are now, so an event that waits is drafted again. */
+  drafts: Draft[];
+  share: Share;
+  bytes: number;
 }
 
 export interface RecorderHooks {
@@ -48,7 +57,7 @@ export class Recorder {
     this.journal = journal;
     this.hooks = hooks;
     this.allowance = new Allowance(task.quota);
-    this.backlog = new Backlog((events) => this.append(events), hooks.holdChanged);
+    this.backlog = new Backlog(async (events) => journal.append(task.id, task.drafts(...events)), hooks.holdChanged);
   }
 
   /** The task must not go on while this is true: its events can't be written, or it is being stopped. */
@@ -80,7 +89,10 @@ export class Recorder {
     });
     this.backlog.hurry();
     try {
-      const lines = await this.append(fitted.map(({ event }) => event));
+      const lines = await this.journal.append(
+        this.task.id,
+        fitted.flatMap(({ drafts }) => drafts),
+      );
       for (const { share } of fitted) if (this.allowance.isSpent(share)) this.stop(share);
       return lines;
     } catch (error) {
@@ -91,9 +103,10 @@ export class Recorder {
 
   /** For what has already happened: it is written soon, or folded, and waits in memory while the disk is full. */
   add(seen: NewEvent): void {
-    const { event, share, bytes } = this.fit(seen);
+    const fitted = this.fit(seen);
+    const { event, share } = fitted;
     if (this.isShort(share) && FOLDED_BY[event[0]]) this.fold(event);
-    else this.queue(event, share, bytes);
+    else this.queue(fitted);
     if (this.allowance.isSpent(share)) this.stop(share);
   }
 
@@ -108,32 +121,27 @@ export class Recorder {
     return this.backlog.flush();
   }
 
-  private async append(events: NewEvent[]): Promise<Line[]> {
-    return this.journal.append(this.task.id, this.task.drafts(...events));
+  private measure(event: NewEvent): Measured {
+    const drafts = this.task.drafts(event);
+    return { event, drafts, share: shareOf(event[0]), bytes: chargeFor(drafts) };
   }
 
-  private sizeOf(event: NewEvent): number {
-    return chargeFor(this.task.drafts(event));
-  }
-
-  private queue(event: NewEvent, share: Share, bytes = this.sizeOf(event)): void {
+  private queue({ event, share, bytes }: Measured): void {
     this.allowance.charge(share, bytes);
     this.backlog.add(event, bytes);
   }
 
   /** The event as it may be written. The first one to lose its content is preceded by a note that says so. */
-  private fit(whole: NewEvent): { event: NewEvent; share: Share; bytes: number } {
+  private fit(whole: NewEvent): Measured {
     const share = shareOf(whole[0]);
     if (!this.isShort(share)) {
-      const event = this.task.spec.record.content ? whole : withoutContent(whole);
-      const bytes = this.sizeOf(event);
-      if (this.allowance.admitsContent(share, bytes)) return { event, share, bytes };
+      const measured = this.measure(this.task.spec.record.content ? whole : withoutContent(whole));
+      if (this.allowance.admitsContent(share, measured.bytes)) return measured;
       const text = `From here on, ${SHARES[share].name} are recorded in short: they have used ${CONTENT_PART * 100}% of their allowance.`;
       const data = { share, shareBytes: this.allowance.bytesOf(share), content: false };
-      this.queue(['note', { track: 'allowance', data, text }], share);
+      this.queue({ ...this.measure(['note', { track: 'allowance', data, text }]), share });
     }
-    const event = withoutContent(whole);
-    return { event, share, bytes: this.sizeOf(event) };
+    return this.measure(withoutContent(whole));
   }
 
   /** A fold is charged when it begins, so the share also bounds how many there are in memory. */
@@ -145,7 +153,7 @@ export class Recorder {
     if (!fold) {
       const fields = { [by]: value, count: 0 };
       const event = [type, fields] as NewEvent;
-      fold = { event, fields, bytes: this.sizeOf(event) };
+      fold = { event, fields, bytes: this.measure(event).bytes };
       this.folds.set(key, fold);
       this.allowance.charge(shareOf(type), fold.bytes);
       this.foldTimer ??= setTimeout(() => this.unfold(), this.nextFoldMs());

@@ -99,7 +99,7 @@ class Reviewer {
     const cost = await readMembers<EventOf<'cost'>>(line, COST_FIELDS);
     const { cents, what, model, tokens, metered, estimated, reported, pricedAs } = cost;
     if (metered && pricedAs && this.unpriced.size < MOST_UNPRICED) {
-      const warning = `The model ${model} has no price, so it was charged as ${pricedAs}. Add its price to policy.json.`;
+      const warning = `The model ${model ?? '(none)'} has no price, so it was charged as ${pricedAs}. Add its price to policy.json.`;
       this.unpriced.add(warning.slice(0, 2 * WARNING_CHARS));
     }
     const sums = { ...tokens, cents, calls: 1, estimated: estimated ? 1 : 0 };
