@@ -64,7 +64,21 @@ async function caller(box, spec) {
 export function modelRig(options = {}) {
   const { make } = boxes(after);
   const defer = cleanups(after);
-  const rig = { model: undefined, box: undefined, shared: undefined, caller: (spec = {}) => caller(rig.box, spec) };
+  const made = [];
+  const rig = {
+    model: undefined,
+    box: undefined,
+    shared: undefined,
+    async caller(spec = {}) {
+      const own = await caller(rig.box, spec);
+      made.push(own.task);
+      return own;
+    },
+  };
+  // A restart would otherwise resume the tasks of every test before it.
+  afterEach(() =>
+    Promise.all(made.splice(0).map(({ id }) => rig.box.api('POST', `/api/tasks/${id}/finish`, { ok: true }))),
+  );
   before(async () => {
     rig.model = await startMockModel();
     defer(() => rig.model.close());
@@ -72,7 +86,7 @@ export function modelRig(options = {}) {
     rig.box = make({ ...given, vault: { ...rig.model.vault, ...given.vault } });
     writeFileSync(join(rig.box.home, 'policy.json'), JSON.stringify({ prices: PRICES }));
     await rig.box.start();
-    rig.shared = await rig.caller({ modelBudgetCents: 1e6 });
+    rig.shared = await caller(rig.box, { modelBudgetCents: 1e6 });
   });
   beforeEach(() => {
     Object.assign(rig.model, { turns: [], requests: [], script: () => ({ say: 'Hi', usage: USAGE }) });

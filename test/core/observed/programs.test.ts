@@ -1,13 +1,10 @@
-import { readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { expect } from 'chai';
-import { boxes, HIDDEN, logText, needsProgram, needsRoot, sharedBox, until } from '../../support.ts';
-import { leaveRoom } from '../faults.ts';
-import { PYTHON, python, repeat, run, sh, WAIT_FOR_GO } from './rig.ts';
+import { HIDDEN, logText, needsProgram, needsRoot, sharedBox, until } from '../../support.ts';
+import { PYTHON, python, repeat, run, sh } from './rig.ts';
 
 const SECRET = 'hunter2-hunter2-hunter2';
 const lastWords = (task) => task.of('exec').map(({ argv }) => argv.at(-1));
-const go = (box, task) => writeFileSync(join(box.home, 'tasks', task.id, 'go'), '');
 
 describe('the record of programs', () => {
   needsRoot('watching a task');
@@ -169,51 +166,3 @@ assert libc.execv(b'/bin/true', ctypes.c_void_p(8)) == -1 and ctypes.get_errno()
     await until('the listeners to close', () => listeners().length === 0);
   });
 });
-
-describe('a watch in trouble', () => {
-  needsRoot('watching a task');
-  const { start } = boxes();
-
-  it('holds the task while the disk is full, and then records every program', async () => {
-    const box = await start({ isolated: true });
-    const task = await box.spawn({ command: sh(`${WAIT_FOR_GO}; ${repeat(400, '/bin/true $i')}; boxlog step after`) });
-    await task.waitForEvent({ type: 'exec' });
-    const makeRoom = leaveRoom(box, 0);
-    go(box, task);
-    const waiting = () => readdirSync('/proc').filter((pid) => /^\d+$/.test(pid) && isHeld(pid, task.id));
-    const held = await until('a process to be held', async () => {
-      const [pid] = waiting();
-      await task.now();
-      return (await task.post('/step', { text: 'x' })).status === 507 && pid && waiting()[0] === pid && pid;
-    });
-    expect(await task.events('exec')).to.have.length(1);
-    expect(isHeld(held, task.id)).to.equal(true);
-    makeRoom();
-    await task.waitForState('done');
-    const counted = (await task.events('exec')).slice(1).map(({ argv }) => Number(argv[1]));
-    expect(counted).to.eql(Array.from({ length: 400 }, (_, n) => n + 1));
-  });
-
-  it('stops its tasks if the watcher dies, and starts another for the next', async () => {
-    const env = { NODE_OPTIONS: `--require "${join(import.meta.dirname, 'ending-watcher.cjs')}"` };
-    const box = await start({ isolated: true, env });
-    const task = await box.spawn({ command: sh(`${WAIT_FOR_GO}; while :; do /bin/echo ran || :; done`) });
-    await task.waitForEvent({ type: 'exec' });
-    process.kill(box.pid, 'SIGUSR2');
-    await until('the signal', () => box.output.includes('the watcher is ending'));
-    go(box, task);
-    expect((await task.ended()).error).to.match(/can no longer see what it does/);
-    expect((await box.api('GET', `/api/tasks/${task.id}/output`)).json.output).not.to.include('ran');
-    expect(lastWords(await run(box, ['true', 'again']))).to.eql(['again']);
-  });
-});
-
-/** Whether this is a process of the task that waits for the watcher. */
-function isHeld(pid, task) {
-  try {
-    const read = (name) => readFileSync(`/proc/${pid}/${name}`, 'utf8');
-    return read('cgroup').includes(task) && read('wchan').includes('seccomp');
-  } catch {
-    return false;
-  }
-}

@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect } from 'chai';
-import { needsRoot } from '../../support.ts';
+import { needsRoot } from '../../../support.ts';
 
-const sourceOf = (path) => JSON.stringify(new URL(`../../../core/${path}`, import.meta.url).href);
+const sourceOf = (path) => JSON.stringify(new URL(`../../../../core/${path}`, import.meta.url).href);
 
 /** Waits for a socket's end on the main thread, as Node does to start a process, just as a worker is being started. */
 const CORE = `
