@@ -154,7 +154,14 @@ const FIELDS = {
   }),
   'approval.asked': z.object({ approval }),
   'approval.answered': z.object({ id: text, approved: z.boolean(), by: text, who }),
-  cost: z.extend(costBody, { metered: flag, estimated: flag, reported: flag, tool: maybeText, upstream: maybeText }),
+  cost: z.extend(costBody, {
+    metered: flag,
+    estimated: flag,
+    reported: flag,
+    tool: maybeText,
+    upstream: maybeText,
+    pricedAs: maybeText,
+  }),
   'model.call': z.object({
     key: text,
     upstream: text,
