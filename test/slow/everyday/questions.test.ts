@@ -1,7 +1,7 @@
 import { expect } from 'chai';
-import { startMockModel } from '../../../../../core/clients/testing/mock-model.ts';
-import { needsRoot, sharedBox } from '../../../../support.ts';
-import { terminals } from './rig.ts';
+import { startMockModel } from '../../../core/clients/testing/mock-model.ts';
+import { terminals } from '../../core/clients/cli/terminal/rig.ts';
+import { needsRoot, sharedBox } from '../../support.ts';
 
 /** No such name exists, and no test here says yes to it. */
 const DIAL = 'curl -s -o /dev/null -w "status %{http_code}" http://refused.test/';

@@ -2,10 +2,10 @@
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'chai';
-import { folders, needsRoot, sharedBox } from '../../../../support.ts';
-import { addPerson, onTcp, setPolicy } from '../../../people/rig.ts';
-import { BOXLOG } from '../child.ts';
-import { lastTask, terminals } from '../terminal/rig.ts';
+import { BOXLOG } from '../../core/clients/cli/child.ts';
+import { lastTask, terminals } from '../../core/clients/cli/terminal/rig.ts';
+import { addPerson, onTcp, setPolicy } from '../../core/people/rig.ts';
+import { folders, needsRoot, sharedBox } from '../../support.ts';
 
 const USER = 4242;
 /** Runs its last argument. */
