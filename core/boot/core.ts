@@ -15,6 +15,7 @@ import { loadTokens } from '../vault/tokens.ts';
 import { Vault } from '../vault/vault.ts';
 import { assemble, type Box } from './box.ts';
 import { checkCanServe, claimHome } from './home.ts';
+import { enterOwnScope } from './scope.ts';
 
 export interface CoreOptions {
   acceptDamage: boolean;
@@ -70,6 +71,8 @@ export async function startCore(settings: Settings, options: CoreOptions): Promi
   const { home } = settings;
   checkCanServe(settings);
   claimHome(home);
+  // Before any other process is started, since only this one moves.
+  if (settings.isolated) await enterOwnScope(home);
   const vault = new Vault(settings.vaultFile);
   const policy = new Policy(home.policy);
   const secrets = new TaskSecrets(vault, home);

@@ -3,18 +3,32 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../../../shared/errors.ts';
 import type { Settings } from '../../system/settings.ts';
 import { Admin, NoCore } from '../admin.ts';
+import { serviceFor, serviceIsDown } from '../service.ts';
 import { spawnCore } from '../spawn-core.ts';
 import { warn } from './output.ts';
 
 /** How long to wait for a core that someone else started at the same moment. */
 const RIVAL_WAIT_MS = 120_000;
+const SERVICE_POLL_MS = 250;
 
-/** The admin API, having first started a core in the background if none was running. */
+/** False if no service is installed for the home. A core of ours would keep its own from starting, so it is waited for. */
+async function waitForService(admin: Admin): Promise<boolean> {
+  for (const end = Date.now() + RIVAL_WAIT_MS; ; await sleep(SERVICE_POLL_MS)) {
+    const service = serviceFor(admin.home);
+    if (!service) return false;
+    if (await admin.isUp()) return true;
+    if (!service.isActive) throw serviceIsDown(admin.home, service);
+    if (Date.now() > end) throw new Error('The service boxlog does not answer yet. See why with: journalctl -u boxlog');
+  }
+}
+
+/** The admin API, having first started a core in the background if the home has no core and no service. */
 export async function connectOrStart(settings: Settings): Promise<Admin> {
   const { home } = settings;
   const admin = new Admin(home);
   if (await admin.isUp()) return admin;
   if (admin.url) throw new NoCore(home, admin.url);
+  if (await waitForService(admin)) return admin;
   const { checkCanServe, makeHome } = await import('../../boot/home.ts');
   checkCanServe(settings);
   makeHome(home);
