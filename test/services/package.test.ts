@@ -7,6 +7,8 @@ import { expect } from 'chai';
 import { folders, needsRoot } from '../support.ts';
 
 const NOBODY = 65_534;
+/** From version 12, npm installs from git only when told that it may. */
+const FLAGS = { 'npm pack': '', 'a git URL': '--allow-git=root' };
 
 /** Without what `npm run` adds, which would let an install lean on this checkout. */
 const env = {
@@ -84,8 +86,8 @@ describe('the package', function () {
     await sh(repository, 'git init -q; git add -A; git -c user.name=test -c user.email=test@localhost commit -qm all');
     sources['a git URL'] = `git+file://${repository}`;
     const folder = await clone();
-    const [{ filename }] = JSON.parse(await sh(folder, 'umask 077; npm pack --json'));
-    sources['npm pack'] = join(folder, filename);
+    // As the docs have it. The shape of `pack --json` differs between versions of npm.
+    sources['npm pack'] = join(folder, (await sh(folder, 'umask 077; npm pack --silent')).trim());
   });
 
   it('holds the programs, open to all, with their notices and deploy/, and no source', async () => {
@@ -109,7 +111,7 @@ describe('the package', function () {
       before(async () => {
         project = makeFolder();
         writeFileSync(join(project, 'package.json'), '{"private": true, "type": "module"}');
-        await sh(project, 'npm install "$1" typescript@5', sources[source]);
+        await sh(project, `npm install ${FLAGS[source]} "$1" typescript@5`, sources[source]);
       });
 
       it('runs the demo', () => expectDemo(project, 'node_modules/.bin/boxlog demo'));
@@ -144,7 +146,7 @@ describe('the package', function () {
 
       it('installs globally, and runs the demo', async () => {
         const prefix = makeFolder();
-        await sh(prefix, 'npm install --global --prefix "$PWD" "$1"', sources[source]);
+        await sh(prefix, `npm install --global --prefix "$PWD" ${FLAGS[source]} "$1"`, sources[source]);
         await expectDemo(prefix, 'bin/boxlog demo');
       });
     });
