@@ -2,7 +2,7 @@ import type { Upstream } from '../../shared/upstream.ts';
 import type { Vault } from '../vault/vault.ts';
 
 /** The model services. The vault may give another address for each, and so they are listed anew each time. */
-export function builtInUpstreams(vault: Vault): Upstream[] {
+export function builtInUpstreams(vault: Pick<Vault, 'get'>): Upstream[] {
   return [
     {
       name: 'anthropic',

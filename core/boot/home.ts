@@ -7,6 +7,7 @@ import { realDisk } from '../system/disk.ts';
 import { flockExclusive } from '../system/libc.ts';
 import type { Home } from '../system/paths.ts';
 import type { Settings } from '../system/settings.ts';
+import { whyUnmapped } from './id-maps.ts';
 
 const STICKY = 0o1000;
 
@@ -18,6 +19,16 @@ export function checkCanServe({ home, isolated }: Settings): void {
         'for development only, with --no-isolation and a BOX_HOME of your own.',
     );
   }
+  const unmapped = isolated && whyUnmapped();
+  if (unmapped) {
+    throw new Error(
+      `${unmapped} Run the core where root is the machine's own or, for development only, with --no-isolation.`,
+    );
+  }
+  checkSocketPaths(home);
+}
+
+export function checkSocketPaths(home: Home): void {
   const bytes = Buffer.byteLength(home.brokerSocket('t'.repeat(ID_LENGTH)));
   if (bytes > SOCKET_PATH_BYTES) {
     throw new Error(
@@ -25,6 +36,10 @@ export function checkCanServe({ home, isolated }: Settings): void {
         `${SOCKET_PATH_BYTES} (108 with its closing zero). Choose a shorter BOX_HOME.`,
     );
   }
+}
+
+export function checkNotShared(home: Home, mode: number): void {
+  if (mode & STICKY) throw new Error(`${home.root} is a shared folder. Give the box one of its own.`);
 }
 
 /** Makes the home if it is missing, durably, with parents that a task's uid can pass through. */
@@ -60,7 +75,7 @@ export function claimHome(home: Home): void {
   makeHome(home);
   const fd = lock(home);
   if (fd === undefined) throw new Error(`Another core is running on ${home.root}. Stop it with: boxlog stop`);
-  if (fstatSync(fd).mode & STICKY) throw new Error(`${home.root} is a shared folder. Give the box one of its own.`);
+  checkNotShared(home, fstatSync(fd).mode);
   process.umask(0o077);
   chmodSync(home.root, 0o711);
   for (const folder of [home.tasks, home.cursors, home.apps, home.workspaces]) {

@@ -6,6 +6,7 @@ export const ID_LENGTH = 11;
 /** Above what login accounts, subordinate ids and systemd's containers use, and below where ids turn negative. */
 const FIRST_UID = 0x7000_0000;
 const UID_PAIRS = 2 ** 26;
+export const TASK_UIDS = { first: FIRST_UID, last: FIRST_UID + 2 * UID_PAIRS - 1 };
 
 export interface Uids {
   task: number;
@@ -22,7 +23,7 @@ export function uidsOf(id: string): Uids {
 }
 
 export function isTaskUid(uid: number): boolean {
-  return uid >= FIRST_UID && uid < FIRST_UID + 2 * UID_PAIRS;
+  return uid >= TASK_UIDS.first && uid <= TASK_UIDS.last;
 }
 
 export function newTaskId(isTaken: (id: string) => boolean): string {

@@ -2,6 +2,8 @@ import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { codeOf, messageOf } from '../../../shared/errors.ts';
 import { readSettings, SETTINGS } from '../../system/settings.ts';
+import { NoCore } from '../admin.ts';
+import { serviceFor, serviceIsDown } from '../service.ts';
 import { withAgentArguments } from './agents/arguments.ts';
 import * as agents from './commands/agents.ts';
 import * as archive from './commands/archive.ts';
@@ -9,6 +11,7 @@ import * as attach from './commands/attach.ts';
 import * as completion from './commands/completion.ts';
 import * as cost from './commands/cost.ts';
 import * as decide from './commands/decide.ts';
+import * as doctor from './commands/doctor.ts';
 import * as files from './commands/files.ts';
 import * as homes from './commands/homes.ts';
 import * as integrity from './commands/integrity.ts';
@@ -41,7 +44,7 @@ const GROUPS = {
   Run: [agents, run, attach, serve],
   Read: [tasks, log, search, cost, quota, integrity, proofs, archive],
   Decide: [decide, files],
-  'Set up': [setup, homes, people, trust, completion],
+  'Set up': [doctor, setup, homes, people, trust, completion],
 };
 for (const [heading, modules] of Object.entries(GROUPS)) {
   program.commandsGroup(`${heading}:`);
@@ -67,11 +70,19 @@ program.hook('preAction', async (_program, command) => {
 // A reader such as `head` has seen enough. That turns no failure into a success.
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? process.exitCode : 1));
 
+/** Puts an error that has a better remedy in the place of a general one. */
+function explain(error: unknown): unknown {
+  const isNoCore = error instanceof NoCore && !process.env.BOX_URL?.trim();
+  if (!isNoCore && codeOf(error) !== 'EACCES') return error;
+  const { home } = readSettings(program.opts());
+  if (!isNoCore) return String((error as NodeJS.ErrnoException).path).startsWith(home.root) ? home.outOfReach() : error;
+  const service = serviceFor(home);
+  return service ? serviceIsDown(home, service) : error;
+}
+
 try {
   await program.parseAsync(withAgentArguments(program, process.argv));
 } catch (error) {
-  const { home } = codeOf(error) === 'EACCES' ? readSettings(program.opts()) : {};
-  const isHome = home && String((error as NodeJS.ErrnoException).path).startsWith(home.root);
-  warn(messageOf(isHome ? home.outOfReach() : error));
+  warn(messageOf(explain(error)));
   process.exit(1);
 }
