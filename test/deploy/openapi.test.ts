@@ -23,9 +23,9 @@ function checkedApi(path, send) {
   );
   const untried = new Set(routes.map(({ operationId }) => operationId));
 
-  async function call(name, { id = '', body, status = 200 } = {}) {
+  async function call(name, { id = '', query = '', body, status = 200 } = {}) {
     const { method, path, requestBody, responses } = routes.find(({ operationId }) => operationId === name);
-    const reply = await send(method, path.replace(/\{\w+\}/, encodeURIComponent(id)), body);
+    const reply = await send(method, path.replace(/\{\w+\}/, encodeURIComponent(id)) + query, body);
     expect(reply.status, `${name}: ${reply.text.slice(0, 200)}`).to.equal(status);
     if (requestBody && (body || requestBody.required))
       expect(fits(requestBody.content['application/json'].schema, body), name).to.equal(status !== 400);
@@ -134,6 +134,12 @@ describe('the OpenAPI documents', () => {
     expect(await call('getCosts')).not.to.be.empty;
     for (const name of ['archive', 'listArchives']) await call(name);
     await call('getReview', task);
+    for (const name of ['getCheckpoint', 'getVerifierKey', 'exportTask', 'takeNewOrigin']) await call(name, task);
+    await call('getInclusionProof', { query: '?seq=2' });
+    await call('getConsistencyProof', { query: '?from=2' });
+    await (await box.fake(['step one'], { home: 'mine' })).ended();
+    for (const name of ['listHomes', 'listUpstreams']) expect(await call(name), name).not.to.be.empty;
+    expect(await call('removeHome', { id: 'mine' })).to.eql([]);
     await call('addPerson', { body: { name: 'ann', roles: ['viewer'] } });
     for (const name of ['getMe', 'listPeople', 'getPolicy']) await call(name);
     await call('removePerson', { id: 'ann' });

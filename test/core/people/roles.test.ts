@@ -4,7 +4,7 @@ import { expect } from 'chai';
 import { Admin } from '../../../core/clients/admin.ts';
 import { Home } from '../../../core/system/paths.ts';
 import { DOCUMENTS } from '../../../scripts/openapi/apis.ts';
-import { ATTACH } from '../../../shared/link/attach.ts';
+import { ATTACH, joinPath } from '../../../shared/link/attach.ts';
 import { expectRefusal, logText, ok, sharedBox, until } from '../../support.ts';
 import { addPerson, onTcp, urlOf, withToken } from './rig.ts';
 
@@ -79,22 +79,32 @@ describe('people', () => {
     expect(await openTo(await addPerson(box, 'walk-approver', ['approver']), id)).to.eql(existing(APPROVER));
     expect(await openTo(launcher, id)).to.eql(existing(LAUNCHER));
     expect(await openTo(launcher, own)).to.eql(existing([...LAUNCHER, ...ON_OWN_TASK]));
+    const both = await addPerson(box, 'walk-both', ['viewer', 'launcher']);
+    expect(await openTo(both, own)).to.eql(existing([...VIEWER, ...LAUNCHER]));
+    expect(await openTo(await addPerson(box, 'walk-admin', ['admin']), id)).to.eql(ROUTES);
   });
 
-  it('need the launcher role for the attach socket too', async () => {
-    const upgrade = async ({ token }) =>
-      new Admin(new Home(box.home), { BOX_URL: await urlOf(box), BOX_TOKEN: token })
-        .upgrade(ATTACH.path, ATTACH.protocol)
-        .then(
-          (socket) => socket.destroy() && 'open',
-          (error) => error.code,
-        );
+  it('need the launcher role for the attach socket too, and join only their own tasks', async () => {
+    const upgrade =
+      (path) =>
+      async ({ token }) =>
+        new Admin(new Home(box.home), { BOX_URL: await urlOf(box), BOX_TOKEN: token })
+          .upgrade(path, ATTACH.protocol)
+          .then(
+            (socket) => socket.destroy() && 'open',
+            (error) => error.code,
+          );
     const people = [
       { token: 'wrong' },
       await addPerson(box, 'at-1', ['approver']),
       await addPerson(box, 'at-2', ['launcher']),
     ];
-    expect(await Promise.all(people.map(upgrade))).to.eql(['unauthorized', 'forbidden', 'open']);
+    expect(await Promise.all(people.map(upgrade(ATTACH.path)))).to.eql(['unauthorized', 'forbidden', 'open']);
+    // An external task has no output to join, so whoever is let in gets a conflict.
+    const [own, other] = [ok(await people[2]('POST', '/api/tasks', { title: 'own' })), await box.spawn()];
+    const joining = ({ id }) => Promise.all(people.map(upgrade(joinPath(id))));
+    expect(await joining(own)).to.eql(['unauthorized', 'forbidden', 'conflict']);
+    expect(await joining(other)).to.eql(['unauthorized', 'forbidden', 'forbidden']);
   });
 
   it('are named on what they do, and only an admin chooses the name', async () => {
