@@ -1,21 +1,24 @@
 // Which boxlog.json each user has trusted. The record lies in their home, outside every task's reach.
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
-import { homedir, userInfo } from 'node:os';
+import { userInfo } from 'node:os';
 import { dirname, join } from 'node:path';
 import { ifVisible } from '../../../sandbox/toolchains/kinds.ts';
-import { findCaller, sudoUid } from '../toolchains/caller.ts';
+import { findCaller, ownHome, sudoUid } from '../toolchains/caller.ts';
 import type { ProjectFile } from './file.ts';
 
 const sha256 = (content: string | Buffer): string => createHash('sha256').update(content).digest('hex');
 
 /** The first is written. Under sudo it is root's, so that root makes no file in a user's home; theirs counts as well. */
-function recordsOf({ path }: ProjectFile): [string, ...string[]] {
+function recordsOf({ path }: ProjectFile): string[] {
   const name = join('boxlog/trusted', sha256(`${sudoUid() ?? process.getuid?.()}\0${path}`));
-  const stateIn = (home: string, set?: string) => join(set?.startsWith('/') ? set : join(home, '.local/state'), name);
-  if (sudoUid() === undefined) return [stateIn(homedir(), process.env.XDG_STATE_HOME)];
+  const stateIn = (home: string | undefined, set?: string): string[] => {
+    const state = set?.startsWith('/') ? set : home && join(home, '.local/state');
+    return state ? [join(state, name)] : [];
+  };
+  if (sudoUid() === undefined) return stateIn(ownHome(), process.env.XDG_STATE_HOME);
   const { home, env } = findCaller();
-  return [stateIn(userInfo().homedir), stateIn(home, env.XDG_STATE_HOME)];
+  return [...stateIn(userInfo().homedir), ...stateIn(home, env.XDG_STATE_HOME)];
 }
 
 export function trustOf(file: ProjectFile): 'trusted' | 'changed' | 'unknown' {
@@ -26,6 +29,7 @@ export function trustOf(file: ProjectFile): 'trusted' | 'changed' | 'unknown' {
 
 export function trust(file: ProjectFile): void {
   const [record] = recordsOf(file);
+  if (!record) throw new Error('Trust is recorded in your home, and you have none. Set HOME.');
   fs.mkdirSync(dirname(record), { recursive: true, mode: 0o700 });
   fs.writeFileSync(record, sha256(file.bytes ?? ''), { mode: 0o600 });
 }

@@ -1,6 +1,7 @@
 // Whose programs a task gets. sudo resets the variables that say so, and they are found again here.
 import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
+import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { SYSTEM_FOLDERS, SYSTEM_PATH } from '../../../sandbox/inside.ts';
 import { ifVisible } from '../../../sandbox/toolchains/kinds.ts';
@@ -79,6 +80,15 @@ function variablesOfCaller(): Variables {
   // A PATH that sudo kept, or that was set after it, is the one that was meant.
   const wasReset = (own.PATH ?? '').split(':').every(isSystems);
   return { ...users, ...own, HOME: users.HOME ?? own.HOME, PATH: (wasReset && users.PATH) || own.PATH };
+}
+
+/** The home of this process's user. A uid with no account and no HOME, as in a container, has none. */
+export function ownHome(): string | undefined {
+  try {
+    return homedir();
+  } catch {
+    return undefined;
+  }
 }
 
 let caller: Caller | undefined;

@@ -1,10 +1,9 @@
 // What one program needs in order to run: the links on the way to it, its interpreter, and what was installed with it.
 import * as fs from 'node:fs';
-import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { holdsPython, ifVisible, isBinFolder, namesIn, partsOf } from '../../../sandbox/toolchains/kinds.ts';
 import { isWithin, using } from '../../../system/files.ts';
-import { findCaller, isSystems } from './caller.ts';
+import { findCaller, isSystems, ownHome } from './caller.ts';
 
 /** The kernel reads no more of a script's first line. */
 const FIRST_LINE_BYTES = 256;
@@ -18,7 +17,7 @@ let homes: string[] | undefined;
 /** A home, a folder that holds one, or one in which all kinds of programs keep a user's data. */
 export function isPersonal(path: string): boolean {
   const real = realOf(path) ?? path;
-  homes ??= [findCaller().home, homedir(), '/root', '/home'].map((home) => realOf(home) ?? home);
+  homes ??= [findCaller().home, ownHome() ?? '/', '/root', '/home'].map((home) => realOf(home) ?? home);
   const isShared = /\/\.(local(\/(share|state))?|config|cache)$/.test(real);
   return isShared || dirname(real) === '/home' || homes.some((home) => isWithin(home, real));
 }
