@@ -178,6 +178,8 @@ export async function dial(
     if (verdict !== 'allowed') throw new Blocked(to, verdict);
   };
   if (isIP(name)) check(name);
+  // No entry would open it, so the refusal must not ask for one.
+  if (isThisMachine(name) && port === policy.boxPort) throw new Blocked(to, 'box-port');
   if (listing === 'none') throw new Blocked(to, 'unlisted');
   const proxy = await checkedProxy(to, policy, check);
   if (proxy || isIP(name)) await record();

@@ -30,13 +30,25 @@ const SSH = 'ssh -i $SHARED/user -o StrictHostKeyChecking=no -o LogLevel=error';
 const CLIENTS = {
   curl: ['curl', 'curl -s --cacert $SHARED/cert https://files.test/page.html', 443],
   'curl without the proxy': ['curl', 'curl -s4 --noproxy "*" --cacert $SHARED/cert https://files.test/page.html', 443],
-  "Node's http.get": ['node', `node -e "http.get('http://files.test/page.html', (got) => got.pipe(process.stdout))"`, 80],
+  "Node's http.get": [
+    'node',
+    `node -e "http.get('http://files.test/page.html', (got) => got.pipe(process.stdout))"`,
+    80,
+  ],
   'git over HTTP': ['git', 'git clone -q http://files.test/repo/.git r; git -C r log --format=%s', 80],
   'git over ssh': ['ssh', `GIT_SSH_COMMAND="${SSH}" git clone -q root@files.test:repo r; git -C r log --format=%s`, 22],
-  npm: ['npm', 'npm i -s --no-audit --no-update-notifier http://files.test/tea.tgz; [ -d node_modules/tea ]; echo hello', 80],
+  npm: [
+    'npm',
+    'npm i -s --no-audit --no-update-notifier http://files.test/tea.tgz; [ -d node_modules/tea ]; echo hello',
+    80,
+  ],
   pip: ['/usr/bin/pip', '/usr/bin/pip download -q --no-index http://files.test/tea-1-py3-none-any.whl; echo hello', 80],
   Java: ['java', 'java $SHARED/Get.java', 80],
-  Chromium: ['chromium', 'chromium --headless --no-sandbox --dump-dom http://files.test/page.html 2>&- | grep -o hello', 80],
+  Chromium: [
+    'chromium',
+    'chromium --headless --no-sandbox --dump-dom http://files.test/page.html 2>&- | grep -o hello',
+    80,
+  ],
 };
 
 const keysIn = (folder) => ({ key: readFileSync(join(folder, 'key')), cert: readFileSync(join(folder, 'cert')) });
@@ -61,9 +73,14 @@ describe('real clients', () => {
     await net.listen(https.createServer(keysIn(folder), serve), 443);
     // sshd will not start without this empty folder, which its service makes.
     mkdirSync('/run/sshd', { recursive: true });
-    const settings = [`AuthorizedKeysFile ${folder}/user.pub`, 'StrictModes no', `ForceCommand git upload-pack ${folder}/repo`];
+    const settings = [
+      `AuthorizedKeysFile ${folder}/user.pub`,
+      'StrictModes no',
+      `ForceCommand git upload-pack ${folder}/repo`,
+    ];
     const args = ['-i', '-f', '/dev/null', '-h', join(folder, 'host'), ...settings.flatMap((line) => ['-o', line])];
-    const sshd = (socket) => net.spawn('/usr/sbin/sshd', args, { stdio: [socket, socket, 'ignore'] }).on('exit', () => socket.destroy());
+    const sshd = (socket) =>
+      net.spawn('/usr/sbin/sshd', args, { stdio: [socket, socket, 'ignore'] }).on('exit', () => socket.destroy());
     await net.listen(createServer({ pauseOnConnect: true }, sshd), 22);
     box = await net.start();
   });
@@ -71,7 +88,12 @@ describe('real clients', () => {
   for (const [name, [program, script, port]] of Object.entries(CLIENTS)) {
     it(`${name} reaches a listed host`, async function () {
       needsProgram(this, program);
-      const task = await box.spawn({ command: sh(script), hosts: ['files.test'], mounts: [folder], env: { SHARED: folder } });
+      const task = await box.spawn({
+        command: sh(script),
+        hosts: ['files.test'],
+        mounts: [folder],
+        env: { SHARED: folder },
+      });
       await task.ended(WAIT_MS);
       expect(ok(await box.api('GET', `/api/tasks/${task.id}/output`)).output).to.equal('hello\n');
       expect((await task.events('net.allowed')).map(({ host }) => host)).to.include(`files.test:${port}`);
@@ -90,13 +112,27 @@ describe("Claude Code's WebFetch", () => {
     if (!existsSync(claude)) this.skip();
     const folder = makeFolder();
     execFileSync('sh', ['-ec', CERTIFICATE], { cwd: folder, stdio: 'ignore' });
-    const { host } = await site((_, response) => response.end('Steep for three minutes'), https.createServer(keysIn(folder)));
+    const { host } = await site(
+      (_, response) => response.end('Steep for three minutes'),
+      https.createServer(keysIn(folder)),
+    );
     const model = await startMockModel();
     later(() => model.close());
     model.turns = [{ tool: 'WebFetch', input: { url: `https://${host}/`, prompt: 'How long?' } }];
     const box = await start({ isolated: true, vault: model.vault });
     const flags = ['--mount', AGENTS, '--mount', folder, '--env', `NODE_EXTRA_CA_CERTS=${folder}/cert`, '--host', host];
-    const { code, stderr } = await box.cli(['run', ...flags, '--agent', 'claude', '--', claude, '-p', 'Tea', '--allowedTools', 'WebFetch']);
+    const { code, stderr } = await box.cli([
+      'run',
+      ...flags,
+      '--agent',
+      'claude',
+      '--',
+      claude,
+      '-p',
+      'Tea',
+      '--allowedTools',
+      'WebFetch',
+    ]);
     expect(code, stderr).to.equal(0);
     expect(model.requests.map(({ bytes }) => bytes).join()).to.include('Steep for three minutes');
     expect(await box.events({ type: 'net.blocked' })).to.eql([]);

@@ -4,12 +4,12 @@ import { existsSync } from 'node:fs';
 import type { Status } from '../../../../shared/admin.ts';
 import { DNS_LOOKUPS } from '../../../../shared/events/observed.ts';
 import type { EventOf, Task } from '../../../../shared/events.ts';
-import { listingOf, parseHosts, parseTarget } from '../../../../shared/hosts.ts';
 import { formatCents } from '../../../../shared/text.ts';
 import { type Admin, queryOf } from '../../admin.ts';
 import { printChangesNotice } from '../file-notices.ts';
 import { warn } from '../output.ts';
 import { missingHints } from '../toolchains/missing.ts';
+import { adviceOnHost } from './host-advice.ts';
 
 const SHOWN_HOSTS = 20;
 
@@ -23,8 +23,8 @@ export async function warnIfUnconfined(admin: Admin): Promise<void> {
 /** The task chose the word, and a person may paste the flag into a shell. */
 const flagValue = (word: string): string => (/^[\w.:-]+$/.test(word) ? word : `'${word.replace(/[^\w.:[\]-]/g, '?')}'`);
 
-function adviceOn(host: string, { hosts }: Task): string {
-  if (host === DNS_LOOKUPS) return 'A task has no name server: its programs must go through the proxy in HTTP_PROXY.';
+function adviceOn(host: string, { hosts }: Task, boxPort: number): string {
+  if (host === DNS_LOOKUPS) return 'A program looked up a name that is not listed. To list one, add: --host NAME';
   const [, refused] = / \[(.*)\]$/.exec(host) ?? [];
   if (refused !== undefined) {
     const isTool = !['route', 'query', 'body'].includes(refused);
@@ -32,18 +32,17 @@ function adviceOn(host: string, { hosts }: Task): string {
       ? `To allow it, add: --model-tool ${flagValue(refused)}`
       : 'A model upstream passes only calls to a model.';
   }
-  const target = parseTarget(host);
-  if (target && listingOf(parseHosts(hosts), target) === 'exact') {
-    return 'It is listed, but the program did not use the proxy in HTTP_PROXY, or the address is one that no task may reach.';
-  }
-  return `To allow it, add: --host ${flagValue(host)}`;
+  return adviceOnHost(host, `--host ${flagValue(host)}`, hosts, boxPort);
 }
 
 async function printBlocked(admin: Admin, ended: Task): Promise<void> {
   const task = ended.id;
   const events = await admin.get<EventOf<'net.blocked'>[]>(`/api/log${queryOf({ task, type: 'net.blocked' })}`);
   const hosts = [...new Set(events.map(({ host }) => host))];
-  for (const host of hosts.slice(0, SHOWN_HOSTS)) warn(`Blocked ${host}. ${adviceOn(host, ended)}`);
+  if (hosts.length === 0) return;
+  const { url } = await admin.get<Status>('/api/status');
+  const boxPort = url ? Number(new URL(url).port || 80) : 0;
+  for (const host of hosts.slice(0, SHOWN_HOSTS)) warn(`Blocked ${host}. ${adviceOn(host, ended, boxPort)}`);
   if (hosts.length > SHOWN_HOSTS)
     warn(`For ${hosts.length - SHOWN_HOSTS} more: boxlog log --task ${task} --type net.blocked`);
 }
