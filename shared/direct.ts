@@ -1,6 +1,6 @@
 // Which addresses, inside a confined task, lead to its broker. That is how a program that knows no proxy reaches a host.
 import { isIP } from 'node:net';
-import { isPublicName, isThisMachine, judgeAddress } from './addresses.ts';
+import { isThisMachine, judgeAddress } from './addresses.ts';
 import { type HostRule, namesHost, parseHosts, type Target } from './hosts.ts';
 
 /** A listed name gets a made-up address from this range, which is set aside for tests and so used by no real host. */
@@ -49,7 +49,11 @@ export class DirectPlan {
 
   /** Whether the name gets a made-up address. A person is not asked about a name with no dot, such as the task's own. */
   answers(name: string): boolean {
-    if (isIP(name) || !isPublicName(name)) return false;
-    return (this.askHosts && name.includes('.')) || this.rules.some((rule) => namesHost(rule, name));
+    if (isIP(name) || isThisMachine(name)) return false;
+    return (this.askHosts && name.includes('.')) || this.lists(name);
+  }
+
+  lists(name: string): boolean {
+    return this.rules.some((rule) => namesHost(rule, name));
   }
 }

@@ -9,7 +9,7 @@ import type { MadeUpNames } from './names.ts';
 const NO_SUCH_NAME = 3;
 /** An honest question is one name, and some options. */
 const QUERY_BYTES = 512;
-const REVERSE_LOOKUP = /\.arpa\.?$/i;
+const REVERSE_LOOKUP = /\.(in-addr|ip6)\.arpa\.?$/i;
 
 /** `onUnlisted` is called for each question about a name that the task may not reach. */
 export function serveNames(socket: Socket, plan: DirectPlan, names: MadeUpNames, onUnlisted: () => void): void {

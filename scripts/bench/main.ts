@@ -14,6 +14,7 @@ const USUAL = [
   'streams',
   'confine',
   'observed',
+  'network',
   'terminal',
   'models',
   'scrub',

@@ -1,6 +1,7 @@
 // The files that send a confined task's lookups of names to its broker.
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { isThisMachine } from '../../../shared/addresses.ts';
 import { DirectPlan, RESOLVER } from '../../../shared/direct.ts';
 import { ifPresent } from '../../system/files.ts';
 import { INSIDE } from '../inside.ts';
@@ -10,8 +11,10 @@ import type { NetworkSpec } from './types.ts';
 /** A name that the file had would never be asked of the broker, and its real address leads nowhere in the task. */
 function withoutListed(hosts: string, plan: DirectPlan): string {
   const lines = hosts.split('\n').flatMap((line) => {
-    const [address, ...names] = line.replace(/#.*/, '').trim().split(/\s+/);
-    const kept = names.filter((name) => !plan.answers(name.toLowerCase().replace(/\.$/, '')));
+    const [address = '', ...names] = line.replace(/#.*/, '').trim().split(/\s+/);
+    // A name for loopback stays the task's own unless it is listed.
+    const isBrokers = (name: string) => plan.answers(name) && (plan.lists(name) || !isThisMachine(address));
+    const kept = names.filter((name) => !isBrokers(name.toLowerCase().replace(/\.$/, '')));
     return kept.length > 0 ? `${address} ${kept.join(' ')}\n` : [];
   });
   return lines.join('');

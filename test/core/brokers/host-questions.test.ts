@@ -30,6 +30,12 @@ describe('a task with askHosts', () => {
     expect(net.askedNames).not.to.include('no.test');
   });
 
+  it('asks nobody about its own names, and still logs UDP', async () => {
+    const script = `curl -s --noproxy '*' own.test:81 || echo $?; echo x > /dev/udp/${PUBLIC}/123`;
+    const task = await run(box, ['bash', '-c', script], { askHosts: true });
+    expect([task.output, hostsOf(task, 'net.blocked')]).to.eql(['7\n', [`${PUBLIC}:123`]]);
+  });
+
   it('keeps its answers across a restart', async () => {
     const script = `curl -s yes.test no.test > ~/got; boxlog step "$(cat ~/got)"; [ -e ~/again ] && exit; : > ~/again; boxlog step up; sleep 60`;
     const task = await box.spawn({ command: sh(script), askHosts: true });
