@@ -42,7 +42,7 @@ export interface Review {
   blocked: Ranking<{ count: number }>;
   /** From its latest `keep` event with a list. `changes` has the first of `count`. */
   files?: { result: KeepResult; count: number; changes: Change[] };
-  /** What the log says of its allowance, if events have lost their content. */
+  /** Says so if events have lost their content to the allowance, or a model has no price. */
   warnings: string[];
   events: { type: string; witness: Witness; count: number }[];
 }
