@@ -98,9 +98,9 @@ export class IndexedLog implements StoredLog {
     return missing ? findOutlined(missing.neededOutline(), number) : this.line(number);
   }
 
-  run(after: number, maxBytes: number): Buffer {
+  run(after: number, into: Buffer): Buffer {
     const end = this.log.archiveAt('lines', after)?.label.end.bytes ?? this.bytes;
-    return scanRuns(this.log, this.placeOf(after + 1).offset, end, maxBytes).next().value;
+    return scanRuns(this.log, this.placeOf(after + 1).offset, end, into).next().value;
   }
 
   gaps(after = 0): Gap[] {

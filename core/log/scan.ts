@@ -26,11 +26,11 @@ export function readBytes(file: Readable, position: number, length: number): Buf
 }
 
 /**
- * Whole lines between two line boundaries, with their newlines, about `runBytes` at a time. Memory is reused, so each
- * run is good only until the next is asked for.
+ * Whole lines between two line boundaries, with their newlines, as many at a time as fit `into`. A longer line gets a
+ * buffer of its own. Memory is reused, so each run is good only until the next is asked for.
  */
-export function* scanRuns(file: Readable, from: number, to: number, runBytes = CHUNK_BYTES): Generator<Buffer> {
-  let buffer = Buffer.allocUnsafe(Math.min(runBytes, to - from));
+export function* scanRuns(file: Readable, from: number, to: number, into?: Buffer): Generator<Buffer> {
+  let buffer = into ?? Buffer.allocUnsafe(Math.min(CHUNK_BYTES, to - from));
   for (let position = from; position < to; ) {
     const wanted = Math.min(buffer.length, to - position);
     const chunk = buffer.subarray(0, file.read(buffer.subarray(0, wanted), position));

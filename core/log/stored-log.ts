@@ -53,8 +53,8 @@ export interface StoredLog {
   line(number: number): Buffer;
   /** The line or, in a gap, what the archive's outline has of it, if anything. */
   lineOrOutline(number: number): Buffer | undefined;
-  /** The lines after line `after` with their newlines, unreadable ones too: at least one, and about `maxBytes`. */
-  run(after: number, maxBytes: number): Buffer;
+  /** The lines after line `after` with their newlines, unreadable ones too: as many as fit `into`, but at least one. */
+  run(after: number, into: Buffer): Buffer;
   /** With `after`, only those that have a line after that one. */
   gaps(after?: number): Gap[];
   gapAt(number: number): Gap | undefined;

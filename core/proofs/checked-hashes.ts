@@ -2,7 +2,7 @@ import { Refusal } from '../../shared/errors.ts';
 import type { Gap, StoredLog } from '../log/stored-log.ts';
 import { subtreesOfGap } from './frontier.ts';
 import { type Hash, nodeHash, type Range, rootOver, type Subtree, subtreesOf } from './merkle.ts';
-import { isStored, type TreeFile } from './tree-file.ts';
+import { type HashReader, isStored, type TreeFile } from './tree-file.ts';
 
 /** The tree's file does not hold what was written to it. */
 export class TreeDamaged extends Error {}
@@ -19,7 +19,7 @@ export class HashGone extends Refusal {
  * damaged file never leads to a wrong proof or a wrong signature.
  */
 export class CheckedHashes {
-  private readonly file: TreeFile;
+  private readonly read: HashReader;
   private readonly peaks: Subtree[];
   private readonly log: StoredLog;
   private readonly ofGaps: Map<string, Hash>;
@@ -27,7 +27,7 @@ export class CheckedHashes {
   private readonly pairs = new Map<number, { start: number; halves: [Hash, Hash] }>();
 
   constructor(file: TreeFile, peaks: Subtree[], log: StoredLog) {
-    this.file = file;
+    this.read = file.reader();
     this.peaks = peaks;
     this.log = log;
     const ofGaps = log.gaps().flatMap(subtreesOfGap);
@@ -66,6 +66,6 @@ export class CheckedHashes {
 
   private stored(start: number, width: number): Hash {
     const ofGap = this.ofGaps.size > 0 && this.ofGaps.get(`${start} ${width}`);
-    return ofGap || (isStored(width) ? this.file.read(start, width) : nodeHash(...this.halves(start, width)));
+    return ofGap || (isStored(width) ? this.read(start, width) : nodeHash(...this.halves(start, width)));
   }
 }

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import fs from 'node:fs';
 import { promisify } from 'node:util';
+import { LRUCache } from 'lru-cache';
 import { KIB } from '../../shared/limits.ts';
 import { HASH_BYTES, type Hash, type Subtree } from './merkle.ts';
 
@@ -15,6 +16,12 @@ const HEADER_BYTES = 8 * KIB;
 const SUM_CHARS = 64;
 /** Only the subtrees whose width is a power of this are stored, which takes 34 bytes a line where all would take 64. */
 const FAN_OUT = 16;
+
+/** The header's size is a multiple of this, and this of a hash's, so no hash lies on two pages. */
+const PAGE_BYTES = 2 * KIB;
+const CACHED_PAGES = 64;
+
+export type HashReader = (start: number, width: number) => Hash;
 
 const write = promisify(fs.write);
 const datasync = promisify(fs.fdatasync);
@@ -39,8 +46,17 @@ export class TreeFile {
     this.fd = fs.openSync(path, fs.constants.O_RDWR | fs.constants.O_CREAT, 0o600);
   }
 
-  read(start: number, width: number): Hash {
-    return this.bytesAt(positionOf(start, width), HASH_BYTES).toString('base64');
+  /** For the hashes that are written by now. It keeps pages, since a proof needs many hashes that stand together. */
+  reader(): HashReader {
+    const pages = new LRUCache<number, Buffer>({
+      max: CACHED_PAGES,
+      memoMethod: (page) => this.bytesAt(page * PAGE_BYTES, PAGE_BYTES),
+    });
+    return (start, width) => {
+      const position = positionOf(start, width);
+      const at = position % PAGE_BYTES;
+      return pages.memo(Math.floor(position / PAGE_BYTES)).toString('base64', at, at + HASH_BYTES);
+    };
   }
 
   /** `hashes` are of this subtree and of the stored ones that became whole after it. */

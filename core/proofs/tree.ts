@@ -23,6 +23,8 @@ export class Tree {
   private readonly log: StoredLog;
   private readonly damage: string;
   private readonly oneAtATime = new Semaphore(1);
+  /** The thread reads lines where they are. New copies would pile up, here and there, until the next collection. */
+  private readonly shared = Buffer.from(new SharedArrayBuffer(RUN_BYTES));
   private frontier = new Frontier();
   private hashes: CheckedHashes | undefined;
   private savedSize: number;
@@ -105,7 +107,7 @@ export class Tree {
 
   private async addLines(): Promise<void> {
     const { peaks, size } = this.frontier;
-    const run = this.log.run(size, RUN_BYTES);
+    const run = this.log.run(size, this.shared);
     const grown = run.length <= IN_PLACE_BYTES ? hashLines(peaks, run) : await inThread('hashLines', peaks, run);
     await this.file.write(size, 1, grown.hashes);
     this.moveTo(grown.peaks);

@@ -1,13 +1,13 @@
 import type { EventOf } from '../../shared/events.ts';
 import type { CostGroup, CostRow, MissingLines } from '../../shared/history.ts';
 import { dayOf } from '../../shared/when.ts';
-import type { Filter, StoredLog } from '../log/stored-log.ts';
+import type { Filter } from '../log/stored-log.ts';
 import { isInRange } from '../log/time-spans.ts';
 import { readMembers } from '../system/json/read-members.ts';
 import { turns } from '../system/turns.ts';
 import type { Journal } from './journal.ts';
 import { addCents } from './ledger.ts';
-import { isAmount, nameOf, type SpendingRow } from './spending.ts';
+import { isAmount, modelAmong, nameOf, type SpendingRow } from './spending.ts';
 
 export interface CostQuery extends Pick<Filter, 'since' | 'until'> {
   by: CostGroup;
@@ -20,7 +20,8 @@ const NONE = '(none)';
 type Members = Pick<EventOf<'cost'>, 'cents' | 'model' | 'tool' | 'key' | 'reported'>;
 
 /** For a row that the range cuts through: what its lines within the range add up to. */
-async function centsWithin(stored: StoredLog, row: SpendingRow, range: Filter): Promise<number> {
+async function centsWithin({ stored, state }: Journal, row: SpendingRow, range: Filter): Promise<number> {
+  const models = state.tasks.peek(row.task)?.models ?? [];
   async function* events(type: string, filter: Filter) {
     for await (const page of stored.pages(row.firstLine - 1, row.lastLine, { ...filter, task: row.task, type })) {
       for (const { bytes } of page) {
@@ -36,7 +37,8 @@ async function centsWithin(stored: StoredLog, row: SpendingRow, range: Filter): 
   };
   let sum = 0;
   for await (const { cents, model, tool } of events('cost', within)) {
-    if (isAmount(cents) && nameOf(model) === row.model && nameOf(tool) === row.tool) sum = addCents(sum, cents);
+    const isOfRow = modelAmong(models, nameOf(model)) === row.model && nameOf(tool) === row.tool;
+    if (isOfRow && isAmount(cents)) sum = addCents(sum, cents);
   }
   if (row.model !== undefined) return sum;
   const tools = new Map<unknown, string | undefined>();
@@ -48,7 +50,8 @@ async function centsWithin(stored: StoredLog, row: SpendingRow, range: Filter): 
 }
 
 /** Days come in order, and all else with the largest sum first. `missing` has the gaps that kept a sum from being whole. */
-export async function reportCosts({ state, stored }: Journal, query: CostQuery, signal: AbortSignal) {
+export async function reportCosts(journal: Journal, query: CostQuery, signal: AbortSignal) {
+  const { state, stored } = journal;
   const { by, since, until, allows } = query;
   const [firstDay, lastDay] = [since, until].map((time) => (time === undefined ? undefined : dayOf(time)));
   const isWanted = (day: string): boolean => day >= (firstDay ?? day) && day <= (lastDay ?? day);
@@ -61,7 +64,7 @@ export async function reportCosts({ state, stored }: Journal, query: CostQuery, 
     const { earliest, latest } = row;
     if (!isInRange(earliest, latest, query) || !allows(row)) continue;
     const isWhole = isInRange(earliest, earliest, query) && isInRange(latest, latest, query);
-    const cents = isWhole ? row.cents : await centsWithin(stored, row, query);
+    const cents = isWhole ? row.cents : await centsWithin(journal, row, query);
     for (const gap of isWhole ? [] : stored.gapsOf(row.task)) missing.set(gap.first, gap);
     if (cents > 0) sums.set(row[by] ?? NONE, addCents(sums.get(row[by] ?? NONE) ?? 0, cents));
   }

@@ -65,6 +65,8 @@ export interface TaskRecord {
   createdAt: string;
   updatedAt: string;
   costCents: number;
+  /** The first few models that its costs named. See `modelAmong`. */
+  models: string[];
   /** The size of all its lines. */
   logBytes: number;
   createdLine: number;
@@ -130,6 +132,7 @@ function create(state: State, line: Line, id: string): void {
     createdAt: line.at,
     updatedAt: line.at,
     costCents: 0,
+    models: [],
     logBytes: line.bytes.length + 1,
     createdLine: line.number,
     lastLine: line.number,
@@ -324,7 +327,7 @@ const shelves = (saved?: SavedShelves): Shelves => ({
 });
 
 export const stateReducer: Reducer<State> = {
-  format: 'state 6',
+  format: 'state 7',
   empty: () => ({
     ...shelves(),
     spent: new Map(),

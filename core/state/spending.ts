@@ -55,8 +55,14 @@ function totalsOf(spent: SpendingTotals, launcher: Launcher | undefined): Totals
   });
 }
 
-/** A task chooses its models' names. */
+/** A task chooses its models' names, and each name costs the core a row. */
 const NAME_CHARS = 200;
+const MODELS_PER_TASK = 50;
+const OTHER_MODELS = '(other)';
+
+/** What a cost is summed under, given the models that have rows of their own for its task. */
+export const modelAmong = (models: string[], name: string | undefined): string | undefined =>
+  name === undefined || models.includes(name) ? name : OTHER_MODELS;
 
 export const SPENDING_RULES: ShelfRules<SpendingRow> = { labelsOf: ({ day }) => [day] };
 
@@ -67,10 +73,12 @@ export const isAmount = (value: unknown): value is number => typeof value === 'n
 
 export function addCharge(
   { spending, spent }: { spending: Shelf<SpendingRow>; spent: SpendingTotals },
-  { id: task, person, launcher }: { id: string } & Pick<SpendingRow, 'person' | 'launcher'>,
+  { id: task, person, launcher, models }: { id: string; models: string[] } & Pick<SpendingRow, 'person' | 'launcher'>,
   { at, time, number }: Line,
-  { kind, cents, model, tool, callLine = number }: Charge,
+  { kind, cents, model: named, tool, callLine = number }: Charge,
 ): void {
+  if (named !== undefined && models.length < MODELS_PER_TASK && !models.includes(named)) models.push(named);
+  const model = modelAmong(models, named);
   for (const totals of totalsOf(spent, launcher)) totals.cents[kind] = addCents(totals.cents[kind] ?? 0, cents);
   // The box's own times are in UTC. One from elsewhere may name another zone.
   const day = Number.isNaN(time) ? 'unknown' : /^\d{4}-\d\d-\d\dT.*Z$/.test(at) ? at.slice(0, 10) : dayOf(time);

@@ -39,9 +39,10 @@ function search(file: Readable, ranges: Ranges, words: string[]): number[] {
   const [longest, ...others] = words.map((word) => sieves.memo(word)).sort((a, b) => b.shortestBytes - a.shortestBytes);
   const patterns = words.map(patternOf);
   const starts: number[] = [];
+  const buffer = Buffer.allocUnsafe(RUN_BYTES);
   for (const [from, to] of ranges) {
     let position = from;
-    for (const run of scanRuns(file, from, to, RUN_BYTES)) {
+    for (const run of scanRuns(file, from, to, buffer)) {
       for (const [start, end] of (longest as Sieve).candidates(run)) {
         const line = run.subarray(start, end);
         if (others.every((sieve) => sieve.mayHold(line)) && holdsAll(line, patterns)) starts.push(position + start);
