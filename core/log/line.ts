@@ -11,15 +11,18 @@ export function endsInReturn(bytes: Buffer): boolean {
 }
 
 const USUAL_TIME = /^\d{4}-\d\d-\d\dT\d\d:[0-5]\d:[0-5]\d\.\d{3}Z$/;
-let lastHour = { text: '-', time: 0 };
+let lastHour = { digits: -1, time: 0 };
+
+const twoDigits = (text: string, at: number): number => text.charCodeAt(at) * 10 + text.charCodeAt(at + 1) - 0x30 * 11;
 
 /** As Date.parse, which would take a tenth of a long replay. It is asked only once for each hour of the box's own times. */
 function timeOf(at: string): number {
   if (!USUAL_TIME.test(at)) return Date.parse(at);
-  if (!at.startsWith(lastHour.text)) lastHour = { text: at.slice(0, 14), time: Date.parse(`${at.slice(0, 14)}00Z`) };
-  const digit = (index: number): number => at.charCodeAt(index) - 0x30;
-  const seconds = (digit(14) * 10 + digit(15)) * 60 + digit(17) * 10 + digit(18);
-  return lastHour.time + seconds * 1000 + digit(20) * 100 + digit(21) * 10 + digit(22);
+  const year = twoDigits(at, 0) * 100 + twoDigits(at, 2);
+  const digits = year * 1e6 + twoDigits(at, 5) * 1e4 + twoDigits(at, 8) * 100 + twoDigits(at, 11);
+  if (digits !== lastHour.digits) lastHour = { digits, time: Date.parse(`${at.slice(0, 14)}00Z`) };
+  const seconds = twoDigits(at, 14) * 60 + twoDigits(at, 17);
+  return lastHour.time + seconds * 1000 + twoDigits(at, 20) * 10 + at.charCodeAt(22) - 0x30;
 }
 
 /** One readable line of the log. Its envelope is known up front; the rest is parsed only if someone asks. */

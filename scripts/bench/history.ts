@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { TestBox } from '../../core/clients/testing/index.ts';
 import { GIB } from '../../shared/limits.ts';
 import { DAY_MS } from '../../shared/when.ts';
-import { START_MS } from './big-log.ts';
+import { LINES, START_MS } from './big-log.ts';
 import { Caller } from './caller.ts';
 import { LargeBox } from './large-box.ts';
 import { figure, heading, interleave, percentile, ratio, residentMb, time } from './measure.ts';
@@ -116,15 +116,15 @@ export async function measureHistory(large: LargeBox): Promise<void> {
 }
 
 async function manyTasks(stage: Stage): Promise<void> {
-  heading('100,000 ended tasks, beside 5,000 with as many events');
-  const [few, many] = [await LargeBox.create(stage, 5000), await LargeBox.create(stage, 100_000, 10)];
+  heading(`${(LINES / 10).toLocaleString('en-US')} ended tasks, beside a twentieth of that with as many events`);
+  const [few, many] = [await LargeBox.create(stage, LINES / 200), await LargeBox.create(stage, LINES / 10, 10)];
   const boot = await interleave({ few: () => few.bootMs(true), many: () => many.bootMs(true) });
-  ratio('Boot with the cache', boot.many, ' ms', 'with 5,000', boot.few, FLAT);
+  ratio('Boot with the cache', boot.many, ' ms', 'with the fewer', boot.few, FLAT);
   await Promise.all([few.start(), many.start()]);
   const memory = ({ box }: LargeBox): number => residentMb(box.pid as number);
-  ratio("The core's memory", memory(many), ' MB', 'with 5,000', memory(few), FLAT);
+  ratio("The core's memory", memory(many), ' MB', 'with the fewer', memory(few), FLAT);
   const status = await interleave({ few: command(few.box, 'status'), many: command(many.box, 'status') });
-  ratio('boxlog status', status.many, ' ms', 'with 5,000', status.few, FLAT);
+  ratio('boxlog status', status.many, ' ms', 'with the fewer', status.few, FLAT);
   await many.box.stop();
   await measureHistory(few);
 }

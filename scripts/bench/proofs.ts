@@ -4,15 +4,14 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { TestBox } from '../../core/clients/testing/index.ts';
-import { taskId, writeBigLog } from './big-log.ts';
+import { LINES, taskId, writeBigLog } from './big-log.ts';
 import { drive, http, type Protocol, times } from './load.ts';
 import { figure, heading, interleave, peakMb, percentile, ratio, residentMb, time } from './measure.ts';
 import { onStage, type Stage, writers } from './peers.ts';
 import { stepsOf } from './text.ts';
 
-const LINES = Number(process.env.BENCH_LINES ?? 1_000_000);
 const TASK_LINES = 200;
-const LARGE_TASK_LINES = 90_000;
+const LARGE_TASK_LINES = Math.min(90_000, LINES / 2);
 const ROUND_MS = 1500;
 
 async function ask(box: TestBox, path: string): Promise<void> {
@@ -84,7 +83,7 @@ async function oldLog(stage: Stage): Promise<void> {
   const [file, key] = [join(stage.folder(), 'task.json'), (await command(box, 'checkpoint', '--key')).trim()];
   const large = time(() => command(box, 'export', taskId(0), file));
   ratio("a writer's p99 during a large export", await slowest(), ' ms', 'before', before);
-  figure('export of a task of 40 MB', await large, ' ms');
+  figure(`export of a task of ${LARGE_TASK_LINES.toLocaleString('en-US')} lines`, await large, ' ms');
   figure('its file', statSync(file).size / 1e6, ' MB');
   figure('its check', await time(() => command(box, 'verify', file, '--key', key)), ' ms');
 }

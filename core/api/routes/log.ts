@@ -64,7 +64,8 @@ export function logRoutes({ journal, views }: Parts<'journal' | 'views'>): Route
   }
 
   /** The gaps among the lines after line `after` up to line `end`, which may have had something that is wanted. */
-  function gapsAmong({ task }: Wanted, after: number, end: number): Gap[] {
+  function gapsAmong({ task, allows }: Wanted, after: number, end: number): Gap[] {
+    if (task !== undefined && allows?.(task) === false) return [];
     const gaps = task === undefined ? stored.gaps(after) : stored.gapsOf(task);
     return gaps.filter(({ first, last }) => last > after && first <= end);
   }

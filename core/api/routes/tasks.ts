@@ -71,16 +71,19 @@ export function taskRoutes(
       method: 'get',
       path: '/api/tasks',
       summary:
-        'List tasks, oldest first. `before` (a task id) and `last` (a count) page backwards. `prefix` is the start of an id. `q` is a text that the task must hold. `sort` puts the most first, and `last` then takes the first so many. `brief` cuts long texts.',
+        'List tasks, oldest first. `before` (a task id) and `last` (a count) page backwards. `prefix` is the start of an id. `q` is a text that the task must hold. `sort` puts the most first, and `last` then takes the first so many. With `sort=quota`, each task has its `logBytes`. `brief` cuts long texts.',
       role: 'viewer',
       launchers: 'narrowed',
       query: listQuery,
       async handle({ query, caller, response }) {
         const allows = caller.maySee.bind(caller);
+        if (query.before !== undefined && !allows(journal.state.tasks.peek(query.before)))
+          throw new Refusal('forbidden', `${caller.name} has no task ${query.before}.`);
         const records = await listTasks(journal.state, views, query, allows, whileWanted(response));
-        return sendArray(response, records, (record) =>
-          JSON.stringify(query.brief === 'true' ? brief(views.view(record)) : views.view(record)),
-        );
+        return sendArray(response, records, (record) => {
+          const task = query.brief === 'true' ? brief(views.view(record)) : views.view(record);
+          return JSON.stringify(query.sort === 'quota' ? { ...task, logBytes: record.logBytes } : task);
+        });
       },
     }),
     route({

@@ -131,7 +131,10 @@ describe('looking back over the log', () => {
     expect(await ids({ q: 'CAFÉ' })).to.eql([ANN]);
     expect([await ids({ q: 'make all' }), await ids({ q: 'no room' })]).to.eql([[BOB], [BOB]]);
     expect(await ids({ sort: 'updated' })).to.eql([live.id, ANN, BOB]);
-    expect(await ids({ sort: 'quota', last: 1 })).to.eql([ANN]);
+    const lines = chained(OLD).split(/(?<=\n)/);
+    const logBytes = Buffer.byteLength(lines.filter((line) => line.includes(ANN)).join(''));
+    expect((await get('/api/tasks', { sort: 'quota', last: 1 }))[0]).to.include({ id: ANN, logBytes });
+    expect(await said('tasks', '--sort', 'quota')).to.match(/IN THE LOG.*\ntaaaaaaaaaa +done +\d+(\.\d)? KiB/);
     expect(JSON.parse(await said('tasks', '--sort', 'cost', '--grep', 'o', '--last', '2', '--json'))[0].id).to.equal(
       BOB,
     );
@@ -161,5 +164,15 @@ describe('looking back over the log', () => {
     expect(csvLine([' +1', '@a', 'a;=b', 'x,"y"', '\t=1', 'a\nb', '007', '1e5'])).to.equal(
       `' +1,'@a,"a;'=b","x,""y""",\\t=1,a\\nb,'007,'1e5`,
     );
+  });
+
+  it("keeps rows for a task's first 50 models, and sums the rest together", async () => {
+    const costs = [];
+    for (let n = 0; n < 60; n++) costs.push(ok(await live.post('/cost', { cents: 1, what: 'x', model: `m${n}` })));
+    const rows = await get('/api/cost', { by: 'model', since: '1h' });
+    expect([rows.length, rows[0]]).to.eql([51, { key: '(other)', cents: 10 }]);
+    const since = costs.at(-1).at;
+    const cents = costs.slice(50).filter(({ at }) => at >= since).length;
+    expect((await get('/api/cost', { by: 'model', since }))[0]).to.eql({ key: '(other)', cents });
   });
 });

@@ -76,7 +76,7 @@ describe('archives', () => {
     expect(await readAll(log)).to.eql(lines);
     expect(await readAll(log, { task: 't1' }, 500)).to.eql(lines.slice(500).filter((line) => line.includes('"t1"')));
     for (const number of [1043, 1, 1000, 312, 1001]) expect(`${log.reader.line(number)}`).to.equal(lines[number - 1]);
-    expect(`${log.reader.run(998, 1e6)}`).to.equal(`${lines[998]}\n${lines[999]}\n`);
+    expect(`${log.reader.run(998, Buffer.alloc(1e6))}`).to.equal(`${lines[998]}\n${lines[999]}\n`);
   });
 
   it('leave a gap when one is taken away, which reads name, and which closes when it is put back', async () => {

@@ -1,10 +1,8 @@
-import { accessSync, constants } from 'node:fs';
 import { type Command, InvalidArgumentError } from 'commander';
-import { codeOf } from '../../../../shared/errors.ts';
 import type { Match, Query } from '../../../apps/elastic/search.ts';
-import { readVaultValues } from '../../../vault/file.ts';
+import { clusterSettings } from '../cluster-settings.ts';
 import { searchLocally } from '../local-search.ts';
-import { adminOf, dataCommand, type JsonOption, parseWhole, settingsOf } from '../options.ts';
+import { adminOf, dataCommand, type JsonOption, parseWhole } from '../options.ts';
 import { formatTime, print, report } from '../output.ts';
 
 const USUAL_MATCHES = 20;
@@ -20,19 +18,6 @@ function parseLimit(text: string): number {
 function printMatch({ at, host, box, seq, task, type, excerpt }: Match): void {
   const heading = [at && formatTime(at), host, `box ${box}`, `line ${seq}`, task, type];
   print(heading.filter(Boolean).join('  '), `    ${excerpt}`);
-}
-
-/** The vault's values, if they name a cluster. Only whoever can read the vault has the means to search that. */
-function clusterSettings(command: Command): Map<string, string> | undefined {
-  const { vaultFile } = settingsOf(command);
-  try {
-    accessSync(vaultFile, constants.R_OK);
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'EACCES') return undefined;
-    throw error;
-  }
-  const values = readVaultValues(vaultFile);
-  return values.get('ELASTIC_URL')?.trim() ? values : undefined;
 }
 
 export function register(program: Command): void {

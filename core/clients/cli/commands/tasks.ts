@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Status } from '../../../../shared/admin.ts';
 import { isLive, TASK_STATES, type Task } from '../../../../shared/events.ts';
-import { TASK_SORTS } from '../../../../shared/history.ts';
+import { TASK_SORTS, type TaskSort } from '../../../../shared/history.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
 import { formatCents } from '../../../../shared/text.ts';
 import { queryOf } from '../../admin.ts';
@@ -14,20 +14,31 @@ interface ListOptions extends JsonOption {
   state?: string;
   last?: number;
   grep?: string;
-  sort?: string;
+  sort?: TaskSort;
 }
 
-function printTasks(tasks: Task[], isFiltered: boolean): void {
+type ListedTask = Task & { logBytes?: number };
+
+/** The third column, which shows what the list is sorted by, unless that is the cost. */
+const ORDER_COLUMNS = {
+  created: ['CREATED (UTC)', ({ createdAt }) => formatTime(createdAt)],
+  updated: ['UPDATED (UTC)', ({ updatedAt }) => formatTime(updatedAt)],
+  quota: ['IN THE LOG', ({ logBytes = 0 }) => formatSize(logBytes)],
+} satisfies Record<string, [heading: string, cell: (task: ListedTask) => string]>;
+
+function printTasks(tasks: ListedTask[], isFiltered: boolean, sort: TaskSort = 'cost'): void {
   if (tasks.length === 0) {
     print(isFiltered ? 'No task matches.' : 'No tasks. Start one with: boxlog run -- COMMAND');
     return;
   }
+  const [heading, cell] = ORDER_COLUMNS[sort === 'cost' ? 'created' : sort];
   printTable([
-    ['ID', 'STATE', 'CREATED (UTC)', 'COST', 'TITLE', 'LATEST'],
-    ...tasks.map(({ id, state, createdAt, costCents, title, error, summary, step }) => [
-      ...[id, state, formatTime(createdAt), formatCents(costCents), shorten(String(title), 32)],
-      isLive(state) ? step : (error ?? summary ?? step),
-    ]),
+    ['ID', 'STATE', heading, 'COST', 'TITLE', 'LATEST'],
+    ...tasks.map((task) => {
+      const { id, state, costCents, title, error, summary, step } = task;
+      const latest = isLive(state) ? step : (error ?? summary ?? step);
+      return [id, state, cell(task), formatCents(costCents), shorten(String(title), 32), latest];
+    }),
   ]);
 }
 
@@ -60,7 +71,7 @@ function printStatus(status: Status): void {
 export function register(program: Command): void {
   dataCommand(program, 'tasks', 'list tasks, oldest first')
     .addOption(new Option('--state <state>', 'only tasks in this state').choices([...TASK_STATES, 'live', 'ended']))
-    .option('--last <count>', 'only the newest so many', parseWhole)
+    .option('--last <count>', 'only the newest so many or, with --sort, the first so many', parseWhole)
     .option(
       '--grep <text>',
       'only tasks whose title, prompt, command, folder, latest step, summary or error holds this',
@@ -68,8 +79,8 @@ export function register(program: Command): void {
     )
     .addOption(new Option('--sort <by>', 'put the most costly, the largest or the latest first').choices(TASK_SORTS))
     .action(async ({ state, last, grep, sort, ...options }: ListOptions, command: Command) => {
-      const tasks = await adminOf(command).get<Task[]>(`/api/tasks${queryOf({ state, last, q: grep, sort })}`);
-      report(options, tasks, () => printTasks(tasks, state !== undefined || grep !== undefined));
+      const tasks = await adminOf(command).get<ListedTask[]>(`/api/tasks${queryOf({ state, last, q: grep, sort })}`);
+      report(options, tasks, () => printTasks(tasks, state !== undefined || grep !== undefined, sort));
     });
 
   dataCommand(

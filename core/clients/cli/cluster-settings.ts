@@ -1,0 +1,18 @@
+import { accessSync, constants } from 'node:fs';
+import type { Command } from 'commander';
+import { codeOf } from '../../../shared/errors.ts';
+import { readVaultValues } from '../../vault/file.ts';
+import { settingsOf } from './options.ts';
+
+/** The vault's values, if they name a cluster. Only whoever can read the vault has the means to search that. */
+export function clusterSettings(command: Command): Map<string, string> | undefined {
+  const { vaultFile } = settingsOf(command);
+  try {
+    accessSync(vaultFile, constants.R_OK);
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'EACCES') return undefined;
+    throw error;
+  }
+  const values = readVaultValues(vaultFile);
+  return values.get('ELASTIC_URL')?.trim() ? values : undefined;
+}
