@@ -65,7 +65,7 @@ export const usage = named<Usage>(
 
 export const task = named<Task>(
   'Task',
-  'A spec with its defaults, and how the task stands. `socket`, `brokerPid` and `usage` are there while it is live.',
+  'A spec with its defaults, and how the task stands. `socket`, `brokerPid` and `usage` are there while it is live, and `logBytes` in a list that is sorted by `quota`.',
   z.extend(spec, {
     id: text,
     state,
@@ -76,6 +76,7 @@ export const task = named<Task>(
     costCents: z.number(),
     createdAt: time,
     updatedAt: time,
+    logBytes: z.optional(whole),
     step: maybeText,
     summary: maybeText,
     error: maybeText,

@@ -1,3 +1,4 @@
+import { MISSING_HEADER } from '../../../../shared/history.ts';
 import { MIB } from '../../../../shared/limits.ts';
 import { serverEvents, wholeLines } from '../../../../shared/text-streams.ts';
 import { partsOf, type Query, request, restOwedSince, withQuery } from './api.ts';
@@ -28,6 +29,8 @@ interface Window {
   isFollowing: boolean;
   /** The seq that was last asked for, once the window is there. Each request makes a new object. */
   goal?: { seq: number; isThere: boolean };
+  /** The numbers of lines that a fetch had to do without. */
+  missing?: string;
   error?: string;
 }
 
@@ -133,6 +136,8 @@ export class Feed extends Store<Window> {
     const response = await request(withQuery('log', { ...this.filter, ...query, as: 'lines' }), { signal });
     for await (const lines of wholeLines(partsOf(response))) entries.push(...lines.map(entryOf));
     signal.throwIfAborted();
+    const missing = response.headers.get(MISSING_HEADER);
+    if (missing) this.update({ missing });
     return entries;
   }
 

@@ -101,7 +101,7 @@ export function Timeline(props: Props) {
     else void feed.show(target);
     return () => feed.stop();
   }, [feed, visit]);
-  const { isFollowing, goal } = useStore(feed);
+  const { isFollowing, goal, missing } = useStore(feed);
   return (
     <div class="card timeline">
       <div class="toolbar">
@@ -118,6 +118,7 @@ export function Timeline(props: Props) {
       {goal && goal.seq > 0 && !goal.isThere && (
         <Notice tone="warn">No event in this view has seq {goal.seq}. These are the nearest.</Notice>
       )}
+      {missing && <Notice tone="warn">Lines {missing} are missing, because their archive was taken away.</Notice>}
       <Events {...props} feed={feed} />
     </div>
   );
