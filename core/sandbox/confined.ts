@@ -137,6 +137,7 @@ export async function startConfined(start: Start, confinement: Confinement): Pro
     );
     proxy = networkOf(network, launch);
     const disk = disks.add(plan.layout, opened);
+    disk.keepMounted(`/proc/${holder.pid}/root${TASK_ROOT}${plan.cwd}`);
     const env = environmentOf(launch, TASK_PATHS, network.port);
     const argv = [
       ...privilegeDrops(holder.pid, confinement, largestFile(disk)),

@@ -14,6 +14,9 @@ export const diskThreads = new Semaphore(
   Math.max((Number(process.env.UV_THREADPOOL_SIZE) || 4) - THREADS_LEFT_FREE, 1),
 );
 
+/** Closing the last descriptor on a file system that nothing else shows unmounts it, which takes a while. */
+export const unmountBy = (fd: number): Promise<void> => diskThreads.run(() => close(fd));
+
 /** Flushes one file system for its users. All who wait meanwhile share the next flush. */
 export class Flusher {
   readonly fd: number;
@@ -38,8 +41,7 @@ export class Flusher {
       this.users.delete(onFailure);
       if (this.hasUsers) return;
       await this.idle();
-      // Closing the last descriptor on a task's own disk unmounts it, which takes a while.
-      await diskThreads.run(() => close(this.fd));
+      await unmountBy(this.fd);
     };
   }
 

@@ -7,7 +7,7 @@ import { inThread } from '../in-thread.ts';
 import { report } from '../report.ts';
 import type { Reading } from './account.ts';
 import { shrink, shutDown } from './ext4.ts';
-import { Flusher } from './flusher.ts';
+import { Flusher, unmountBy } from './flusher.ts';
 import { INODE_BYTES } from './image.ts';
 import type { OpenedDisk } from './open.ts';
 import { pace } from './pace.ts';
@@ -37,6 +37,7 @@ export class TaskDisk {
   private isAbandoned = false;
   private paced: Promise<unknown> | undefined;
   private unpace = async () => {};
+  private keptMount: number | undefined;
   private closed: Promise<void> | undefined;
 
   constructor(layout: Layout, shared: () => Flusher, opened?: OpenedDisk) {
@@ -44,6 +45,14 @@ export class TaskDisk {
     this.isOwn = opened?.fd !== undefined;
     this.flusher = opened?.fd === undefined ? shared() : new Flusher(opened.fd);
     this.leave = this.flusher.use(() => this.onLoss());
+  }
+
+  /**
+   * Keeps the mount that shows this folder in being until the disk is closed. An overlay flushes the disk as it is
+   * unmounted, which would lose the task's files if the box's disk were full just then.
+   */
+  keepMounted(folder: string): void {
+    if (this.isOwn) this.keptMount = fs.openSync(folder, fs.constants.O_RDONLY | fs.constants.O_DIRECTORY);
   }
 
   /** The task's `error`, if a flush has failed. */
@@ -128,6 +137,7 @@ export class TaskDisk {
 
   private async unmount(): Promise<void> {
     try {
+      if (this.keptMount !== undefined) await unmountBy(this.keptMount);
       await Promise.all([this.flusher.idle(), this.paced]);
       await this.unpace();
       if (this.isAbandoned || this.loss) return;
