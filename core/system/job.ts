@@ -28,6 +28,9 @@ const LARGE_ARGUMENT_BYTES = MIB;
 let credit: Int32Array | undefined;
 let reportedAt = 0;
 
+export const isLargeBytes = (arg: unknown): arg is Uint8Array<ArrayBuffer> =>
+  arg instanceof Uint8Array && arg.buffer instanceof ArrayBuffer && arg.length > LARGE_ARGUMENT_BYTES;
+
 const post = (message: Message) => parentPort?.postMessage(message);
 
 /** Ends a streaming job whose reader has left. */
@@ -59,9 +62,7 @@ export function pause(ms: number): void {
 
 /** A thread that waits for a job collects no garbage, so its copies of large arguments are sent where nobody listens. */
 function free(args: unknown[]): void {
-  for (const arg of args) {
-    if (!(arg instanceof Uint8Array && arg.buffer instanceof ArrayBuffer && arg.length > LARGE_ARGUMENT_BYTES))
-      continue;
+  for (const arg of args.filter(isLargeBytes)) {
     const { port1 } = new MessageChannel();
     port1.postMessage(null, [arg.buffer]);
     port1.close();

@@ -7,13 +7,31 @@ const M_MMAP_THRESHOLD = -3;
 const OWN_MAPPING_BYTES = 2 * MIB;
 const HEAP_GROWTH_PERCENT = 25;
 
+const CALM_BYTES = 160 * MIB;
+const GROWTH_BYTES = 12 * MIB;
+const LOOK_EVERY_MS = 100;
+/** V8 begins to collect, in the background, once 64 MiB of buffers have been made since it last did. */
+const PROMPT_BYTES = 65 * MIB;
+
+const trim = declare('int malloc_trim(size_t spare)');
 const mallopt = declare('int mallopt(int parameter, int value)');
 
 /**
  * Keeps what a task's large requests leave behind from piling up. By default V8 lets its heap grow to four times what
- * is in use before it collects, and the C library keeps freed blocks of up to 32 MiB.
+ * is in use before it collects, and the C library keeps freed blocks of up to 32 MiB. A core that is large and still
+ * growing is also prompted to collect.
  */
 export function giveMemoryBackPromptly(): void {
   setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
   mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+  let lowest = 0;
+  setInterval(() => {
+    const bytes = process.memoryUsage.rss();
+    lowest = Math.min(lowest, bytes);
+    if (bytes < Math.max(CALM_BYTES, lowest + GROWTH_BYTES)) return;
+    lowest = bytes;
+    trim(0);
+    // A buffer that is never written takes no memory, and unlike `gc()` this does not stop the event loop.
+    Buffer.allocUnsafeSlow(PROMPT_BYTES);
+  }, LOOK_EVERY_MS).unref();
 }

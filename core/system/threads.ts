@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { codeOf, type ErrorCode, messageOf, Refusal } from '../../shared/errors.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
-import type { Job, JobProgress, Message, Reply, Request } from './job.ts';
+import { isLargeBytes, type Job, type JobProgress, type Message, type Reply, type Request } from './job.ts';
 import { DIST } from './paths.ts';
 
 interface Listeners {
@@ -63,7 +63,12 @@ async function runJob(name: string, args: unknown[], listeners: Listeners, credi
       resolve(message);
     };
     thread.on('message', hear).on('error', died).on('exit', died).ref();
-    thread.postMessage({ name, args, credit } satisfies Request);
+    // Posting copies bytes twice, so large ones are copied once here and handed over.
+    const own = args.map((arg) => (isLargeBytes(arg) ? new Uint8Array(arg) : arg));
+    thread.postMessage(
+      { name, args: own, credit } satisfies Request,
+      own.filter(isLargeBytes).map(({ buffer }) => buffer),
+    );
   });
   park(thread);
   if ('result' in reply) return reply.result;

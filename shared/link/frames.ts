@@ -30,10 +30,9 @@ export function encodeFrames(frames: Frame[]): Buffer {
 
 /** Puts frames together from chunks that may end anywhere. */
 export class FrameReader<Head> {
-  private chunks: Buffer[] = [];
+  /** Room for the whole of an unfinished frame, or for its lengths, so that a large frame is held only once. */
+  private unfinished: Buffer | undefined;
   private held = 0;
-  /** Nothing is joined until this much is held, so that a large frame is copied once. */
-  private needed = PREFIX_BYTES;
   private readonly onFrame: (head: Head, body: Buffer) => void;
   private readonly headLimitBytes: number;
 
@@ -44,24 +43,39 @@ export class FrameReader<Head> {
 
   /** Throws on bytes that are no frame; the stream is then beyond repair. */
   push(chunk: Buffer): void {
-    this.chunks.push(chunk);
-    this.held += chunk.length;
-    if (this.held < this.needed) return;
-    const bytes = this.chunks.length === 1 ? chunk : Buffer.concat(this.chunks, this.held);
-    let start = 0;
-    for (this.needed = PREFIX_BYTES; bytes.length - start >= PREFIX_BYTES; this.needed = PREFIX_BYTES) {
-      const bodyStart = start + PREFIX_BYTES + bytes.readUInt32LE(start);
-      const end = bodyStart + bytes.readUInt32LE(start + 4);
-      this.needed = end - start;
-      if (this.needed > FRAME_BYTES) throw new Error(`A frame of ${this.needed} bytes is over ${FRAME_BYTES}.`);
-      if (bytes.readUInt32LE(start) > this.headLimitBytes)
-        throw new Error(`The head of a frame is over ${this.headLimitBytes} bytes.`);
-      if (end > bytes.length) break;
-      this.onFrame(parseHead(bytes.toString('utf8', start + PREFIX_BYTES, bodyStart)), bytes.subarray(bodyStart, end));
-      start = end;
+    let from = 0;
+    while (this.unfinished) {
+      const { unfinished } = this;
+      const copied = chunk.copy(unfinished, this.held, from);
+      from += copied;
+      this.held += copied;
+      if (this.held < unfinished.length) return;
+      this.unfinished = undefined;
+      this.read(unfinished, 0);
     }
-    this.held = bytes.length - start;
-    this.chunks = this.held === 0 ? [] : [bytes.subarray(start)];
+    this.read(chunk, from);
+  }
+
+  private read(bytes: Buffer, from: number): void {
+    for (let start = from, needed = 0; start < bytes.length; start += needed) {
+      needed = bytes.length - start < PREFIX_BYTES ? PREFIX_BYTES : this.lengthAt(bytes, start);
+      if (start + needed > bytes.length) {
+        this.unfinished = Buffer.allocUnsafe(needed);
+        this.held = bytes.copy(this.unfinished, 0, start);
+        return;
+      }
+      const bodyStart = start + PREFIX_BYTES + bytes.readUInt32LE(start);
+      const head = parseHead<Head>(bytes.toString('utf8', start + PREFIX_BYTES, bodyStart));
+      this.onFrame(head, bytes.subarray(bodyStart, start + needed));
+    }
+  }
+
+  private lengthAt(bytes: Buffer, start: number): number {
+    const headBytes = bytes.readUInt32LE(start);
+    const length = PREFIX_BYTES + headBytes + bytes.readUInt32LE(start + 4);
+    if (length > FRAME_BYTES) throw new Error(`A frame of ${length} bytes is over ${FRAME_BYTES}.`);
+    if (headBytes > this.headLimitBytes) throw new Error(`The head of a frame is over ${this.headLimitBytes} bytes.`);
+    return length;
   }
 }
 
