@@ -7,6 +7,7 @@ import {
   TASK_DISK_BYTES,
   TASK_MEMORY_BYTES,
   TASK_PROCESSES,
+  TOOLCHAIN_PATHS,
   TOTAL_BYTES,
 } from './limits.ts';
 import { numeric } from './requests.ts';
@@ -24,7 +25,6 @@ const folderName = (what: string) =>
 
 const LAST_PORT = 65_535;
 const PUBLISHED_PORTS = 64;
-export const TOOLCHAIN_PATHS = 1024;
 
 /** Reads `PORT[:INSIDE]`: a port on the machine's loopback, and the task's own port that it leads to. */
 export function parsePublish(text: string): { port: number; inside: number } {

@@ -1,5 +1,6 @@
 // A task sees no home folders, so `boxlog run` shares what the caller's programs need, and no more.
 import { basename, join, relative, resolve } from 'node:path';
+import { TOOLCHAIN_PATHS } from '../../../../shared/limits.ts';
 import type { Spec } from '../../../../shared/spec.ts';
 import { isWithin } from '../../../system/files.ts';
 import { isSystems } from '../toolchains/caller.ts';
@@ -14,8 +15,6 @@ import {
 } from '../toolchains/index.ts';
 import { isFile, needsOf, pythonOf, realOf } from '../toolchains/installation.ts';
 
-/** A spec takes no more. The command's own come first, and a hint names one that was left out and missed. */
-const TOOLCHAIN_PATHS = 1024;
 const INTERPRETER = /^(sh|bash|dash|zsh|node|perl|ruby|python[\d.]*)$/;
 
 /** What the caller has shared with the task. */
@@ -68,6 +67,7 @@ export function placeCommand(
   return {
     command: program ? [program.path, ...(script ? [script, ...args.slice(1)] : args)] : [],
     mounts: isScriptSeen ? mounts : [...mounts, script],
+    // The command's own come first, and a hint names one that was left out and missed.
     toolchains: fewest(paths, folder ? [...mounts, folder, realOf(folder) ?? folder] : mounts).slice(
       0,
       TOOLCHAIN_PATHS,
