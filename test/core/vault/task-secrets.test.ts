@@ -94,4 +94,36 @@ describe("a task's secrets", () => {
     expect(logText(box)).not.to.include(OWN).and.not.include(KEY);
     expect(await step(await box.spawn(), OWN)).to.equal(OWN);
   });
+
+  it('hide the values of a .env file that an earlier task wrote, until prune removes the task', async () => {
+    const box = await start();
+    mkdirSync(join(box.home, 'workspaces/w'), { recursive: true });
+    // The spec must not hold the value, so the script puts it together.
+    const write = (name) => `printf 'KEY=%s-%s\\n' ${OWN} ${name} > .env.${name}`;
+    const run = (spec, script) => box.spawn({ ...spec, command: ['sh', '-c', script] });
+    async function said(task) {
+      expect((await task.ended()).state).to.equal('done');
+      return (await task.events('task.step'))[0].text;
+    }
+    const SAY = 'boxlog step "$(cat .env.*)"';
+
+    const first = await run({ folder: folder() }, write('a'));
+    await first.ended();
+    const next = await run({ continues: first.id }, SAY);
+    expect(await said(next)).to.equal(`KEY=${GONE}`);
+
+    await (await run({ workspace: 'w' }, write('b'))).ended();
+    const late = await run({ workspace: 'w' }, `${write('c')}; boxlog step wrote; sleep 600`);
+    await late.waitForEvent({ type: 'task.step' });
+    ok(await box.api('POST', '/api/pause'));
+    const queued = await run({ workspace: 'w' }, SAY);
+    ok(await box.api('POST', `/api/tasks/${late.id}/finish`, { ok: true }));
+    ok(await box.api('POST', '/api/resume'));
+    expect(await said(queued)).to.equal(`KEY=${GONE}\nKEY=${GONE}`);
+
+    const withheld = join(box.home, 'tasks', next.id, 'withheld-env.json');
+    expect(existsSync(withheld)).to.equal(true);
+    ok(await box.api('POST', '/api/prune', { unkept: true }));
+    expect(existsSync(withheld)).to.equal(false);
+  });
 });
