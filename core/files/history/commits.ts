@@ -1,15 +1,14 @@
 // Finds the commits and stashes that a task made.
 import * as fs from 'node:fs';
 import { messageOf } from '../../../shared/errors.ts';
-import { KIB, MIB } from '../../../shared/limits.ts';
-import { ifPresent, using } from '../../system/files.ts';
+import { KIB } from '../../../shared/limits.ts';
+import { ifPresent } from '../../system/files.ts';
 import { reportProgress } from '../../system/job.ts';
 import { ensureRoom } from '../../system/space.ts';
 import { textAt } from '../content.ts';
 import { copy } from '../copy.ts';
 import { besideOwners, type Repository } from '../git/repository.ts';
 import { asLines, type Git, linesOf, present } from '../git/run.ts';
-import type { Layout } from '../layout.ts';
 import { locationOf, type Stores } from '../stores.ts';
 import {
   below,
@@ -24,15 +23,13 @@ import {
   toText,
 } from '../tree.ts';
 import { STASH_LOG, stashesIn } from '../view/stand-in.ts';
-import { prefixOf, storesOf, type View } from '../view/view.ts';
-import { strayRepositories } from './left-out.ts';
+import { prefixOf, storesOf } from '../view/view.ts';
+import { type Search, strayRepositories } from './left-out.ts';
+import { type Footing, savePacks } from './packs.ts';
 
 const MAX_BRANCHES = 1000;
 const SUBJECT_CHARS = 100;
 const NAMED_REPOSITORIES = 10;
-/** How much of the owner's unpushed history is saved with a task's commits. The first number that fits is used. */
-const SPARE_COMMITS = [200, 20, 1];
-const SPARE_BYTES = 32 * MIB;
 
 const REFS = /^(HEAD|packed-refs|refs(\/.*)?|logs(\/refs(\/stash)?)?)$/;
 const WORKTREES = /^worktrees(\/[^/]+(\/HEAD)?)?$/;
@@ -49,27 +46,13 @@ export interface Branch {
   subject: string;
 }
 
-export interface History {
+export interface History extends Partial<Footing> {
   /** The repository's place in the view's list. */
   repository: number;
   /** The commit that the task ended on. */
   head: string | undefined;
   branches: Branch[];
-  /** The owner's commits on which those stand. */
-  bases?: string[];
 }
-
-export interface Search {
-  layout: Layout;
-  view: View;
-  /** The tree when the view was taken, and as the task has it. */
-  start: Entry;
-  now: Entry;
-  packs?: string;
-}
-
-export const packOf = (packs: string, repository: number): string => `${packs}/${repository}.pack`;
-export const basesPackOf = (packs: string, repository: number): string => `${packs}/${repository}.bases.pack`;
 
 /** The task's refs that may lead to work of its own, by the name that each would get. */
 function tipsIn(git: Git, stashLog: string | undefined, worktreeHeads: string[]) {
@@ -94,6 +77,9 @@ function tipsIn(git: Git, stashLog: string | undefined, worktreeHeads: string[])
       ...[...(head ? [head] : []), ...worktreeHeads].map((commit) => ({ name: 'detached', commit })),
       ...under('refs/tags/').map(({ name, commit }) => ({ name: `tags/${name}`, commit })),
     ],
+    trunks: under('refs/remotes/').flatMap(({ name, commit }) =>
+      /^[^/]+\/(HEAD|main|master)$/.test(name) ? commit : [],
+    ),
     fetched: under('refs/remotes/').map(({ commit }) => commit),
   };
 }
@@ -143,32 +129,6 @@ function worktreeHeadsIn(gitDir: Entry | undefined, stores: Stores): string[] {
   });
 }
 
-/** The commits just outside those that `revisions` select. */
-const boundaryOf = (git: Git, revisions: string[], ...options: string[]): string[] =>
-  linesOf(git(['rev-list', '--stdin', '--boundary', ...options], { input: asLines(revisions) })).flatMap(
-    (line) => line.match(/^-(.+)/)?.[1] ?? [],
-  );
-
-const not = (commits: string[]) => commits.map((commit) => `^${commit}`);
-
-function writePack(git: Git, revisions: string[], file: string): void {
-  using(fs.openSync(file, 'w'), (output) =>
-    git(['pack-objects', '--revs', '--stdout', '-q'], { input: asLines(revisions), output }),
-  );
-}
-
-/** The owner may amend or rebase what a task built on, and git drops the old commits in time. */
-function saveBases(git: Git, bases: string[], pushed: string[], file: string): void {
-  for (const count of SPARE_COMMITS) {
-    const unpushed = [...bases, ...not(pushed)];
-    const revisions = [...unpushed, ...not(boundaryOf(git, unpushed, '--topo-order', `--max-count=${count}`))];
-    const bytes = Number(git(['rev-list', '--stdin', '--objects', '--disk-usage'], { input: asLines(revisions) }));
-    if (bytes > SPARE_BYTES) continue;
-    if (bytes > 0) writePack(git, revisions, file);
-    return;
-  }
-}
-
 function historyOf(search: Search, repository: Repository, index: number): History | undefined {
   const { layout, view, start, now, packs } = search;
   const [before, after] = [start, now].map((tree) => find(tree, below(repository.path, '.git')));
@@ -193,12 +153,8 @@ function historyOf(search: Search, repository: Repository, index: number): Histo
     const branches = branchesIn(git, tips, known);
     const history = { repository: index, head: tips.head, branches };
     if (!packs) return history;
-    const revisions = [...branches.map(({ commit }) => commit), ...(tips.head ? [tips.head] : []), ...not(known)];
-    fs.mkdirSync(packs, { recursive: true });
-    writePack(git, revisions, packOf(packs, index));
-    const bases = boundaryOf(git, revisions);
-    if (bases.length > 0) saveBases(git, bases, present(git, tips.fetched), basesPackOf(packs, index));
-    return { ...history, bases };
+    const commits = [...branches.map(({ commit }) => commit), ...(tips.head ? [tips.head] : [])];
+    return { ...history, ...savePacks(git, { packs, repository: index }, { commits, known, trunks: tips.trunks }) };
   });
 }
 

@@ -1,14 +1,34 @@
 // Finds the repositories whose history a keep has no place for, so that they are named and prune spares them.
 import { MIB } from '../../../shared/limits.ts';
 import { textAt } from '../content.ts';
+import type { Layout } from '../layout.ts';
 import { locationOf } from '../stores.ts';
-import { below, childrenOf, differences, find, inside, isFolder, nameOf, parentOf, type RawPath } from '../tree.ts';
-import { ignoredIn, prefixOf, storesOf } from '../view/view.ts';
-import type { Search } from './commits.ts';
+import {
+  below,
+  childrenOf,
+  differences,
+  type Entry,
+  find,
+  inside,
+  isFolder,
+  nameOf,
+  parentOf,
+  type RawPath,
+} from '../tree.ts';
+import { ignoredIn, prefixOf, storesOf, type View } from '../view/view.ts';
 
 const REFLOG_BYTES = 16 * MIB;
 /** A line of HEAD's log for a command that makes commits, as cloning and checking out do not. */
 const COMMITTING = /\t(commit|merge|rebase|cherry-pick|revert|am)\b/;
+
+export interface Search {
+  layout: Layout;
+  view: View;
+  /** The tree when the view was taken, and as the task has it. */
+  start: Entry;
+  now: Entry;
+  packs?: string;
+}
 
 /** Whether the task committed or stashed in this git directory. */
 function hasNewCommits({ layout, view, start, now }: Search, gitDir: RawPath): boolean {
@@ -39,7 +59,8 @@ export function strayRepositories(search: Search): RawPath[] {
     if (shown.has(path) || !childrenOf(after).has('HEAD')) return false;
     const isFetched =
       isModule || (inside(parentOf(path), prefixOf(view)) === undefined && ignored.has(parentOf(path), true));
-    if (!isFetched || hasNewCommits(search, path)) found.push(path);
+    const isNew = !childrenOf(find(start, path)).has('HEAD');
+    if ((isNew && !isFetched) || hasNewCommits(search, path)) found.push(path);
     return false;
   });
   return found;

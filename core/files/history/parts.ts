@@ -1,5 +1,4 @@
 // What a repository needs before it can have a task's branches.
-import * as fs from 'node:fs';
 import { Refusal } from '../../../shared/errors.ts';
 import { GIB } from '../../../shared/limits.ts';
 import type { Added, Session } from '../git/branches.ts';
@@ -11,16 +10,18 @@ import type { Layout } from '../layout.ts';
 import { locationOf } from '../stores.ts';
 import { below, differences, find, nameOf } from '../tree.ts';
 import { baseTree, storesOf, type View } from '../view/view.ts';
-import { basesPackOf, type History, packOf } from './commits.ts';
+import type { History } from './commits.ts';
+import { packOf, sparePackOf } from './packs.ts';
 
 /** An object is hashed before it is added, and a file of holes costs a task nothing. */
 const LARGE_FILE_BYTES = 16 * GIB;
 
 function packsFor(layout: Layout, session: Session, repository: Repository, history: History): string[] {
-  const { bases = [] } = history;
-  const [own, spare] = [packOf(layout.packs, history.repository), basesPackOf(layout.packs, history.repository)];
-  if (inOwners({ ...session, repository }, (git) => present(git, bases)).length === bases.length) return [own];
-  if (fs.existsSync(spare)) return [spare, own];
+  const { bases = [], spareBases, repository: index } = history;
+  const has = (commits: string[]) =>
+    inOwners({ ...session, repository }, (git) => present(git, commits)).length === commits.length;
+  if (has(bases)) return [packOf(layout.packs, index)];
+  if (spareBases && has(spareBases)) return [sparePackOf(layout.packs, index), packOf(layout.packs, index)];
   throw new Refusal(
     'conflict',
     `The commits that task ${layout.id} built on are no longer in the repository. Fetch them again, or keep only its files, from the top of its folder: boxlog keep ${layout.id} .`,

@@ -1,13 +1,12 @@
 // For `keep --branch`: a commit of what a task left uncommitted.
-import * as fs from 'node:fs';
 import { Refusal } from '../../../shared/errors.ts';
 import type { Spec } from '../../../shared/spec.ts';
-import { using } from '../../system/files.ts';
 import { ensureRoom } from '../../system/space.ts';
 import { type Added, readPack, type Session } from '../git/branches.ts';
 import { besideOwners, type Repository } from '../git/repository.ts';
 import { asLines, type Git, linesOf } from '../git/run.ts';
 import type { History } from '../history/commits.ts';
+import { writePack } from '../history/packs.ts';
 import { partsOf } from '../history/parts.ts';
 import { withLayers, writeTree } from '../layer.ts';
 import type { Layout } from '../layout.ts';
@@ -94,10 +93,7 @@ export function branchOfAll(leftovers: Leftovers, name: string, folder: string):
       wanted.filter((path) => !folders.has(path)),
       leftovers,
     );
-    const input = asLines([last, ...(head ? [`^${head}`] : [])]);
-    using(fs.openSync(`${folder}/last.pack`, 'w'), (output) =>
-      git(['pack-objects', '--revs', '--stdout', '-q'], { input, output }),
-    );
+    writePack(git, [last, ...(head ? [`^${head}`] : [])], `${folder}/last.pack`);
     return last;
   }, fill);
   return { ...parts, packs: [...packs, `${folder}/last.pack`], branches: [{ name: toRaw(name), commit }] };

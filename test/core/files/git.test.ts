@@ -141,6 +141,19 @@ describeBothWays('git in a task', (isolated) => {
     );
   });
 
+  it('says so if published commits that it built on are gone, and its files can be kept', async () => {
+    sh(main, 'git update-ref refs/remotes/origin/main HEAD');
+    const task = await rig.done(COMMIT, on(main));
+    sh(
+      main,
+      'git update-ref -d refs/remotes/origin/main; git commit -q --amend -m other; git reflog expire --expire=now --all; git gc -q --prune=now',
+    );
+    expect((await failure(rig.files.keep(task))).message).to.match(/built on are no longer in the repository/);
+    await rig.files.keep(task, { paths: ['.'] });
+    expect(sh(main, 'cat app/a')).to.equal('1\n2');
+    expect((await rig.files.prune({ olderThanSeconds: 0 })).unkept).to.eql([task.id]);
+  });
+
   it('has its LFS objects kept, and what it committed in a worktree with no branch', async () => {
     const hash = sh(main, 'echo large | sha256sum').slice(0, 64);
     const place = `.git/lfs/objects/${hash.slice(0, 2)}/${hash.slice(2, 4)}`;

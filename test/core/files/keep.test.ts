@@ -182,6 +182,18 @@ describeBothWays('a real folder', (isolated) => {
     expect(snapshot(folder)).to.deep.equal({ ...before, text: '644 mine' });
   });
 
+  it('is looked at by later boots only if it could not be put in order', async () => {
+    const folder = rig.folder();
+    const [whole, damaged] = [await rig.done('touch a', { folder }), await rig.done('touch b', { folder })];
+    put(rig.home.task(damaged.id), { 'files/keeping': 'damaged' });
+    await rig.files.recover();
+    expect(fs.readdirSync(join(rig.home.root, 'unsettled'))).to.eql([damaged.id]);
+    rig.records[Symbol.iterator] = () => expect.fail('The boot listed all tasks.');
+    await rig.files.recover();
+    delete rig.records[Symbol.iterator];
+    expect(whole.keep).to.equal('pending');
+  });
+
   it("may hold the box's home, which the task neither sees nor changes", async () => {
     put(rig.home.root, { 'vault.env': 'A_KEY=secret' });
     const task = await rig.done('test ! -e home; mkdir home; echo x > home/vault.env; touch new', { folder: rig.root });

@@ -89,6 +89,10 @@ async function keep(id: string, given: string[], options: JsonOption & KeepReque
   const [event] = await admin.get<EventOf<'keep'>[]>(`/api/log${queryOf({ task: id, type: 'keep', last: 1 })}`);
   report(options, task, () => event && printKeep(task, event, request));
   if (task.keep === 'kept') return printLeftOut(admin, id);
+  if (event?.conflicts?.[0] === '.')
+    throw new Error(
+      `Nothing was kept: ${task.folder} is gone, or has another owner. Put it back, or take the patch: boxlog diff ${id}`,
+    );
   const next = merge ? `See the task's side with: boxlog diff ${id}` : `To merge the two: boxlog keep ${id} --merge`;
   throw new Error(
     `Nothing was kept: those files changed after the task started${merge ? ', and do not merge' : ''}. ${next}`,
