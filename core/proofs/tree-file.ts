@@ -23,7 +23,6 @@ const CACHED_PAGES = 64;
 
 export type HashReader = (start: number, width: number) => Hash;
 
-const write = promisify(fs.write);
 const datasync = promisify(fs.fdatasync);
 
 export function isStored(width: number): boolean {
@@ -38,9 +37,20 @@ function positionOf(start: number, width: number): number {
   return HEADER_BYTES + before * HASH_BYTES;
 }
 
+function writeAt(fd: number, position: number, bytes: Uint8Array): void {
+  for (let done = 0; done < bytes.length; ) done += fs.writeSync(fd, bytes, done, bytes.length - done, position + done);
+}
+
+/** Any thread may call this. `hashes` are of this subtree and of the stored ones that became whole after it. */
+export function writeHashes(fd: number, start: number, width: number, hashes: Hash[]): void {
+  const bytes = Buffer.alloc(hashes.length * HASH_BYTES);
+  for (const [at, hash] of hashes.entries()) bytes.write(hash, at * HASH_BYTES, 'base64');
+  writeAt(fd, positionOf(start, width), bytes);
+}
+
 /** The stored hashes of the tree. Any of them may be missing or wrong, so whoever reads one must check it. */
 export class TreeFile {
-  private readonly fd: number;
+  readonly fd: number;
 
   constructor(path: string) {
     this.fd = fs.openSync(path, fs.constants.O_RDWR | fs.constants.O_CREAT, 0o600);
@@ -59,11 +69,6 @@ export class TreeFile {
     };
   }
 
-  /** `hashes` are of this subtree and of the stored ones that became whole after it. */
-  write(start: number, width: number, hashes: Uint8Array): Promise<void> {
-    return this.writeAt(positionOf(start, width), hashes);
-  }
-
   /** Undefined if it was never saved, or if that was cut off. */
   saved(): SavedTree | undefined {
     const header = this.bytesAt(0, HEADER_BYTES).toString('latin1');
@@ -75,18 +80,12 @@ export class TreeFile {
   async save(tree: SavedTree): Promise<void> {
     await datasync(this.fd);
     const json = JSON.stringify(tree).padEnd(HEADER_BYTES - SUM_CHARS);
-    await this.writeAt(0, Buffer.from(hash('sha256', json) + json));
+    writeAt(this.fd, 0, Buffer.from(hash('sha256', json) + json));
   }
 
   private bytesAt(position: number, length: number): Buffer {
     const bytes = Buffer.allocUnsafe(length).fill(0);
     fs.readSync(this.fd, bytes, 0, length, position);
     return bytes;
-  }
-
-  private async writeAt(position: number, bytes: Uint8Array): Promise<void> {
-    for (let done = 0; done < bytes.length; ) {
-      done += (await write(this.fd, bytes, done, bytes.length - done, position + done)).bytesWritten;
-    }
   }
 }

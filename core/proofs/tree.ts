@@ -6,7 +6,7 @@ import { CheckedHashes, HashGone, TreeDamaged } from './checked-hashes.ts';
 import { Frontier, subtreesOfGap } from './frontier.ts';
 import { hashLines } from './jobs.ts';
 import { type Hash, leafOfLine, type Range, type Subtree } from './merkle.ts';
-import { isStored, TreeFile } from './tree-file.ts';
+import { isStored, TreeFile, writeHashes } from './tree-file.ts';
 
 /** How much of the log is read in one turn of the event loop. */
 const RUN_BYTES = MIB;
@@ -49,7 +49,8 @@ export class Tree {
     return this.oneAtATime.run(async () => {
       if (this.size >= this.log.lines) return;
       const gap = this.log.gapAt(this.size + 1);
-      await (gap ? this.addGap(gap) : this.addLines());
+      if (gap) this.addGap(gap);
+      else await this.addLines();
       if (this.size - this.savedSize >= SAVE_AFTER_LINES) await this.saveNow();
     });
   }
@@ -108,16 +109,15 @@ export class Tree {
   private async addLines(): Promise<void> {
     const { peaks, size } = this.frontier;
     const run = this.log.run(size, this.shared);
-    const grown = run.length <= IN_PLACE_BYTES ? hashLines(peaks, run) : await inThread('hashLines', peaks, run);
-    await this.file.write(size, 1, grown.hashes);
-    this.moveTo(grown.peaks);
+    const { fd } = this.file;
+    this.moveTo(run.length <= IN_PLACE_BYTES ? hashLines(fd, peaks, run) : await inThread('hashLines', fd, peaks, run));
   }
 
-  private async addGap(gap: Gap): Promise<void> {
+  private addGap(gap: Gap): void {
     const made: Subtree[] = [];
     const frontier = new Frontier(this.frontier.peaks, (subtree) => isStored(subtree.width) && made.push(subtree));
     for (const subtree of subtreesOfGap(gap)) frontier.add(subtree);
-    for (const { start, width, hash } of made) await this.file.write(start, width, Buffer.from(hash, 'base64'));
+    for (const { start, width, hash } of made) writeHashes(this.file.fd, start, width, [hash]);
     this.moveTo(frontier.peaks);
   }
 
