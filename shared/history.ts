@@ -18,6 +18,8 @@ export interface ArchiveInfo extends MissingLines {
   packedBytes?: number;
   /** The tasks that have lines in it and have not ended. It may be taken away once there is none. */
   neededBy: string[];
+  /** Its file is back, but the core built its index without it, so its lines are missing until the next start. */
+  needsRestart?: true;
 }
 
 export interface ArchiveList {

@@ -99,11 +99,12 @@ export class Archiver {
   }
 
   private describe(
-    { label: { start, end }, packed, packedBytes, outline }: Archive,
+    { label: { start, end }, packed, packedBytes, outline, isUnindexed }: Archive,
     live = this.liveIds(),
   ): ArchiveInfo {
     const neededBy = outline?.contents.label.unfinished.filter((id) => live.has(id)) ?? [...live];
     const lines = { first: start.lines + 1, last: end.lines };
-    return { ...lines, file: packed.path, bytes: end.bytes - start.bytes, packedBytes, neededBy };
+    const needsRestart = (isUnindexed && packedBytes !== undefined) || undefined;
+    return { ...lines, file: packed.path, bytes: end.bytes - start.bytes, packedBytes, neededBy, needsRestart };
   }
 }

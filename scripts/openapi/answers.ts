@@ -28,6 +28,7 @@ const archive = z.object({
   bytes: whole,
   packedBytes: z.optional(whole),
   neededBy: z.array(text),
+  needsRestart: z.optional(z.literal(true)),
 });
 const verifierKey = z.object({ origin: text, key: text });
 const hashes = z.array(text);

@@ -68,7 +68,7 @@ describe('a box that archives', () => {
     const rows = () => readFileSync(seen, 'utf8').trim().split('\n');
     await until('the reader', () => rows().length === last);
     const [, id] = rows()[0].split(' ');
-    rmSync(file);
+    renameSync(file, join(folder, 'away'));
 
     for (const lost of ['cache', 'cursors']) {
       await box.stop();
@@ -87,13 +87,19 @@ describe('a box that archives', () => {
     const commands = [
       ['log'],
       ['log', '--grep', 'old step'],
+      ['quota', task.id],
       ['verify'],
       ['verify', '--allow-missing', '--head', head],
     ];
     const results = await Promise.all(commands.map((args) => box.cli(args)));
-    expect(results.map(({ code }) => code)).to.eql([0, 0, 1, 0]);
+    expect(results.map(({ code }) => code)).to.eql([0, 0, 0, 1, 0]);
     for (const { stdout, stderr } of results) expect(stdout + stderr).to.include(`Lines 1-${last} are missing`);
     expect((await box.api('GET', `/api/tasks/${task.id}`)).headers['boxlog-missing-lines']).to.equal(`1-${last}`);
+
+    renameSync(join(folder, 'away'), file);
+    expect((await box.cli(['archive', '--list'])).stdout).to.include('restart the core');
+    await box.restart();
+    expect(ok(await box.api('GET', '/api/log?q=old+step'))).to.have.length(1);
   });
 
   it('names a damaged archive in the read that meets it, and still notices that its own file was replaced', async () => {

@@ -9,7 +9,8 @@ import { print, printTable, progressOf, report } from '../output.ts';
 
 const POLL_MS = 200;
 
-function standing({ packedBytes, neededBy }: ArchiveInfo): string {
+function standing({ packedBytes, neededBy, needsRestart }: ArchiveInfo): string {
+  if (needsRestart) return 'put back: restart the core to read it';
   if (neededBy.length === 0) return packedBytes === undefined ? 'taken away' : 'may be taken away';
   const needed = `needed by ${formatCount(neededBy.length, 'live task')}: ${neededBy.join(', ')}`;
   return packedBytes === undefined ? `PUT IT BACK: taken away, but ${needed}` : needed;

@@ -1,7 +1,9 @@
+import { json } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import type { Share, UsageReport } from '../../../../shared/admin.ts';
 import type { Task, Usage } from '../../../../shared/events.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
+import { warnOfMissing } from '../history.ts';
 import { adminOf, dataCommand, type JsonOption, parseSize, taskPath } from '../options.ts';
 import { print, printTable, report } from '../output.ts';
 
@@ -69,7 +71,8 @@ async function quota(id: string | undefined, options: JsonOption & { set?: numbe
     if (options.set !== undefined) throw new Error('Say which task: boxlog quota ID --set SIZE');
     report(options, quotaRows(await admin.get<Task[]>('/api/tasks?state=live')), printQuotas);
   } else if (options.set === undefined) {
-    report(options, await admin.get<UsageReport>(taskPath(id, '/usage')), printReport);
+    const answer = warnOfMissing(await admin.stream(taskPath(id, '/usage')));
+    report(options, (await json(answer)) as UsageReport, printReport);
   } else {
     const task = await admin.post<Task>(taskPath(id, '/quota'), { totalBytes: options.set });
     report(options, task, () => printQuotas(quotaRows([task])));
