@@ -141,7 +141,7 @@ export function taskRoutes(
       summary: "The last 64 KiB that a task's worker printed, scrubbed.",
       role: 'viewer',
       launchers: 'ownTask',
-      handle: ({ id }) => ({ output: controls.output(id) }),
+      handle: async ({ id }) => ({ output: await controls.output(id) }),
     }),
   ];
 }
