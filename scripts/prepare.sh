@@ -2,8 +2,9 @@
 # Run by npm before it packs the package, and after it installs a checkout.
 set -e
 
-# To install a git URL, npm builds it in a temporary clone with a second `npm install`. That one inherits --global, and
-# so puts a link to the clone where the package belongs. The link would dangle, so a real copy must take its place.
+# To install a git URL, npm builds it in a temporary clone with a second `npm install`. Before npm 12, that one
+# inherits --global, and so puts a link to the clone where the package belongs. The link would dangle, so a real copy
+# must take its place.
 target=$npm_config_global_prefix/lib/node_modules/$npm_package_name
 if [ -n "$_PACOTE_NO_PREPARE_" ] && [ -L "$target" ] && [ "$target" -ef . ]; then
   rm "$target"

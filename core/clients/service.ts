@@ -1,11 +1,14 @@
 // The systemd service of deploy/boxlog.service, where it is installed.
-import { readFileSync, realpathSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import { codeOf } from '../../shared/errors.ts';
 import type { Home } from '../system/paths.ts';
 import { SETTINGS } from '../system/settings.ts';
 import { hasSystemd, showUnit } from '../system/systemd.ts';
+
+const UNIT = 'boxlog.service';
+const UNIT_FOLDERS = ['/etc', '/run', '/usr/local/lib', '/usr/lib', '/lib'].map((top) => `${top}/systemd/system`);
 
 export interface Service {
   /** Its core is running, or is about to. */
@@ -39,8 +42,9 @@ export function homeOfUnit(property: (name: string) => string[]): string {
 
 /** The service, if it is installed and serves this home. */
 export function serviceFor(home: Home): Service | undefined {
-  if (!hasSystemd()) return undefined;
-  const property = showUnit('boxlog.service');
+  // With no unit, systemd is not asked: a user other than root may have no way to reach it.
+  if (!hasSystemd() || !UNIT_FOLDERS.some((folder) => existsSync(join(folder, UNIT)))) return undefined;
+  const property = showUnit(UNIT);
   const real = (path: string) => ifReadable(() => realpathSync(path)) ?? path;
   if (property('LoadState')[0] !== 'loaded' || real(homeOfUnit(property)) !== real(home.root)) return undefined;
   const [state] = property('ActiveState');
@@ -53,6 +57,9 @@ export function serviceFor(home: Home): Service | undefined {
   };
 }
 
-export function serviceIsDown(home: Home, { start }: Service): Error {
-  return new Error(`The service boxlog is installed for ${home.root}, and is not running. Start it with: ${start}`);
+export function serviceIsDown(home: Home, { isActive, start }: Service): Error {
+  const state = isActive
+    ? 'does not answer yet. See why with: journalctl -u boxlog'
+    : `is not running. Start it with: ${start}`;
+  return new Error(`The service boxlog is installed for ${home.root}, and ${state}`);
 }

@@ -9,7 +9,7 @@ soon() { n=0; until eval "$1"; do n=$((n + 1)); [ $n -lt 200 ] || { echo "never:
 cgroup() { echo /sys/fs/cgroup$(sed -n 's/^0:://p' /proc/$1/cgroup); }
 core() { pgrep -of 'boxlog(.cjs)? serve'; }
 unit() { ps -o unit:80= -p $1; }
-sleeper() { pgrep -xf 'sleep 9999'; }
+sleeper() { pgrep -xf '[^ ]*sleep 9999'; }
 `;
 const HOG = `sh -c 'cat /sys/fs/cgroup/memory.max /proc/self/cgroup; head -c 200M /dev/zero | tail'`;
 
@@ -20,7 +20,7 @@ describe('a machine with systemd and cgroup v2', () => {
   /** As a person who has logged in, and so in a scope that is not delegated. */
   const login = (script: string) =>
     guest.sh(`cat >/tmp/login <<'SCRIPT'\n${HELPERS}${script}\nSCRIPT\nrunuser -l ada -c 'exec sh -e /tmp/login'`);
-  const startSleeper = `boxlog run --detach --resume --memory 64MB -- sleep 9999 >/run/task; soon sleeper`;
+  const startSleeper = `boxlog run --detach --resume --memory 64MB -- sleep 9999 >/dev/null; soon sleeper`;
 
   before(async function () {
     needsProgram(this, 'qemu-system-x86_64');
@@ -45,9 +45,10 @@ describe('a machine with systemd and cgroup v2', () => {
         before=$(cgroup $$)
         sudo boxlog run -- sh -c 'boxlog step hello'
         [ $before = $(cgroup $$) ]
-        echo "login: $(unit $$) [$(cat $before/cgroup.subtree_control)] [$(find $before -mindepth 1 -type d)]"`);
+        echo "login: $(unit $$) [$(cat $before/cgroup.subtree_control)] [$(find $before -mindepth 1 -type d)]"
+        sudo cat /var/lib/box/core.out`);
       expect(output).to.match(/^login: session-\w+\.scope \[\] \[\]$/m);
-      expect(output).not.to.include('plain folders').and.not.to.include('only by way of');
+      expect(output).not.to.include('plain folders');
       expect(await sh('systemctl show -p Id -p Delegate -p TasksMax -p Slice $(unit $(core))'))
         .to.match(/^Id=boxlog-\w+\.scope$/m)
         .and.include('Delegate=yes')
@@ -140,11 +141,17 @@ describe('a machine with systemd and cgroup v2', () => {
         sudo systemctl enable --now boxlog; cd project
         sudo boxlog run --tty --folder . -- sh -c 'tty; stat -fc "on %T" .; df --output=source /tmp' </dev/null
         sudo tail -n 30 /var/lib/box/log.jsonl
-        soon sleeper; echo "task: $(unit $(sleeper))"
-        sudo journalctl -o cat -u boxlog`);
+        soon sleeper; echo "task: $(unit $(sleeper))"`);
       expect(output).to.include('/dev/pts/0').and.include('on overlayfs').and.include('/dev/loop');
       expect(output).to.include('"path":"/usr/bin/tty"').and.include('task: boxlog.service');
-      expect(output).not.to.include('only by way of');
+    });
+
+    it('leads a program that knows no proxy to a listed port', async () => {
+      const server = `net.createServer(function (socket) { socket.end('greetings'); this.close(); }).listen(8123, '127.0.0.1')`;
+      const output = await sh(`
+        node -e "${server}" &
+        boxlog run --host 127.0.0.1:8123 -- bash -c 'cat </dev/tcp/127.0.0.1/8123'`);
+      expect(output).to.include('greetings');
     });
 
     it('outlasts a reload and a task that runs out of memory', async () => {
@@ -166,5 +173,15 @@ describe('a machine with systemd and cgroup v2', () => {
         expect(output).to.equal('67108864\n');
       });
     }
+
+    it('starts a core for another home, whose task outlasts the stop of its scope, as at a shutdown', async () => {
+      const output = await sh(`
+        systemctl stop boxlog; echo BOX_HOME=/srv/box >/etc/default/boxlog
+        boxlog run -- true; soon sleeper
+        scope=$(unit $(core)); systemctl stop $scope; echo "stopped $scope"
+        tail -n 3 /var/lib/box/log.jsonl`);
+      expect(output).to.match(/^stopped boxlog-\w+\.scope$/m);
+      expect(output).not.to.include('"failed"');
+    });
   });
 });

@@ -1,11 +1,13 @@
 import { closeSync, fstatSync, openSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../../../shared/errors.ts';
+import { proxyVariablesOf } from '../../../shared/outbound.ts';
 import type { Settings } from '../../system/settings.ts';
 import { Admin, NoCore } from '../admin.ts';
 import { serviceFor, serviceIsDown } from '../service.ts';
 import { spawnCore } from '../spawn-core.ts';
 import { warn } from './output.ts';
+import { findCaller } from './toolchains/caller.ts';
 
 /** How long to wait for a core that someone else started at the same moment. */
 const RIVAL_WAIT_MS = 120_000;
@@ -17,8 +19,7 @@ async function waitForService(admin: Admin): Promise<boolean> {
     const service = serviceFor(admin.home);
     if (!service) return false;
     if (await admin.isUp()) return true;
-    if (!service.isActive) throw serviceIsDown(admin.home, service);
-    if (Date.now() > end) throw new Error('The service boxlog does not answer yet. See why with: journalctl -u boxlog');
+    if (!service.isActive || Date.now() > end) throw serviceIsDown(admin.home, service);
   }
 }
 
@@ -39,7 +40,9 @@ export async function connectOrStart(settings: Settings): Promise<Admin> {
     throw codeOf(error) === 'EACCES' ? home.outOfReach() : error;
   }
   const before = fstatSync(output).size;
-  const { child, ready } = spawnCore(settings, [], output);
+  // sudo drops the variables that name the machine's proxy.
+  const env = { ...proxyVariablesOf(findCaller().env), ...process.env };
+  const { child, ready } = spawnCore(settings, [], output, env);
   closeSync(output);
   if (await ready) {
     child.disconnect();

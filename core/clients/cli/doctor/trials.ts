@@ -1,17 +1,22 @@
 // What only trying shows: each trial does, on nothing of the box's, what a task's start does.
-import { execFile } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { closeSync, mkdtempSync, openSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { MIB } from '../../../../shared/limits.ts';
+import { whyUnmapped } from '../../../boot/id-maps.ts';
 import { onNewDisk } from '../../../sandbox/disk/image.ts';
 import { startHolder } from '../../../sandbox/holder.ts';
 import { Trees } from '../../../sandbox/mounts.ts';
 import { SAME_IDS } from '../../../sandbox/namespaces.ts';
+import { openNetwork } from '../../../sandbox/network/open.ts';
 import { takeFilter } from '../../../sandbox/seccomp.ts';
+import { Memory } from '../../../sandbox/watch/memory.ts';
+import { TASK_UIDS } from '../../../state/identity.ts';
 import { declare } from '../../../system/libc.ts';
 import { DIST } from '../../../system/paths.ts';
-import { attempt, type Finding, failed, type Outcome, ok, warning } from './finding.ts';
+import { attempt, type Finding, failed, type Outcome, ok, skipped, warning } from './finding.ts';
 
 const FSOPEN = 430;
 const TRIALS_WAIT_MS = 120_000;
@@ -27,6 +32,13 @@ async function inNamespaces(use: (holder: number) => Outcome): Promise<Outcome> 
     holder.release();
     await holder.gone;
   }
+}
+
+/** The sockets lie in the holder's network namespace, and nothing is sent. */
+function directConnections(holder: number): Outcome {
+  const { trouble } = openNetwork({ hosts: [], askHosts: true, publish: [] }, holder);
+  if (trouble) throw new Error(trouble);
+  return ok('A program that knows no proxy can reach a listed host.');
 }
 
 function overlay(folder: string): Outcome {
@@ -50,6 +62,18 @@ function ownDisk(): Outcome {
   }
 }
 
+async function ptrace(): Promise<Outcome> {
+  if (whyUnmapped()) return skipped("No process can have a task's uid.");
+  const child = spawn('/bin/sh', ['-c', 'read line'], { uid: TASK_UIDS.first, cwd: '/', env: {} });
+  await once(child, 'spawn');
+  try {
+    return Memory.of(child.pid as number, () => ok('The box can read which programs a task starts.'));
+  } finally {
+    child.stdin.destroy();
+    await once(child, 'close');
+  }
+}
+
 function seccomp(): Outcome {
   takeFilter({ watchPrograms: false, noPreallocation: false });
   return ok("The box can filter and watch a task's system calls.");
@@ -64,6 +88,15 @@ export async function runTrials(folder: string): Promise<Finding[]> {
       (cause) => failed(cause, `Raise any user.max_*_namespaces of 0 with sysctl. ${IN_A_CONTAINER}`),
     ),
     await attempt(
+      'network',
+      () => inNamespaces(directConnections),
+      (cause) =>
+        warning(
+          `Tasks reach their hosts only by way of their proxy variables (${cause}).`,
+          `Use a kernel with CONFIG_BPF_SYSCALL. ${IN_A_CONTAINER}`,
+        ),
+    ),
+    await attempt(
       'overlay',
       () => overlay(folder),
       (cause) =>
@@ -76,6 +109,12 @@ export async function runTrials(folder: string): Promise<Finding[]> {
       warning(
         `Tasks get plain folders, and wait for each other's writes (${cause}).`,
         'Install e2fsprogs, and run: sudo modprobe loop',
+      ),
+    ),
+    await attempt('ptrace', ptrace, (cause) =>
+      failed(
+        `The box cannot read a task's processes (${cause}).`,
+        'Give the core CAP_SYS_PTRACE, and boot with kernel.yama.ptrace_scope below 3.',
       ),
     ),
     await attempt('seccomp', seccomp, (cause) =>

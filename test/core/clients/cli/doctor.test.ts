@@ -73,10 +73,27 @@ describe('doctor', () => {
     it('tries what a task needs, and makes no home', async () => {
       const folder = makeFolder();
       const found = await doctor(join(folder, 'box'));
-      for (const check of ['uids', 'cgroups', 'namespaces', 'overlay', 'disks', 'seccomp', 'access', 'home']) {
+      for (const check of [
+        'uids',
+        'cgroups',
+        'namespaces',
+        'network',
+        'overlay',
+        'disks',
+        'ptrace',
+        'seccomp',
+        'access',
+        'home',
+      ]) {
         expect(found[check].state, found[check].message).to.equal('ok');
       }
       expect(readdirSync(folder)).to.eql([]);
+    });
+
+    it('names a capability that is missing', async () => {
+      const found = await doctor(join(makeFolder(), 'box'), [], { before: ['setpriv', '--bounding-set=-sys_ptrace'] });
+      expect(found.ok).to.equal(false);
+      expect(found.ptrace.fix).to.include('CAP_SYS_PTRACE');
     });
 
     it('gives the reason where uids are unmapped, as run does', async () => {
