@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { mkdir, open, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { codeOf } from '../../shared/errors.ts';
-import { realDisk } from '../system/disk.ts';
 
 const recordSchema = z.object({ checkpoint: z.string(), stamp: z.string(), identity: z.string() });
 
@@ -51,7 +50,9 @@ export class SignedRecord {
     const record = { checkpoint, stamp, identity: await this.identityOf(stamp) };
     await writeFile(`${this.path}.new`, `${JSON.stringify(record)}\n`, { mode: 0o600, flush: true });
     await rename(`${this.path}.new`, this.path);
-    realDisk.syncFolder(this.folder);
+    // Off the event loop, or every writer would wait for this flush.
+    const folder = await open(this.folder);
+    await folder.sync().finally(() => folder.close());
     for (const name of await readdir(this.folder)) {
       if (!name.startsWith(STAMP) || name === stamp) continue;
       // A backup made of hard links would keep the very file, so it is spoilt first.
