@@ -1,6 +1,6 @@
 // What one program needs in order to run: the links on the way to it, its interpreter, and what was installed with it.
 import * as fs from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { holdsPython, ifVisible, isBinFolder, namesIn, partsOf } from '../../../sandbox/toolchains/kinds.ts';
 import { isWithin, using } from '../../../system/files.ts';
 import { findCaller, isSystems, ownHome } from './caller.ts';
@@ -33,11 +33,17 @@ function interpreterOf(script: string): string[] {
   return interpreter && isExecutable(interpreter) ? [interpreter] : [];
 }
 
+/** A `..` after a link leads above that link's target. Shortened as text, the path would name another file. */
+const withoutDots = (path: string): string =>
+  resolve(path.replace(/^.*\/\.\.(?=\/)/s, (way) => fs.realpathSync.native(way)));
+
 /** An existing path, each link that it leads through, and the file at the end. */
-function linksFrom(path: string): string[] {
+function linksFrom(given: string): string[] {
+  const path = withoutDots(given);
   const folder = fs.realpathSync.native(dirname(path));
-  const isLink = fs.lstatSync(path).isSymbolicLink();
-  return [path, join(folder, basename(path)), ...(isLink ? linksFrom(resolve(folder, fs.readlinkSync(path))) : [])];
+  const target = fs.lstatSync(path).isSymbolicLink() ? fs.readlinkSync(path) : undefined;
+  const rest = target === undefined ? [] : linksFrom(isAbsolute(target) ? target : `${folder}/${target}`);
+  return [path, join(folder, basename(path)), ...rest];
 }
 
 /** The parts of the toolchain in a folder. Where that folder is personal, such as ~/.local, only its libraries. */
@@ -61,12 +67,15 @@ export function needsOf(program: string): string[] {
   return [...new Set([program, ...interpreterOf(program)].flatMap(linksFrom))].flatMap(installationOf);
 }
 
-/** A task may have written the links and scripts in its folder, so they can ask for a Python and for nothing else. */
+/**
+ * A task or a clone may have written the links and scripts in a folder, so they can ask for a Python and for nothing
+ * else. Another environment that they lead through stays closed.
+ */
 export function pythonOf(program: string): string[] {
   if (!isFile(program)) return [];
-  const isPython = (real: string) => /\/bin\/(python|pypy)[\d.]*t?$/.test(real) && holdsPython(dirname(dirname(real)));
+  const isPython = (path: string) => /\/bin\/(python|pypy)[\d.]*t?$/.test(path) && holdsPython(dirname(dirname(path)));
   return [program, ...interpreterOf(program)]
     .filter((path) => isPython(realOf(path) ?? ''))
     .flatMap(linksFrom)
-    .flatMap(installationOf);
+    .flatMap((path) => [path, ...(isPython(path) ? toolchainIn(dirname(dirname(path))) : [])]);
 }

@@ -116,6 +116,30 @@ describeAsRoot("the caller's toolchains", function () {
     expect(await caller.leaks(options, flags)).to.equal('');
   });
 
+  it("lets no way from a folder's links to a Python open anything else", async () => {
+    const python = caller.at(`${PYTHON}/bin/python3.99`);
+    caller.has(
+      {
+        ...PYTHON_FILES,
+        'other/node_modules/a/b': 'PRIVATE',
+        'other/venv/pyvenv.cfg': '',
+        'other/venv/lib/package': 'PRIVATE',
+        'p/.venv/bin/python3': `#!${caller.at('other/node_modules')}/../../${PYTHON}/bin/python3.99\n`,
+      },
+      {
+        // Read as text, this leads to the link below it. The kernel first follows `up`, and so comes to the Python.
+        'p/.venv/bin/python': 'up/../bin/python3.99',
+        'p/.venv/bin/bin/python3.99': caller.at('notes.txt'),
+        'p/.venv/bin/up': caller.at(`${PYTHON}/lib`),
+        'other/venv/bin/python': python,
+        'p/venv/bin/python': caller.at('other/venv/bin/python'),
+      },
+    );
+    expect(
+      await caller.sh(`.venv/bin/python; venv/bin/python; grep -rls PRIVATE ${caller.home}; :`, {}, ['--folder', 'p']),
+    ).to.equal('python 3.99\npython 3.99\n');
+  });
+
   it('carries over the language, the time zone and the terminal, and no other variable', async () => {
     const env = { LANG: 'de_DE.UTF-8', LC_TIME: 'C', TZ: 'Asia/Tokyo', TERM: 'vt100', LC_TOKEN: 'x', OTHER: 'x' };
     const script = 'echo $LANG $LC_TIME $TZ $TERM $LC_TOKEN $OTHER';
