@@ -1,13 +1,13 @@
 // Reads the user's own instructions, skills and settings for an agent, and never their credentials.
 import { isUtf8 } from 'node:buffer';
 import * as fs from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { messageOf } from '../../../../shared/errors.ts';
 import { SEED_BYTES } from '../../../../shared/link/attach.ts';
 import { Scrubber } from '../../../../shared/scrub/scrubber.ts';
 import type { Seed } from '../../../../shared/seed.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
-import { ifPresent } from '../../../system/files.ts';
+import { ifPresent, isWithin } from '../../../system/files.ts';
 import type { Caller } from '../toolchains/caller.ts';
 import type { KnownAgent } from './known.ts';
 
@@ -19,9 +19,22 @@ const MOST_DEPTH = 12;
 const NEVER =
   /^\.|^(node_modules|__pycache__|id_\w+)$|\.(env|pem|key|p12|pfx)$|(credentials?|secrets?|tokens?|auth)(\.(json|ya?ml|toml|txt))?$/i;
 
-/** A skill that someone else wrote could hold a link to anything of the user's. */
-const isFairLink = (path: string): boolean =>
-  fs.realpathSync(path).endsWith('.md') || fs.existsSync(join(path, 'SKILL.md'));
+const SKILL_FILE = 'SKILL.md';
+
+/** Where a skill's own files lie. Tools that manage a home link each file, so that is beside the real SKILL.md. */
+function skillAt(folder: string): string | undefined {
+  const file = ifPresent(() => fs.realpathSync.native(join(folder, SKILL_FILE)));
+  return file && (basename(file) === SKILL_FILE ? dirname(file) : fs.realpathSync.native(folder));
+}
+
+/** Someone else may have written a skill, so a link in one may not leave it. Others may lead to Markdown or a skill. */
+function isFairLink(path: string, skill: string | undefined): boolean {
+  const real = fs.realpathSync.native(path);
+  const isMarkdown = real.endsWith('.md') && fs.statSync(real).isFile();
+  return skill === undefined
+    ? isMarkdown || fs.existsSync(join(real, SKILL_FILE))
+    : isMarkdown && isWithin(real, skill);
+}
 
 class SeedReader {
   readonly seed: Seed = {};
@@ -32,17 +45,18 @@ class SeedReader {
   readonly scrub = (text: string): string => this.scrubber.scrub(text);
 
   /** Adds a file, or a folder with all in it. What cannot be read is left out, and named among the problems. */
-  add(from: string, to: string, clean = this.scrub, depth = 0): void {
+  add(from: string, to: string, clean = this.scrub, depth = 0, skill?: string): void {
     try {
       const stats = ifPresent(() => fs.statSync(from));
-      if (!stats || (depth > 0 && fs.lstatSync(from).isSymbolicLink() && !isFairLink(from))) return;
+      if (!stats || (depth > 0 && fs.lstatSync(from).isSymbolicLink() && !isFairLink(from, skill))) return;
       if (stats.isFile()) this.addFile(from, to, stats, clean);
       if (!stats.isDirectory() || depth === MOST_DEPTH) return;
+      const inSkill = skill ?? skillAt(from);
       for (const name of fs.readdirSync(from).sort()) {
         const isSkill =
-          basename(to) === 'skills' && !name.startsWith('.') && fs.existsSync(join(from, name, 'SKILL.md'));
+          basename(to) === 'skills' && !name.startsWith('.') && fs.existsSync(join(from, name, SKILL_FILE));
         if (this.files > MOST_FILES) break;
-        if (isSkill || !NEVER.test(name)) this.add(join(from, name), join(to, name), clean, depth + 1);
+        if (isSkill || !NEVER.test(name)) this.add(join(from, name), join(to, name), clean, depth + 1, inSkill);
       }
     } catch (error) {
       // The parser's own message would quote the file.
@@ -56,9 +70,11 @@ class SeedReader {
     }
     this.bytes += size;
     const read = fs.readFileSync(from);
-    // Settings are always cleaned. Any other file that is not text is a picture or the like, and is kept as it is.
+    // A file that is not UTF-8 may still be a script with a key in it. Latin-1 leaves all its other bytes as they are.
     const isText = clean !== this.scrub || isUtf8(read);
-    const content = isText ? Buffer.from(clean(new TextDecoder().decode(read))) : read;
+    const content = isText
+      ? Buffer.from(clean(new TextDecoder().decode(read)))
+      : Buffer.from(clean(read.toString('latin1')), 'latin1');
     this.seed[to] = { base64: content.toString('base64'), executable: (mode & 0o100) !== 0 };
   }
 }

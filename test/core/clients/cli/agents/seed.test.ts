@@ -36,6 +36,9 @@ describe("the seed of an agent's home", () => {
         '.claude/settings.json': `\ufeff${JSON.stringify(settings, undefined, 2).replaceAll('\n', '\r\n')}`,
         'dotfiles/notes.md': 'Be brief.',
         'dotfiles/tea/SKILL.md': 'Tea',
+        'dotfiles/tea/pot.md': 'Pot',
+        'diary.md': SECRET,
+        '.claude/hooks/old.sh': Buffer.from(`# thé\ncurl -H 'Authorization: Bearer ${SECRET}'`, 'latin1'),
         '.claude/skills/auth/SKILL.md': `Authorization: Bearer ${SECRET}`,
         ...Object.fromEntries(
           ['.claude/.credentials.json', '.claude.json', '.claude/history.jsonl', '.ssh/key']
@@ -47,10 +50,13 @@ describe("the seed of an agent's home", () => {
         '.claude/CLAUDE.md': 'dotfiles/notes.md',
         '.claude/skills/tea': 'dotfiles/tea',
         '.claude/skills/auth/more.md': '.claude/.credentials.json',
+        '.claude/skills/auth/diary.md': 'diary.md',
+        'dotfiles/tea/kettle.md': 'dotfiles/tea/pot.md',
         '.claude/skills/auth/keys': '.ssh',
       },
     );
-    const seeded = ['settings.json', 'CLAUDE.md', 'skills/auth/SKILL.md', 'skills/tea/SKILL.md'];
+    const seeded = ['settings.json', 'CLAUDE.md', 'hooks/old.sh', 'skills/auth/SKILL.md'];
+    seeded.push(...['SKILL', 'pot', 'kettle'].map((name) => `skills/tea/${name}.md`));
     expect(texts).to.have.all.keys(seeded.map((path) => `.claude/${path}`));
     expect(JSON.parse(texts['.claude/settings.json'])).to.deep.equal({
       model: 'opus',
