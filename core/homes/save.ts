@@ -1,5 +1,5 @@
 // On a thread, once a task's processes are gone: stores what it changed in its home, and only that. So two tasks can
-// use one home at once. Where both changed a file, the one that ends last wins.
+// use one home at once. Where both changed a file, the one that ends last wins, but for a journal.
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf } from '../../shared/errors.ts';
@@ -8,6 +8,7 @@ import { ifPresent, removeTrees, using } from '../system/files.ts';
 import { flushTrees } from '../system/flush.ts';
 import { onDisk } from '../system/own-disk.ts';
 import { ensureRoom } from '../system/space.ts';
+import { isJournal, joinJournals } from './journals.ts';
 import { type Stamp, type Start, stampOf, startFile } from './load.ts';
 import { stagingIn, withStore } from './store.ts';
 import { copierFrom, Destination, type Listing, list, pathIn, usageOf } from './tree.ts';
@@ -33,6 +34,12 @@ function removeUnchanged(store: string, stored: Destination, path: string, { con
   }
 }
 
+/** The content for a journal to which another task has added meanwhile. */
+function joined(home: string, store: string, path: string, found: fs.Stats | undefined, start: Stamp | undefined) {
+  if (!found || !isJournal(path, found) || stampOf(found).content === start?.content) return undefined;
+  return joinJournals(pathIn(store, path), pathIn(home, path), Number.parseInt(start?.content ?? '', 10) || 0);
+}
+
 function merge(home: string, store: string, now: Listing, before: Map<string, Stamp>): void {
   const changed = changedIn(now, before);
   const { bytes, files } = usageOf(changed);
@@ -43,7 +50,10 @@ function merge(home: string, store: string, now: Listing, before: Map<string, St
   try {
     // Each file is whole and on disk before it takes the place of another.
     for (const [at, [path, stats]] of [...changed].entries()) {
-      if (!stats.isDirectory()) copy(path, stats, pathIn(staging, String(at)));
+      const staged = pathIn(staging, String(at));
+      const lines = isJournal(path, stats) && joined(home, store, path, stored.find(path), before.get(path));
+      if (lines) fs.writeFileSync(staged, lines, { mode: 0o600 });
+      else if (!stats.isDirectory()) copy(path, stats, staged);
     }
     flushTrees(staging);
     for (const [path, stamp] of [...before].reverse()) if (!now.has(path)) removeUnchanged(store, stored, path, stamp);

@@ -51,6 +51,14 @@ describe('a lasting home', () => {
     expect(all.split('\n')).to.eql(['d/new:1', 'db-wal:old', 'db:2', 'edited:1', 'first:1', 'second:2', 'shared:2']);
   });
 
+  it('keeps the lines that two tasks have added to one conversation', async () => {
+    await run('lines', 'echo old | tee talk.jsonl redone.jsonl');
+    const first = await held('lines', 'echo 1 | tee -a talk.jsonl new.jsonl redone.jsonl');
+    await run('lines', 'echo 2 | tee -a talk.jsonl new.jsonl; echo anew > redone.jsonl');
+    await first();
+    expect(await run('lines', 'echo $(cat talk.jsonl new.jsonl redone.jsonl)')).to.equal('old 2 1 2 1 old 1');
+  });
+
   it('never follows a link that a task has left in it', async () => {
     const outside = folder();
     fs.writeFileSync(join(outside, 'a'), 'outside');
