@@ -1,4 +1,5 @@
 import * as fs from 'node:fs';
+import { Semaphore } from '../../shared/semaphore.ts';
 import type { Layout } from '../files/layout.ts';
 import type { Source } from '../files/view/working.ts';
 import { DIST } from '../system/paths.ts';
@@ -8,10 +9,11 @@ import { inThread } from './in-thread.ts';
 import { networkOf, networkSpecOf } from './network/index.ts';
 import { endOf, exitOf, launcher, spawnClean, spawnPiped } from './process.ts';
 import { spawnOnTerminal } from './terminal/index.ts';
+import { Jobs, KILL_JOBS } from './terminal/session.ts';
 import type { Launch, Worker } from './types.ts';
 
 /** Kills a process group when its input closes, which the kernel does for a core that dies. */
-const WATCH = 'read -r group && { read -r _; kill -s KILL -- "-$group"; }';
+const WATCH = 'read -r leader || exit; read -r _; kill -s KILL -- "-$leader"';
 
 export interface Start {
   launch: Launch;
@@ -29,7 +31,10 @@ export async function startOpen({ launch, layout, source, lock, disks }: Start, 
   // PATH cannot hold a folder with a colon in its name.
   const binFd = layout.scratch.includes(':') ? fs.openSync(layout.scratch, 'r') : undefined;
   const bin = binFd === undefined ? layout.scratch : `/proc/${process.pid}/fd/${binFd}`;
-  const watcher = spawnClean(['/bin/sh', '-c', WATCH], ['pipe', 'ignore', 'ignore', lock]);
+  const watcher = spawnClean(
+    ['/bin/sh', '-c', launch.terminal ? `${WATCH}; ${KILL_JOBS}` : WATCH],
+    ['pipe', 'ignore', 'ignore', lock],
+  );
   const watched = endOf(watcher);
   const kill = () => void watcher.stdin?.end();
   let isDismissed = false;
@@ -51,14 +56,25 @@ export async function startOpen({ launch, layout, source, lock, disks }: Start, 
       ? spawnOnTerminal(argv, { ptmx: '/dev/ptmx', size: launch.terminal })
       : spawnPiped(argv));
     watcher.stdin?.write(`${child.pid}\n`);
-    const signal = async (name: NodeJS.Signals) => child.kill(name, true);
+    const [jobs, inTurn] = [launch.terminal && new Jobs(child.pid), new Semaphore(1)];
+    // A shell is stopped before its jobs and continued after them, so it never sees that they stopped.
+    const freeze = () =>
+      inTurn.run(async () => {
+        child.kill('SIGSTOP', true);
+        await jobs?.stop();
+      });
+    const thaw = () =>
+      inTurn.run(async () => {
+        await jobs?.continue();
+        child.kill('SIGCONT', true);
+      });
     const exited = child.ended.then(exitOf).then(async (exit) => {
       kill();
       await released;
       finish();
       return settle(exit, () => isDismissed);
     });
-    return { ...streams, proxy, exited, kill: dismiss, freeze: () => signal('SIGSTOP'), thaw: () => signal('SIGCONT') };
+    return { ...streams, proxy, exited, kill: dismiss, freeze, thaw };
   } catch (error) {
     kill();
     proxy.close();
