@@ -99,10 +99,13 @@ export class AttachedCaller {
   private async join(lifecycle: Lifecycle): Promise<Lifecycle> {
     const { task, attachments } = lifecycle;
     await lifecycle.noteJoining(this.caller.who('by'));
+    const output = lifecycle.run?.output;
+    const meanwhile = output?.fromNow();
+    const recent = ((await output?.text(task.scrubber)) ?? '').split('\n').slice(-RECENT_LINES);
     attachments.join(this.attachment);
     this.link.send({ op: 'started', task: this.box.views.view(task.record) });
-    const recent = (lifecycle.run?.output.text(task.scrubber) ?? '').split('\n').slice(-RECENT_LINES);
     this.link.send({ op: 'stdout' }, recent.join(task.spec.terminal ? '\r\n' : '\n') + attachments.modes.enter());
+    if (meanwhile) this.link.send({ op: 'stdout' }, meanwhile());
     return lifecycle;
   }
 

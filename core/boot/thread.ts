@@ -7,6 +7,16 @@ import * as sandboxJobs from '../sandbox/jobs.ts';
 import * as stateJobs from '../state/jobs.ts';
 import { parseLargeMembers } from '../system/json/jobs.ts';
 import { serveJobs } from '../system/threads.ts';
+import { readTail } from '../tasks/jobs.ts';
 import * as vaultJobs from '../vault/jobs.ts';
 
-serveJobs({ ...fileJobs, ...sandboxJobs, ...vaultJobs, ...stateJobs, checkAndOutline, parseLargeMembers, hashLines });
+serveJobs({
+  ...fileJobs,
+  ...sandboxJobs,
+  ...vaultJobs,
+  ...stateJobs,
+  checkAndOutline,
+  parseLargeMembers,
+  hashLines,
+  readTail,
+});

@@ -5,6 +5,7 @@ import type { TerminalSize } from '../../shared/link/attach.ts';
 import { Modes } from '../../shared/terminal/modes.ts';
 import { SequenceReader } from '../../shared/terminal/sequences.ts';
 import type { Worker } from '../sandbox/types.ts';
+import { turns } from '../system/turns.ts';
 
 /** Someone at the other end of a worker's input and output, as `boxlog run` and `boxlog attach` are. */
 export interface Attachment {
@@ -18,6 +19,7 @@ export interface Attachment {
 
 const USUAL_SIZE: TerminalSize = { columns: 80, rows: 24 };
 const MOST_JOINED = 8;
+const SLICE_BYTES = 2048;
 
 /** Those who are attached to one task: whoever started it, and those who joined later. */
 export class Attachments {
@@ -80,9 +82,21 @@ export class Attachments {
     this.worker?.resize?.(size);
   }
 
+  /** Searches a terminal's output for its modes, a slice at a time. Resolves to the milliseconds of work that this took. */
+  async noteModes(chunk: Buffer): Promise<number> {
+    const turn = turns();
+    let tookMs = 0;
+    for (let at = 0; at < chunk.length; at += SLICE_BYTES) {
+      if (at > 0 && turn.isOver()) await turn.next();
+      const began = performance.now();
+      this.modes.see(this.sequences.read(this.decoder.write(chunk.subarray(at, at + SLICE_BYTES))));
+      tookMs += performance.now() - began;
+    }
+    return tookMs;
+  }
+
   /** Resolves once the worker may print more: when its starter has room or, without one, the quickest of the rest. */
   async show(stream: 'stdout' | 'stderr', chunk: Buffer): Promise<void> {
-    if (this.hasTerminal) this.modes.see(this.sequences.read(this.decoder.write(chunk)));
     const sent = [...this.joined].map((one) => one.output(stream, chunk));
     const awaited = this.starter ? [this.starter.output(stream, chunk)] : sent;
     if (awaited.length === 0) return;

@@ -72,7 +72,7 @@ export class Controls {
   }
 
   /** The tail of what the task's worker printed, scrubbed. */
-  output(id: string): string {
+  async output(id: string): Promise<string> {
     const { views, secrets, settings, files } = this.parts;
     const run = this.supervisor.find(views.record(id).id)?.run;
     if (run) return run.output.text(secrets.scrubber(id));

@@ -82,6 +82,7 @@ export class Lifecycle {
   run: Run | undefined;
   private readonly parts: TaskParts;
   private readonly observer: TaskObserver;
+  private outputSaved: Promise<void> | undefined;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(task: LiveTask, parts: TaskParts, attachment?: Attachment) {
@@ -223,28 +224,29 @@ export class Lifecycle {
       this.run = run;
       task.advance('workerStarted');
       broker.serveProxy(worker.proxy);
-      void run.finished.then((exit) => {
+      void run.finished.then(async (exit) => {
         broker.serveProxy(undefined);
         worker.proxy.close();
-        this.saveOutput(run);
+        this.outputSaved = Promise.resolve(this.outputSaved).then(() => this.saveOutput(run));
+        const outcome = await this.outcomeOf(exit, run);
         // In any other phase the core stopped the worker, and knows better than its exit how the task ends.
-        if (task.phase === 'working') return this.endWhenDiskAllows(this.outcomeOf(exit, run));
+        if (task.phase === 'working') return this.endWhenDiskAllows(outcome);
       });
     } catch (error) {
       void this.endWhenDiskAllows({ state: 'failed', error: messageOf(error) });
     }
   }
 
-  private outcomeOf({ code, cause, overDisk }: Exit, run: Run): Outcome {
+  private async outcomeOf({ code, cause, overDisk }: Exit, run: Run): Promise<Outcome> {
     if (code === 0 && !overDisk) return { state: 'done' };
-    const error = cause ?? this.withModelTrouble(run.causeOfFailure(code, this.task.scrubber));
+    const error = cause ?? this.withModelTrouble(await run.causeOfFailure(code, this.task.scrubber));
     return { state: 'failed', error, breach: overDisk ? DISK_BREACH : undefined };
   }
 
-  private saveOutput(run: Run): void {
+  private async saveOutput(run: Run): Promise<void> {
     const { settings } = this.parts;
     try {
-      writeFileSync(settings.home.output(this.task.id), run.output.text(this.task.scrubber), { mode: 0o600 });
+      writeFileSync(settings.home.output(this.task.id), await run.output.text(this.task.scrubber), { mode: 0o600 });
     } catch {
       // The tail is a convenience, and a full disk must not keep the task from ending.
     }
@@ -263,6 +265,9 @@ export class Lifecycle {
   private async finishRecord(): Promise<void> {
     await this.parts.metering.finish(this.task);
     await this.observer.finish(() => this.broker?.hangUp());
+    // Someone who is attached and slow can hold up the last of the output, so what there is by now is saved first.
+    this.outputSaved ??= this.run && this.saveOutput(this.run);
+    await this.outputSaved;
   }
 
   /** Trouble with the model is the likely reason why an agent failed or ran out of time. */

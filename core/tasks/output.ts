@@ -1,11 +1,13 @@
 import { KIB } from '../../shared/limits.ts';
 import type { Scrubber } from '../../shared/scrub/scrubber.ts';
-import { mask } from '../../shared/scrub/spans.ts';
-import { plainText, spansOnScreen } from '../../shared/terminal/plain-text.ts';
+import { jobRunner } from '../system/threads.ts';
+import type * as jobs from './jobs.ts';
+import { HELD_BYTES, scrubbedTail } from './tail-text.ts';
 
-const TAIL_BYTES = 64 * KIB;
-/** Held before the tail, so that a secret that the cut would split is still seen whole. */
-const MARGIN_BYTES = 64 * KIB;
+const inThread = jobRunner<typeof jobs>();
+
+/** A task chooses how hard its output is to read, so more than this is read on a thread. */
+const AT_ONCE_BYTES = 2 * KIB;
 /** A terminal's output can come a byte at a time. Past this many chunks they are joined. */
 const MOST_CHUNKS = 1024;
 
@@ -14,6 +16,7 @@ export class Tail {
   private readonly isTerminal: boolean;
   private chunks: Buffer[] = [];
   private bytes = 0;
+  private total = 0;
 
   constructor(isTerminal = false) {
     this.isTerminal = isTerminal;
@@ -22,25 +25,25 @@ export class Tail {
   add(chunk: Buffer): void {
     this.chunks.push(chunk);
     this.bytes += chunk.length;
-    while (this.bytes - (this.chunks[0] as Buffer).length >= TAIL_BYTES + MARGIN_BYTES) {
+    this.total += chunk.length;
+    while (this.bytes - (this.chunks[0] as Buffer).length >= HELD_BYTES) {
       this.bytes -= (this.chunks.shift() as Buffer).length;
     }
     if (this.chunks.length <= MOST_CHUNKS) return;
-    const held = Buffer.concat(this.chunks).subarray(-(TAIL_BYTES + MARGIN_BYTES));
+    const held = Buffer.concat(this.chunks).subarray(-HELD_BYTES);
     [this.chunks, this.bytes] = [[held], held.length];
   }
 
-  text(scrubber: Scrubber): string {
-    const all = Buffer.concat(this.chunks);
-    const text = all.toString();
-    if (this.isTerminal) {
-      const plain = plainText(text);
-      // Once the start is gone, the first half is the margin, however much of it was escape sequences.
-      const margin = all.length < TAIL_BYTES + MARGIN_BYTES ? 0 : plain.length >> 1;
-      return scrubber.count(mask(plain, spansOnScreen(plain, scrubber), Math.max(margin, plain.length - TAIL_BYTES)));
-    }
-    const cut = all.toString('utf8', 0, Math.max(0, all.length - TAIL_BYTES)).length;
-    const split = scrubber.find(text).find(([start, end]) => start < cut && cut < end);
-    return scrubber.scrub(text.slice(split ? split[0] : cut));
+  /** The tail as it is at the call, scrubbed. */
+  async text(scrubber: Scrubber): Promise<string> {
+    const held = Buffer.concat(this.chunks);
+    if (held.length <= AT_ONCE_BYTES) return scrubbedTail(scrubber, held, this.isTerminal);
+    return inThread('readTail', scrubber.secrets, held, this.isTerminal);
+  }
+
+  /** Gives a function that tells what has come since this call, as far as that is still held. */
+  fromNow(): () => Buffer {
+    const before = this.total;
+    return () => Buffer.concat(this.chunks).subarray(Math.max(0, this.bytes - (this.total - before)));
   }
 }

@@ -31,14 +31,12 @@ export class Run {
     attachments.connect(worker);
     const reads = (['stdout', 'stderr'] as const).map(async (stream) => {
       for await (const chunk of worker[stream]) {
+        const tookMs = worker.resize ? await attachments.noteModes(chunk) : 0;
         this.output.add(chunk);
         if (stream === 'stderr') this.errors.add(chunk);
         if (stream === 'stderr' || worker.resize) this.errorAt = performance.now();
-        const began = performance.now();
-        const shown = attachments.show(stream, chunk);
-        const tookMs = performance.now() - began;
-        await shown;
-        await sleep(Math.max(READ_PAUSE_MS, worker.resize ? tookMs * PAUSE_PER_WORK : 0));
+        await attachments.show(stream, chunk);
+        await sleep(Math.max(READ_PAUSE_MS, tookMs * PAUSE_PER_WORK));
       }
     });
     this.finished = Promise.allSettled(reads).then(() => worker.exited);
@@ -48,9 +46,10 @@ export class Run {
   }
 
   /** Why it exited with this code, as far as its last words tell. */
-  causeOfFailure(code: number, scrubber: Scrubber): string {
+  async causeOfFailure(code: number, scrubber: Scrubber): Promise<string> {
     const isRecent = this.exitAt - this.errorAt <= LAST_WORDS_MS;
-    const cause = causeOfFailure(code, isRecent ? this.errors.text(scrubber) : '');
+    // If they cannot be read, the task must still end, and the exit code is its cause.
+    const cause = causeOfFailure(code, isRecent ? await this.errors.text(scrubber).catch(() => '') : '');
     // On a terminal errors are mixed with all else, so the line may be no cause at all.
     const isUnsure = this.worker.resize && !cause.startsWith('The worker exited');
     return isUnsure ? `The worker exited with code ${code}, after showing: ${cause}` : cause;

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { Admin } from '../../../../../core/clients/admin.ts';
+import { ifPresent } from '../../../../../core/system/files.ts';
 import { Home } from '../../../../../core/system/paths.ts';
 import { ATTACH, joinPath } from '../../../../../shared/link/attach.ts';
 import { boxes, HIDDEN, isRoot, ok, sharedBox, until } from '../../../../support.ts';
@@ -42,6 +43,39 @@ describe("a task's terminal", () => {
       expect(await lastTask(used)).to.include({ terminal: true, state: 'failed' });
     });
   }
+
+  it("has its shell's jobs paused and cancelled with it, also unconfined", async () => {
+    const used = isRoot ? await start() : box;
+    const script = 'set -m; sleep 60 & a=$!; sleep 60 & kill -STOP $!; echo $a $!; read x';
+    const { id } = ok(
+      await used.api('POST', '/api/tasks', { title: 't', terminal: true, command: ['bash', '-c', script] }),
+    );
+    const printed = async () => ok(await used.api('GET', `/api/tasks/${id}/output`)).output.match(/^(\d+) (\d+)$/m);
+    const [, ...jobs] = await until('the jobs', printed);
+    const stateOf = (pid) => ifPresent(() => readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ')[2]) ?? 'Z';
+    const reach = (states) => until(`the states ${states}`, () => jobs.map(stateOf).join('') === states);
+    await reach('ST');
+    await used.cli(['pause']);
+    await reach('TT');
+    await used.cli(['resume']);
+    await reach('ST');
+    ok(await used.api('POST', `/api/tasks/${id}/finish`, { ok: false }));
+    await reach('ZZ');
+  });
+
+  it('has a long tail stored without its secrets, and shown to whoever joins', async () => {
+    const script = `yes "$(printf '\\033[1mx')" | head -n 9999; printf '%s\\033[m%s\\n' ${SECRET.slice(0, 9)} ${SECRET.slice(9)}; read x; exit 4`;
+    const { id } = ok(
+      await box.api('POST', '/api/tasks', { title: 't', terminal: true, command: ['sh', '-c', script] }),
+    );
+    await until('its output', async () => (await outputOf({ id })).endsWith(`x\n${HIDDEN}\n`));
+    const terminal = await open(box, `boxlog attach ${id}`);
+    await terminal.shows(`x ${HIDDEN}`);
+    terminal.type('last words\r');
+    expect(await terminal.ended).to.equal(4);
+    expect((await lastTask(box)).error).to.equal('The worker exited with code 4, after showing: last words');
+    expect(await outputOf({ id })).to.equal(`${'x\n'.repeat(9999)}${HIDDEN}\nlast words\n`);
+  });
 
   it("is not the caller's, and is the only one that the task sees", async function () {
     if (!isRoot) this.skip();

@@ -1,0 +1,22 @@
+import { KIB } from '../../shared/limits.ts';
+import type { Scrubber } from '../../shared/scrub/scrubber.ts';
+import { mask } from '../../shared/scrub/spans.ts';
+import { plainText, spansOnScreen } from '../../shared/terminal/plain-text.ts';
+
+const TAIL_BYTES = 64 * KIB;
+/** As much again is held before the tail, so that a secret that the cut would split is still seen whole. */
+export const HELD_BYTES = 2 * TAIL_BYTES;
+
+/** What is shown and stored of the last bytes that a worker printed. */
+export function scrubbedTail(scrubber: Scrubber, held: Buffer, isTerminal: boolean): string {
+  const text = held.toString();
+  if (isTerminal) {
+    const plain = plainText(text);
+    // Once the start is gone, the first half is the margin, however much of it was escape sequences.
+    const margin = held.length < HELD_BYTES ? 0 : plain.length >> 1;
+    return mask(plain, spansOnScreen(plain, scrubber), Math.max(margin, plain.length - TAIL_BYTES)).text;
+  }
+  const cut = held.toString('utf8', 0, Math.max(0, held.length - TAIL_BYTES)).length;
+  const split = scrubber.find(text).find(([start, end]) => start < cut && cut < end);
+  return scrubber.scrub(text.slice(split ? split[0] : cut));
+}
