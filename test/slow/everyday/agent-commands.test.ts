@@ -25,7 +25,7 @@ describe('boxlog claude', () => {
   /** A user's home with a project, the agent and their instructions in it. */
   function user(uid = 0) {
     const HOME = folder();
-    const files = { 'bin/claude': AGENT, 'project/a': 'a\n', '.claude/CLAUDE.md': 'Be brief.' };
+    const files = { 'bin/claude': AGENT, 'bin/codex': AGENT, 'project/a': 'a\n', '.claude/CLAUDE.md': 'Be brief.' };
     for (const [path, content] of Object.entries(files)) {
       fs.mkdirSync(dirname(join(HOME, path)), { recursive: true });
       fs.writeFileSync(join(HOME, path), content, { mode: 0o755 });
@@ -68,6 +68,22 @@ describe('boxlog claude', () => {
     for (const text of ['Be brief.', 'Inside', 'Outside']) await terminal.shows(text);
     await terminal.ended;
     expect(JSON.stringify(await box.events({ type: 'task.created' }))).to.not.include(btoa('Be brief.'));
+  });
+
+  it('takes the fields and a profile of a trusted boxlog.json, but never its command, as does boxlog codex', async () => {
+    const me = user();
+    const project = {
+      command: ['false'],
+      env: { A: 'file' },
+      profiles: { b: { env: { B: 'profile' }, askHosts: false } },
+    };
+    fs.writeFileSync(join(me.cwd, 'boxlog.json'), JSON.stringify(project));
+    for (const name of ['claude', 'codex']) {
+      const terminal = await open(box, `boxlog trust; boxlog ${name} --box-profile b 'echo "has $A $B"'`, me);
+      await terminal.shows('has file profile');
+      expect(await terminal.ended).to.equal(0);
+      expect(await lastTask(box)).to.include({ folder: me.cwd, home: name, askHosts: false });
+    }
   });
 
   it('is suspended by Ctrl-Z, and goes on after fg', async () => {

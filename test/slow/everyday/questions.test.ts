@@ -1,9 +1,10 @@
 import { expect } from 'chai';
 import { startMockModel } from '../../../core/clients/testing/mock-model.ts';
+import { world } from '../../broker/direct/world.ts';
 import { terminals } from '../../core/clients/cli/terminal/rig.ts';
 import { needsRoot, sharedBox } from '../../support.ts';
 
-/** No such name exists, and no test here says yes to it. */
+/** No such name exists, and no test says yes to it. */
 const DIAL = 'curl -s -o /dev/null -w "status %{http_code}" http://refused.test/';
 const CALL = `curl -s -o /dev/null -w "status %{http_code}" -H "x-api-key: $ANTHROPIC_API_KEY" $ANTHROPIC_BASE_URL/v1/messages -d "{\\"model\\":\\"m\\",\\"max_tokens\\":9,\\"messages\\":[]}"`;
 
@@ -61,5 +62,27 @@ describe('a question in the terminal', () => {
     terminal.type('y\r');
     await terminal.shows('status 200');
     await terminal.ended;
+  });
+});
+
+describe('a yes in the terminal to a host', () => {
+  const { start, site, askedNames } = world();
+  const open = terminals();
+
+  it('opens that name and port for the rest of the task, and no other', async () => {
+    const [box] = await Promise.all([start(), site(80), site(81)]);
+    const task = 'curl -s tea.test; curl -s --noproxy tea.test tea.test; curl -s tea.test:81';
+    const terminal = await open(box, `boxlog run --ask-hosts -- sh -c '${task}'`);
+    await terminal.shows('May the task connect to tea.test:80?');
+    await terminal.shows('[y/n/l]');
+    expect(askedNames).to.eql([]);
+    terminal.type('y\r');
+    await terminal.shows('May the task connect to tea.test:81?');
+    await terminal.shows('[y/n/l]');
+    terminal.type('n\r');
+    await terminal.shows('a person was asked, and said no');
+    await terminal.ended;
+    expect(terminal.output.match(/site tea\.test/g)).to.have.length(2);
+    expect((await box.events({ type: 'net.allowed' })).map(({ host }) => host)).to.eql(['tea.test:80']);
   });
 });
