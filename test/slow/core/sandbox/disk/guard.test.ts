@@ -2,9 +2,9 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { MIB } from '../../../../shared/limits.ts';
-import { describeAsRoot, failure, Rig } from '../rig.ts';
-import { smallDisk, withPlainFolders } from './disks.ts';
+import { MIB } from '../../../../../shared/limits.ts';
+import { smallDisk, withPlainFolders } from '../../../../core/sandbox/disk/disks.ts';
+import { describeAsRoot, failure, Rig } from '../../../../core/sandbox/rig.ts';
 
 for (const kind of ['a disk of its own', 'plain folders']) {
   describeAsRoot(`a task with ${kind}`, () => {

@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { expect } from 'chai';
-import { LoopDisk } from '../../../../scripts/torture/disks.ts';
-import { MIB } from '../../../../shared/limits.ts';
-import { boxes, cleanups, expectRefusal, folders, needsRoot, ok, until } from '../../../support.ts';
+import { LoopDisk } from '../../../../../scripts/torture/disks.ts';
+import { MIB } from '../../../../../shared/limits.ts';
+import { boxes, cleanups, expectRefusal, folders, needsRoot, ok, until } from '../../../../support.ts';
 
 describe('a confined task on a disk in trouble', () => {
   needsRoot('mounting a loop device');
