@@ -1,7 +1,7 @@
 // The side of threads.ts that runs on a thread.
-import { MessageChannel, parentPort } from 'node:worker_threads';
+import { parentPort } from 'node:worker_threads';
 import { codeOf, messageOf, Refusal } from '../../shared/errors.ts';
-import { MIB } from '../../shared/limits.ts';
+import { collectGarbage } from './garbage.ts';
 
 export type Job = (...args: never[]) => unknown;
 
@@ -23,13 +23,9 @@ export type Reply = { result: unknown } | { refused: boolean; code?: string; mes
 export type Message = Reply | { progress: JobProgress } | { part: Uint8Array };
 
 const PROGRESS_EVERY_MS = 200;
-const LARGE_ARGUMENT_BYTES = MIB;
 
 let credit: Int32Array | undefined;
 let reportedAt = 0;
-
-export const isLargeBytes = (arg: unknown): arg is Uint8Array<ArrayBuffer> =>
-  arg instanceof Uint8Array && arg.buffer instanceof ArrayBuffer && arg.length > LARGE_ARGUMENT_BYTES;
 
 const post = (message: Message) => parentPort?.postMessage(message);
 
@@ -60,15 +56,6 @@ export function pause(ms: number): void {
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 }
 
-/** A thread that waits for a job collects no garbage, so its copies of large arguments are sent where nobody listens. */
-function free(args: unknown[]): void {
-  for (const arg of args.filter(isLargeBytes)) {
-    const { port1 } = new MessageChannel();
-    port1.postMessage(null, [arg.buffer]);
-    port1.close();
-  }
-}
-
 /** For the threads' own program: does the jobs that it is sent, one at a time. */
 export function serveJobs(jobs: Record<string, Job>): void {
   parentPort?.on('message', async (request: Request) => {
@@ -79,6 +66,7 @@ export function serveJobs(jobs: Record<string, Job>): void {
     } catch (error) {
       post({ refused: error instanceof Refusal, code: codeOf(error), message: messageOf(error) });
     }
-    free(request.args);
+    // Not at once, since the request is still held here.
+    setImmediate(collectGarbage);
   });
 }

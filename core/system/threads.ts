@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { codeOf, type ErrorCode, messageOf, Refusal } from '../../shared/errors.ts';
+import { MIB } from '../../shared/limits.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
-import { isLargeBytes, type Job, type JobProgress, type Message, type Reply, type Request } from './job.ts';
+import type { Job, JobProgress, Message, Reply, Request } from './job.ts';
 import { DIST } from './paths.ts';
 
 interface Listeners {
@@ -28,6 +29,9 @@ let idle: Worker[] = [];
 const threadSlots = new Semaphore(MAX_THREADS);
 let streams = 0;
 let trim: NodeJS.Timeout | undefined;
+
+const isLargeBytes = (arg: unknown): arg is Uint8Array<ArrayBuffer> =>
+  arg instanceof Uint8Array && arg.buffer instanceof ArrayBuffer && arg.length > MIB;
 
 function startThread(): Worker {
   const thread = new Worker(join(DIST, 'lib/task-thread.js'), {
