@@ -1,16 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Server } from '@modelcontextprotocol/sdk/server/index.js';
-import {
-  CallToolRequestSchema,
-  type CallToolResult,
-  ListToolsRequestSchema,
-  type Tool,
-} from '@modelcontextprotocol/sdk/types.js';
+import { type CallToolResult, Server, type Tool } from '@modelcontextprotocol/server';
 import manifest from '../../package.json' with { type: 'json' };
 import { messageOf } from '../../shared/errors.ts';
-import type { ToolInfo } from './api.ts';
 import type { Connection } from './connection.ts';
 import { freshKey } from './keys.ts';
+import { type Offer, offersOf } from './mcp-tools.ts';
 import { MCP_SERVER } from './report.ts';
 
 /** Clients give up on a request that shows no progress, the SDK's after a minute. */
@@ -43,16 +37,6 @@ interface Answer {
   error?: string;
 }
 
-/** MCP takes only an object as a tool's arguments, so any other input is offered as the argument `input`. */
-function takesObject({ input }: ToolInfo): boolean {
-  return (input.type ?? 'object') === 'object';
-}
-
-function offer(tool: ToolInfo): Tool {
-  const schema = takesObject(tool) ? tool.input : { properties: { input: tool.input }, required: ['input'] };
-  return { name: tool.name, description: tool.description, inputSchema: { ...schema, type: 'object' } };
-}
-
 function reply(text: string, isError = false): CallToolResult {
   return { content: [{ type: 'text', text }], isError };
 }
@@ -71,11 +55,11 @@ function replyTo({ pending, approved, ok, output = null, error = '' }: Answer): 
  */
 export function mcpServer(box: Connection, wait: boolean): Server {
   const server = new Server({ name: MCP_SERVER, version: manifest.version }, { capabilities: { tools: {} } });
-  const listTools = async (): Promise<ToolInfo[]> => JSON.parse(await box.send('/tools'));
-  const open = new Map<string, { name: string; args: object }>();
+  const offers = async (): Promise<Offer[]> => offersOf(JSON.parse(await box.send('/tools')), ASK.name);
+  const open = new Map<string, { name: string; args: Record<string, unknown> }>();
 
   /** Finds the call that this one repeats, or opens a new one. */
-  function openCall(call: { name: string; args: object }) {
+  function openCall(call: { name: string; args: Record<string, unknown> }) {
     for (const [key, earlier] of open) if (isDeepStrictEqual(earlier, call)) return { key, ...earlier };
     if (open.size >= OPEN_CALLS) throw new Error(`${OPEN_CALLS} calls are unfinished. Repeat those first.`);
     const key = freshKey();
@@ -84,25 +68,26 @@ export function mcpServer(box: Connection, wait: boolean): Server {
   }
 
   async function send({ key, name, args }: ReturnType<typeof openCall>, signal: AbortSignal): Promise<Answer> {
-    const tool = (await listTools()).find((candidate) => candidate.name === name);
-    const asks = !tool && name === ASK.name;
-    const input = tool && !takesObject(tool) && 'input' in args ? args.input : args;
+    const offer = (await offers()).find(({ listing }) => listing.name === name);
+    const asks = !offer && name === ASK.name;
+    const input = offer ? offer.inputOf(args) : args;
     const path = asks ? '/ask' : '/call';
-    const body = JSON.stringify(asks ? { ...args, key } : { tool: name, input, key });
+    const body = JSON.stringify(asks ? { ...args, key } : { tool: offer?.tool ?? name, input, key });
     return wait ? box.decide(path, body, { signal }) : JSON.parse(await box.send(path, body, { signal }));
   }
 
-  server.setRequestHandler(ListToolsRequestSchema, async () => {
-    const tools = (await listTools()).map(offer);
+  server.setRequestHandler('tools/list', async () => {
+    const tools = (await offers()).map(({ listing }) => listing);
     return { tools: tools.some(({ name }) => name === ASK.name) ? tools : [...tools, ASK] };
   });
 
-  server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal, sendNotification }) => {
-    const progressToken = params._meta?.progressToken;
+  server.setRequestHandler('tools/call', async ({ params }, { mcpReq }) => {
+    const { signal } = mcpReq;
+    const progressToken = mcpReq._meta?.progressToken;
     let progress = 0;
     const ticker = setInterval(() => {
       if (progressToken === undefined) return;
-      void sendNotification({ method: 'notifications/progress', params: { progressToken, progress: ++progress } });
+      void mcpReq.notify({ method: 'notifications/progress', params: { progressToken, progress: ++progress } });
     }, PROGRESS_MS);
     try {
       const call = openCall({ name: params.name, args: params.arguments ?? {} });

@@ -1,5 +1,6 @@
+import { PassThrough } from 'node:stream';
 import { parseArgs } from 'node:util';
-import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
 import { LARGE_BODY_BYTES } from '../../../shared/limits.ts';
 import { connect, runCommand } from '../command.ts';
 import { mcpServer } from '../mcp.ts';
@@ -22,8 +23,11 @@ const LAST_ANSWERS_MS = 1000;
 
 runCommand(HELP, async (args) => {
   const { values } = parseArgs({ args, options: { wait: { type: 'boolean', default: false } } });
-  const server = mcpServer(connect(), values.wait);
-  await server.connect(new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MESSAGE_BYTES }));
+  const box = connect();
+  // The transport would drop the answers that are under way as soon as its input ended.
+  const input = process.stdin.pipe(new PassThrough(), { end: false });
+  const transport = new StdioServerTransport(input, process.stdout, { maxBufferSize: MESSAGE_BYTES });
+  serveStdio(() => mcpServer(box, values.wait), { transport });
   // The client has gone. Nothing else would end a call that waits for a person.
   process.stdin.on('end', () => setTimeout(() => process.exit(), LAST_ANSWERS_MS).unref());
 });

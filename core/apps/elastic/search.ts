@@ -37,7 +37,8 @@ export async function search({ words, limit, box, task, type }: Query, setting: 
     highlight: {
       pre_tags: [MARK],
       post_tags: [''],
-      fields: { text: { number_of_fragments: 1, fragment_size: EXCERPT_CHARS, no_match_size: EXCERPT_CHARS } },
+      // Whole sentences. Given a size, Elasticsearch 8.10 and later fails the search if a phrase spans two values.
+      fields: { text: { number_of_fragments: 1, fragment_size: 0, no_match_size: EXCERPT_CHARS } },
     },
   });
   return hits.map(({ _source: { '@timestamp': at, ...envelope }, highlight }) => ({
@@ -47,7 +48,7 @@ export async function search({ words, limit, box, task, type }: Query, setting: 
   }));
 }
 
-/** The cluster takes the size that it is given as a hint, and never cuts within a word. */
+/** A sentence can be as long as the value that holds it. */
 function excerptOf(fragment: string): string {
   const text = fragment.replaceAll(MARK, '');
   const start = Math.max(0, Math.min(fragment.indexOf(MARK) - EXCERPT_CHARS / 4, text.length - EXCERPT_CHARS));

@@ -7,7 +7,10 @@ const RATE_LIMIT_TRIES = 5;
 /** The wait after a first 429 that names none. It doubles with each one. */
 const RATE_LIMIT_WAIT_MS = 2000;
 const LONGEST_WAIT_MS = 24 * 3_600_000;
-const REASON_CHARS = 300;
+const REASON_CHARS = 400;
+const SIGN_IN_HINT =
+  'Check ATLASSIAN_EMAIL and ATLASSIAN_TOKEN. A token with scopes, as every service account has, works only with ' +
+  'ATLASSIAN_SITE set to https://api.atlassian.com/ex/jira/<cloud id>.';
 
 export class JiraError extends Error {
   readonly status: number;
@@ -15,7 +18,7 @@ export class JiraError extends Error {
   constructor(reply: Reply) {
     const body = jsonOf<{ errorMessages?: string[]; errors?: Record<string, string> }>(reply);
     const fields = Object.entries(body?.errors ?? {}).map(([field, problem]) => `${field}: ${problem}`);
-    const reasons = reply.status === 401 ? ['Check ATLASSIAN_EMAIL and ATLASSIAN_TOKEN.'] : fields;
+    const reasons = reply.status === 401 ? [SIGN_IN_HINT] : fields;
     const message = [`Jira answered ${reply.status}.`, ...reasons].concat(body?.errorMessages ?? []).join(' ');
     // It is scrubbed only later, so it is cut between words: the start of a secret would no longer match.
     super(message.length <= REASON_CHARS ? message : message.slice(0, message.lastIndexOf(' ', REASON_CHARS)));

@@ -1,3 +1,5 @@
+import * as newest from '@modelcontextprotocol/client';
+import * as newestStdio from '@modelcontextprotocol/client/stdio';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { expect } from 'chai';
@@ -24,6 +26,16 @@ describe('boxlog mcp', () => {
     const { tools } = await client.listTools();
     expect(tools.map(({ name }) => name)).to.have.members(['example.spend', 'list.sum', 'ask_person']);
     expect(tools.find(({ name }) => name === SPEND.name).inputSchema.properties).to.include.keys('cents', 'on');
+    expect(textOf(await client.callTool({ name: 'list.sum', arguments: { input: [1, 2] } }))).to.equal('3');
+  });
+
+  it('serves a client that speaks only the 2026-07-28 protocol', async () => {
+    const task = await box.spawn({ tools: ['list.sum'] });
+    const server = { command: process.execPath, args: [BOXLOG, 'mcp'], env: { BOX_SOCKET: task.socket } };
+    client = new newest.Client({ name: 'test', version: '1' }, { versionNegotiation: { mode: { pin: '2026-07-28' } } });
+    await client.connect(new newestStdio.StdioClientTransport(server));
+    expect(client.getNegotiatedProtocolVersion()).to.equal('2026-07-28');
+    expect((await client.listTools()).tools).to.have.length(2);
     expect(textOf(await client.callTool({ name: 'list.sum', arguments: { input: [1, 2] } }))).to.equal('3');
   });
 
