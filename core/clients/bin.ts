@@ -3,7 +3,7 @@
 const IN_TASK = ['step', 'hook', 'mcp', 'fake', 'agent'];
 
 const command = process.argv[2] ?? '';
-if (IN_TASK.includes(command)) {
+if (IN_TASK.includes(command) && !(command === 'mcp' && process.argv.includes('--log'))) {
   process.argv.splice(2, 1);
   require(`${__dirname}/task/${command}.cjs`);
 } else {

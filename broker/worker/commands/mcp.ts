@@ -11,6 +11,8 @@ An MCP server on standard input and output, for an agent inside a task. It offer
 tools, and ask_person for a yes or no from whoever runs the box. The agent must pass
 BOX_SOCKET on to it. \`boxlog run --agent claude|codex\` sets this up for you.
 
+Outside a task, \`boxlog mcp --log\` lets your own agent read the record.
+
 Options:
   --wait      wait for a person however long it takes, rather than tell the agent to call again
   -h, --help  show this help

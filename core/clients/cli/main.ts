@@ -16,6 +16,7 @@ import * as files from './commands/files.ts';
 import * as homes from './commands/homes.ts';
 import * as integrity from './commands/integrity.ts';
 import * as log from './commands/log.ts';
+import * as mcp from './commands/mcp.ts';
 import * as people from './commands/people.ts';
 import * as proofs from './commands/proofs.ts';
 import * as quota from './commands/quota.ts';
@@ -42,7 +43,7 @@ program.option('--no-isolation', 'for development: run a core without root, and 
 
 const GROUPS = {
   Run: [agents, run, attach, serve],
-  Read: [tasks, log, search, cost, quota, integrity, proofs, archive],
+  Read: [tasks, log, search, cost, quota, integrity, proofs, archive, mcp],
   Decide: [decide, files],
   'Set up': [doctor, setup, homes, people, trust, completion],
 };
@@ -54,7 +55,6 @@ for (const [heading, modules] of Object.entries(GROUPS)) {
 // These are programs of their own, which core/clients/bin.ts starts. They stand here only for the help.
 program.commandsGroup('Inside a task:');
 program.command('step <text>').description('log a step');
-program.command('mcp').description("offer the task's tools to an agent, as an MCP server");
 program.command('hook').description("log Claude Code's tool calls, as its hook");
 
 // An unset shell variable gives an empty word, which in a path would name another route.
