@@ -1,4 +1,4 @@
-// KeyedLock routes into an OpenAPI 3.1 document. It knows the format, and neither API.
+// Turns routes into an OpenAPI 3.1 document. It knows the format, and neither API.
 import * as z from 'zod/mini';
 import { isOptional } from '../../core/api/route.ts';
 import { type ErrorCode, STATUS } from '../../shared/errors.ts';

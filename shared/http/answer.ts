@@ -22,7 +22,7 @@ export function answer(response: ServerResponse, json: string, headers: HeaderLi
   response.end(json);
 }
 
-/** KeyedLock a refusal into HTTP. The message is scrubbed, since it may name a field or a path that the caller chose. */
+/** Turns a refusal into HTTP. The message is scrubbed, since it may name a field or a path that the caller chose. */
 export function refuse(response: ServerResponse, refusal: Refusal, scrubber: Scrubber, headers: HeaderList = []): void {
   if (response.headersSent) return void response.destroy();
   const json = JSON.stringify({ error: scrubber.scrubAndCut(refusal.message, 1000), code: refusal.code });
