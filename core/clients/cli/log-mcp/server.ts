@@ -1,5 +1,6 @@
 // `boxlog mcp --log`: the record, for a person's own agent. It only reads, with the rights of whoever runs it.
 import type { IncomingMessage } from 'node:http';
+import { stringify } from 'node:querystring';
 import { json } from 'node:stream/consumers';
 import { McpServer } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
@@ -48,7 +49,11 @@ function logServer(admin: Admin, version: string, cluster: Map<string, string> |
     shape: Shape,
     find: (input: z.output<z.ZodObject<Shape>>) => Promise<Found>,
   ): void {
-    const config = { description, inputSchema: z.strictObject(shape) as z.ZodObject, annotations: { readOnlyHint: true } };
+    const config = {
+      description,
+      inputSchema: z.strictObject(shape) as z.ZodObject,
+      annotations: { readOnlyHint: true },
+    };
     server.registerTool(name, config, async (input) => answerWith(await find(input as Parameters<typeof find>[0])));
   }
 
@@ -95,7 +100,7 @@ function logServer(admin: Admin, version: string, cluster: Map<string, string> |
     { words: words.min(1), task: task.optional(), type, since: when, until: when, limit },
     async ({ words, limit, ...filter }) => {
       const query = queryOf({ ...filter, task: await idOf(filter.task), last: limit, as: 'matches' });
-      return ask(`/api/log${query}&${new URLSearchParams(words.map((word) => ['q', word] as const))}`, eventsOf);
+      return ask(`/api/log${query}&${stringify({ q: words })}`, eventsOf);
     },
   );
   offer(
