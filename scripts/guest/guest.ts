@@ -23,7 +23,7 @@ export class Guest {
   private readonly lines: AsyncIterator<string>;
   private readonly gone: Promise<unknown>;
 
-  constructor(...kernelFlags: string[]) {
+  constructor() {
     if (!existsSync(join(CACHE, 'root.img'))) runScript('make-root.sh', CACHE);
     runScript('make-package-disk.sh', this.folder, process.execPath);
     this.qemu = spawn('setpriv', [
@@ -31,7 +31,7 @@ export class Guest {
       ...['-nodefaults', '-no-reboot', '-display', 'none', '-nic', 'none'],
       ...['-accel', 'tcg,tb-size=1024', '-cpu', 'Nehalem', '-smp', '1', '-m', '2048'],
       ...['-kernel', join(CACHE, 'vmlinuz'), '-initrd', join(CACHE, 'initrd.img')],
-      ...['-append', [...KERNEL_FLAGS, ...kernelFlags].join(' ')],
+      ...['-append', KERNEL_FLAGS.join(' ')],
       ...['-drive', `file=${join(CACHE, 'root.img')},format=raw,if=virtio,snapshot=on`],
       ...['-drive', `file=${join(this.folder, 'package.img')},format=raw,if=virtio,readonly=on`],
       ...['-serial', `file:${join(this.folder, 'console')}`, '-serial', 'stdio'],

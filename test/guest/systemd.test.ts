@@ -11,6 +11,7 @@ core() { pgrep -of 'boxlog(.cjs)? serve'; }
 unit() { ps -o unit:80= -p $1; }
 sleeper() { pgrep -xf '[^ ]*sleep 9999'; }
 `;
+const LOOP_MAJOR = 7;
 const HOG = `sh -c 'cat /sys/fs/cgroup/memory.max /proc/self/cgroup; head -c 200M /dev/zero | tail'`;
 
 describe('a machine with systemd and cgroup v2', () => {
@@ -139,10 +140,10 @@ describe('a machine with systemd and cgroup v2', () => {
     it('waits for it to start, and runs a task with a disk, a terminal and its programs on record', async () => {
       const output = await login(`
         sudo systemctl enable --now boxlog; cd project
-        sudo boxlog run --tty --folder . -- sh -c 'tty; stat -fc "on %T" .; df --output=source /tmp' </dev/null
+        sudo boxlog run --tty --folder . -- sh -c 'tty; stat -fc "on %T" .; stat -c "major %Hd" /tmp' </dev/null
         sudo tail -n 30 /var/lib/box/log.jsonl
         soon sleeper; echo "task: $(unit $(sleeper))"`);
-      expect(output).to.include('/dev/pts/0').and.include('on overlayfs').and.include('/dev/loop');
+      expect(output).to.include('/dev/pts/0').and.include('on overlayfs').and.include(`major ${LOOP_MAJOR}`);
       expect(output).to.include('"path":"/usr/bin/tty"').and.include('task: boxlog.service');
     });
 
@@ -179,9 +180,8 @@ describe('a machine with systemd and cgroup v2', () => {
         systemctl stop boxlog; echo BOX_HOME=/srv/box >/etc/default/boxlog
         boxlog run -- true; soon sleeper
         scope=$(unit $(core)); systemctl stop $scope; echo "stopped $scope"
-        tail -n 3 /var/lib/box/log.jsonl`);
+        soon '! sleeper >/dev/null'; boxlog run -- true; soon sleeper`);
       expect(output).to.match(/^stopped boxlog-\w+\.scope$/m);
-      expect(output).not.to.include('"failed"');
     });
   });
 });
