@@ -1,11 +1,12 @@
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect } from 'chai';
 import type { TestBox } from '../../../core/clients/testing/index.ts';
 import { run, sh, WAIT_FOR_GO } from '../../core/observed/rig.ts';
-import { setPolicy } from '../../core/people/rig.ts';
-import { logText, until } from '../../support.ts';
+import { addPerson, asUid, setPolicy } from '../../core/people/rig.ts';
+import { expectRefusal, logText, ok, until } from '../../support.ts';
 import { dialing, hostsOf, type Listening, linesOf, PUBLIC, world } from './world.ts';
 
 const [BOX_PORT, DATABASE, OTHER] = [7700, 5432, 6000];
@@ -88,6 +89,32 @@ describe('a program that knows no proxy', () => {
     expect((await task.events('net.allowed'))[0].host).to.equal('db.test:22');
   });
 
+  it('cannot be reached at its published port while the box is paused', async () => {
+    const command = ['node', '-e', serving(3000, '127.0.0.1', "require('child_process').exec('boxlog step up')")];
+    const task = await box.spawn({ command, publish: ['8083:3000'] });
+    await task.waitForEvent({ text: 'up' });
+    ok(await box.api('POST', '/api/pause'));
+    const client = net.spawn('curl', ['-s', '--noproxy', '*', '-m', '10', 'http://127.0.0.1:8083/']);
+    const [code] = await once(client, 'exit');
+    ok(await box.api('POST', '/api/resume'));
+    await task.finish();
+    expect(code, 'a reset, while sending or receiving').to.be.oneOf([7, 55, 56]);
+    expect(await task.events('net.allowed')).to.eql([]);
+  });
+
+  it('reaches a private address for a launcher only where the policy has that very entry', async () => {
+    const hosts = [`private.listed.test:${DATABASE}`, `private.wild.test:${OTHER}`];
+    await setPolicy(box, { launchers: { hosts: [hosts[0], '*.wild.test'] } });
+    await addPerson(box, 'ann', ['launcher'], { uid: 4242 });
+    const spec = { title: 'dial', command: dialing(...hosts), hosts };
+    const { id } = ok(asUid(box, 4242, '/api/tasks', spec));
+    const lines = await until('both answers', async () => {
+      const lines = linesOf(ok(await box.api('GET', `/api/tasks/${id}/output`)));
+      return lines.length === 2 && lines;
+    });
+    expect([lines, other.sockets]).to.eql([['hello', RESET], []]);
+  });
+
   it('is cut off before it sends a decoy', async () => {
     await setPolicy(box, { decoys: true });
     const send = `exec 3<>/dev/tcp/db.test/${DATABASE}; head -1 <&3; find ~ -type f -exec cat {} + >&3; cat <&3`;
@@ -112,6 +139,10 @@ describe('a program that knows no proxy', () => {
       expect(await until('an answer', () => fetchPort('127.0.0.1:8080'))).to.equal('own\n');
       await task.finish();
       await run(box, sh('true'), { publish: ['8080'] });
+    });
+
+    it('is refused for a worker that the box does not run', async () => {
+      expectRefusal(await box.api('POST', '/api/tasks', { title: 'own', publish: ['8080'] }), 400, /"publish"/);
     });
 
     it('says that a port is in use', async () => {

@@ -1,9 +1,9 @@
 import { expect } from 'chai';
-import type { TestBox } from '../../../core/clients/testing/index.ts';
-import { dialing, hostsOf, linesOf, PUBLIC, world } from '../../broker/direct/world.ts';
-import { expectRefusal, ok, until } from '../../support.ts';
-import { run, sh } from '../observed/rig.ts';
-import { asUid, setPolicy } from '../people/rig.ts';
+import type { TestBox } from '../../../../core/clients/testing/index.ts';
+import { dialing, hostsOf, linesOf, PUBLIC, world } from '../../../broker/direct/world.ts';
+import { run, sh } from '../../../core/observed/rig.ts';
+import { asUid, setPolicy } from '../../../core/people/rig.ts';
+import { expectRefusal, ok, until } from '../../../support.ts';
 
 const LAUNCHER_UID = 61234;
 

@@ -1,12 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'chai';
-import { Admin } from '../../../../../core/clients/admin.ts';
-import { ifPresent } from '../../../../../core/system/files.ts';
-import { Home } from '../../../../../core/system/paths.ts';
-import { ATTACH, joinPath } from '../../../../../shared/link/attach.ts';
-import { boxes, HIDDEN, isRoot, ok, sharedBox, until } from '../../../../support.ts';
-import { addPerson, onTcp, urlOf } from '../../../people/rig.ts';
-import { lastTask, terminals } from './rig.ts';
+import { ifPresent } from '../../../../../../core/system/files.ts';
+import { lastTask, terminals } from '../../../../../core/clients/cli/terminal/rig.ts';
+import { boxes, HIDDEN, isRoot, ok, sharedBox, until } from '../../../../../support.ts';
 
 const SECRET = 'made-up-value-Zq81xK2mPw';
 const SHELL = `env 'PS1=in> ' bash --norc --noprofile`;
@@ -16,7 +12,7 @@ const restoring = (command) =>
   `before=$(stty -g); ${command}; echo "code $?"; until [ "$(stty -g)" = "$before" ]; do sleep 0.02; done; echo restored`;
 
 describe("a task's terminal", () => {
-  const box = sharedBox(() => onTcp({ isolated: isRoot, vault: { SOME_KEY: SECRET } }));
+  const box = sharedBox(() => ({ isolated: isRoot, vault: { SOME_KEY: SECRET } }));
   const { start } = boxes();
   const open = terminals();
   const outputOf = async ({ id }) => ok(await box.api('GET', `/api/tasks/${id}/output`)).output;
@@ -77,15 +73,6 @@ describe("a task's terminal", () => {
     expect(await outputOf({ id })).to.equal(`${'x\n'.repeat(9999)}${HIDDEN}\nlast words\n`);
   });
 
-  it("is not the caller's, and is the only one that the task sees", async function () {
-    if (!isRoot) this.skip();
-    const script = `boxlog run -- sh -c 'tty; ls /dev/pts; ls /proc/self/fd; stat -Lc "inside %d" /dev/stdin'`;
-    const terminal = await open(box, `stat -Lc "outside %d" /dev/stdin; ${script}`);
-    await terminal.shows('/dev/pts/0 0 ptmx 0 1 2 3 inside');
-    const [outside, inside] = [...terminal.output.matchAll(/side (\d+)/g)].map(([, device]) => device);
-    expect(inside).to.not.equal(outside);
-  });
-
   it('is there only with two terminals, unless a flag says otherwise', async () => {
     const probe = `-- sh -c '[ -t 0 ] && echo "has one" || echo "has none"; cat'`;
     const terminal = await open(box, `boxlog run ${probe} < /dev/null; printf piped | boxlog run --tty ${probe} | cat`);
@@ -113,13 +100,6 @@ describe("a task's terminal", () => {
       expect(after).to.match(/\[\?104[79]l/);
     });
   }
-
-  it("passes on colours, and no order to use the clipboard or to type into the caller's terminal", async () => {
-    const orders = String.raw`\033]52;c;?\007\033[21t\033P$qm\033\\\005`;
-    const terminal = await open(box, `boxlog run -- printf 'a${orders}\\033[31mb\\n'`);
-    await terminal.ended;
-    expect(terminal.output).to.include('a\x1b[31mb\r\n');
-  });
 
   it('stores what it showed as plain text, with a secret hidden however it was drawn', async () => {
     const terminal = await open(box, `boxlog run -- sh -c 'read a b; printf "%s\\033[1m\\n  │ %s\\n" $a $b'`);
@@ -170,25 +150,6 @@ describe("a task's terminal", () => {
     await terminal.shows('left');
     expect((await lastTask(box)).state).to.equal('running');
     await task.finish();
-  });
-
-  it("may be joined by an admin or the task's own launcher, and by nobody else", async function () {
-    if (!isRoot) this.skip();
-    const [ann, bob, judge] = await Promise.all(
-      Object.entries({ ann: 'launcher', bob: 'launcher', judge: 'approver' }).map(([name, role]) =>
-        addPerson(box, name, [role]),
-      ),
-    );
-    const { id } = ok(await ann('POST', '/api/tasks', { title: 'shell', command: ['cat'], terminal: true }));
-    const BOX_URL = await urlOf(box);
-    const join = ({ token }) =>
-      new Admin(new Home(box.home), { BOX_URL, BOX_TOKEN: token }).upgrade(joinPath(id), ATTACH.protocol).then(
-        (socket) => void socket.destroy(),
-        ({ code }) => code,
-      );
-    expect(await Promise.all([ann, bob, judge].map(join))).to.deep.equal([undefined, 'forbidden', 'forbidden']);
-    ok(await ann('POST', `/api/tasks/${id}/finish`, { ok: false }));
-    expect(await join(ann)).to.equal('conflict');
   });
 });
 

@@ -1,8 +1,8 @@
 import * as fs from 'node:fs';
 import { expect } from 'chai';
-import { sharedBox } from '../../../support.ts';
-import { BOXLOG } from './child.ts';
-import { callers } from './toolchains/rig.ts';
+import { BOXLOG } from '../../../../core/clients/cli/child.ts';
+import { callers } from '../../../../core/clients/cli/toolchains/rig.ts';
+import { sharedBox } from '../../../../support.ts';
 
 describe('shell completion', function () {
   this.timeout(30_000);
