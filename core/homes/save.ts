@@ -1,5 +1,5 @@
 // On a thread, once a task's processes are gone: stores what it changed in its home, and only that. So two tasks can
-// use one home at once. Where both changed a file, the one that ends last wins, but for a journal.
+// use one home at once. Where both changed a file, the one that ends last wins, unless that would lose a conversation.
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf } from '../../shared/errors.ts';
@@ -16,6 +16,20 @@ import { copierFrom, Destination, type Listing, list, pathIn, usageOf } from './
 /** An SQLite database is these files together, and would be corrupt with some from each of two tasks. */
 const DATABASE_PARTS = ['', '-wal', '-shm', '-journal'];
 const partsOf = (path: string): string[] => DATABASE_PARTS.map((end) => path.replace(/-(wal|shm|journal)$/, '') + end);
+
+/** Codex lists only the conversations that are in this index, and makes it anew from their files if it is missing. */
+const CODEX_INDEX = /^\.codex\/state_\d+\.sqlite$/;
+
+/** The files of an index that another task has changed too, so that neither task's version is complete. */
+function incompleteIndexes(changed: Listing, stored: Destination, before: Map<string, Stamp>): string[] {
+  const hasChanged = (path: string) => {
+    const found = stored.find(path);
+    return (found && stampOf(found).content) !== before.get(path)?.content;
+  };
+  return [...changed.keys()]
+    .filter((path) => CODEX_INDEX.test(path) && partsOf(path).some(hasChanged))
+    .flatMap(partsOf);
+}
 
 function changedIn(now: Listing, before: Map<string, Stamp>): Listing {
   const isNew = (path: string) => now.get(path)?.ctimeMs !== before.get(path)?.changedMs;
@@ -44,6 +58,8 @@ function merge(home: string, store: string, now: Listing, before: Map<string, St
   const changed = changedIn(now, before);
   const { bytes, files } = usageOf(changed);
   const [staging, stored, copy] = [stagingIn(dirname(store)), new Destination(store), copierFrom(home)];
+  const dropped = incompleteIndexes(changed, stored, before);
+  for (const path of dropped) changed.delete(path);
   removeTrees(staging);
   ensureRoom(store, bytes, files);
   fs.mkdirSync(staging);
@@ -56,6 +72,7 @@ function merge(home: string, store: string, now: Listing, before: Map<string, St
       else if (!stats.isDirectory()) copy(path, stats, staged);
     }
     flushTrees(staging);
+    for (const path of dropped) if (stored.find(path)?.isFile()) stored.clear(path);
     for (const [path, stamp] of [...before].reverse()) if (!now.has(path)) removeUnchanged(store, stored, path, stamp);
     for (const [at, [path, stats]] of [...changed].entries()) {
       if (stats.isDirectory()) stored.makeFolder(path, stats.mode);

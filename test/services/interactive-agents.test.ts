@@ -127,4 +127,25 @@ describe('real agents on a terminal', () => {
       await next.shows('There is nothing to keep.', WAIT_MS);
     });
   }
+
+  it('lists the conversations of two Codex sessions that shared a home at once', async () => {
+    const me = { cwd: folder(), env: { HOME: folder(), PATH: `${PROGRAMS}:${process.env.PATH}` } };
+    const start = (args) => open(box, `boxlog codex --box-task-home both ${args}`, me);
+    const quit = (terminal) => terminal.repeats('\x03', AGENTS.codex.goodbye).then(() => terminal.ended);
+    rig.model.script = () => ({ say: 'Poured' });
+    const talk = async (prompt) => {
+      const terminal = await start(prompt);
+      await terminal.shows('Poured', WAIT_MS);
+      return terminal;
+    };
+    await quit(await talk('Assam'));
+    const longer = await talk('Oolong');
+    await quit(await talk('Sencha'));
+    await quit(longer);
+    const list = await start('resume');
+    for (const prompt of ['Sencha', 'Oolong', 'Assam']) await list.shows(prompt, WAIT_MS);
+    list.type('\r');
+    await list.shows('Poured', WAIT_MS);
+    await quit(list);
+  });
 });

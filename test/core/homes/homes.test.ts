@@ -59,6 +59,16 @@ describe('a lasting home', () => {
     expect(await run('lines', 'echo $(cat talk.jsonl new.jsonl redone.jsonl)')).to.equal('old 2 1 2 1 old 1');
   });
 
+  it("drops Codex's index of conversations only when two tasks have changed it", async () => {
+    const index = '.codex/state_5.sqlite';
+    await run('index', `mkdir .codex; echo old | tee ${index} ${index}-wal`);
+    const first = await held('index', `echo 1 >> ${index}-wal; touch .codex/talk`);
+    await run('index', `echo 2 >> ${index}-wal`);
+    expect(await run('index', `cat ${index}-wal`)).to.equal('old\n2');
+    await first();
+    expect(await run('index', 'ls .codex')).to.equal('talk');
+  });
+
   it('never follows a link that a task has left in it', async () => {
     const outside = folder();
     fs.writeFileSync(join(outside, 'a'), 'outside');
