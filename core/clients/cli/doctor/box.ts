@@ -3,7 +3,7 @@ import { existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Command } from 'commander';
 import type { ChainStatus, Status } from '../../../../shared/admin.ts';
-import { codeOf } from '../../../../shared/errors.ts';
+import { Refusal } from '../../../../shared/errors.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
 import { checkNotShared, checkSocketPaths } from '../../../boot/home.ts';
 import { verifyLog } from '../../../log/verify.ts';
@@ -81,8 +81,11 @@ async function checkChain(command: Command): Promise<Outcome> {
   return judgeChain(problem ? { state: 'damaged', message: problem } : { state: damage.first ? 'accepted' : 'intact' });
 }
 
-const orFail = (fix: string) => (cause: string, error: unknown) =>
-  codeOf(error) === 'EACCES' || cause.includes('EACCES') ? skipped('Only root can read it.') : failed(cause, fix);
+/** What is closed to this caller may well be sound. */
+const orFail = (fix: string) => (cause: string, error: unknown) => {
+  const isRefused = error instanceof Refusal && ['unauthorized', 'forbidden'].includes(error.code);
+  return isRefused || cause.includes('EACCES') ? skipped('You may not read it. Use sudo.') : failed(cause, fix);
+};
 
 export async function checkBox(command: Command, status: Status | undefined, isolated: boolean): Promise<Finding[]> {
   const { home, vaultFile } = settingsOf(command);

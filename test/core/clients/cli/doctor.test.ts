@@ -53,6 +53,12 @@ describe('doctor', () => {
     expect(found.codex.fix).to.equal('Run: sudo boxlog vault set OPENAI_API_KEY');
   });
 
+  it('does not take a refusal for damage', async () => {
+    const box = await startBox();
+    const found = await doctor(box.home, ['--no-isolation'], { env: { BOX_TOKEN: 'unknown' } });
+    expect([found.access.state, found.chain.state]).to.eql(['failed', 'skipped']);
+  });
+
   it("compares a kernel's version by its numbers", () => {
     const versions = ['4.19.0', '5.4.0-216-generic', '5.12.0', '5.15.0-1', '5.19.0', '6.1.0-37-amd64', '10.0'];
     expect(versions.map((version) => judgeKernel(version).state).join(' ')).to.equal(
