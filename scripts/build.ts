@@ -43,6 +43,8 @@ const bundles = await Promise.all([
     format: 'esm',
     // Loaded from node_modules, so that an update of a library reaches an installed box.
     packages: 'external',
+    // Unbundled, it is 90 modules, and each start of the core and of its threads would load them all.
+    alias: { 'zod/mini': './node_modules/zod/mini/index.js' },
     splitting: true,
     outdir: 'dist/lib',
     entryPoints: {
