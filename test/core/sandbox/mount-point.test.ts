@@ -30,7 +30,9 @@ describeAsRoot('paths that users own', () => {
     const folder = rig.folder({ file: 'text' });
     launchWith({ launcherUid: 4242 });
     const refused = await failure(rig.start('true', { mounts: [folder] }));
-    expect(refused.message).to.equal(`The mount ${folder} does not belong to its launcher.`);
+    expect(refused.message).to.equal(
+      `The mount ${folder} does not belong to its launcher, or lies in a folder that they cannot enter.`,
+    );
     fs.chownSync(folder, 4242, 4242);
     expect((await rig.done(`cat ${folder}/file`, { mounts: [folder] })).stdout).to.equal('text');
   });

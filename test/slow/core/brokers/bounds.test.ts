@@ -3,10 +3,10 @@ import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { peakMb } from '../../../scripts/bench/measure.ts';
-import { exchange, rawPost, statusesIn } from '../../broker/raw.ts';
-import { expectRefusal, ok, sharedBox, until } from '../../support.ts';
-import { approvalsOf, call, openGate, runs, send, shopOptions, shopper } from '../calls/shop.ts';
+import { peakMb } from '../../../../scripts/bench/measure.ts';
+import { exchange, rawPost, statusesIn } from '../../../broker/raw.ts';
+import { approvalsOf, call, openGate, runs, send, shopOptions, shopper } from '../../../core/calls/shop.ts';
+import { expectRefusal, ok, sharedBox, until } from '../../../support.ts';
 
 const objects = (count) => `[${'{},'.repeat(count - 1)}{}]`;
 

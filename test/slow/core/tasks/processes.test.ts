@@ -2,11 +2,11 @@ import { randomInt } from 'node:crypto';
 import { appendFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { Ledger } from '../../../scripts/torture/ledger.ts';
-import { Load } from '../../../scripts/torture/load.ts';
-import { seeded } from '../../../scripts/torture/random.ts';
-import { boxes, chained, expectRefusal, logPath, logText, needsRoot, ok, readLog, until } from '../../support.ts';
-import { childrenOf, created, gone, isAlive, moved, running, withLog } from '../faults.ts';
+import { Ledger } from '../../../../scripts/torture/ledger.ts';
+import { Load } from '../../../../scripts/torture/load.ts';
+import { seeded } from '../../../../scripts/torture/random.ts';
+import { childrenOf, created, gone, isAlive, moved, running, withLog } from '../../../core/faults.ts';
+import { boxes, chained, expectRefusal, logPath, logText, needsRoot, ok, readLog, until } from '../../../support.ts';
 
 /** Resolves once another broker has taken its place. */
 async function killBroker(task): Promise<void> {

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { expect } from 'chai';
-import { startBox, until } from '../../../../core/clients/testing/index.ts';
-import { folders, isRoot } from '../../../support.ts';
+import { startBox, until } from '../../../../../core/clients/testing/index.ts';
+import { folders, isRoot } from '../../../../support.ts';
 
 const isAlive = (pid) => existsSync(`/proc/${pid}/cwd`);
 const messageOf = (promise) =>

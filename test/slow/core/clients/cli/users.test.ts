@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, chownSync, cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'chai';
-import { cleanups, folders, needsRoot, readLog } from '../../../support.ts';
-import { BOXLOG, children } from './child.ts';
+import { BOXLOG, children } from '../../../../core/clients/cli/child.ts';
+import { cleanups, folders, needsRoot, readLog } from '../../../../support.ts';
 
 const NOBODY = 65534;
 

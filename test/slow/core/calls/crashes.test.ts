@@ -3,8 +3,8 @@ import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { boxes, expectRefusal, logPath, logText, needsProgram, ok, readLog, until } from '../../support.ts';
-import { approvalsOf, call, openGate, runs, send, shopOptions, shopper } from './shop.ts';
+import { approvalsOf, call, openGate, runs, send, shopOptions, shopper } from '../../../core/calls/shop.ts';
+import { boxes, expectRefusal, logPath, logText, needsProgram, ok, readLog, until } from '../../../support.ts';
 
 describe('calls across faults', function () {
   this.timeout(120_000);

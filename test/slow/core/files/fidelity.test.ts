@@ -2,11 +2,11 @@ import { hash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { attributesOf, setAttributes } from '../../../core/files/attributes.ts';
-import { using } from '../../../core/system/files.ts';
-import { MIB } from '../../../shared/limits.ts';
-import { describeAsRoot, describeBothWays, failure, put, Rig, snapshot } from '../sandbox/rig.ts';
-import { sh } from './git.ts';
+import { attributesOf, setAttributes } from '../../../../core/files/attributes.ts';
+import { using } from '../../../../core/system/files.ts';
+import { MIB } from '../../../../shared/limits.ts';
+import { sh } from '../../../core/files/git.ts';
+import { describeAsRoot, describeBothWays, failure, put, Rig, snapshot } from '../../../core/sandbox/rig.ts';
 
 const LINES = 'one\ntwo\nthree\nfour\nfive\n';
 

@@ -1,11 +1,22 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { Admin } from '../../../../core/clients/admin.ts';
-import { followLog } from '../../../../core/clients/cli/follow.ts';
-import { Home } from '../../../../core/system/paths.ts';
-import { boxes, chained, folders, HIDDEN, logPath, logText, ok, sha256, sharedBox, until } from '../../../support.ts';
-import { children, expectFailure, printed, printedJson } from './child.ts';
+import { Admin } from '../../../../../core/clients/admin.ts';
+import { followLog } from '../../../../../core/clients/cli/follow.ts';
+import { Home } from '../../../../../core/system/paths.ts';
+import { children, expectFailure, printed, printedJson } from '../../../../core/clients/cli/child.ts';
+import {
+  boxes,
+  chained,
+  folders,
+  HIDDEN,
+  logPath,
+  logText,
+  ok,
+  sha256,
+  sharedBox,
+  until,
+} from '../../../../support.ts';
 
 describe('commands', () => {
   const box = sharedBox({ env: { BOX_APPROVAL_WAIT_MS: '1' } });

@@ -1,12 +1,12 @@
 import { existsSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { Ledger } from '../../../scripts/torture/ledger.ts';
-import { Load } from '../../../scripts/torture/load.ts';
-import { seeded } from '../../../scripts/torture/random.ts';
-import { boxes, chained, folders, logPath, logText, ok, readLog, sha256, until } from '../../support.ts';
-import { created, moved, withLog } from '../faults.ts';
-import { failureOf, steps } from '../log/rig.ts';
+import { Ledger } from '../../../../scripts/torture/ledger.ts';
+import { Load } from '../../../../scripts/torture/load.ts';
+import { seeded } from '../../../../scripts/torture/random.ts';
+import { created, moved, withLog } from '../../../core/faults.ts';
+import { failureOf, steps } from '../../../core/log/rig.ts';
+import { boxes, chained, folders, logPath, logText, ok, readLog, sha256, until } from '../../../support.ts';
 
 const TASK = 'tunfinished';
 const UNFINISHED = [created(TASK, { title: 'unfinished', worker: 'external' }), moved(TASK, 'running')];

@@ -1,15 +1,15 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import type { ReaderBox } from '../../../core/apps/types.ts';
-import { Rounds } from '../../../core/apps/witness/rounds.ts';
-import type { TestBox } from '../../../core/clients/testing/index.ts';
-import { signNote, verifierFor } from '../../../core/proofs/note.ts';
-import { loadSigningKey } from '../../../core/proofs/signing-key.ts';
-import { boxes, cleanups, expectRefusal, folders, ok, sharedBox, until } from '../../support.ts';
-import { failureOf } from '../log/rig.ts';
-import { rootOf } from '../proofs/rfc6962.ts';
-import { MockWitness } from './witness-server.ts';
+import type { ReaderBox } from '../../../../core/apps/types.ts';
+import { Rounds } from '../../../../core/apps/witness/rounds.ts';
+import type { TestBox } from '../../../../core/clients/testing/index.ts';
+import { signNote, verifierFor } from '../../../../core/proofs/note.ts';
+import { loadSigningKey } from '../../../../core/proofs/signing-key.ts';
+import { MockWitness } from '../../../core/apps/witness-server.ts';
+import { failureOf } from '../../../core/log/rig.ts';
+import { rootOf } from '../../../core/proofs/rfc6962.ts';
+import { boxes, cleanups, expectRefusal, folders, ok, sharedBox, until } from '../../../support.ts';
 
 const keyOf = async (box: TestBox) => ok(await box.api('GET', '/api/checkpoint/key'));
 const write = async (box: TestBox) => ok(await box.api('POST', '/api/notes', { track: 'test', data: 1 }));

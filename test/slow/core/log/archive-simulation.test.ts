@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect } from 'chai';
-import { Ledger } from '../../../scripts/torture/ledger.ts';
-import { seeded } from '../../../scripts/torture/random.ts';
-import { folders } from '../../support.ts';
-import { archive, failureOf, openLog, readAll, step } from './rig.ts';
-import { FAULT_KINDS, type Fault, SimDisk } from './sim-disk.ts';
+import { Ledger } from '../../../../scripts/torture/ledger.ts';
+import { seeded } from '../../../../scripts/torture/random.ts';
+import { archive, failureOf, openLog, readAll, step } from '../../../core/log/rig.ts';
+import { FAULT_KINDS, type Fault, SimDisk } from '../../../core/log/sim-disk.ts';
+import { folders } from '../../../support.ts';
 
 /** For a deeper run: SIMULATION_SEEDS=100 npm test -- --grep simulated --timeout 0 */
 const SEEDS = Number(process.env.SIMULATION_SEEDS ?? 1);

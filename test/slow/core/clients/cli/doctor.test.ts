@@ -2,10 +2,10 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { mapsTaskIds } from '../../../../core/boot/id-maps.ts';
-import { judgeKernel } from '../../../../core/clients/cli/doctor/machine.ts';
-import { boxes, chained, folders, needsRoot } from '../../../support.ts';
-import { BOXLOG, children } from './child.ts';
+import { mapsTaskIds } from '../../../../../core/boot/id-maps.ts';
+import { judgeKernel } from '../../../../../core/clients/cli/doctor/machine.ts';
+import { BOXLOG, children } from '../../../../core/clients/cli/child.ts';
+import { boxes, chained, folders, needsRoot } from '../../../../support.ts';
 
 describe('doctor', () => {
   const makeFolder = folders();

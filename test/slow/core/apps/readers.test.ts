@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { boxes, chained, HIDDEN, logPath, logText, ok, readLog, until } from '../../support.ts';
+import { boxes, chained, HIDDEN, logPath, logText, ok, readLog, until } from '../../../support.ts';
 
 const notes = (count, data = 0) => Array.from({ length: count }, () => ({ type: 'note', track: 'ops', data }));
 const range = (first, last) => Array.from({ length: last - first + 1 }, (_, n) => first + n);

@@ -1,8 +1,8 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { describeAsRoot, describeBothWays, failure, put, Rig, snapshot } from '../sandbox/rig.ts';
-import { AUTHOR, refsOf, repository, sh } from './git.ts';
+import { AUTHOR, refsOf, repository, sh } from '../../../core/files/git.ts';
+import { describeAsRoot, describeBothWays, failure, put, Rig, snapshot } from '../../../core/sandbox/rig.ts';
 
 const FILES = { 'app/a': '1\n', top: 'top\n', '.gitignore': '*.log\n' };
 const COMMIT = 'echo 2 >> app/a; git commit -qam second';

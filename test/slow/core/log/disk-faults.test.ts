@@ -1,9 +1,11 @@
 import { appendFileSync, copyFileSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { LoopDisk } from '../../../scripts/torture/disks.ts';
-import { writeFileAndStep } from '../../../scripts/torture/trials.ts';
-import { MIB } from '../../../shared/limits.ts';
+import { LoopDisk } from '../../../../scripts/torture/disks.ts';
+import { writeFileAndStep } from '../../../../scripts/torture/trials.ts';
+import { MIB } from '../../../../shared/limits.ts';
+import { gone, leaveRoom } from '../../../core/faults.ts';
+import { failureOf } from '../../../core/log/rig.ts';
 import {
   boxes,
   cleanups,
@@ -15,9 +17,7 @@ import {
   ok,
   readLog,
   until,
-} from '../../support.ts';
-import { gone, leaveRoom } from '../faults.ts';
-import { failureOf } from './rig.ts';
+} from '../../../support.ts';
 
 const LARGE_STEP = { text: 'é'.repeat(10_000) };
 

@@ -2,8 +2,8 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { Ledger, wholeLog } from '../../../scripts/torture/ledger.ts';
-import { boxes, expectRefusal, folders, needsRoot, ok, until } from '../../support.ts';
+import { Ledger, wholeLog } from '../../../../scripts/torture/ledger.ts';
+import { boxes, expectRefusal, folders, needsRoot, ok, until } from '../../../support.ts';
 
 describe('a box that archives', () => {
   const { make, start } = boxes();

@@ -1,10 +1,10 @@
 import * as fs from 'node:fs';
 import { expect } from 'chai';
-import { ok, sharedBox, until } from '../../../../support.ts';
-import { addPerson, asUid, onTcp } from '../../../people/rig.ts';
-import { describeAsRoot } from '../../../sandbox/rig.ts';
-import { BOXLOG } from '../child.ts';
-import { callers, SYSTEM, says } from './rig.ts';
+import { BOXLOG } from '../../../../../core/clients/cli/child.ts';
+import { callers, SYSTEM, says } from '../../../../../core/clients/cli/toolchains/rig.ts';
+import { addPerson, asUid, onTcp } from '../../../../../core/people/rig.ts';
+import { describeAsRoot } from '../../../../../core/sandbox/rig.ts';
+import { ok, sharedBox, until } from '../../../../../support.ts';
 
 const NVM = '.nvm/versions/node/v99';
 const PYTHON = '.local/share/uv/python/cpython-3.99';

@@ -2,10 +2,10 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join, relative } from 'node:path';
 import { expect } from 'chai';
-import { placeCommand } from '../../../../core/clients/cli/run/program.ts';
-import { startBox, type TestBox } from '../../../../core/clients/testing/index.ts';
-import { removeTrees } from '../../../../core/system/files.ts';
-import { describeAsRoot, put } from '../../sandbox/rig.ts';
+import { placeCommand } from '../../../../../core/clients/cli/run/program.ts';
+import { startBox, type TestBox } from '../../../../../core/clients/testing/index.ts';
+import { removeTrees } from '../../../../../core/system/files.ts';
+import { describeAsRoot, put } from '../../../../core/sandbox/rig.ts';
 
 describeAsRoot("boxlog run, of a program in someone's home", () => {
   let box: TestBox;
