@@ -1,7 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 // A model service on loopback that plays a script, in the words of Anthropic's, OpenAI's or Google's API.
 import { once } from 'node:events';
-import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
+import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { type Answer, errorFor, replyFor } from './mock-model-replies.ts';
@@ -14,7 +14,7 @@ export interface Turn extends Partial<Answer> {
   error?: string;
   /** A stream waits for this before its last events, which hold the usage. Any other reply waits for it as a whole. */
   until?: Promise<unknown>;
-  /** Writes the reply itself. */
+  /** @internal Writes the reply itself. It is left out of the shipped types, which must not need Node's. */
   raw?(response: ServerResponse): unknown;
 }
 
@@ -22,9 +22,9 @@ export interface ModelRequest {
   method: string;
   /** With the query. */
   path: string;
-  headers: IncomingHttpHeaders;
+  headers: Record<string, string | string[] | undefined>;
   /** The body as it arrived, and parsed. */
-  bytes: Buffer;
+  bytes: Uint8Array;
   // biome-ignore lint/suspicious/noExplicitAny: a script reads whatever it expects from a request
   body: any;
 }
