@@ -89,7 +89,11 @@ export async function modelCalls({ folder, rounds, random, signal }: Trial): Pro
       quota: { totalBytes: GIB },
     });
   const flowing = ({ id }: TestTask, from = model.requests.length) =>
-    until('more calls', () => model.requests.slice(from).some(({ bytes }) => bytes.includes(id)), FLOWING_MS);
+    until(
+      'more calls',
+      () => model.requests.slice(from).some(({ bytes }) => Buffer.from(bytes).includes(id)),
+      FLOWING_MS,
+    );
   try {
     await box.start();
     const capped = await spawn(CAP_CENTS);
