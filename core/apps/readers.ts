@@ -195,10 +195,11 @@ export class Readers {
       },
       line: (event) => (this.lines.get(event) ?? log.line(log.lineOfSeq(event.seq))).toString(),
       task(task) {
-        const record = journal.state.tasks.get(task);
+        const record = journal.state.tasks.get(String(task));
         return record && structuredClone(views.view(record));
       },
-      approvalState: (id) => journal.state.approvals.get(id)?.state,
+      // An event from elsewhere may lack its id.
+      approvalState: (id) => journal.state.approvals.get(String(id))?.state,
       diff: async (task) => diff(task),
       start: (spec) => this.parts.startTask(app.name, spec),
       async note(data, task) {

@@ -41,6 +41,9 @@ export class LoopDisk {
     } finally {
       await box.crash();
     }
+    // A real cut leaves no process. These hold their locks on the old image, where the next core would not see them.
+    const tasks = join(box.home, 'tasks');
+    for (const id of readdirSync(tasks)) run('flock', '--wait', '60', join(tasks, id), 'true');
     this.unmount();
     renameSync(`${this.image}.cut`, this.image);
     this.mount();

@@ -37,7 +37,7 @@ describe('the portal', () => {
       await rig.box.stop();
       rmSync(join(rig.box.home, 'admin.token'));
       await rig.box.start();
-      await see('its token has changed');
+      await see('This sign-in has ended');
       await rig.page.goto(await signInLink(rig.box));
       await see('No task is live');
     });

@@ -51,8 +51,8 @@ export function taskRoutes(
   async function approvalsOf(task: string): Promise<Approval[]> {
     const found: Approval[] = [];
     for await (const page of stored.pages(0, stored.lines, { task, type: 'approval.asked' })) {
-      const ids: string[] = page.map(({ bytes }) => JSON.parse(bytes.toString()).approval?.id);
-      for (const id of ids) if (approvals.stateOf(id)) found.push(approvals.view(id));
+      const ids: unknown[] = page.map(({ bytes }) => JSON.parse(bytes.toString()).approval?.id);
+      for (const id of ids) if (typeof id === 'string' && approvals.stateOf(id)) found.push(approvals.view(id));
     }
     return found;
   }
