@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { until } from '../../core/clients/testing/index.ts';
@@ -96,7 +96,7 @@ describe('the portal', () => {
       await click('Approve');
       await task.waitForState('done');
       await card.waitFor({ state: 'detached' });
-      expect((await task.events('approval.answered'))[0]).to.include({ approved: true, by: 'portal' });
+      expect((await task.events('approval.answered'))[0]).to.include({ approved: true, by: userInfo().username });
 
       const [[call], [result]] = [await task.events('tool.call'), await task.events('tool.result')];
       await go(`/tasks/${task.id}`);
