@@ -55,7 +55,3 @@ const writer = new JsonWriter(new Scrubber([]));
 export function toJson(value: unknown): string {
   return writer.write(value);
 }
-
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
-}

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fromJson, isObject, toJson } from '../command.ts';
+import { isObject } from '../../../shared/objects.ts';
+import { fromJson, toJson } from '../command.ts';
 import { MCP_SERVER } from '../report.ts';
 import type { Notes } from './notes.ts';
 import type { Recorder } from './recorder.ts';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import type { Tokens } from '../../../shared/events.ts';
-import { isObject } from '../command.ts';
+import { isObject } from '../../../shared/objects.ts';
 import { freshKey } from '../keys.ts';
 import { MCP_SERVER } from '../report.ts';
 import { withoutNews } from './codex-news.ts';

@@ -4,7 +4,7 @@ import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
 import { isatty } from 'node:tty';
 import { codeOf } from '../../../shared/errors.ts';
-import { isObject } from '../command.ts';
+import { isObject } from '../../../shared/objects.ts';
 
 /** One run of an agent. */
 export interface Session<Event> {

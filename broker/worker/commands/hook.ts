@@ -1,11 +1,12 @@
 import { parseArgs } from 'node:util';
 import { messageOf } from '../../../shared/errors.ts';
 import { MIB } from '../../../shared/limits.ts';
+import { isObject } from '../../../shared/objects.ts';
 import { failureInTranscript } from '../agent/codex-transcript.ts';
 import { Notes } from '../agent/notes.ts';
 import { logMessage } from '../agent/recorder.ts';
 import { BrokerApi } from '../api.ts';
-import { connect, fromJson, isObject, readInput, runCommand } from '../command.ts';
+import { connect, fromJson, readInput, runCommand } from '../command.ts';
 import { isBoxTool, reportCall, reportResult } from '../report.ts';
 
 const HELP = `Usage: boxlog hook [options]

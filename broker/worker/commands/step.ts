@@ -1,6 +1,7 @@
 import { parseArgs } from 'node:util';
 import { LARGE_BODY_BYTES } from '../../../shared/limits.ts';
-import { connect, fromJson, isObject, readInput, runCommand, toJson } from '../command.ts';
+import { isObject } from '../../../shared/objects.ts';
+import { connect, fromJson, readInput, runCommand, toJson } from '../command.ts';
 import { freshKey } from '../keys.ts';
 
 const HELP = `Usage: boxlog step [options] TEXT

@@ -1,6 +1,7 @@
 import { messageOf } from '../../../shared/errors.ts';
+import { isObject } from '../../../shared/objects.ts';
 import { BrokerApi } from '../api.ts';
-import { connect, isObject } from '../command.ts';
+import { connect } from '../command.ts';
 import { ACTIONS, splitWord } from './actions.ts';
 
 /**
