@@ -34,6 +34,7 @@ describeAsRoot('paths that users own', () => {
       `The mount ${folder} does not belong to its launcher, or lies in a folder that they cannot enter.`,
     );
     fs.chownSync(folder, 4242, 4242);
+    fs.chmodSync(rig.root, 0o711);
     expect((await rig.done(`cat ${folder}/file`, { mounts: [folder] })).stdout).to.equal('text');
   });
 

@@ -3,7 +3,7 @@ import { get } from 'node:http';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { EventSource } from 'eventsource';
-import { cleanups, freePort, logText, ok, readLog, sharedBox, until } from '../../support.ts';
+import { cleanups, freePort, logText, ok, readLog, sharedBox, until } from '../../../support.ts';
 
 describe('the log stream', () => {
   let port: number;

@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { boxes, cleanups, folders, isRoot, logText, ok, readLog, sharedBox, until } from '../../../support.ts';
-import { children, expectFailure, printed, printedJson } from './child.ts';
+import { children, expectFailure, printed, printedJson } from '../../../../core/clients/cli/child.ts';
+import { boxes, cleanups, folders, isRoot, logText, ok, readLog, sharedBox, until } from '../../../../support.ts';
 
 describe(`boxlog run, ${isRoot ? 'with' : 'without'} isolation`, () => {
   const box = sharedBox({ isolated: isRoot, vault: { A_KEY: 'a-secret-value' } });

@@ -4,12 +4,12 @@ import * as fs from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { startBox, type TestBox, until } from '../../../core/clients/testing/index.ts';
-import { uidsOf } from '../../../core/state/identity.ts';
-import { removeTrees } from '../../../core/system/files.ts';
-import { MIB } from '../../../shared/limits.ts';
-import { loopsBelow } from './disk/disks.ts';
-import { describeAsRoot, describeBothWays, put, snapshot } from './rig.ts';
+import { startBox, type TestBox, until } from '../../../../core/clients/testing/index.ts';
+import { uidsOf } from '../../../../core/state/identity.ts';
+import { removeTrees } from '../../../../core/system/files.ts';
+import { MIB } from '../../../../shared/limits.ts';
+import { loopsBelow } from '../../../core/sandbox/disk/disks.ts';
+import { describeAsRoot, describeBothWays, put, snapshot } from '../../../core/sandbox/rig.ts';
 
 let box: TestBox;
 let folder: string;

@@ -1,8 +1,8 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { expectRefusal, folders, isRoot, needsRoot, ok, sharedBox, until } from '../../support.ts';
-import { addPerson, onTcp, setPolicy } from '../people/rig.ts';
+import { addPerson, onTcp, setPolicy } from '../../../core/people/rig.ts';
+import { expectRefusal, folders, isRoot, needsRoot, ok, sharedBox, until } from '../../../support.ts';
 
 describe('a lasting home', () => {
   const box = sharedBox(() => onTcp({ isolated: isRoot }));
