@@ -7,12 +7,10 @@ import { messageOf, Refusal } from '../../shared/errors.ts';
 import { FRAME_HEAD_BYTES, MIB } from '../../shared/limits.ts';
 import { type FromCaller, SEED_BYTES, type ToCaller } from '../../shared/link/attach.ts';
 import { Link } from '../../shared/link/link.ts';
-import { specSchema } from '../../shared/spec.ts';
-import { validate } from '../../shared/validate.ts';
 import type { Caller } from '../people/caller.ts';
 import type { Attachment } from '../tasks/attachments.ts';
 import type { Lifecycle } from '../tasks/lifecycle.ts';
-import { withDependentDefaults } from '../tasks/spec-defaults.ts';
+import { readSpec } from '../tasks/spec-defaults.ts';
 import type { Parts } from './parts.ts';
 
 /** Input that the worker has not read yet. */
@@ -88,7 +86,7 @@ export class AttachedCaller {
 
   private async start(given: unknown, seed: Buffer): Promise<Lifecycle> {
     const { box, caller, attachment } = this;
-    const spec = validate(specSchema, withDependentDefaults(given, box, caller), 'The spec');
+    const spec = readSpec(given, box, caller);
     if (seed.length > SEED_BYTES) throw new Refusal('too_large', `A home's seed may have ${SEED_BYTES} bytes.`);
     if (seed.length > 0) attachment.seed = seed;
     const lifecycle = await box.supervisor.create(spec, { caller }, attachment);
