@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, parse } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
+import { binConstants, buildCommands } from './build-commands.ts';
 import { buildPortal } from './build-portal.ts';
 import { checkShipped } from './check-shipped.ts';
 import { noticesFor } from './notices.ts';
@@ -26,6 +27,25 @@ const standalone = {
   minify: true,
 } satisfies BuildOptions;
 
+/** Programs that load their libraries from node_modules, so that an update of a library reaches an installed box. */
+const installed = {
+  ...node,
+  packages: 'external',
+  // Unbundled, it is 90 modules, and each start of the core and of its threads would load them all.
+  alias: { 'zod/mini': './node_modules/zod/mini/index.js' },
+  outdir: 'dist/lib',
+} satisfies BuildOptions;
+
+/** The same for what must start quickly. One CommonJS file loads much sooner than modules do. */
+const quick = {
+  ...installed,
+  format: 'cjs',
+  outExtension: { '.js': '.cjs' },
+  define: { 'import.meta.url': '__filename' },
+  // These sources are modules, and so count on strict mode.
+  banner: { js: "'use strict';" },
+} satisfies BuildOptions;
+
 // Tasks run these files under uids of their own.
 process.umask(0o022);
 rmSync('dist', { recursive: true, force: true });
@@ -38,31 +58,25 @@ const bundles = await Promise.all([
       ...readdirSync(IN_TASK).map((file) => ({ in: join(IN_TASK, file), out: `task/${parse(file).name}` })),
     ],
   }),
+  buildCommands(quick),
   build({
-    ...node,
-    format: 'esm',
-    // Loaded from node_modules, so that an update of a library reaches an installed box.
-    packages: 'external',
-    // Unbundled, it is 90 modules, and each start of the core and of its threads would load them all.
-    alias: { 'zod/mini': './node_modules/zod/mini/index.js' },
-    splitting: true,
-    outdir: 'dist/lib',
+    ...quick,
     entryPoints: {
-      cli: 'core/clients/cli/main.ts',
+      watcher: 'core/sandbox/watch/watcher.ts',
+      starter: 'core/sandbox/watch/starter.ts',
+    },
+  }),
+  build({
+    ...installed,
+    format: 'esm',
+    splitting: true,
+    entryPoints: {
       'task-thread': 'core/boot/thread.ts',
       'price-list': 'core/metering/price-list-main.ts',
       audit: 'core/log/audit-main.ts',
       app: 'core/apps/types.ts',
       testing: 'core/clients/testing/index.ts',
     },
-  }),
-  // Each confined task starts a thread, and one CommonJS file loads much sooner than modules do.
-  build({
-    ...standalone,
-    minify: false,
-    outdir: 'dist/lib',
-    entryPoints: ['core/sandbox/watch/watcher.ts', 'core/sandbox/watch/starter.ts'],
-    define: { 'import.meta.url': '__filename' },
   }),
   // The client runs inside a task too.
   build({
@@ -84,5 +98,5 @@ writeFileSync('dist/NOTICES.txt', noticesFor(bundled));
 execFileSync('node_modules/.bin/tsc', ['-p', 'tsconfig.types.json'], { stdio: 'inherit' });
 
 // Last, because its presence tells scripts/ready.sh that the build is whole.
-await build({ ...standalone, bundle: false, external: [], entryPoints: { boxlog: 'core/clients/bin.ts' } });
+await build({ ...standalone, define: binConstants(), entryPoints: { boxlog: 'core/clients/bin.ts' } });
 chmodSync('dist/boxlog.cjs', 0o755);

@@ -1,0 +1,57 @@
+// Each file of commands becomes one CommonJS bundle, so that a command loads only its own code, from one file.
+// Node's loader of ES modules alone would take a third as long as Node's whole start.
+import { readdirSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { parse, resolve } from 'node:path';
+import { Command } from 'commander';
+import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
+import { SETTINGS } from '../core/system/settings.ts';
+
+const CLI = resolve('core/clients/cli');
+const OUT = 'dist/commands';
+
+const files = readdirSync(`${CLI}/commands`).map((file) => parse(file).name);
+/** These have no bundle of their own. They, the help, and a word that is no command get the bundle `all`. */
+const NEED_ALL = ['completion'];
+const bundles = files.filter((name) => !NEED_ALL.includes(name));
+
+/** Makes an entry point of `commands:FILE`, which has what core/clients/bin.ts needs to run that file's commands. */
+const entries: Plugin = {
+  name: 'commands',
+  setup(builder) {
+    builder.onResolve({ filter: /^commands:/ }, ({ path }) => ({
+      path: `./${path.split(':')[1]}.ts`,
+      namespace: 'entry',
+    }));
+    builder.onLoad({ filter: /./, namespace: 'entry' }, ({ path }) => ({
+      contents: `export { main } from './main.ts'; export { register } from '${path}';`,
+      resolveDir: CLI,
+    }));
+  },
+};
+
+export async function buildCommands(options: BuildOptions): Promise<{ metafile: Metafile }> {
+  return build({
+    ...options,
+    metafile: true,
+    outdir: OUT,
+    plugins: [...(options.plugins ?? []), entries],
+    entryPoints: [
+      { in: 'commands:all-commands', out: 'all' },
+      ...bundles.map((name) => ({ in: `commands:commands/${name}`, out: name })),
+    ],
+  });
+}
+
+/** The constants of core/clients/bin.ts. Each built bundle is asked for its commands, so no list can go stale. */
+export function binConstants(): Record<string, string> {
+  const bundleOfCommand = bundles.flatMap((bundle) => {
+    const program = new Command();
+    createRequire(import.meta.url)(resolve(OUT, `${bundle}.cjs`)).register(program);
+    return program.commands.map((command) => [command.name(), bundle]);
+  });
+  return {
+    BUNDLE_OF_COMMAND: JSON.stringify(bundleOfCommand),
+    FLAGS_WITH_VALUE: JSON.stringify(Object.values(SETTINGS).map(({ flag }) => flag.split(' ')[0])),
+  };
+}
