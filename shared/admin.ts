@@ -33,6 +33,8 @@ export interface Sample {
 }
 
 export interface Status extends Omit<Health, 'chain'> {
+  /** The core's clock. */
+  now: string;
   pid: number;
   isolated: boolean;
   draining: boolean;

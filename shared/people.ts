@@ -3,6 +3,11 @@
 export const ROLES = ['viewer', 'launcher', 'approver', 'admin'] as const;
 export type Role = (typeof ROLES)[number];
 
+/** An admin has every role, and an approver is a viewer too. */
+export function hasRole(roles: readonly Role[], role: Role): boolean {
+  return roles.includes(role) || roles.includes('admin') || (role === 'viewer' && roles.includes('approver'));
+}
+
 /** On a request from an admin: the name to put on record, percent-encoded. */
 export const NAME_HEADER = 'box-name';
 

@@ -1,4 +1,4 @@
-import type { Role, Who } from '../../shared/people.ts';
+import { hasRole, type Role, type Who } from '../../shared/people.ts';
 import type { TaskRecord } from '../state/reducer.ts';
 
 /** What lets a caller in. It can run out, or be taken away, while a request is open. */
@@ -42,10 +42,8 @@ export class Caller {
     return !this.has('viewer');
   }
 
-  /** An admin has every role, and an approver is a viewer too. */
   has(role: Role): boolean {
-    const { roles } = this;
-    return roles.includes(role) || roles.includes('admin') || (role === 'viewer' && roles.includes('approver'));
+    return hasRole(this.roles, role);
   }
 
   /** A name can be given out again, so the uid must be the same too. */

@@ -41,6 +41,7 @@ export function statusRoutes(
     const { freeBytes, sizeBytes } = diskSpace(settings.home.root);
     return {
       ...health(),
+      now: new Date().toISOString(),
       pid: process.pid,
       isolated: settings.isolated,
       draining: box.supervisor.draining,

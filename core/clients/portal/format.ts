@@ -1,3 +1,5 @@
+import { coreNow } from './data/clock.ts';
+
 const SECOND_MS = 1000;
 const UNITS: [name: string, ms: number][] = [
   ['d', 86_400_000],
@@ -33,7 +35,7 @@ export function formatDuration(ms: number): string {
 }
 
 export function formatAge(at: string): string {
-  const ms = Date.now() - Date.parse(at);
+  const ms = coreNow() - Date.parse(at);
   return ms < 2 * SECOND_MS ? 'now' : `${formatDuration(ms - (ms % unitOf(ms)[1]))} ago`;
 }
 

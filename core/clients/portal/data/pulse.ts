@@ -1,5 +1,7 @@
 import type { Status } from '../../../../shared/admin.ts';
+import type { Me } from '../../../../shared/people.ts';
 import { asJson, request } from './api.ts';
+import { coreNow, setClock } from './clock.ts';
 import { session } from './session.ts';
 import { rest, Store } from './store.ts';
 
@@ -10,7 +12,9 @@ const PATIENCE_MS = 5000;
 
 interface Pulse {
   status?: Status;
-  /** When the core last answered. */
+  /** Who is signed in. */
+  me?: Me;
+  /** When the core last answered, by its clock. */
   heardAt?: number;
   isOffline: boolean;
   /** Changes whenever anything on the page may be out of date. */
@@ -22,23 +26,33 @@ export const pulse = new Store<Pulse>({ isOffline: false, version: '' });
 /** Wakes every loop that rests, as when the admin has just changed something. */
 export const nudges = new Store({});
 
+async function ask<Value>(path: string): Promise<Value> {
+  return asJson(await request(path, { signal: AbortSignal.timeout(PATIENCE_MS) }));
+}
+
+async function beat(): Promise<void> {
+  const { token } = session.value;
+  const [status, me] = await Promise.all([ask<Status>('status'), pulse.value.me ?? ask<Me>('me')]);
+  if (token !== session.value.token) return beat();
+  setClock(status.now);
+  const version = JSON.stringify([status.startedAt, status.log.seq, status.refused]);
+  const wasOffline = pulse.value.isOffline;
+  pulse.update({ status, me, version, heardAt: coreNow(), isOffline: false });
+  if (wasOffline) nudges.update({});
+}
+
 /** Asks for the status once a second, however fast the log grows. All else is fetched only when that has changed. */
 export async function watchBox(): Promise<never> {
   const nudge = (): void => nudges.update({});
-  session.watch(nudge);
+  let { token } = session.value;
+  session.watch(() => {
+    if (token !== session.value.token) pulse.update({ status: undefined, me: undefined });
+    token = session.value.token;
+    nudge();
+  });
   document.addEventListener('visibilitychange', nudge);
   for (;;) {
-    if (session.value.token !== null) {
-      try {
-        const status = await asJson<Status>(await request('status', { signal: AbortSignal.timeout(PATIENCE_MS) }));
-        const version = JSON.stringify([status.startedAt, status.log.seq, status.refused]);
-        const wasOffline = pulse.value.isOffline;
-        pulse.update({ status, version, heardAt: Date.now(), isOffline: false });
-        if (wasOffline) nudge();
-      } catch {
-        pulse.update({ isOffline: session.value.token !== null });
-      }
-    }
+    if (token !== null) await beat().catch(() => pulse.update({ isOffline: token !== null }));
     await rest(document.hidden ? HIDDEN_BEAT_MS : BEAT_MS, nudges);
   }
 }

@@ -34,5 +34,7 @@ export function go(link: string): void {
 /** The seq that a link points at. `start` is 0, which comes before every event. */
 export function seqOf(text: string | undefined): number | undefined {
   if (text === 'start') return 0;
-  return /^[1-9]\d{0,13}$/.test(text ?? '') ? Number(text) : undefined;
+  // The page itself writes 14,308, and other places 14.308, 14 308 or #14308.
+  const digits = (text ?? '').replace(/^\s*(seq|#)|[\s,.'’_]/gi, '');
+  return /^[1-9]\d{0,13}$/.test(digits) ? Number(digits) : undefined;
 }
