@@ -187,6 +187,7 @@ const FIELDS = {
     path: text,
     argv: z.optional(z.array(text)),
     cwd: maybeText,
+    now: z.iso.datetime(),
     pid: z.optional(whole),
     parent: z.optional(whole),
     count: z.optional(whole),

@@ -12,6 +12,16 @@ export function withQuery(path: string, query: Query): string {
 
 export const taskPath = (id: string, rest = ''): string => `tasks/${encodeURIComponent(id)}${rest}`;
 
+/** An answer of the admin API that is no success. */
+export class Refused extends Error {
+  readonly status: number;
+
+  constructor(status: number, message = `The answer had the status ${status}.`) {
+    super(message);
+    this.status = status;
+  }
+}
+
 /** Resolves to a successful answer of the admin API. Rejects with a sentence for a person. */
 export async function request(path: string, init: RequestInit = {}): Promise<Response> {
   const { token } = session.value;
@@ -24,7 +34,7 @@ export async function request(path: string, init: RequestInit = {}): Promise<Res
     signOut('This sign-in has ended: it has expired, or its person or token is gone.');
   }
   const { error } = await response.json().catch(() => ({}));
-  throw new Error(error ?? `The answer had the status ${response.status}.`);
+  throw new Refused(response.status, error);
 }
 
 /** How long to rest after a fetch that began at `start`, so that a costly answer takes a small share of the core's time. */

@@ -34,6 +34,12 @@ export function StateBadge({ state }: { state: TaskState }) {
   return <span class={`badge state ${STATE_TONES[state]}`}>{state}</span>;
 }
 
+/** A task's state at present. The log still calls it running while the kill switch holds it. */
+export function TaskBadge({ task: { state } }: { task: { state: TaskState } }) {
+  const isFrozen = useStore(pulse).status?.paused && (state === 'running' || state === 'waiting');
+  return isFrozen ? <span class="badge state warn">frozen</span> : <StateBadge state={state} />;
+}
+
 export function Bar({ share, tone = 'accent' }: { share: number; tone?: Tone }) {
   return (
     <span class={`bar ${tone}`}>
@@ -167,7 +173,7 @@ export function Stale({ error }: { error: string | undefined }) {
 
 /** Its children once the resource is there, and until then why not. */
 export function Loaded<Value>(props: { from: Resource<Value>; children(value: Value): ComponentChildren }) {
-  const { value, error } = props.from;
+  const { value, error, isRefused } = props.from;
   if (value !== undefined)
     return (
       <>
@@ -175,5 +181,5 @@ export function Loaded<Value>(props: { from: Resource<Value>; children(value: Va
         {props.children(value)}
       </>
     );
-  return error === undefined ? <Loading /> : <Problem error={error}>The page keeps trying.</Problem>;
+  return error === undefined ? <Loading /> : <Problem error={error}>{!isRefused && 'The page keeps trying.'}</Problem>;
 }
