@@ -67,7 +67,7 @@ function Moment({ label, value, onPick }: { label: string; value?: string; onPic
     if (field.validity.valid) onPick(field.value ? new Date(field.value).toISOString() : undefined);
   };
   return (
-    <label>
+    <label class="moment">
       {label}
       <input
         type="datetime-local"
