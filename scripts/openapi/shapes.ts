@@ -187,7 +187,6 @@ const FIELDS = {
     path: text,
     argv: z.optional(z.array(text)),
     cwd: maybeText,
-    now: z.iso.datetime(),
     pid: z.optional(whole),
     parent: z.optional(whole),
     count: z.optional(whole),
@@ -238,6 +237,7 @@ export const status = named<Status>(
   'The whole box at a glance. `refused` and `secretsScrubbed` count since the core started.',
   z.object({
     ...condition,
+    now: time,
     pid: whole,
     isolated: z.boolean(),
     draining: z.boolean(),
