@@ -9,6 +9,21 @@ export interface Change {
   sha256?: string;
 }
 
+export interface ChangedFile extends Omit<Change, 'sha256'> {
+  /** Git would ignore it. */
+  ignored: boolean;
+  kept: boolean;
+}
+
+/** A part of a task's changes. */
+export interface FileList {
+  /** How many files there are outside `folders`. */
+  count: number;
+  files: ChangedFile[];
+  /** The ignored folders that are folded, and how many changes each has. */
+  folders: { path: string; count: number; kept: boolean }[];
+}
+
 export type KeepResult = 'pending' | 'kept' | 'conflict' | 'reverted';
 
 export interface FileEvents {

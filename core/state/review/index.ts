@@ -1,13 +1,12 @@
 import type { EventOf } from '../../../shared/events.ts';
-import { KIB, MIB } from '../../../shared/limits.ts';
+import { MIB } from '../../../shared/limits.ts';
 import { type Review, type Witnessed, witnessOf } from '../../../shared/review.ts';
 import { skimLine } from '../../log/line.ts';
 import type { StoredLog } from '../../log/stored-log.ts';
 import { readMembers } from '../../system/json/read-members.ts';
-import { promptIn } from './prompt.ts';
+import { promptOfCall, promptOfSpec } from './prompt.ts';
 import { addPositive, Tally } from './tally.ts';
 
-const PROMPT_CHARS = 16 * KIB;
 const LISTED_CHANGES = 100;
 /** Only a log from an earlier version has a larger `keep` event, and parsing one would hold up the core. */
 const KEEP_BYTES = 2 * MIB;
@@ -34,7 +33,7 @@ class Reviewer {
   private readonly events = new Map<string, Review['events'][number]>();
 
   constructor(specPrompt: unknown) {
-    this.takePrompt(specPrompt, 'spec');
+    this.prompt = promptOfSpec(specPrompt);
   }
 
   async take(type: string, line: Buffer): Promise<void> {
@@ -71,9 +70,7 @@ class Reviewer {
       const { host, count = 1 }: EventOf<'net.blocked'> = JSON.parse(line.toString());
       this.blocked.add(host, { count });
     } else if (type === 'model.call' && !this.prompt) {
-      const { input, worst } = await readMembers<EventOf<'model.call'>>(line, ['input', 'worst']);
-      // A request without a worst case only counts tokens.
-      if (worst && typeof input === 'string') this.takePrompt(promptIn(input.slice(0, PROMPT_CHARS)), 'model.call');
+      this.prompt = await promptOfCall(line);
     } else if (type === 'keep' && line.length <= KEEP_BYTES) {
       this.takeKeep(JSON.parse(line.toString()));
     } else if (type === 'note' && this.warnings.size < MOST_WARNINGS) {
@@ -89,10 +86,6 @@ class Reviewer {
       return readMembers<EventOf<'approval.asked'>>(line, ['approval']);
     }
     return undefined;
-  }
-
-  private takePrompt(text: unknown, from: 'spec' | 'model.call'): void {
-    if (typeof text === 'string' && text) this.prompt = { text: text.slice(0, PROMPT_CHARS).toWellFormed(), from };
   }
 
   private async takeCost(line: Buffer): Promise<Omit<Witnessed, 'type'>> {

@@ -1,0 +1,141 @@
+// The little that a story needs of one line, whatever the line's size.
+import { isLive, type LogEvent, type Tokens } from '../../../shared/events.ts';
+import { exactNumber, parseJson, parseStored } from '../../../shared/json/parse.ts';
+import { witnessOf } from '../../../shared/review.ts';
+import { isCall, isResult, isSuccess, type StoryItem, slotOf, subjectOf } from '../../../shared/story.ts';
+import { describeEvent, describeWho } from '../../../shared/text.ts';
+import { asBuffer } from '../../system/json/jobs.ts';
+import { userMessageIn } from '../review/prompt.ts';
+
+const NAME_CHARS = 120;
+const ITEM_CHARS = 400;
+const SPEECH_CHARS = 4000;
+const MOST_TOOL_USES = 50;
+
+/** A reply has each tool that the model asks for at the start of a line, as `[tool use: NAME] INPUT`. */
+const TOOL_USE = /^\[tool use: ([^\]\n]*)\] /m;
+
+export interface Gist {
+  item: StoryItem;
+  /** Of a call, a result or a metered cost. */
+  slot?: string;
+  /** What a user, a model or a step said, at more length than an item has. */
+  speech?: string;
+  /** The tools that a model's reply asks for. */
+  asks?: Pick<StoryItem, 'name' | 'text'>[];
+  /** What it adds to the task's cost. */
+  cents?: number;
+  estimated?: true;
+  tokens?: Tokens;
+  /** A call that only counts tokens, or a state that the other events make plain. */
+  isAside?: boolean;
+  /** A metered cost follows. */
+  isCharged?: boolean;
+}
+
+const { rawJSON } = JSON as unknown as { rawJSON(source: string): object };
+const toJson = (value: unknown): string =>
+  JSON.stringify(value, (_name, part) => (typeof part === 'symbol' ? rawJSON(exactNumber(part) as string) : part));
+
+/** A copy, since a slice would keep the whole of its string alive. */
+function cut(value: unknown, chars: number): string | undefined {
+  if (value === undefined) return undefined;
+  const text = typeof value === 'string' ? value : toJson(value);
+  return text.length <= chars ? text : `${Buffer.from(text.slice(0, chars))}…`;
+}
+
+const numberOf = (value: unknown): number =>
+  Math.min(Math.max(0, Number(exactNumber(value) ?? (typeof value === 'number' && value))), Number.MAX_SAFE_INTEGER);
+
+const inputText = (input: unknown) => cut(subjectOf(input).subject ?? input, ITEM_CHARS);
+
+function askedInput(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch {
+    // It was cut to fit the log, or the tool takes plain text.
+    return text.trimEnd();
+  }
+}
+
+function readReply(output: unknown): Pick<Gist, 'speech' | 'asks'> {
+  const [said = '', ...uses] = typeof output === 'string' ? output.split(TOOL_USE, 1 + 2 * MOST_TOOL_USES) : [];
+  const asks: Gist['asks'] = [];
+  for (let at = 0; at + 1 < uses.length; at += 2)
+    asks.push({ name: cut(uses[at], NAME_CHARS), text: inputText(askedInput(uses[at + 1] as string)) });
+  return { speech: cut(said.trim(), SPEECH_CHARS) || undefined, asks };
+}
+
+type Reading = Omit<Gist, 'item'> & { name?: unknown; text?: unknown; failed?: boolean; count?: unknown };
+
+function read(event: LogEvent): Reading {
+  switch (event.type) {
+    case 'exec':
+      return { name: cut(event.path, ITEM_CHARS)?.split('/').at(-1), count: 'count' in event ? event.count : 1 };
+    case 'task.step':
+      return { text: event.text, speech: cut(event.text, SPEECH_CHARS)?.trim() };
+    case 'task.state':
+      return {
+        name: event.state,
+        text: [event.error, describeWho(event.who)].filter((part) => typeof part === 'string').join('  '),
+        failed: event.state === 'failed',
+        isAside: isLive(event.state),
+      };
+    case 'tool.call':
+      return { name: event.tool, text: inputText(event.input) };
+    case 'tool.result':
+      return { name: event.tool, text: event.error ?? event.output, cents: event.reported ? 0 : numberOf(event.cents) };
+    case 'model.call':
+      return {
+        name: event.model ?? event.upstream,
+        speech: cut(userMessageIn(event.input), SPEECH_CHARS),
+        isAside: !event.worst,
+      };
+    case 'model.result': {
+      const refusal = isSuccess(event) ? undefined : `status ${numberOf(event.status)}`;
+      return { text: event.error ?? refusal, isCharged: event.charged, ...readReply(event.output) };
+    }
+    case 'cost': {
+      const { input, output, cacheRead, cacheWrite } = event.tokens ?? {};
+      const tokens = Object.entries({ input, output, cacheRead, cacheWrite }).map(([name, n]) => [name, numberOf(n)]);
+      return {
+        text: describeEvent(event, toJson),
+        slot: event.metered && slotOf({ ...event, type: 'model.call' }),
+        cents: event.reported ? 0 : numberOf(event.cents),
+        estimated: event.estimated ? true : undefined,
+        tokens: Object.fromEntries(tokens),
+      };
+    }
+    case 'net.allowed':
+    case 'net.traffic':
+      return { name: event.host };
+    case 'net.blocked':
+      return { name: event.host, count: event.count ?? 1, failed: true };
+    case 'approval.answered':
+      return { text: describeEvent(event, toJson), failed: !event.approved };
+    case 'keep':
+      return { text: describeEvent(event, toJson), failed: event.result === 'conflict' };
+    case 'note':
+      return { name: event.track, text: event.text ?? event.data, failed: event.track === 'security' };
+    default:
+      return { text: describeEvent(event, toJson), isAside: event.type === 'task.created' };
+  }
+}
+
+/** The line must be readable. It may come from elsewhere, and so lack any field. */
+export function gistOf(line: Uint8Array): Gist {
+  const event = parseStored<LogEvent>(asBuffer(line));
+  const { seq, at, type } = event;
+  const { name, text, failed, count, ...gist } = read(event);
+  const item: StoryItem = {
+    seq,
+    at: cut(at, NAME_CHARS) ?? '',
+    type: cut(type, NAME_CHARS) as string,
+    witness: witnessOf(event),
+    name: cut(name, NAME_CHARS),
+    text: cut(text, ITEM_CHARS) || undefined,
+    failed: failed || (isResult(type) && !isSuccess(event)) || undefined,
+    count: count === undefined ? undefined : numberOf(count),
+  };
+  return { item, slot: isCall(type) || isResult(type) ? slotOf(event) : undefined, ...gist };
+}
