@@ -13,12 +13,15 @@ export interface Service {
   name: string;
   url: string;
   authorization?: string;
+  /** More headers, in lower case. They take the place of the usual ones. */
+  headers?: Record<string, string>;
   signal?: AbortSignal;
 }
 
 export interface Reply {
   status: number;
   headers: Dispatcher.ResponseData['headers'];
+  bytes: Buffer;
   text: string;
 }
 
@@ -77,13 +80,15 @@ export async function send(service: Service, method: string, path: string, body?
         accept: 'application/json',
         'content-type': lines ? 'application/x-ndjson' : 'application/json',
         authorization: service.authorization,
+        ...service.headers,
       },
       body: lines ? body : JSON.stringify(body),
       signal: service.signal,
       headersTimeout: REQUEST_TIMEOUT_MS,
       bodyTimeout: REQUEST_TIMEOUT_MS,
     });
-    return { status: reply.statusCode, headers: reply.headers, text: await reply.body.text() };
+    const bytes = Buffer.from(await reply.body.arrayBuffer());
+    return { status: reply.statusCode, headers: reply.headers, bytes, text: new TextDecoder().decode(bytes) };
   } catch (error) {
     service.signal?.throwIfAborted();
     const { code, name } = error as NodeJS.ErrnoException;

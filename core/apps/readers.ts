@@ -101,7 +101,7 @@ export class Readers {
       }
       const running = { cursor, stop: new AbortController() };
       this.running.set(reader, running);
-      this.feed(reader, running, this.boxFor(app, running.stop.signal)).catch((error) =>
+      this.feed(reader, running, this.boxFor(app, reader, running.stop.signal)).catch((error) =>
         warn(`The log reader ${reader.name} did not stop cleanly: ${messageOf(error)}`),
       );
     }
@@ -182,7 +182,20 @@ export class Readers {
     return event as LogEvent;
   }
 
-  private boxFor(app: App, signal: AbortSignal): ReaderBox {
+  private async *reread(reader: LogReader, filter: Parameters<ReaderBox['events']>[0]): AsyncGenerator<LogEvent> {
+    const { task, type, after = 0, before } = filter;
+    const log = this.parts.journal.stored;
+    const last = before === undefined ? log.lines : log.lineOfSeq(before - 1);
+    const worked = pace();
+    for await (const page of log.pages(log.lineOfSeq(after), last, { task, type })) {
+      for (const line of page) {
+        yield await this.parse(line, reader);
+        await worked(line.bytes.length);
+      }
+    }
+  }
+
+  private boxFor(app: App, reader: LogReader, signal: AbortSignal): ReaderBox {
     const { journal, vault, views, diff } = this.parts;
     const log = journal.stored;
     let id: string | undefined;
@@ -194,9 +207,22 @@ export class Readers {
         return id;
       },
       line: (event) => (this.lines.get(event) ?? log.line(log.lineOfSeq(event.seq))).toString(),
+      events: (filter) => this.reread(reader, filter),
+      *taskIds() {
+        for (const [id] of journal.state.tasks) yield id;
+      },
+      *approvalIds() {
+        for (const [id] of journal.state.approvals) yield id;
+      },
       task(task) {
-        const record = journal.state.tasks.get(String(task));
+        const record = journal.state.tasks.peek(String(task));
         return record && structuredClone(views.view(record));
+      },
+      approval(id) {
+        const record = journal.state.approvals.peek(String(id));
+        if (!record) return undefined;
+        const { approval } = journal.event<'approval.asked'>(record.line);
+        return { ...approval, task: record.task, state: record.state, by: record.by };
       },
       // An event from elsewhere may lack its id.
       approvalState: (id) => journal.state.approvals.get(String(id))?.state,

@@ -82,9 +82,20 @@ export interface ReaderBox {
   checkpoints: Checkpoints;
   /** The stored text of an event that this reader was given, without the newline. */
   line(event: LogEvent): string;
+  /**
+   * Reads the log again: the events with a seq above `after` and below `before`, with this reader's `fields`. Those of
+   * an archive that was taken away are left out.
+   */
+  events(filter: { task?: string; type?: string; after?: number; before?: number }): AsyncIterable<LogEvent>;
+  /** Every task of the log, oldest first. There may be very many, so let other work go between them. */
+  taskIds(): Iterable<string>;
+  /** As `taskIds`, for approvals. */
+  approvalIds(): Iterable<string>;
   /** The task as it stands now, which may be ahead of the reader. */
   task(id: string): Task | undefined;
-  /** How an approval stands now, which may be ahead of the reader. */
+  /** The same for an approval. */
+  approval(id: string): Approval | undefined;
+  /** Only its state, which takes no reading of the log. */
   approvalState(id: string): Approval['state'] | undefined;
   diff(id: string): Promise<Change[]>;
   /** Starts a task, as an admin could. Its `task.created` names this app. Rejects if the spec is refused. */

@@ -1,0 +1,64 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { LogEvent, ReaderBox } from '../types.ts';
+import { Database } from './database.ts';
+import { type Row, rowsOf } from './rows.ts';
+
+const CHECK_EVERY_MS = 5000;
+/** After fewer events than this the mirror rests, so that a busy box makes about ten transactions a second. */
+const SMALL_BATCH_EVENTS = 1000;
+const REST_MS = 100;
+/** As `after`, for a call that builds on nothing. */
+const NOTHING = -1;
+
+/**
+ * Keeps a row for each task and approval. A row is always sent whole and as it stands now, so sending it twice does no
+ * harm. The database knows how far it has got, and so can tell when it has lost something.
+ */
+export class Mirror {
+  /** The last event that the database took since the core started. */
+  private seq = 0;
+  private confirmedAtMs = Number.NEGATIVE_INFINITY;
+  private lastTurn: Promise<unknown> = Promise.resolve();
+
+  /** Resolves once the database has the rows that these events changed, and all earlier ones. */
+  async update(events: LogEvent[], box: ReaderBox): Promise<void> {
+    const tasks = new Set(events.flatMap(({ task }) => task ?? []));
+    const approvals = new Set(events.flatMap((event) => approvalIdOf(event) ?? []));
+    const after = (events[0] as LogEvent).seq - 1;
+    await this.inTurn(() => this.send(box, rowsOf(box, tasks, approvals), after, (events.at(-1) as LogEvent).seq));
+    if (events.length < SMALL_BATCH_EVENTS) await sleep(REST_MS);
+  }
+
+  /** Notices a loss while nothing is being logged. */
+  check(box: ReaderBox): Promise<void> {
+    return this.inTurn(async () => {
+      // An empty log has no id yet, and nothing to lose.
+      if (box.checkpoints.size() === 0) return;
+      if (performance.now() - this.confirmedAtMs >= CHECK_EVERY_MS) await this.send(box, [], this.seq, this.seq);
+    });
+  }
+
+  private async send(box: ReaderBox, rows: Iterable<Row>, after: number, seq: number): Promise<void> {
+    const database = new Database(box);
+    if (!(await database.store(rows, after, seq))) {
+      // It stands at 0 until the last row is in, so a refill that is cut off begins again.
+      await database.store([], NOTHING, 0);
+      const isWhole = await database.store(rowsOf(box, box.taskIds(), box.approvalIds()), 0, seq);
+      if (!isWhole) throw new Error('SpacetimeDB lost its rows again while it was being refilled.');
+    }
+    this.seq = seq;
+    this.confirmedAtMs = performance.now();
+  }
+
+  /** One at a time, or a refill could put an older row over a newer one. */
+  private inTurn(work: () => Promise<void>): Promise<void> {
+    const turn = this.lastTurn.then(work, work);
+    this.lastTurn = turn;
+    return turn;
+  }
+}
+
+function approvalIdOf(event: LogEvent): string | undefined {
+  if (event.type === 'approval.answered') return event.id;
+  return event.type === 'approval.asked' ? event.approval?.id : undefined;
+}
