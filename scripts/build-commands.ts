@@ -30,12 +30,20 @@ const entries: Plugin = {
   },
 };
 
+/** Lets esbuild leave out the import of a library, or of a module of Node's, that a bundle does not use. */
+const onlyUsedLibraries: Plugin = {
+  name: 'only-used-libraries',
+  setup(builder) {
+    builder.onResolve({ filter: /^(node:.*|[a-z-]+)$/ }, ({ path }) => ({ path, external: true, sideEffects: false }));
+  },
+};
+
 export async function buildCommands(options: BuildOptions): Promise<{ metafile: Metafile }> {
   return build({
     ...options,
     metafile: true,
     outdir: OUT,
-    plugins: [...(options.plugins ?? []), entries],
+    plugins: [entries, onlyUsedLibraries],
     entryPoints: [
       { in: 'commands:all-commands', out: 'all' },
       ...bundles.map((name) => ({ in: `commands:commands/${name}`, out: name })),

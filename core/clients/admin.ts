@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { type ClientRequest, type IncomingMessage, type RequestOptions, request } from 'node:http';
+import { connect } from 'node:net';
 import type { Duplex, Readable } from 'node:stream';
 import { json, text } from 'node:stream/consumers';
 import { codeOf, type ErrorCode, Refusal } from '../../shared/errors.ts';
@@ -113,11 +114,12 @@ export class Admin {
   /** A connection for each request, so that none outlives its core or keeps the process alive. */
   private open(options: RequestOptions): ClientRequest {
     const { url } = this;
-    const own = { ...options, headers: { ...this.headers, ...options.headers }, agent: false };
+    const own = { ...options, headers: { ...this.headers, ...options.headers } };
     const send = url?.protocol === 'https:' ? process.getBuiltinModule('node:https').request : request;
     const sent = url
-      ? send(url, { ...own, path: url.pathname.replace(/\/$/, '') + options.path })
-      : request({ ...own, socketPath: this.socketPath() });
+      ? send(url, { ...own, agent: false, path: url.pathname.replace(/\/$/, '') + options.path })
+      : // An agent would first test the host's name against Node's pattern for IPv6, which takes milliseconds to compile.
+        request({ ...own, createConnection: () => connect(this.socketPath()) });
     // An error after the answer has begun reaches whoever reads the answer.
     return sent.on('error', () => {});
   }

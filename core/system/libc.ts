@@ -10,12 +10,19 @@ const AF_UNIX = 1;
 const SOCK_STREAM = 1;
 const SOCK_CLOEXEC = 0x80000;
 
-const koffi: typeof Koffi = createRequire(import.meta.url)('koffi');
-const libc = koffi.load(null);
+let loaded: { koffi: typeof Koffi; libc: Koffi.LibraryHandle } | undefined;
+
+/** Loaded at the first call, since many commands import this file and make none. */
+function library(): NonNullable<typeof loaded> {
+  if (loaded) return loaded;
+  const koffi: typeof Koffi = createRequire(import.meta.url)('koffi');
+  loaded = { koffi, libc: koffi.load(null) };
+  return loaded;
+}
 
 /** The failure of the call just made, shaped like Node's own system errors. */
 function lastError(syscall: string): NodeJS.ErrnoException {
-  const code = getSystemErrorName(-koffi.errno());
+  const code = getSystemErrorName(-library().koffi.errno());
   return Object.assign(new Error(`${code}: ${syscall} failed`), { code, syscall });
 }
 
@@ -23,9 +30,9 @@ const nameIn = (prototype: string) => prototype.replace(/^.*?(\w+)\(.*$/, '$1');
 
 /** A C function that throws where C returns -1. It is looked up at its first call, so declaring it costs nothing. */
 export function declare(prototype: string, name = nameIn(prototype)) {
-  let native: ReturnType<typeof libc.func> | undefined;
+  let native: ReturnType<Koffi.LibraryHandle['func']> | undefined;
   return (...args: unknown[]): number => {
-    native ??= libc.func(prototype);
+    native ??= library().libc.func(prototype);
     const result = Number(native(...args));
     if (result === -1) throw lastError(name);
     return result;
@@ -34,10 +41,10 @@ export function declare(prototype: string, name = nameIn(prototype)) {
 
 /** As `declare`, for a function that may block: it runs on libuv's thread pool. */
 export function declareAsync(prototype: string) {
-  let native: ReturnType<typeof libc.func> | undefined;
+  let native: ReturnType<Koffi.LibraryHandle['func']> | undefined;
   return (...args: unknown[]): Promise<void> =>
     new Promise((resolve, reject) => {
-      native ??= libc.func(prototype);
+      native ??= library().libc.func(prototype);
       native.async(...args, (error: unknown, result: number) => {
         if (error || result === -1) reject(error ?? lastError(nameIn(prototype)));
         else resolve();
@@ -47,12 +54,12 @@ export function declareAsync(prototype: string) {
 
 /** The address of a C function, to hand to another. */
 export function addressOf(name: string): unknown {
-  return libc.symbol(name);
+  return library().libc.symbol(name);
 }
 
 /** Where an array's bytes lie, for a C structure that points to them. */
 export function pointerTo(array: Uint32Array): bigint {
-  return koffi.address(array.buffer);
+  return library().koffi.address(array.buffer);
 }
 
 const flock = declare('int flock(int fd, int operation)');

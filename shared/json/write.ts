@@ -5,6 +5,9 @@ import { isAuthorization } from '../scrub/logins.ts';
 import type { Scrubber } from '../scrub/scrubber.ts';
 import { exactNumber } from './parse.ts';
 
+/** The part of a scrubber that a writer uses. */
+type Hider = Pick<Scrubber, 'scrub' | 'spans' | 'count'>;
+
 /** Some line readers end a line at these, and `JSON.stringify` leaves them bare. */
 const LINE_BREAKS = /[\u0085\u2028\u2029]/g;
 
@@ -45,11 +48,11 @@ export function holdsHeader(object: Record<string, unknown>, key: string): boole
 
 /** Writes any value as compact JSON, with the secrets in its strings, keys, numbers and bytes hidden. */
 export class JsonWriter {
-  private readonly scrubber: Scrubber;
+  private readonly scrubber: Hider;
   private readonly sortKeys: boolean;
 
   /** With `sortKeys`, values that differ only in the order of their keys come out alike. */
-  constructor(scrubber: Scrubber, sortKeys = false) {
+  constructor(scrubber: Hider, sortKeys = false) {
     this.scrubber = scrubber;
     this.sortKeys = sortKeys;
   }

@@ -46,7 +46,7 @@ export const isUtf8 = (bytes: Buffer): boolean => process.getBuiltinModule('node
  * The bytes from `from`, a multiple of 3, to `to`, as base64. A mask stands for each secret in the bytes, and for each
  * that only their base64 spells.
  */
-export function maskedBase64(bytes: Buffer, scrubber: Scrubber, from = 0, to = bytes.length): Masked {
+export function maskedBase64(bytes: Buffer, scrubber: Pick<Scrubber, 'spans'>, from = 0, to = bytes.length): Masked {
   const text = bytes.toString('base64');
   const inBytes = findInBytes(bytes, (each) => scrubber.spans(each)).map(
     ([start, end, isCredential]): Span => [Math.floor((start * 4) / 3), Math.ceil((end * 4) / 3), isCredential],

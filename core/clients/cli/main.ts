@@ -3,6 +3,7 @@ import manifest from '../../../package.json' with { type: 'json' };
 import { codeOf, messageOf } from '../../../shared/errors.ts';
 import { readSettings, SETTINGS } from '../../system/settings.ts';
 import { NoCore } from '../admin.ts';
+import { serviceFor, serviceIsDown } from '../service.ts';
 import { withAgentArguments } from './agents/arguments.ts';
 import { warn } from './output.ts';
 import { resolveTaskIds } from './task-id.ts';
@@ -31,12 +32,11 @@ function createProgram(): Command {
 }
 
 /** Puts an error that has a better remedy in the place of a general one. */
-async function explain(error: unknown, program: Command): Promise<unknown> {
+function explain(error: unknown, program: Command): unknown {
   const isNoCore = error instanceof NoCore && !process.env.BOX_URL?.trim();
   if (!isNoCore && codeOf(error) !== 'EACCES') return error;
   const { home } = readSettings(program.opts());
   if (!isNoCore) return String((error as NodeJS.ErrnoException).path).startsWith(home.root) ? home.outOfReach() : error;
-  const { serviceFor, serviceIsDown } = await import('../service.ts');
   const service = serviceFor(home);
   return service ? serviceIsDown(home, service) : error;
 }
@@ -50,7 +50,7 @@ export async function main(register: (program: Command) => void): Promise<void> 
   try {
     await program.parseAsync(withAgentArguments(program, process.argv));
   } catch (error) {
-    warn(messageOf(await explain(error, program)));
+    warn(messageOf(explain(error, program)));
     process.exit(1);
   }
 }

@@ -1,6 +1,5 @@
 // All that the command line prints goes through here, so that a task's text is never more than text to a terminal.
 import type { LogEvent } from '../../../shared/events.ts';
-import { NO_SECRETS } from '../../../shared/fields.ts';
 import { parseJson } from '../../../shared/json/parse.ts';
 import { JsonWriter } from '../../../shared/json/write.ts';
 import { formatSize } from '../../../shared/sizes.ts';
@@ -15,15 +14,18 @@ const USUAL_COLUMNS = 160;
 
 export const columns = (): number => process.stdout.columns || USUAL_COLUMNS;
 
-const exactWriter = new JsonWriter(NO_SECRETS);
+/** The core has hidden the secrets already, so no command waits for the scrubber to load. */
+const exactWriter = new JsonWriter({ scrub: (text) => text, spans: () => [], count: ({ text }) => text });
 
 /** With these two, a number is shown as it was logged. What the core stored is not bounded again. */
 export const parseExact = <T>(json: string): T => parseJson(json, Number.POSITIVE_INFINITY) as T;
 export const writeExact = (value: unknown): string => exactWriter.write(value, Number.NEGATIVE_INFINITY);
 
-export function print(...lines: string[]): void {
+function printLines(lines: string[]): void {
   process.stdout.write(lines.map((line) => `${visible(line)}\n`).join(''));
 }
+
+export const print = (...lines: string[]): void => printLines(lines);
 
 export function warn(message: string): void {
   process.stderr.write(`boxlog: ${message.split('\n').map(visible).join('\n')}\n`);
@@ -60,10 +62,11 @@ export function printTable(rows: Cell[][]): void {
   );
   const widths: number[] = [];
   for (const row of cells) for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, cell.length);
-  for (const row of cells) {
+  const lines = cells.map((row) => {
     const start = row.slice(0, -1).reduce((line, cell, at) => `${line}${cell.padEnd(widths[at] ?? 0)}  `, '');
-    print((start + shorten(row.at(-1) ?? '', Math.max(NARROWEST_LAST_CELL, columns() - start.length))).trimEnd());
-  }
+    return (start + shorten(row.at(-1) ?? '', Math.max(NARROWEST_LAST_CELL, columns() - start.length))).trimEnd();
+  });
+  printLines(lines);
 }
 
 /** Any character past ASCII may take two columns. */
@@ -88,11 +91,11 @@ export function printFields(fields: Record<string, Cell>): void {
   const width = Math.max(...given.map(([label]) => label.length));
   // Left to wrap by itself, a terminal would let a padded value start a line, and pass for a label.
   const room = process.stdout.isTTY ? Math.max(NARROWEST_LAST_CELL, columns() - width - 2) : Number.POSITIVE_INFINITY;
-  for (const [label, value] of given) {
-    for (const [at, part] of wrap(visible(String(value)), room).entries()) {
-      print(`${(at === 0 ? label : '').padEnd(width)}  ${part}`);
-    }
-  }
+  printLines(
+    given.flatMap(([label, value]) =>
+      wrap(visible(String(value)), room).map((part, at) => `${(at === 0 ? label : '').padEnd(width)}  ${part}`),
+    ),
+  );
 }
 
 export function formatTime(at: string): string {
