@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { getSystemErrorName } from 'node:util';
 import type Koffi from 'koffi';
+import type { LibraryHandle } from 'koffi';
 import { codeOf } from '../../shared/errors.ts';
 
 const LOCK_EX = 2;
@@ -10,7 +11,7 @@ const AF_UNIX = 1;
 const SOCK_STREAM = 1;
 const SOCK_CLOEXEC = 0x80000;
 
-let loaded: { koffi: typeof Koffi; libc: Koffi.LibraryHandle } | undefined;
+let loaded: { koffi: typeof Koffi; libc: LibraryHandle } | undefined;
 
 /** Loaded at the first call, since many commands import this file and make none. */
 function library(): NonNullable<typeof loaded> {
@@ -30,7 +31,7 @@ const nameIn = (prototype: string) => prototype.replace(/^.*?(\w+)\(.*$/, '$1');
 
 /** A C function that throws where C returns -1. It is looked up at its first call, so declaring it costs nothing. */
 export function declare(prototype: string, name = nameIn(prototype)) {
-  let native: ReturnType<Koffi.LibraryHandle['func']> | undefined;
+  let native: ReturnType<LibraryHandle['func']> | undefined;
   return (...args: unknown[]): number => {
     native ??= library().libc.func(prototype);
     const result = Number(native(...args));
@@ -41,7 +42,7 @@ export function declare(prototype: string, name = nameIn(prototype)) {
 
 /** As `declare`, for a function that may block: it runs on libuv's thread pool. */
 export function declareAsync(prototype: string) {
-  let native: ReturnType<Koffi.LibraryHandle['func']> | undefined;
+  let native: ReturnType<LibraryHandle['func']> | undefined;
   return (...args: unknown[]): Promise<void> =>
     new Promise((resolve, reject) => {
       native ??= library().libc.func(prototype);
