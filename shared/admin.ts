@@ -42,12 +42,17 @@ export interface Status extends Omit<Health, 'chain'> {
   url?: string;
   log: { seq: number; hash: string; bytes: number };
   chain: ChainStatus;
-  disk: { freeBytes: number; sizeBytes: number };
+  /** Tasks' files may not take the last `reserveBytes`, which are for the log. */
+  disk: { freeBytes: number; sizeBytes: number; reserveBytes: number };
   tasks: Record<string, number>;
+  /** How many tasks have failed, with those that were undone afterwards. */
+  unsuccessful: number;
   /** Since the core started. */
   refused: RefusalCounts;
   secretsScrubbed: number;
   readers: ReaderStatus[];
+  /** Why the latest write to the log was refused, until one succeeds. */
+  logProblem?: string;
   vaultProblem?: string;
   policyProblem?: string;
 }

@@ -1,4 +1,5 @@
 // The admin API's answers about the log's past: archives, searches and costs.
+import { TASK_STATES } from './events.ts';
 
 /** Lines that cannot be read, because their archive was taken away. */
 export interface MissingLines {
@@ -53,7 +54,11 @@ export interface CostRow {
   cents: number;
 }
 
-export const TASK_SORTS = ['cost', 'quota', 'updated'] as const;
+/** What a list of tasks can be narrowed to. A task that failed stays `unsuccessful` when it is undone. */
+export const TASK_FILTERS = [...TASK_STATES, 'live', 'ended', 'unsuccessful'] as const;
+export type TaskFilter = (typeof TASK_FILTERS)[number];
+
+export const TASK_SORTS = ['cost', 'quota', 'updated', 'ended', 'attention'] as const;
 export type TaskSort = (typeof TASK_SORTS)[number];
 
 /** The longest text that can be searched for, and how many at once. */

@@ -1,6 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { STATUS } from '../../shared/errors.ts';
-import { TASK_STATES, type TaskState } from '../../shared/events.ts';
+import { TASK_STATES } from '../../shared/events.ts';
 import type { Caller } from '../people/caller.ts';
 import { launcherLabel } from '../state/reducer.ts';
 import { COST_KINDS, EVERYONE, spenderOf, TOKEN_KINDS } from '../state/spending.ts';
@@ -11,11 +11,15 @@ export type MetricsParts = Parts<'journal' | 'live' | 'service' | 'readers' | 's
 
 type Samples = number | [label: string, value: number][];
 
-/** How many tasks are in each state: of all, or of one launcher's. */
-export function countTasks({ journal }: Parts<'journal'>, launcher?: Caller): Record<string, number> {
+/** How many tasks are in each state, or have each label: of all, or of one launcher's. */
+export function countTasks(
+  { journal }: Parts<'journal'>,
+  launcher?: Caller,
+  labels: readonly string[] = TASK_STATES,
+): Record<string, number> {
   const counts = journal.state.tasks.counts();
-  const labelOf = (state: TaskState): string => (launcher ? launcherLabel(launcher, state) : state);
-  return Object.fromEntries(TASK_STATES.map((state) => [state, counts.get(labelOf(state)) ?? 0]));
+  const countOf = (label: string): number => counts.get(launcher ? launcherLabel(launcher, label) : label) ?? 0;
+  return Object.fromEntries(labels.map((label) => [label, countOf(label)]));
 }
 
 function adderTo(registry: Registry) {

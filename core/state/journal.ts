@@ -34,6 +34,8 @@ export class Journal {
   masks = 0;
   /** The kill switch is on, and its note is not on disk yet. */
   hasUnloggedPause = false;
+  /** Why the latest write was refused, until one succeeds. */
+  problem: string | undefined;
   private readonly log: Log<State>;
   private readonly secrets: TaskSecrets;
   private readonly hotLines: LRUCache<number, Buffer>;
@@ -46,6 +48,7 @@ export class Journal {
     this.secrets = secrets;
     this.hotLines = new LRUCache({ max: cacheEntries, maxSize: CACHE_BYTES, sizeCalculation: (line) => line.length });
     log.listeners.add((lines) => {
+      this.problem = undefined;
       if (this.waiters.size === 0 || lines.every((line) => line.type === 'task.step')) return;
       this.wakeWaiters();
     });
@@ -71,7 +74,9 @@ export class Journal {
 
   /** As `write`, for events that are scrubbed already. With none, it waits for the task's earlier lines. */
   append(task: string, drafts: Draft[]): Promise<Line[]> {
-    return this.log.append(task, drafts);
+    const written = this.log.append(task, drafts);
+    written.catch(this.noteProblem);
+    return written;
   }
 
   /** For the events of a task, or of the box itself. Ask anew in each turn of the event loop. */
@@ -98,7 +103,7 @@ export class Journal {
 
   /** Resolves once the events are on disk, as adjacent lines, and applied. Rejects with a Refusal if none is. */
   async write(task: string | undefined, ...events: NewEvent[]): Promise<Line[]> {
-    return this.log.append(
+    return this.append(
       task ?? '',
       events.map((event) => this.draft(task, event)),
     );
@@ -156,6 +161,10 @@ export class Journal {
       this.waiters.add(check);
     });
   }
+
+  private readonly noteProblem = ({ message }: Error): void => {
+    this.problem = message;
+  };
 
   /** For a line that is missing. One that was cut down has no `prev`, and would give a live task a wrong result. */
   private standIn(number: number): Buffer | undefined {

@@ -76,6 +76,8 @@ export interface TaskRecord {
   summaryLine: number;
   /** Its `done` or `failed` line. */
   endLine: number;
+  /** It stays so if the task is undone afterwards. */
+  hasFailed: boolean;
   /** Who asked for it, if a person did. */
   person: string | undefined;
   /** Set if it belongs to a launcher. */
@@ -99,6 +101,8 @@ export interface ApprovalRecord {
 export interface State {
   /** Oldest first. See TASK_RULES for their labels. */
   tasks: Shelf<TaskRecord>;
+  /** The ids of the last few tasks to end, in that order, so that a list of them need not unpack every task. */
+  lastEnded: string[];
   approvals: Shelf<ApprovalRecord>;
   spending: Shelf<SpendingRow>;
   spent: SpendingTotals;
@@ -140,6 +144,7 @@ function create(state: State, line: Line, id: string): void {
     stepLine: 0,
     summaryLine: 0,
     endLine: 0,
+    hasFailed: false,
     person: typeof who?.asked === 'string' ? who.asked : undefined,
     launcher,
     workspace: typeof spec?.workspace === 'string' ? spec.workspace : undefined,
@@ -150,6 +155,8 @@ function create(state: State, line: Line, id: string): void {
   });
 }
 
+const LAST_ENDED_TASKS = 64;
+
 function move(state: State, task: TaskRecord, line: Line, event: EventOf<'task.state'>): void {
   if (task.state === 'undone' || !TASK_STATES.includes(event.state)) return;
   if (task.workspace !== undefined && (task.state === 'done' || event.state === 'done')) {
@@ -158,6 +165,8 @@ function move(state: State, task: TaskRecord, line: Line, event: EventOf<'task.s
     if (event.state === 'done') layers.push(task.id);
     state.layers.set(task.workspace, layers);
   }
+  if (task.live && !isLive(event.state) && state.lastEnded.push(task.id) > LAST_ENDED_TASKS) state.lastEnded.shift();
+  if (event.state !== 'undone') task.hasFailed = event.state === 'failed';
   task.state = event.state;
   task.live = isLive(event.state) ? (task.live ?? newLiveRecord()) : undefined;
   if (task.live && event.state !== 'queued') task.live.startedAt ??= line.at;
@@ -297,20 +306,26 @@ function apply(state: State, line: Line): void {
   else if (type === 'net.blocked') blocked(task, line.event as EventOf<'net.blocked'>);
 }
 
-/** A task is labelled with its state, with `live` or `ended`, and with `offered` if it may have changes to keep. */
+/**
+ * A task is labelled with its state, with `live` or `ended`, with `unsuccessful` if it has failed, and with `offered`
+ * if it may have changes to keep.
+ */
 const TASK_RULES: ShelfRules<TaskRecord> = {
   isBusy: ({ live }) => live !== undefined,
-  labelsOf: ({ state, live, hasFolder, launcher }) => [
-    state,
-    live ? 'live' : 'ended',
-    ...(hasFolder && (state === 'done' || state === 'failed') ? ['offered'] : []),
-    ...(launcher ? [launcherLabel(launcher, state)] : []),
-  ],
+  labelsOf({ state, live, hasFailed, hasFolder, launcher }) {
+    const counted = hasFailed ? [state, 'unsuccessful'] : [state];
+    return [
+      ...counted,
+      live ? 'live' : 'ended',
+      ...(hasFolder && (state === 'done' || state === 'failed') ? ['offered'] : []),
+      ...(launcher ? counted.map((label) => launcherLabel(launcher, label)) : []),
+    ];
+  },
 };
 
-/** The label of one launcher's tasks that are in this state. */
-export const launcherLabel = (launcher: { name: string; uid?: number }, state: TaskState): string =>
-  `${state} ${spenderOf(launcher)}`;
+/** The label of one launcher's tasks that have this label. */
+export const launcherLabel = (launcher: { name: string; uid?: number }, label: string): string =>
+  `${label} ${spenderOf(launcher)}`;
 
 const APPROVAL_RULES: ShelfRules<ApprovalRecord> = {
   isBusy: ({ state }) => state === 'pending',
@@ -327,9 +342,10 @@ const shelves = (saved?: SavedShelves): Shelves => ({
 });
 
 export const stateReducer: Reducer<State> = {
-  format: 'state 7',
+  format: 'state 8',
   empty: () => ({
     ...shelves(),
+    lastEnded: [],
     spent: new Map(),
     openCalls: new Map(),
     openModelCalls: new Map(),

@@ -13,6 +13,8 @@ const CONFINEMENT = [
   ...(['askHosts', 'publish', 'terminal', 'home', 'toolchains'] as const),
 ];
 
+const COMMAND_TITLE_CHARS = 100;
+
 function refuse(message: string): never {
   throw new Refusal('bad_request', message);
 }
@@ -49,4 +51,12 @@ export function completeSpec({ title, prompt, worker, ...rest }: ParsedSpec, app
   if (unknown !== undefined)
     refuse(`There is no upstream "${unknown}". This box has: ${apps.upstreamNames().join(', ')}.`);
   return spec;
+}
+
+/** A long title that only repeats the command is made one short line, since the spec has all of it anyway. */
+export function shortTitle({ title, command }: Spec, scrubber: Scrubber): string {
+  // Only the ends are compared, since the program and its script may have been given their full paths.
+  const isCommand = command?.join(' ').endsWith(title.slice(-COMMAND_TITLE_CHARS / 2));
+  if (!isCommand || title.length <= COMMAND_TITLE_CHARS) return title;
+  return scrubber.scrubAndCut(scrubber.scrub(title).replace(/\s+/g, ' '), COMMAND_TITLE_CHARS).toWellFormed();
 }

@@ -11,7 +11,7 @@ import type { NewEvent } from '../state/journal.ts';
 import { hasEnded, LiveTask } from '../state/live-task.ts';
 import type { TaskRecord } from '../state/reducer.ts';
 import { isOutOfRoom } from '../system/disk.ts';
-import { checkNoSecrets, completeSpec } from './admit.ts';
+import { checkNoSecrets, completeSpec, shortTitle } from './admit.ts';
 import type { Attachment } from './attachments.ts';
 import { envNotes, envPlaces } from './env-values.ts';
 import { openFiles } from './file-controls.ts';
@@ -91,6 +91,7 @@ export class Supervisor {
       // Both may have changed meanwhile.
       this.checkNotDraining();
       checkNoSecrets(spec, apps, vault.scrubber);
+      spec.title = shortTitle(spec, secrets.scrubber(id));
       const who = origin.caller?.who('asked') ?? { trigger: spec.source };
       const events: NewEvent[] = [
         ['task.created', { spec, user: `box-${id}`, base, app: origin.app, launcher, who }],

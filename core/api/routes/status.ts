@@ -1,8 +1,9 @@
 import * as z from 'zod/mini';
 import type { Health, Sample, Status } from '../../../shared/admin.ts';
+import { TASK_STATES } from '../../../shared/events.ts';
 import type { Role } from '../../../shared/people.ts';
 import type { Caller } from '../../people/caller.ts';
-import { diskSpace } from '../../system/space.ts';
+import { diskSpace, roomAt } from '../../system/space.ts';
 import { countTasks, type MetricsParts } from '../metrics.ts';
 import type { Parts } from '../parts.ts';
 import { type Route, route } from '../route.ts';
@@ -36,6 +37,11 @@ export function statusRoutes(
     return { ok: chain !== 'damaged', startedAt, paused: journal.isPaused, chain };
   };
 
+  const taskCounts = (launcher?: Caller): Pick<Status, 'tasks' | 'unsuccessful'> => {
+    const { unsuccessful = 0, ...tasks } = countTasks(box, launcher, [...TASK_STATES, 'unsuccessful']);
+    return { tasks, unsuccessful };
+  };
+
   const status = (): Status => {
     const { seq, hash, bytes } = journal.head;
     const { freeBytes, sizeBytes } = diskSpace(settings.home.root);
@@ -48,11 +54,12 @@ export function statusRoutes(
       url: portalUrl(box),
       log: { seq, hash, bytes },
       chain: integrity.status(),
-      disk: { freeBytes, sizeBytes },
-      tasks: countTasks(box),
+      disk: { freeBytes, sizeBytes, reserveBytes: Math.ceil(roomAt(settings.home.root).reserve) },
+      ...taskCounts(),
       refused: service.refusals,
       secretsScrubbed: journal.masks,
       readers: box.readers.status(),
+      logProblem: journal.problem,
       vaultProblem: box.vault.problem,
       policyProblem: box.policy.problem,
     };
@@ -62,7 +69,7 @@ export function statusRoutes(
   const statusOfOwn = (caller: Caller): Status => {
     return {
       ...status(),
-      tasks: countTasks(box, caller),
+      ...taskCounts(caller),
       refused: {},
       secretsScrubbed: 0,
       readers: [],

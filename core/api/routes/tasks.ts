@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
 import type { UsageReport } from '../../../shared/admin.ts';
 import { Refusal } from '../../../shared/errors.ts';
-import { type Approval, TASK_STATES, type Task } from '../../../shared/events.ts';
-import { TASK_SORTS } from '../../../shared/history.ts';
+import type { Approval, Task } from '../../../shared/events.ts';
+import { TASK_FILTERS, TASK_SORTS } from '../../../shared/history.ts';
 import { numeric } from '../../../shared/requests.ts';
 import { specSchema } from '../../../shared/spec.ts';
 import { listTasks } from '../../state/task-list.ts';
@@ -16,11 +16,13 @@ import { approvalJson } from './approvals.ts';
 import { sendLines } from './log.ts';
 
 const listQuery = z.object({
-  state: z.optional(z.enum([...TASK_STATES, 'live', 'ended'])),
+  state: z.optional(z.enum(TASK_FILTERS)),
   prefix: z.optional(z.string()),
   before: z.optional(z.string()),
   q: z.optional(searchText),
+  person: z.optional(z.string()),
   sort: z.optional(z.enum(TASK_SORTS)),
+  skip: wholeNumber,
   last: wholeNumber,
   brief: z.optional(z.enum(['true', 'false'])),
 });
@@ -71,7 +73,7 @@ export function taskRoutes(
       method: 'get',
       path: '/api/tasks',
       summary:
-        'List tasks, oldest first. `before` (a task id) and `last` (a count) page backwards. `prefix` is the start of an id. `q` is a text that the task must hold. `sort` puts the most first, and `last` then takes the first so many. With `sort=quota`, each task has its `logBytes`. `brief` cuts long texts.',
+        'List tasks, oldest first. `before` (a task id) and `last` (a count) page backwards. `prefix` is the start of an id. `q` is a text that the task must hold, and `person` who asked for it. The state `unsuccessful` has the failed tasks, and those that failed and were undone. `sort` puts the most first, and `last` then takes the first so many after `skip`. `ended` puts the last to end first, and `attention` the live tasks that near a limit or wait. With `sort=quota`, each task has its `logBytes`. `brief` cuts long texts.',
       role: 'viewer',
       launchers: 'narrowed',
       query: listQuery,

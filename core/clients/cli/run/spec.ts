@@ -8,8 +8,6 @@ import { isInteractive } from '../terminal/raw-mode.ts';
 import { gitIdentity } from './git-identity.ts';
 import { placeCommand, type ToolchainOptions } from './program.ts';
 
-const TITLE_CHARS = 80;
-
 export interface RunOptions extends JsonOption, ToolchainOptions {
   /** These two have no flag, and come from boxlog.json. */
   command?: string[];
@@ -71,11 +69,9 @@ function commandOf(argv: string[], options: RunOptions, earlier: Task | undefine
 
 /** What no flag sets is left undefined, so that the core takes it from the `earlier` task, or from its defaults. */
 export async function specOf(argv: string[], options: RunOptions, earlier: Task | undefined): Promise<SpecInput> {
-  const words = argv.join(' ');
-  // Never cut short, since the start of a secret would no longer be recognised.
-  const title = words.length <= TITLE_CHARS ? words : `${argv[0]} …`;
   const common = {
-    title: options.title ?? (title || earlier?.title || ''),
+    // The core shortens it. Cut here, the start of a secret would no longer be recognised.
+    title: options.title ?? (argv.join(' ') || earlier?.title || ''),
     prompt: options.prompt,
     source: options.source,
     tools: options.tool,
