@@ -1,8 +1,9 @@
 import { type Command, Option } from 'commander';
 import type { Status } from '../../../../shared/admin.ts';
-import { isLive, TASK_STATES, type Task } from '../../../../shared/events.ts';
-import { TASK_SORTS, type TaskSort } from '../../../../shared/history.ts';
+import type { Task } from '../../../../shared/events.ts';
+import { TASK_FILTERS, TASK_SORTS, type TaskSort } from '../../../../shared/history.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
+import { latestOf } from '../../../../shared/task-standing.ts';
 import { formatCents } from '../../../../shared/text.ts';
 import { queryOf } from '../../admin.ts';
 import { parseSearchText } from '../history.ts';
@@ -31,13 +32,12 @@ function printTasks(tasks: ListedTask[], isFiltered: boolean, sort: TaskSort = '
     print(isFiltered ? 'No task matches.' : 'No tasks. Start one with: boxlog run -- COMMAND');
     return;
   }
-  const [heading, cell] = ORDER_COLUMNS[sort === 'cost' ? 'created' : sort];
+  const [heading, cell] = ORDER_COLUMNS[sort === 'cost' ? 'created' : sort === 'quota' ? sort : 'updated'];
   printTable([
     ['ID', 'STATE', heading, 'COST', 'TITLE', 'LATEST'],
     ...tasks.map((task) => {
-      const { id, state, costCents, title, error, summary, step } = task;
-      const latest = isLive(state) ? step : (error ?? summary ?? step);
-      return [id, state, cell(task), formatCents(costCents), shorten(String(title), 32), latest];
+      const { id, state, costCents, title } = task;
+      return [id, state, cell(task), formatCents(costCents), shorten(String(title), 32), latestOf(task)];
     }),
   ]);
 }
@@ -55,6 +55,7 @@ function printStatus(status: Status): void {
     Log: `${log.seq} events, ${formatSize(log.bytes)}`,
     Chain: chain.message ? `${chain.state}: ${chain.message}` : chain.state,
     Disk: `${formatSize(disk.freeBytes)} free of ${formatSize(disk.sizeBytes)}`,
+    Writes: status.logProblem,
     Tasks: counts(status.tasks),
     Refusals: counts(status.refused),
     Vault: status.vaultProblem,
@@ -70,14 +71,18 @@ function printStatus(status: Status): void {
 
 export function register(program: Command): void {
   dataCommand(program, 'tasks', 'list tasks, oldest first')
-    .addOption(new Option('--state <state>', 'only tasks in this state').choices([...TASK_STATES, 'live', 'ended']))
+    .addOption(new Option('--state <state>', 'only tasks in this state').choices(TASK_FILTERS))
     .option('--last <count>', 'only the newest so many or, with --sort, the first so many', parseWhole)
     .option(
       '--grep <text>',
       'only tasks whose title, prompt, command, folder, latest step, summary or error holds this',
       parseSearchText,
     )
-    .addOption(new Option('--sort <by>', 'put the most costly, the largest or the latest first').choices(TASK_SORTS))
+    .addOption(
+      new Option('--sort <by>', 'put the most costly, the largest, the latest or the most urgent first').choices(
+        TASK_SORTS,
+      ),
+    )
     .action(async ({ state, last, grep, sort, ...options }: ListOptions, command: Command) => {
       const tasks = await adminOf(command).get<ListedTask[]>(`/api/tasks${queryOf({ state, last, q: grep, sort })}`);
       report(options, tasks, () => printTasks(tasks, state !== undefined || grep !== undefined, sort));

@@ -42,7 +42,7 @@ function checkHome(home: Home, isolated: boolean): Outcome {
   return ok(`${home.root} is closed to other users.`);
 }
 
-function judgeRoom({ freeBytes, sizeBytes }: Status['disk']): Outcome {
+function judgeRoom({ freeBytes, sizeBytes }: Omit<Status['disk'], 'reserveBytes'>): Outcome {
   const message = `${formatSize(freeBytes)} of ${formatSize(sizeBytes)} are free.`;
   return freeBytes < sizeBytes * LOW_DISK_SHARE ? warning(message, MAKE_ROOM) : ok(message);
 }
