@@ -8,8 +8,9 @@ export type Spelled = string[][];
 
 /** One spelling of one character, after one of the ways in which the bytes before it can end. */
 export interface Step {
-  before: string;
-  after: string;
+  /** Each way has a number of its own within the whole text. That of the text's start is 0. */
+  before: number;
+  after: number;
   /** The grams that end within this spelling. */
   grams: number[];
 }
@@ -23,18 +24,22 @@ export const maskOf = (gramBytes: number): number => (-1 >>> (32 - 8 * gramBytes
 
 /** For each character, its steps. A path through them, with each `before` the `after` of the last, is a spelling. */
 export function stepsOf(text: Spelled, gramBytes: number): Step[][] {
-  let endings = [''];
+  let endings = new Map([['', 0]]);
+  let numbered = 0;
   return text.map((spellings) => {
-    const steps = endings.flatMap((before) =>
+    const next = new Map<string, number>();
+    const steps = [...endings].flatMap(([ending, before]) =>
       spellings.map((spelling): Step => {
-        const run = before + spelling;
+        const run = ending + spelling;
         const bytes = Buffer.from(`${run}    `, 'latin1');
         const count = Math.max(0, run.length - gramBytes + 1);
         const grams = Array.from({ length: count }, (_, at) => hashGram(bytes.readInt32LE(at), maskOf(gramBytes)));
-        return { before, after: run.slice(count), grams };
+        const after = next.get(run.slice(count)) ?? ++numbered;
+        next.set(run.slice(count), after);
+        return { before, after, grams };
       }),
     );
-    endings = [...new Set(steps.map(({ after }) => after))];
+    endings = next;
     return steps;
   });
 }

@@ -8,6 +8,21 @@ const NEWLINE = 0x0a;
 const shortest = (text: Spelled): number =>
   text.reduce((sum, spellings) => sum + Math.min(...spellings.map(({ length }) => length)), 0);
 
+/** Plain loops, since a search calls this for every sketch of the log. */
+function hasSpelling(bits: Buffer, path: Step[][]): boolean {
+  const isReached = [true];
+  for (const steps of path) {
+    let goesOn = false;
+    for (const { before, after, grams } of steps) {
+      let isOpen = isReached[before] === true;
+      for (let at = 0; isOpen && at < grams.length; at++) isOpen = hasGram(bits, grams[at] as number);
+      if (isOpen) goesOn = isReached[after] = true;
+    }
+    if (!goesOn) return false;
+  }
+  return true;
+}
+
 /**
  * Finds the stored lines that may hold a text, without parsing any. It misses none. It looks at a few bytes only once
  * in each stretch that is as long as the text, since any match must cover one of those places.
@@ -38,16 +53,7 @@ export class Sieve {
 
   /** Whether a sketch has all the grams of some spelling. */
   fits(bits: Buffer): boolean {
-    return this.paths.some((path) => {
-      let endings = [''];
-      return path.every((steps) => {
-        const open = steps.filter(
-          ({ before, grams }) => endings.includes(before) && grams.every((gram) => hasGram(bits, gram)),
-        );
-        endings = open.map(({ after }) => after);
-        return endings.length > 0;
-      });
-    });
+    return this.paths.some((path) => hasSpelling(bits, path));
   }
 
   mayHold(line: Buffer): boolean {
