@@ -5,26 +5,34 @@ import { DIST } from '../system/paths.ts';
 import type { Damage } from './chain.ts';
 import type { SketchFile } from './search/sketches.ts';
 
-/** Has a process of the lowest priority, which ends with this one, go through the log. Rejects if it could not finish. */
-function inBackground(path: string, bytes: number, ...args: string[]): Promise<Damage | undefined> {
+export type Pass = 'audit' | 'hashes' | 'sketch';
+
+/** Has a process, which ends with this one, go through the log. Rejects if it could not finish. */
+function inProcess<Result>(pass: Pass, path: string, bytes: number, ...args: string[]): Promise<Result> {
   return new Promise((resolve, reject) => {
-    const audit = fork(join(DIST, 'lib/audit.js'), [path, String(bytes), ...args], {
+    const child = fork(join(DIST, 'lib/audit.js'), [pass, path, String(bytes), ...args], {
       env: {},
       execArgv: [],
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     });
-    audit.on('spawn', () => setPriority(audit.pid as number, constants.priority.PRIORITY_LOW));
-    audit.on('message', ({ damage }: { damage?: Damage }) => resolve(damage));
-    audit.on('error', reject);
-    audit.on('close', (code, signal) => reject(new Error(`its process ended with ${signal ?? `code ${code}`}`)));
+    // The boot waits for the hashes, and nobody for the others.
+    if (pass !== 'hashes') child.on('spawn', () => setPriority(child.pid as number, constants.priority.PRIORITY_LOW));
+    child.on('message', ({ result }: { result: Result }) => resolve(result));
+    child.on('error', reject);
+    child.on('close', (code, signal) => reject(new Error(`its process ended with ${signal ?? `code ${code}`}`)));
   });
 }
 
 /** Checks the first `bytes` of the log. Resolves to the first damage that no note accepts, if any. */
 export function auditLog(path: string, bytes: number): Promise<Damage | undefined> {
-  return inBackground(path, bytes);
+  return inProcess('audit', path, bytes);
 }
 
-export async function sketchLog(path: string, bytes: number, sketches: SketchFile): Promise<void> {
-  await inBackground(path, bytes, sketches.path, String(sketches.salt));
+/** True only if every `prev` was seen to be right. Otherwise the caller must check for itself, and so learns the cause. */
+export function checkHashes(path: string, bytes: number): Promise<boolean> {
+  return inProcess<boolean>('hashes', path, bytes).catch(() => false);
+}
+
+export function sketchLog(path: string, bytes: number, sketches: SketchFile): Promise<void> {
+  return inProcess('sketch', path, bytes, sketches.path, String(sketches.salt));
 }

@@ -50,10 +50,14 @@ function whyUnreadable(bytes: Buffer): string {
   return 'is not a JSON object with a seq and a type';
 }
 
+const NOT_HASHED = '';
+
 /** Checks `seq` and `prev` of one line after another. */
 export class ChainCheck {
   readonly head: Head;
   readonly damage: DamageRecord;
+  /** Lines that end before this byte are not hashed, since someone else checks that. */
+  unhashedBytes = 0;
   private readonly read: typeof parseLine;
 
   constructor(head = EMPTY_HEAD, damage = NO_DAMAGE, read = parseLine) {
@@ -67,7 +71,7 @@ export class ChainCheck {
     const { head } = this;
     const number = head.lines + 1;
     const line = this.read(number, bytes);
-    const lineHash = hashLine(bytes);
+    const lineHash = head.bytes + bytes.length < this.unhashedBytes ? NOT_HASHED : hashLine(bytes);
     const problem = this.problemOf(number, line, bytes);
     if (problem) this.record({ line: number, message: problem }, lineHash);
     else if (this.damage.unaccepted && this.accepts(line as Line)) this.damage.unaccepted = undefined;
@@ -99,7 +103,7 @@ export class ChainCheck {
     if (line.seq !== head.seq + 1) return `line ${number} has seq ${line.seq} where ${head.seq + 1} should be`;
     if (line.prev === undefined) return head.chained ? `line ${number} has no prev, but lines before it do` : undefined;
     if (endsInReturn(bytes)) return `line ${number} ends in CRLF where the box writes LF alone`;
-    if (line.prev === head.hash) return undefined;
+    if (line.prev === head.hash || head.hash === NOT_HASHED) return undefined;
     if (number === 1) return 'line 1 has a prev that is not 64 zeros';
     return `line ${number - 1} does not have the hash that line ${number} gives as prev, so one of them was changed`;
   }

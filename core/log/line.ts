@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { hash } from 'node:crypto';
 import type { LogEvent } from '../../shared/events.ts';
+import { hasAt, nameAfter } from './names.ts';
 
 export function hashLine(bytes: Buffer): string {
   return hash('sha256', bytes);
@@ -89,22 +90,42 @@ export function parseLine(number: number, bytes: Buffer): Line | undefined {
   return new Line(number, event.seq, textOf(event.at), event.type, task, bytes, prev, event);
 }
 
-const HEAD = /^\{"seq":([1-9]\d{0,14}),"at":"([^"]{24})","type":"([\w.]+)","task":"(\w+)",/;
-const HEAD_BYTES = 112;
+const [BEFORE_SEQ, BEFORE_AT, BEFORE_TYPE, BEFORE_TASK] = ['{"seq":', ',"at":"', '","type":"', '","task":"'];
+const AT_BYTES = 24;
 /** A hash, and the `"}` that ends the line. */
 const TAIL_BYTES = 66;
+
+/** What stands where the box writes the hash in `prev`; undefined if no name that ends in `v` is before it. */
+export function tailOf(bytes: Buffer): string | undefined {
+  const start = bytes.length - TAIL_BYTES;
+  return bytes[start - 4] === 0x76 && bytes[start - 1] === 0x22
+    ? bytes.toString('latin1', start, start + 64)
+    : undefined;
+}
 
 /**
  * Reads only the two ends of a line that begins as this box writes them, and takes the rest on trust. Its `prev` is
  * whatever stands where one would, so it is good only for comparing with the hash that it should be.
  */
 export function skimLine(number: number, bytes: Buffer): Line | undefined {
-  const head = HEAD.exec(bytes.toString('latin1', 0, HEAD_BYTES));
-  const tail = bytes.length - TAIL_BYTES;
-  // `v":"` ends the name of `prev`.
-  if (!head || bytes[tail - 4] !== 0x76 || bytes[tail - 1] !== 0x22) return parseLine(number, bytes);
-  const prev = bytes.toString('latin1', tail, tail + 64);
-  return new Line(number, Number(head[1]), head[2] as string, head[3] as string, head[4], bytes, prev);
+  return skimUsual(number, bytes) ?? parseLine(number, bytes);
+}
+
+/** It works on the bytes, since a regular expression and its captures would take a fifth of a long replay. */
+function skimUsual(number: number, bytes: Buffer): Line | undefined {
+  const prev = tailOf(bytes);
+  if (prev === undefined || !hasAt(bytes, 0, BEFORE_SEQ)) return undefined;
+  let [seq, end] = [0, BEFORE_SEQ.length];
+  for (let byte = bytes[end] ?? 0; byte >= 0x30 && byte <= 0x39; byte = bytes[++end] ?? 0) seq = seq * 10 + byte - 0x30;
+  if (bytes[BEFORE_SEQ.length] === 0x30 || seq < 1 || seq >= 1e15 || !hasAt(bytes, end, BEFORE_AT)) return undefined;
+  const atStart = end + BEFORE_AT.length;
+  const atEnd = atStart + AT_BYTES;
+  const type = nameAfter(bytes, atEnd, BEFORE_TYPE);
+  const task = type && nameAfter(bytes, atEnd + BEFORE_TYPE.length + type.length, BEFORE_TASK);
+  if (!type || !task) return undefined;
+  const at = bytes.toString('latin1', atStart, atEnd);
+  if (at.includes('"')) return undefined;
+  return new Line(number, seq, at, type, task, bytes, prev);
 }
 
 /** What tells one box's log from another's, given the hash of its first line. */

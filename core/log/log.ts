@@ -82,7 +82,7 @@ export class Log<State> {
     const cache = new Cache(cacheFolder, reducer.format);
     const source = { log, end: log.endOfLines(), indexFile: cache.openIndex(disk), reducer, progress };
     // A note must accept all the damage that there is, so a boot that may write one takes nothing on trust.
-    const replayed = rebuild(source, acceptDamage, () => cache.readSnapshot(log));
+    const replayed = await rebuild(source, acceptDamage, () => cache.readSnapshot(log));
     // One that was passed over knows neither the new index nor any damage that this boot found.
     if (replayed.snapshotBytes === 0) cache.dropSnapshot();
     const { damage } = replayed.chain;

@@ -1,6 +1,7 @@
 import { MIB } from '../../shared/limits.ts';
 import type { DiskFile } from '../system/disk.ts';
 import type { OutlineRules } from './archive/outline.ts';
+import { checkHashes } from './audit.ts';
 import type { Snapshot } from './cache.ts';
 import { ChainCheck } from './chain.ts';
 import { type Line, parseLine, skimLine } from './line.ts';
@@ -54,6 +55,7 @@ function replay<State>(source: Source<State>, from: Snapshot | undefined, skim: 
   const read = (number: number, bytes: Buffer): Line | undefined =>
     head.bytes + bytes.length < skimmedBytes ? skimLine(number, bytes) : parseLine(number, bytes);
   const chain: ChainCheck = new ChainCheck(from?.head, from?.damage, read);
+  chain.unhashedBytes = skimmedBytes;
   const { head } = chain;
   const index = new LogIndex(source.indexFile, from?.index);
   const state = from ? reducer.load(from.state) : reducer.empty();
@@ -87,21 +89,22 @@ function replay<State>(source: Source<State>, from: Snapshot | undefined, skim: 
  * | ------------------------ | --------------------------------------------------------------------- |
  * | Small, or `thorough`     | Parse and check every line                                            |
  * | Large, with a snapshot   | Start from it; parse and check the lines after it                     |
- * | Large, without           | Check every hash, but parse only the lines that the state looks into  |
+ * | Large, without           | Parse only what the state looks into; another process checks hashes   |
  * | Either met new damage    | Start again and parse every line, to know exactly which can be read   |
  */
-export function rebuild<State>(
+export async function rebuild<State>(
   source: Source<State>,
   thorough: boolean,
   snapshot: () => Snapshot | undefined,
-): Replayed<State> {
+): Promise<Replayed<State>> {
   if (source.end > SMALL_LOG_BYTES && !thorough) {
     const saved = snapshot();
     // Without its index, the first read would rebuild that while writers wait. The boot is the better time.
     const from = saved && LogIndex.isIn(source.indexFile, saved.index) ? saved : undefined;
+    const hashesHold = from ? true : checkHashes(source.log.places.log, source.end);
     try {
       const quick = replay(source, from, !from);
-      if (quick.chain.damage.count === (from?.damage.count ?? 0)) return quick;
+      if (quick.chain.damage.count === (from?.damage.count ?? 0) && (await hashesHold)) return quick;
     } catch (error) {
       if (!(error instanceof SyntaxError)) throw error;
     }

@@ -97,6 +97,11 @@ describe('the cache of a large log', () => {
     });
   }
 
+  it('is made by one pass over a sound log', async () => {
+    rmSync(inCache(), { recursive: true });
+    expect(await linesReplayed()).to.equal(LINES);
+  });
+
   it('is rebuilt by the boot, not under a later read, when the index is gone', async () => {
     rmSync(inCache('index'));
     expect(await linesReplayed()).to.equal(LINES);
@@ -143,6 +148,15 @@ describe('the cache of a large log', () => {
       expect(log.damage.unaccepted.message).to.match(/^line 42 /);
       await log.close();
       expect(await failureOf(openLog(home))).to.match(/line 42 /);
+    });
+
+    it('refuses a changed line without a cache, wherever it stands', async () => {
+      // The last megabyte is checked by the boot itself, and begins at about line 966.
+      for (const line of [1, 965, 966, 967]) {
+        rmSync(inCache(), { recursive: true });
+        rewrite(changed(LARGE, line));
+        expect(await failureOf(openLog(home))).to.include(`line ${line} does not have the hash`);
+      }
     });
 
     it('names the first damaged line, though the boot met a later one', async () => {
