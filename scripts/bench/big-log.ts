@@ -1,11 +1,16 @@
 import { hash } from 'node:crypto';
-import { closeSync, openSync, writeSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
 import { FIRST_PREV } from '../../shared/line.ts';
 import { specSchema } from '../../shared/spec.ts';
+import type { Stage } from './peers.ts';
 import { seeded, textOf } from './text.ts';
 
 /** How many lines the suites `history` and `proofs` give a long log. At least 20,000. */
 export const LINES = Number(process.env.BENCH_LINES ?? 1_000_000);
+
+/** BENCH_PARTS, such as `boot,searches`, has the suites on long logs run only those parts. */
+export const wants = (part: string): boolean => process.env.BENCH_PARTS?.split(',').includes(part) ?? true;
 
 /** How many tasks are at work at once, so that each task's lines lie scattered among the others'. */
 const AT_ONCE = 20;
@@ -61,4 +66,17 @@ export function writeBigLog(path: string, tasks: number, eventsPerTask: (n: numb
   }
   writeSync(fd, chunk);
   closeSync(fd);
+}
+
+/** A home with such a log. If BENCH_KEEP names a folder, the home stays there for later runs, until it is archived. */
+export function bigHome(stage: Stage, tasks: number, eventsPerTask: number): string {
+  const kept = process.env.BENCH_KEEP;
+  const home = kept ? join(kept, `${tasks}x${eventsPerTask}`) : stage.folder();
+  const log = join(home, 'log.jsonl');
+  if (existsSync(join(home, 'archive'))) rmSync(home, { recursive: true });
+  if (existsSync(log)) return home;
+  mkdirSync(home, { recursive: true });
+  writeBigLog(`${log}.draft`, tasks, () => eventsPerTask);
+  renameSync(`${log}.draft`, log);
+  return home;
 }

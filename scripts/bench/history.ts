@@ -1,20 +1,22 @@
 // Searches, time ranges, cost reports and archives on a long log, and a boot with very many ended tasks.
 import { spawnSync } from 'node:child_process';
-import { readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { TestBox } from '../../core/clients/testing/index.ts';
 import { GIB } from '../../shared/limits.ts';
 import { DAY_MS } from '../../shared/when.ts';
-import { LINES, START_MS } from './big-log.ts';
+import { LINES, START_MS, wants } from './big-log.ts';
 import { Caller } from './caller.ts';
 import { LargeBox } from './large-box.ts';
 import { figure, heading, interleave, percentile, ratio, residentMb, time } from './measure.ts';
-import { onStage, type Stage } from './peers.ts';
+import { onStage, type Stage, writers } from './peers.ts';
 
 /** Each is written once, near the log's end. The searches for them are of different lengths and alphabets. */
 const RARE = ['xylophone', 'needle', 'invoice 88213 was paid twice', 'Переполнение'];
+const MANY_TASKS = Math.min(100_000, LINES / 10);
+const QUARTER = { atMost: 0.25 };
 const FLAT = { atMost: 1.25 };
 
 function command(box: TestBox, ...args: string[]): () => Promise<number> {
@@ -72,7 +74,7 @@ async function searches({ box, admin, log }: LargeBox, writer: Caller): Promise<
   figure('Processor time after its client has left', processorMs(box.pid as number) - before, ' ms', { atMost: 500 });
 }
 
-async function reports({ box }: LargeBox, events: number): Promise<void> {
+async function reports({ box, events }: LargeBox): Promise<void> {
   // The log has an event a second.
   const at = (ms: number): string => new Date(START_MS + ms).toISOString();
   const middle = events * 500;
@@ -100,7 +102,7 @@ async function archiving(large: LargeBox, writer: Caller): Promise<void> {
   figure('Archiving, beside a writer', archive.bytes / 1000 / ms, ' MB/s');
   figure("That writer's p99", percentile(steps, 0.99), ' ms');
   figure('Its slowest step', percentile(steps, 1), ' ms');
-  ratio('The archive', archive.packedBytes / 1e6, ' MB', 'its lines', archive.bytes / 1e6, { atMost: 0.25 });
+  ratio('The archive', archive.packedBytes / 1e6, ' MB', 'its lines', archive.bytes / 1e6, QUARTER);
   figure('An archived task of 200 events', await large.readTaskMs(), ' ms');
   figure('A search of the archive', await time(() => admin.send('GET', `/api/log?q=${RARE[0]}`)), ' ms');
 }
@@ -109,15 +111,32 @@ async function archiving(large: LargeBox, writer: Caller): Promise<void> {
 export async function measureHistory(large: LargeBox): Promise<void> {
   const { seq } = (await large.box.api('GET', '/api/status')).json.log;
   heading(`Looking back over ${seq.toLocaleString('en-US')} events (${Math.round(statSync(large.log).size / 1e6)} MB)`);
-  const writer = new Caller((await large.box.spawn({ quota: { totalBytes: 10 * GIB } })).socket);
-  await reports(large, seq);
-  await searches(large, writer);
-  await archiving(large, writer);
+  const task = await large.box.spawn({ quota: { totalBytes: 10 * GIB } });
+  const writer = new Caller(task.socket);
+  if (wants('reports')) await reports(large);
+  if (wants('searches')) await searches(large, writer);
+  if (wants('archive')) await archiving(large, writer);
+  await task.finish();
 }
 
-async function manyTasks(stage: Stage): Promise<void> {
-  heading(`${(LINES / 10).toLocaleString('en-US')} ended tasks, beside a twentieth of that with as many events`);
-  const [few, many] = [await LargeBox.create(stage, LINES / 200), await LargeBox.create(stage, LINES / 10, 10)];
+/** The long log's text repeats a good deal. These steps hold this project's own source, each part of it once. */
+async function archiveOfSource(stage: Stage): Promise<void> {
+  heading('An archive of text that does not repeat');
+  const folder = join(import.meta.dirname, '../../core');
+  const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.ts'));
+  const source = files.map((name) => readFileSync(join(folder, name), 'utf8')).join('');
+  const steps = (source.match(/.{1,275}/gsu) ?? []).map((text) => ({ text }));
+  const box = await stage.box();
+  const writer = new Caller((await writers(box, 1))[0] as string);
+  while (steps.length > 0) await writer.post('/steps', steps.splice(0, 100));
+  const { bytes, packedBytes } = (await box.api('POST', '/api/archive', {})).json.archive;
+  ratio('An archive of source text', packedBytes / 1e6, ' MB', 'its lines', bytes / 1e6, QUARTER);
+}
+
+async function manyTasks(stage: Stage, few: LargeBox): Promise<void> {
+  const [more, fewer] = [MANY_TASKS, LINES / 200].map((count) => count.toLocaleString('en-US'));
+  heading(`${more} ended tasks, beside ${fewer} with as many events`);
+  const many = await LargeBox.create(stage, MANY_TASKS, LINES / MANY_TASKS);
   const boot = await interleave({ few: () => few.bootMs(true), many: () => many.bootMs(true) });
   ratio('Boot with the cache', boot.many, ' ms', 'with the fewer', boot.few, FLAT);
   await Promise.all([few.start(), many.start()]);
@@ -126,7 +145,14 @@ async function manyTasks(stage: Stage): Promise<void> {
   const status = await interleave({ few: command(few.box, 'status'), many: command(many.box, 'status') });
   ratio('boxlog status', status.many, ' ms', 'with the fewer', status.few, FLAT);
   await many.box.stop();
-  await measureHistory(few);
 }
 
-export const run = (): Promise<void> => onStage(manyTasks);
+export function run(): Promise<void> {
+  return onStage(async (stage) => {
+    if (wants('source')) await archiveOfSource(stage);
+    if (!['boot', 'reports', 'searches', 'archive'].some(wants)) return;
+    const large = await LargeBox.create(stage, LINES / 200);
+    await (wants('boot') ? manyTasks(stage, large) : large.start());
+    await measureHistory(large);
+  });
+}

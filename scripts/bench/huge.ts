@@ -1,4 +1,5 @@
 // What grows when the log is ten times as large. It needs about 7 GB of disk.
+import { wants } from './big-log.ts';
 import { measureHistory } from './history.ts';
 import { LargeBox } from './large-box.ts';
 import { heading, interleave, ratio, residentMb } from './measure.ts';
@@ -14,7 +15,7 @@ export function run(): Promise<void> {
       const result = await interleave({ large: () => measure(large), huge: () => measure(huge) });
       ratio(label, result.huge, unit, 'at a million', result.large, FAR_LESS_THAN_TEN);
     };
-    await compare('Boot with the cache', ' ms', (box) => box.bootMs(true));
+    if (wants('boot')) await compare('Boot with the cache', ' ms', (box) => box.bootMs(true));
     await Promise.all([large.start(), huge.start()]);
     await compare('GET /api/tasks/<id>, 200 events', ' ms', (box) => box.readTaskMs());
     await compare("The core's memory", ' MB', ({ box }) => residentMb(box.pid as number));

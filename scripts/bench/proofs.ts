@@ -1,18 +1,23 @@
 // What checkpoints cost writers, and how the tree and an export grow. BENCH_LINES sets the size of the old log.
 import { spawnSync } from 'node:child_process';
-import { statSync } from 'node:fs';
+import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { TestBox } from '../../core/clients/testing/index.ts';
-import { LINES, taskId, writeBigLog } from './big-log.ts';
-import { drive, http, type Protocol, times } from './load.ts';
+import { bigHome, LINES, taskId, wants } from './big-log.ts';
+import { Caller } from './caller.ts';
+import { LargeBox } from './large-box.ts';
+import { drive, http, type Outcome, type Protocol, times } from './load.ts';
 import { figure, heading, interleave, peakMb, percentile, ratio, residentMb, time } from './measure.ts';
-import { onStage, type Stage, writers } from './peers.ts';
+import { NO_QUOTA, onStage, type Stage, writers } from './peers.ts';
 import { stepsOf } from './text.ts';
 
 const TASK_LINES = 200;
-const LARGE_TASK_LINES = Math.min(90_000, LINES / 2);
+const LARGE_TASK_LINES = 90_000;
 const ROUND_MS = 1500;
+/** One checkpoint in this time is twenty times what the witness app asks for by default. */
+const SPAN_MS = 3000;
+const STRESS_EVERY_MS = 750;
 
 async function ask(box: TestBox, path: string): Promise<void> {
   const { status, text } = await box.api('GET', path);
@@ -25,45 +30,51 @@ async function command(box: TestBox, ...args: string[]): Promise<string> {
   return stdout;
 }
 
-/** The same writers with and without frequent checkpoints, which make the tree keep up with all that they write. */
-async function writePath(stage: Stage): Promise<void> {
-  const box = await stage.box();
-  const brokers = await writers(box, 8);
-  const steps = stepsOf(1000, 300);
-  const loads: [string, string[], Protocol][] = [
-    ['1 writer', brokers.slice(0, 1), http('/step', steps)],
-    ['8 tasks, 8 in flight each', times(8, brokers), http('/step', steps)],
-    ['8 tasks, /steps of 100', brokers, http('/steps', [steps.slice(0, 100)])],
-  ];
-  for (const [label, sockets, protocol] of loads) {
-    await drive(sockets, protocol, 3 * ROUND_MS);
-    const rate = (isSigning: boolean) => async (): Promise<number> => {
-      await ask(box, '/api/checkpoint');
-      const signing = isSigning && sleep(ROUND_MS / 2).then(() => ask(box, '/api/checkpoint'));
-      const started = performance.now();
-      const { latencies } = await drive(sockets, protocol, ROUND_MS);
-      // What is still to be hashed counts against the round.
-      if (isSigning) await Promise.all([signing, ask(box, '/api/checkpoint')]);
-      return (1000 * latencies.length) / (performance.now() - started);
-    };
-    const rates = await interleave({ signing: rate(true), plain: rate(false) });
-    ratio(`${label}, signed`, rates.signing, ' requests/s', 'unsigned', rates.plain, { atLeast: 0.95 });
-  }
-  await box.close();
-}
-
-async function boxWithLog(stage: Stage, lines: number, firstTaskLines = TASK_LINES): Promise<TestBox> {
+/** A box that builds no tree at all, since a file stands where the tree's folder would. */
+function boxWithNoTree(stage: Stage): Promise<TestBox> {
   const home = stage.folder();
-  const tasks = 1 + Math.floor((lines - firstTaskLines) / TASK_LINES);
-  writeBigLog(join(home, 'log.jsonl'), tasks, (n) => (n === 0 ? firstTaskLines : TASK_LINES));
+  writeFileSync(join(home, 'proofs'), '');
   return stage.box({ home });
 }
 
+/** Requests a second. The span ends once a checkpoint covers all that was written, so work that is put off counts. */
+async function signedRate(box: TestBox, write: () => Promise<Outcome>, everyMs: number): Promise<number> {
+  const started = performance.now();
+  const moments = Array.from({ length: SPAN_MS / everyMs - 1 }, (_, n) => (n + 1) * everyMs);
+  const asking = moments.map((ms) => sleep(ms).then(() => ask(box, '/api/checkpoint')));
+  const { latencies } = await write();
+  await Promise.all([...asking, ask(box, '/api/checkpoint')]);
+  return (1000 * latencies.length) / (performance.now() - started);
+}
+
+/** A box as it runs by default beside one with no tree; and the same when it is asked for checkpoints all the time. */
+async function writePath(stage: Stage, label: string, tasks: number, inFlight: number, protocol: Protocol) {
+  const [box, bare] = [await stage.box(), await boxWithNoTree(stage)];
+  const writerOn = async (each: TestBox) => {
+    const sockets = times(inFlight, await writers(each, tasks));
+    await drive(sockets, protocol, SPAN_MS);
+    return () => drive(sockets, protocol, SPAN_MS);
+  };
+  const [write, writeBare] = [await writerOn(box), await writerOn(bare)];
+  await ask(box, '/api/checkpoint');
+  const rates = await interleave({
+    usual: () => signedRate(box, write, SPAN_MS),
+    bare: async () => (await writeBare()).perSecond,
+    stress: () => signedRate(box, write, STRESS_EVERY_MS),
+  });
+  ratio(label, rates.usual, ' requests/s', 'with no tree', rates.bare, { atLeast: 0.95 });
+  ratio(`  with a checkpoint every ${STRESS_EVERY_MS} ms`, rates.stress, ' requests/s', 'with no tree', rates.bare);
+}
+
 async function oldLog(stage: Stage): Promise<void> {
-  const small = await boxWithLog(stage, 10_000);
-  const box = await boxWithLog(stage, LINES, LARGE_TASK_LINES);
+  const small = await stage.box({ home: bigHome(stage, 10_000 / TASK_LINES, TASK_LINES) });
+  const { box } = await LargeBox.create(stage, LINES / TASK_LINES, TASK_LINES);
+  for (const name of ['proofs', 'signing.key']) rmSync(join(box.home, name), { recursive: true, force: true });
+  await box.start();
   const pid = box.pid as number;
-  const [sockets, step] = [await writers(box, 1), http('/step', stepsOf(100, 300))];
+  const task = await box.spawn({ quota: NO_QUOTA });
+  const [sockets, steps] = [[task.socket], stepsOf(100, 300)];
+  const step = http('/step', steps);
   const slowest = async (): Promise<number> => percentile((await drive(sockets, step, ROUND_MS)).latencies, 0.99);
   const [before, peak] = [await slowest(), peakMb(pid)];
   const first = time(() => ask(box, '/api/checkpoint'));
@@ -81,16 +92,29 @@ async function oldLog(stage: Stage): Promise<void> {
   ratio(`export of ${TASK_LINES} lines`, exports.large, ' ms', 'in a log of 10,000', exports.small, { atMost: 2 });
 
   const [file, key] = [join(stage.folder(), 'task.json'), (await command(box, 'checkpoint', '--key')).trim()];
-  const large = time(() => command(box, 'export', taskId(0), file));
+  const exported = await box.spawn({ quota: NO_QUOTA });
+  const writer = new Caller(exported.socket);
+  for (let lines = 0; lines < LARGE_TASK_LINES; lines += steps.length) await writer.post('/steps', steps);
+  await exported.finish();
+  const exportMs = time(() => command(box, 'export', exported.id, file));
   ratio("a writer's p99 during a large export", await slowest(), ' ms', 'before', before);
-  figure(`export of a task of ${LARGE_TASK_LINES.toLocaleString('en-US')} lines`, await large, ' ms');
+  figure(`export of a task of ${LARGE_TASK_LINES.toLocaleString('en-US')} lines`, await exportMs, ' ms');
   figure('its file', statSync(file).size / 1e6, ' MB');
   figure('its check', await time(() => command(box, 'verify', file, '--key', key)), ' ms');
+  await task.finish();
 }
 
 export async function run(): Promise<void> {
-  heading('Writers, with a checkpoint every 750 ms');
-  await onStage(writePath);
+  const steps = stepsOf(1000, 300);
+  const loads: Record<string, [label: string, tasks: number, inFlight: number, Protocol]> = {
+    one: ['1 writer', 1, 1, http('/step', steps)],
+    many: ['8 tasks, 8 in flight each', 8, 8, http('/step', steps)],
+    batches: ['8 tasks, /steps of 100', 8, 1, http('/steps', [steps.slice(0, 100)])],
+  };
+  heading(`Writers, with a checkpoint every ${SPAN_MS / 1000} s`);
+  for (const [part, load] of Object.entries(loads))
+    if (wants(part)) await onStage((stage) => writePath(stage, ...load));
+  if (!wants('exports')) return;
   heading(`Checkpoints and exports on an old log of ${LINES.toLocaleString('en-US')} lines`);
   await onStage(oldLog);
 }
