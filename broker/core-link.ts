@@ -18,8 +18,6 @@ export class CoreLink {
   /** The task's count as of the core's latest reply. The core holds the true one, which is never lower. */
   usedBytes = 0;
   conditions: Conditions = { op: 'conditions', totalBytes: 0, paused: false, upstreams: [] };
-  /** Whether a request waits for others that arrive in the same turn. On one connection, none will. */
-  gathers = false;
   private readonly link: Link<ToBroker, FromBroker>;
   private readonly waiters = new Map<number, Waiter>();
   private lastId = 0;
@@ -48,7 +46,7 @@ export class CoreLink {
         onAssign(head);
       }
     };
-    this.link = new Link(fd, { message, close: onClose }, (flush) => (this.gathers ? setImmediate(flush) : flush()));
+    this.link = new Link(fd, { message, close: onClose }, (flush) => flush());
   }
 
   get remainingBytes(): number {
@@ -80,7 +78,6 @@ export class CoreLink {
 
   tell(message: Exclude<FromBroker, Request>): void {
     this.link.send(message);
-    this.link.flush();
   }
 
   private settle(reply: Reply, body: Buffer): void {

@@ -13,7 +13,7 @@ const REQUEST = `POST /step HTTP/1.1\r\nhost: box\r\ncontent-length: ${BODY.leng
  */
 export function rehearse(core: CoreLink): void {
   const noCore = Object.create(core, {
-    ask: { value: async () => ({ outcome: { is: 'logged' }, body: Buffer.alloc(0) }) },
+    ask: { value: async () => ({ outcome: { is: 'logged', seq: 1, at: '' }, body: Buffer.alloc(0) }) },
   });
   const { http } = new WorkerServer({ task: '', stepBytes: STEP_BYTES } as Assignment, noCore);
   const connection: Duplex = new Duplex({ read() {}, write: () => void setImmediate(() => connection.destroy()) });

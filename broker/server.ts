@@ -8,7 +8,6 @@ import {
   BROKER_BODY_BYTES,
   BROKER_CONNECTIONS,
   BROKER_REQUESTS,
-  IDLE_TIMEOUT_MS,
   KIB,
   LARGE_BODY_BYTES,
   LINK_WINDOW_BYTES,
@@ -18,10 +17,12 @@ import {
 import type { Assignment } from '../shared/link/messages.ts';
 import { Semaphore } from '../shared/semaphore.ts';
 import { validate } from '../shared/validate.ts';
+import { CHECK_EVERY_MS, Connections } from './connections.ts';
 import type { CoreLink } from './core-link.ts';
 import type { Decoy } from './decoy.ts';
 import { ROUTES } from './routes/index.ts';
 import type { Route, Session } from './session.ts';
+import { StepQueue } from './step-queue.ts';
 
 /** Too quick to handle for it to be worth making one wait. */
 const SMALL_BODY_BYTES = 2 * KIB;
@@ -39,8 +40,9 @@ export class WorkerServer implements Session {
   readonly core: CoreLink;
   readonly decoy: Decoy | undefined;
   readonly http: Server;
-  private readonly sockets = new Map<Socket, { requests: number; idleAt: number }>();
-  private readonly largeBodies = new Semaphore(BROKER_BODY_BYTES);
+  readonly steps: StepQueue = new StepQueue(this);
+  readonly largeBodies = new Semaphore(BROKER_BODY_BYTES);
+  private readonly connections = new Connections();
   private readonly window = new Semaphore(LINK_WINDOW_BYTES);
   private openRequests = 0;
 
@@ -49,10 +51,11 @@ export class WorkerServer implements Session {
     this.decoy = decoy;
     this.core = core;
     const options = {
-      requestTimeout: REQUEST_TIMEOUT_MS,
-      // Node would set and clear a timer for every request. `closeIdle` does the job for far less.
+      headersTimeout: REQUEST_TIMEOUT_MS,
+      connectionsCheckingInterval: CHECK_EVERY_MS,
+      // `Connections` does these two jobs. Node would cut a stream short, and set a timer for every request.
+      requestTimeout: 0,
       keepAliveTimeout: 0,
-      connectionsCheckingInterval: REQUEST_TIMEOUT_MS / 6,
       requireHostHeader: false,
     };
     this.http = createServer(options, (request, response) => this.serve(request, response));
@@ -61,42 +64,39 @@ export class WorkerServer implements Session {
     this.http.maxConnections = BROKER_CONNECTIONS;
     // A script that pipes a request into the socket closes its half at once, and still wants the answer.
     Object.assign(this.http, { httpAllowHalfOpen: true });
-    this.http.on('connection', (socket: Socket) => {
-      this.sockets.set(socket, { requests: 0, idleAt: -1 });
-      core.gathers = this.sockets.size > 1;
-      socket.on('close', () => {
-        this.sockets.delete(socket);
-        core.gathers = this.sockets.size > 1;
-      });
-    });
-    setInterval(() => this.closeIdle(), IDLE_TIMEOUT_MS).unref();
+    this.http.on('connection', (socket: Socket) => this.connections.add(socket));
+  }
+
+  get hasOneConnection(): boolean {
+    return this.connections.count === 1;
+  }
+
+  get unreadBytes(): number {
+    return this.connections.unreadBytes;
   }
 
   checkBacklog(): void {
-    let unread = 0;
-    for (const socket of this.sockets.keys()) unread += socket.writableLength;
-    if (unread > BROKER_BACKLOG_BYTES) throw new Refusal('unavailable', 'Earlier answers are still unread; retry.');
+    if (this.unreadBytes <= BROKER_BACKLOG_BYTES) return;
+    throw new Refusal('unavailable', 'Earlier answers are still unread; retry.');
   }
 
-  /** Closes each connection that has had no request open, and moved no byte, since the last look. */
-  private closeIdle(): void {
-    for (const [socket, use] of this.sockets) {
-      const moved = socket.bytesRead + socket.bytesWritten - socket.writableLength;
-      if (use.requests === 0 && use.idleAt === moved) socket.destroy();
-      use.idleAt = moved;
-    }
+  inTurn<T>(bytes: number, work: () => Promise<T>): Promise<T> {
+    if (bytes <= SMALL_BODY_BYTES && !this.window.hasWaiters) return work();
+    // Working ahead of the core would gain the task little, and take the processors from its neighbours.
+    return this.window.run(work, Math.min(bytes, LINK_WINDOW_BYTES));
   }
 
   private async serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { core } = this;
-    const use = this.sockets.get(request.socket) ?? { requests: 0 };
-    use.requests++;
+    const use = this.connections.begin(response);
     response.sendDate = false;
     try {
       if (++this.openRequests > BROKER_REQUESTS) {
         throw new Refusal('unavailable', `The task has ${BROKER_REQUESTS} requests open; retry when some have ended.`);
       }
-      const json = await this.run(routeOf(request), request, response);
+      const route = routeOf(request);
+      if (route.lines) use.timed = undefined;
+      const json = await this.run(route, request, response);
       if (json !== undefined) answer(response, json, ['box-quota-remaining', core.remainingBytes]);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
@@ -114,9 +114,7 @@ export class WorkerServer implements Session {
     const limit = route.large ? LARGE_BODY_BYTES : this.task.stepBytes;
     const handle = (body: Buffer) => {
       const work = () => route.handle(this, validate(schema, parseBody(body)), response);
-      if (route.waits || (body.length <= SMALL_BODY_BYTES && !this.window.hasWaiters)) return work();
-      // Working ahead of the core would gain the task little, and take the processors from its neighbours.
-      return this.window.run(work, Math.min(body.length, LINK_WINDOW_BYTES));
+      return route.waits ? work() : this.inTurn(body.length, work);
     };
     const bytes = Number(request.headers['content-length'] ?? limit);
     if (bytes <= STEP_BYTES || bytes > limit) return readBody(response, limit).then(handle);

@@ -32,6 +32,10 @@ export const BROKER_CONNECTIONS = 256;
 export const BROKER_REQUESTS = 1024;
 export const BROKER_BODY_BYTES = 32 * MIB;
 export const BROKER_BACKLOG_BYTES = 128 * MIB;
+/** The lines of one stream that are parsed and not yet answered. */
+export const STREAM_LINES = 256;
+/** While a worker has left this much of its answers unread, a stream that it is behind on is read no further. */
+export const STREAM_BACKLOG_BYTES = 8 * MIB;
 export const REQUEST_TIMEOUT_MS = 30_000;
 export const IDLE_TIMEOUT_MS = 60_000;
 /** How much of a refused body is read and thrown away, so that a client that is still sending sees the refusal. */

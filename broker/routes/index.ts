@@ -2,5 +2,6 @@ import type { Route } from '../session.ts';
 import { ask, call } from './calls.ts';
 import { cost, reportCall, reportResult, step, steps } from './events.ts';
 import { quota, task, tools } from './reads.ts';
+import { stream } from './stream.ts';
 
-export const ROUTES: Route[] = [step, steps, cost, call, ask, reportCall, reportResult, task, quota, tools];
+export const ROUTES: Route[] = [step, steps, stream, cost, call, ask, reportCall, reportResult, task, quota, tools];

@@ -1,6 +1,7 @@
 // `boxlog/client`
 import { BrokerApi } from './api.ts';
 import { type ClientOptions, Connection } from './connection.ts';
+import { withStepStream } from './transport/stream.ts';
 import { undiciTransport } from './transport/undici.ts';
 
 export { type ErrorCode, Refusal } from '../../shared/errors.ts';
@@ -11,6 +12,6 @@ export { type ClientOptions, type RequestOptions, Unreachable } from './connecti
 /** A worker's way to its task's broker. There is nothing to close. */
 export class Client extends BrokerApi {
   constructor(options?: ClientOptions) {
-    super(new Connection(undiciTransport, options));
+    super(new Connection(withStepStream(undiciTransport), options));
   }
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, type ErrorCode, messageOf, Refusal } from '../../shared/errors.ts';
-import type { Exchange, Transport } from './transport/types.ts';
+import { answerOfLine, type Exchange, type Transport } from './transport/types.ts';
 
 const RETRY_MS = 60_000;
 const FIRST_PAUSE_MS = 20;
@@ -54,7 +54,42 @@ export class Connection {
    * POSTs `body`, or GETs without one, and resolves to the text of the 200 answer. A 503 or a broker that is away is
    * tried again for `retryMs`. Rejects with a `Refusal` or `Unreachable`.
    */
-  async send(path: string, body?: string, { signal, once }: SendOptions = {}): Promise<string> {
+  send(path: string, body?: string, options?: SendOptions): Promise<string> {
+    return this.retry(path, body, options, (text) => text);
+  }
+
+  /**
+   * Logs steps that have keys, in order, and resolves to each one's event or refusal. While the box refuses one as
+   * `unavailable`, all are sent again, as by `send`.
+   */
+  sendSteps(steps: string[]): Promise<(string | Refusal)[]> {
+    return this.retry('/stream', `${steps.join('\n')}\n`, undefined, (text) =>
+      text.split('\n', steps.length).map((line) => {
+        const { status } = answerOfLine(line);
+        if (status === 200) return line;
+        const refusal = refusalOf(status, line);
+        if (refusal instanceof Refusal && refusal.code !== 'unavailable') return refusal;
+        throw refusal;
+      }),
+    );
+  }
+
+  /** Like `send`, parsed, and sent again for as long as the answer is that an approval is pending. */
+  async decide<T>(path: string, body: string, options?: RequestOptions): Promise<T> {
+    for (;;) {
+      const answer = JSON.parse(await this.send(path, body, options));
+      if (answer.pending !== true) return answer;
+    }
+  }
+
+  /** What `read` throws counts as the broker's answer. */
+  private async retry<T>(
+    path: string,
+    body: string | undefined,
+    options: SendOptions | undefined,
+    read: (text: string) => T,
+  ): Promise<T> {
+    const { signal, once } = options ?? {};
     let maybeWritten = false;
     // Pauses are added up rather than read off the clock, which runs on while a paused box keeps its workers frozen.
     for (let pausedMs = 0; ; ) {
@@ -65,7 +100,7 @@ export class Connection {
           sent = true;
         });
         if (status !== 200) throw refusalOf(status, text);
-        return text;
+        return read(text);
       } catch (error) {
         signal?.throwIfAborted();
         const late = pausedMs >= this.retryMs;
@@ -81,14 +116,6 @@ export class Connection {
       const pauseMs = Math.min(FIRST_PAUSE_MS + pausedMs / 2, LONGEST_PAUSE_MS);
       pausedMs += pauseMs;
       await sleep(pauseMs, undefined, { signal }).catch(() => signal?.throwIfAborted());
-    }
-  }
-
-  /** Like `send`, parsed, and sent again for as long as the answer is that an approval is pending. */
-  async decide<T>(path: string, body: string, options?: RequestOptions): Promise<T> {
-    for (;;) {
-      const answer = JSON.parse(await this.send(path, body, options));
-      if (answer.pending !== true) return answer;
     }
   }
 }

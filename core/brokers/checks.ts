@@ -2,7 +2,7 @@
 
 import * as z from 'zod/mini';
 import { STATUS } from '../../shared/errors.ts';
-import { KEY_CHARS } from '../../shared/limits.ts';
+import { BATCH_STEPS, KEY_CHARS } from '../../shared/limits.ts';
 import { type FromBroker, WORKER_EVENTS } from '../../shared/link/messages.ts';
 import { BrokenBroker } from './broken.ts';
 
@@ -14,7 +14,7 @@ const request = z.object({ id: whole });
 const scrubbed = z.extend(request, { version: whole, masks: whole, withheldBytes: z.optional(whole) });
 
 const HEADS: Record<FromBroker['op'], z.ZodMiniType> = {
-  append: z.extend(scrubbed, { type: z.enum(WORKER_EVENTS), key: z.optional(key) }),
+  append: z.extend(scrubbed, { type: z.enum(WORKER_EVENTS), keys: z.array(key).check(z.maxLength(BATCH_STEPS)) }),
   call: z.extend(scrubbed, { key, tool: name, digest: name, loggedBytes: whole }),
   ask: z.extend(scrubbed, { key, costCents: z.number().check(z.minimum(0)) }),
   steps: z.extend(request, { afterLine: whole }),

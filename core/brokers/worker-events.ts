@@ -1,3 +1,4 @@
+import { Refusal } from '../../shared/errors.ts';
 import type { Request } from '../../shared/link/messages.ts';
 import { KeyedLock } from '../../shared/semaphore.ts';
 import type { Draft } from '../log/appender.ts';
@@ -41,18 +42,24 @@ function markIfMetered(task: LiveTask, draft: Draft): boolean {
 /** Logs what a broker forwards. The broker has scrubbed it, so once their shape is checked the bytes go through as they are. */
 export class WorkerEvents {
   private readonly parts: Parts;
-  private readonly keys = new KeyedLock();
+  /** Held from looking up a task's keys until their events are on disk, so that no key is written twice. */
+  private readonly keyLocks = new KeyedLock();
 
   constructor(parts: Parts) {
     this.parts = parts;
   }
 
   append(task: LiveTask, request: Append, body: Buffer): Promise<Served> {
-    if (request.key === undefined) return this.write(task, request, body);
-    const slot = eventSlot(request.type, request.key);
-    return this.keys.run(task.id + slot, (): Served | Promise<Served> => {
-      const line = task.live.keys.get(slot);
-      if (line !== undefined) return { outcome: { is: 'replayed' }, line };
+    const { type, keys } = request;
+    if (keys.length === 0) return this.write(task, request, body);
+    // A task's steps come in groups, one group at a time, so they all share one lock.
+    const lock = task.id + (type === 'task.step' ? type : eventSlot(type, keys[0] as string));
+    return this.keyLocks.run(lock, (): Served | Promise<Served> => {
+      const line = keys.map((key) => task.live.keys.get(eventSlot(type, key))).find((known) => known !== undefined);
+      if (line !== undefined && !body.includes('\n')) return { outcome: { is: 'replayed' }, line };
+      if (line !== undefined || new Set(keys).size < keys.length) {
+        throw new Refusal('conflict', 'An event whose key was used before must come alone.');
+      }
       if (request.withheldBytes === undefined) return this.write(task, request, body);
       task.quota.check(request.withheldBytes);
       return { outcome: { is: 'needsBody' } };
@@ -89,9 +96,10 @@ export class WorkerEvents {
     // Nothing waits between here and the append, so there is no moment in which a new secret could be logged.
     if (version !== vault.version) return { outcome: { is: 'stale' } };
     const isMarked = type === 'cost' && drafts.map((draft) => markIfMetered(task, draft)).includes(true);
-    const { number, seq, at, prev } = (await task.append(drafts))[0] as Line;
+    const lines = await task.append(drafts);
+    const { number, seq, at } = lines[0] as Line;
     journal.masks += masks;
     if (isMarked) return { outcome: { is: 'rewritten' }, line: number };
-    return { outcome: { is: 'logged', seq, at, prev: prev as string } };
+    return { outcome: { is: 'logged', seq, at }, body: lines.map(({ prev }) => prev).join('') };
   }
 }

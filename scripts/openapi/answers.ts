@@ -154,6 +154,7 @@ const pending = z.literal(true);
 
 export const BROKER_ANSWERS: Record<string, Answer> = {
   'POST /step': { name: 'step', json: EVENTS['task.step'], errors: LOGS },
+  'POST /stream': { name: 'stream', other: 'application/jsonl' },
   'POST /steps': { name: 'steps', json: z.object({ first: whole, last: whole }), errors: LOGS },
   'POST /cost': { name: 'cost', json: EVENTS.cost, errors: LOGS },
   'POST /call': {

@@ -61,16 +61,19 @@ function adminApi(): object {
 
 function brokerApi(): object {
   const remaining = { description: "The bytes left of the task's total.", schema: { type: 'integer' } };
-  const operations = ROUTES.map(({ method, path, summary, schema, large }): Operation => {
+  const operations = ROUTES.map(({ method, path, summary, schema, lines, large }): Operation => {
     const limit = large ? `${LARGE_BODY_BYTES} bytes` : `the task's \`stepBytes\`, by default ${STEP_BYTES}`;
     return {
       method,
       path,
       summary,
-      body: schema,
+      body: schema ?? lines,
+      bodyType: lines && 'application/jsonl',
       errors: [...when(schema, 'bad_request', 'too_large'), 'unavailable'],
-      headers: schema && { 'Box-Quota-Remaining': { $ref: '#/components/headers/QuotaRemaining' } },
-      extra: schema && { description: `The body may take up to ${limit}.` },
+      headers: (schema ?? lines) && { 'Box-Quota-Remaining': { $ref: '#/components/headers/QuotaRemaining' } },
+      extra: (schema ?? lines) && {
+        description: `${lines ? 'The schema is that of each line, which' : 'The body'} may take up to ${limit}.`,
+      },
     };
   });
   const { paths, schemas } = describe(operations, BROKER_ANSWERS);

@@ -13,6 +13,8 @@ export interface Operation {
   path: string;
   summary: string;
   body?: z.ZodMiniType;
+  /** The body's media type, if that is not JSON. */
+  bodyType?: string;
   query?: z.ZodMiniType;
   errors: ErrorCode[];
   /** The headers of each of its answers, as OpenAPI writes them. */
@@ -90,7 +92,7 @@ export function describe(operations: Operation[], answers: Record<string, Answer
   const paths: Record<string, Record<string, object>> = {};
   const unused = new Set(Object.keys(answers));
   for (const operation of operations) {
-    const { method, path, summary, body, extra } = operation;
+    const { method, path, summary, body, bodyType = 'application/json', extra } = operation;
     const route = `${method.toUpperCase()} ${path}`;
     const answer = answers[route];
     if (!answer) throw new Error(`Describe the answer of ${route} in scripts/openapi/answers.ts.`);
@@ -105,7 +107,7 @@ export function describe(operations: Operation[], answers: Record<string, Answer
         parameters: parameters.length > 0 ? parameters : undefined,
         requestBody: body && {
           required: !isOptional(body),
-          content: { 'application/json': { schema: requestSchema(body) } },
+          content: { [bodyType]: { schema: requestSchema(body) } },
         },
         responses: responsesOf(operation, answer, components),
       },

@@ -22,10 +22,15 @@ export function answer(response: ServerResponse, json: string, headers: HeaderLi
   response.end(json);
 }
 
-/** Turns a refusal into HTTP. The message is scrubbed, since it may name a field or a path that the caller chose. */
+/** The message is scrubbed, since it may name a field or a path that the caller chose. */
+export function refusalJson({ message, code }: Refusal, scrubber: Scrubber): string {
+  return JSON.stringify({ error: scrubber.scrubAndCut(message, 1000), code });
+}
+
+/** Turns a refusal into HTTP. */
 export function refuse(response: ServerResponse, refusal: Refusal, scrubber: Scrubber, headers: HeaderList = []): void {
   if (response.headersSent) return void response.destroy();
-  const json = JSON.stringify({ error: scrubber.scrubAndCut(refusal.message, 1000), code: refusal.code });
+  const json = refusalJson(refusal, scrubber);
   writeHead(response, STATUS[refusal.code], json, headers);
   const request = response.req;
   if (request.complete || request.destroyed) return void response.end(json);

@@ -5,6 +5,13 @@ import { tooLarge } from '../sizes.ts';
 
 const utf8 = new TextDecoder();
 
+/** Tells a client that has asked first to send its body. */
+export function inviteBody(response: ServerResponse): void {
+  const { headers, httpVersion } = response.req;
+  // Node itself refuses any other expectation than `100-continue`.
+  if (headers.expect !== undefined && httpVersion === '1.1') response.writeContinue();
+}
+
 /**
  * Reads the body of the request that `response` answers. One over `limitBytes` is refused as soon as that is known,
  * and never held. Rejects with a Refusal, also if the client leaves first.
@@ -15,8 +22,7 @@ export function readBody(response: ServerResponse, limitBytes: number): Promise<
     const cutOff = (): void => reject(new Refusal('bad_request', 'The connection closed before the body ended.'));
     if (Number(request.headers['content-length']) > limitBytes) return reject(tooLarge('The body', limitBytes));
     if (request.destroyed) return cutOff();
-    // Node itself refuses any other expectation than `100-continue`.
-    if (request.headers.expect !== undefined && request.httpVersion === '1.1') response.writeContinue();
+    inviteBody(response);
     const chunks: Buffer[] = [];
     let bytes = 0;
     const take = (chunk: Buffer): void => {

@@ -27,8 +27,8 @@ interface MayWithhold {
 }
 
 export type Request =
-  /** Body: the events' own fields, one event a line. */
-  | ({ op: 'append'; type: WorkerEvent; key?: string } & Scrubbed & MayWithhold)
+  /** Body: the events' own fields, one event a line. `keys` are those of the events that have one. */
+  | ({ op: 'append'; type: WorkerEvent; keys: readonly string[] } & Scrubbed & MayWithhold)
   /**
    * Body: the input as it is logged, which takes `loggedBytes`, and then, if that hides credentials, the input that the
    * tool gets. `digest` stands for tool and input, so that a retry is recognised without parsing it.
@@ -51,13 +51,13 @@ type NeedsBody = { is: 'needsBody' };
 
 /** What each kind of request can come to. */
 export interface Outcomes extends ModelOutcomes {
-  append: /** The fields were written as sent. This is the envelope of the first line. */
-    | { is: 'logged'; seq: number; at: string; prev: string }
+  append: /** The fields were written as sent. `seq` is the first line's, and the body is each line's `prev`. */
+    | { is: 'logged'; seq: number; at: string }
     /** The core added to the fields. The body is the line as it was written. */
     | { is: 'rewritten' }
     /** A secret was added while it was on its way, so nothing was written. The broker has been sent that secret. */
     | { is: 'stale' }
-    /** The key was known, so nothing was written. The body is the line that stands. */
+    /** The one event's key was known, so nothing was written. The body is the line that stands. */
     | { is: 'replayed' }
     | NeedsBody;
   call: /** The body is the `tool.result` line. */

@@ -28,7 +28,7 @@ function checkedApi(path, send) {
     const reply = await send(method, path.replace(/\{\w+\}/, encodeURIComponent(id)) + query, body);
     expect(reply.status, `${name}: ${reply.text.slice(0, 200)}`).to.equal(status);
     if (requestBody && (body || requestBody.required))
-      expect(fits(requestBody.content['application/json'].schema, body), name).to.equal(status !== 400);
+      expect(fits(Object.values(requestBody.content)[0].schema, body), name).to.equal(status !== 400);
     const type = reply.headers['content-type'].split(';')[0];
     const value = type === 'application/json' ? reply.json : reply.text;
     expect(responses[status]?.content, name).to.have.property(type);
@@ -74,6 +74,7 @@ describe('the OpenAPI documents', () => {
     await call('step', { body: { text: 'x'.repeat(70_000) }, status: 413 });
     await call('step', { body: { text: 'x'.repeat(30_000) }, status: 429 });
     await call('steps', { body: [{ text: 'two' }] });
+    await call('stream', { body: { text: 'three' } });
     await call('steps', { body: [], status: 400 });
     await call('cost', { body: { cents: 0.5, what: 'model', model: 'm', tokens: { input: 3 } } });
     await call('cost', { body: { cents: -1, what: 'model' }, status: 400 });

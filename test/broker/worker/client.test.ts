@@ -1,7 +1,9 @@
+import { join } from 'node:path';
 import { expect } from 'chai';
 import { Client, Refusal } from '../../../broker/worker/client.ts';
 import { until } from '../../../core/clients/testing/index.ts';
-import { failure, useBox } from './rig.ts';
+import { DIST } from '../../../core/system/paths.ts';
+import { failure, runAsWorker, useBox } from './rig.ts';
 
 describe('the client', () => {
   const box = useBox();
@@ -32,6 +34,20 @@ describe('the client', () => {
       .to.be.instanceOf(Refusal)
       .and.include({ code: 'too_large' });
     expect(await failure(client.step('x'.repeat(900)))).to.include({ code: 'over_quota' });
+  });
+
+  it('gives each step its own answer when one before it is refused or given up, and lets its process exit', async () => {
+    const task = await box.spawn();
+    const script = `
+      const box = new (await import('${join(DIST, 'lib/client.js')}')).Client();
+      const controller = new AbortController();
+      const steps = [box.step('a', 1, controller), box.step('x'.repeat(70000)), box.step('b')];
+      controller.abort(new Error('given up'));
+      for (const { value, reason } of await Promise.allSettled(steps)) console.log(value?.text ?? reason.code ?? reason.message);
+      await new Promise(setImmediate);
+      box.step('c').then(({ text }) => console.log(text));`;
+    const ran = await runAsWorker(task, [process.execPath, '--input-type=module', '-e', script]);
+    expect(ran).to.eql({ code: 0, stdout: 'given up\ntoo_large\nb\nc\n', stderr: '' });
   });
 
   it('waits for a person across a crash of the core, and spends once', async () => {

@@ -1,5 +1,8 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { expect } from 'chai';
-import { boxlog, SECRET, useBox } from './rig.ts';
+import { until } from '../../support.ts';
+import { BOXLOG, boxlog, SECRET, useBox } from './rig.ts';
 
 describe('boxlog step', () => {
   const box = useBox();
@@ -25,12 +28,41 @@ describe('boxlog step', () => {
     expect((await task.events('task.step')).map(({ text }) => text)).to.deep.equal(['-h']);
   });
 
+  it('logs each line with --lines, in order, and names the one that it could not', async () => {
+    const task = await box.spawn();
+    const numbers = Array.from({ length: 1000 }, (_, n) => `${n}`);
+    const input = `\ufeff{"é\r\n\n  ${SECRET}\n${'x'.repeat(70_000)}\n${numbers.join('\n')}`;
+    const { code, stdout, stderr } = await boxlog(task, ['step', '--lines', '--json', '--data', '1'], input);
+    expect([code, stderr]).to.eql([1, 'Line 4 was not logged. The body is over the limit of 65,536 bytes.\n']);
+    const events = await task.events('task.step');
+    expect(events.map(({ text }) => text)).to.eql(['{"é', '  [a vault key]', ...numbers]);
+    expect(events[0].data).to.equal(1);
+    expect(stdout).to.equal(events.map((event) => `${JSON.stringify(event)}\n`).join(''));
+  });
+
+  it('logs lines as they arrive, once and in order, through a pause and the death of its broker', async () => {
+    const task = await box.spawn();
+    const child = spawn(process.execPath, [BOXLOG, 'step', '--lines'], { env: { BOX_SOCKET: task.socket } });
+    const exited = once(child, 'exit');
+    child.stdin.write('first\n');
+    await task.waitForEvent({ type: 'task.step' });
+    await box.api('POST', '/api/pause', {});
+    const numbers = Array.from({ length: 2000 }, (_, n) => `${n}`);
+    child.stdin.end(numbers.join('\n'));
+    await until('a refusal', async () => (await box.api('GET', '/api/status')).json.refused.unavailable);
+    await box.api('POST', '/api/resume', {});
+    process.kill((await task.now()).brokerPid, 'SIGKILL');
+    expect(await exited).to.eql([0, null]);
+    expect((await task.events('task.step')).map(({ text }) => text)).to.eql(['first', ...numbers]);
+  });
+
   it('names what is wrong and logs nothing', async () => {
     const task = await box.spawn();
     for (const [args, error] of [
       [[], /Give the text/],
       [['a', '--data', '{oops'], /^--data is not valid JSON/],
       [['a', '--summary', '--data', '[1]'], /must be a JSON object/],
+      [['a', '--lines'], /takes no TEXT/],
       [['a', '--nonsense'], /--nonsense/],
       [['x'.repeat(70_000)], /65,?536/],
     ]) {

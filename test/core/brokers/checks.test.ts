@@ -50,7 +50,7 @@ describe('what the core takes from a broker', () => {
   });
 
   it('is a message that it knows', () => {
-    const append = { op: 'append', id: 1, type: 'cost', version: 0, masks: 0 };
+    const append = { op: 'append', id: 1, type: 'cost', keys: [], version: 0, masks: 0 };
     checkHead(append);
     for (const head of [
       { ...append, type: 'note' },
