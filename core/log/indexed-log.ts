@@ -19,6 +19,8 @@ const PAGE_BYTES = 256 * KIB;
 const NEAR_BYTES = 4 * KIB;
 /** One page unpacks about this many blocks of archives at most. */
 const PAGE_BLOCKS = 3;
+/** A page of lines that are read one by one. Each may need a block unpacked. */
+const SINGLE_READS = 16;
 
 /** How many of the places, from index `first` on, make one page. Bytes before `archivedBytes` must be unpacked. */
 function countForPage(places: Place[], first: number, archivedBytes: number): number {
@@ -191,6 +193,14 @@ export class IndexedLog implements StoredLog {
       if (lines.length > 0) yield lines;
       left -= lines.length;
       from = page.reached;
+    }
+  }
+
+  async *pagesOrOutlines(after: number, last: number, filter: Filter): AsyncGenerator<Buffer[]> {
+    for (let from = after; from < last; await new Promise(setImmediate)) {
+      const { places, reached } = this.lookUp((index) => index.forward(from, filter, SINGLE_READS, PAGE_BYTES));
+      yield places.flatMap(({ number }) => (number <= last && this.lineOrOutline(number)) || []);
+      from = reached;
     }
   }
 

@@ -73,6 +73,8 @@ export interface StoredLog {
   page(after: number, filter: Filter, maxLines?: number): Page;
   /** Every matching line after line `after` up to line `last`, a page at a time, with a pause after each. */
   pages(after: number, last: number, filter: Filter, limit?: number): AsyncIterable<StoredLine[]>;
+  /** As `pages`, but a gap gives what its outline has. For a few lines, since each is read by itself. */
+  pagesOrOutlines(after: number, last: number, filter: Filter): AsyncIterable<Buffer[]>;
   /** As `pages`, for any selection. The long work is done on threads, and ends when the signal aborts. */
   select(selection: Selection, signal: AbortSignal): AsyncIterable<StoredLine[]>;
   /** Resolves once there is a line after `number`, or the signal aborts. */

@@ -1,5 +1,5 @@
 import type { EventOf } from '../../shared/events.ts';
-import type { CostGroup, CostRow, MissingLines } from '../../shared/history.ts';
+import type { CostGroup, CostRow } from '../../shared/history.ts';
 import { dayOf } from '../../shared/when.ts';
 import type { Filter } from '../log/stored-log.ts';
 import { isInRange } from '../log/time-spans.ts';
@@ -23,8 +23,12 @@ type Members = Pick<EventOf<'cost'>, 'cents' | 'model' | 'tool' | 'key' | 'repor
 async function centsWithin({ stored, state }: Journal, row: SpendingRow, range: Filter): Promise<number> {
   const models = state.tasks.peek(row.task)?.models ?? [];
   async function* events(type: string, filter: Filter) {
-    for await (const page of stored.pages(row.firstLine - 1, row.lastLine, { ...filter, task: row.task, type })) {
-      for (const { bytes } of page) {
+    for await (const page of stored.pagesOrOutlines(row.firstLine - 1, row.lastLine, {
+      ...filter,
+      task: row.task,
+      type,
+    })) {
+      for (const bytes of page) {
         const event = await readMembers<Members>(bytes, ['cents', 'model', 'tool', 'key', 'reported']);
         if (!event.reported) yield event;
       }
@@ -49,14 +53,13 @@ async function centsWithin({ stored, state }: Journal, row: SpendingRow, range: 
   return sum;
 }
 
-/** Days come in order, and all else with the largest sum first. `missing` has the gaps that kept a sum from being whole. */
-export async function reportCosts(journal: Journal, query: CostQuery, signal: AbortSignal) {
-  const { state, stored } = journal;
+/** Days come in order, and all else with the largest sum first. */
+export async function reportCosts(journal: Journal, query: CostQuery, signal: AbortSignal): Promise<CostRow[]> {
+  const { state } = journal;
   const { by, since, until, allows } = query;
   const [firstDay, lastDay] = [since, until].map((time) => (time === undefined ? undefined : dayOf(time)));
   const isWanted = (day: string): boolean => day >= (firstDay ?? day) && day <= (lastDay ?? day);
   const sums = new Map<string, number>();
-  const missing = new Map<number, MissingLines>();
   const turn = turns();
   for (const [, row] of state.spending.entries(isWanted)) {
     if (turn.isOver()) await turn.next();
@@ -65,10 +68,8 @@ export async function reportCosts(journal: Journal, query: CostQuery, signal: Ab
     if (!isInRange(earliest, latest, query) || !allows(row)) continue;
     const isWhole = isInRange(earliest, earliest, query) && isInRange(latest, latest, query);
     const cents = isWhole ? row.cents : await centsWithin(journal, row, query);
-    for (const gap of isWhole ? [] : stored.gapsOf(row.task)) missing.set(gap.first, gap);
     if (cents > 0) sums.set(row[by] ?? NONE, addCents(sums.get(row[by] ?? NONE) ?? 0, cents));
   }
   const rows = [...sums].map(([key, cents]): CostRow => ({ key, cents }));
-  rows.sort((a, b) => (by === 'day' ? 0 : b.cents - a.cents) || (a.key < b.key ? -1 : 1));
-  return { rows, missing: [...missing.values()] };
+  return rows.sort((a, b) => (by === 'day' ? 0 : b.cents - a.cents) || (a.key < b.key ? -1 : 1));
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { COST_GROUPS } from '../../../shared/history.ts';
 import { reportCosts } from '../../state/cost-report.ts';
-import { tellMissing, timeRange, whileWanted } from '../history-query.ts';
+import { timeRange, whileWanted } from '../history-query.ts';
 import type { Parts } from '../parts.ts';
 import { type Route, route, sendArray } from '../route.ts';
 
@@ -16,8 +16,7 @@ export function historyRoutes({ journal, archiver }: Parts<'journal' | 'archiver
       query: z.object({ by: z._default(z.enum(COST_GROUPS), 'day'), ...timeRange }),
       async handle({ query, caller, response }) {
         const allows = caller.maySee.bind(caller);
-        const { rows, missing } = await reportCosts(journal, { ...query, allows }, whileWanted(response));
-        tellMissing(response, missing);
+        const rows = await reportCosts(journal, { ...query, allows }, whileWanted(response));
         return sendArray(response, rows, (row) => JSON.stringify(row));
       },
     }),

@@ -1,5 +1,6 @@
 // Searches, time ranges and cost reports, on a log that is half archived.
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'chai';
 import { Admin } from '../../../core/clients/admin.ts';
 import { csvLine } from '../../../core/clients/cli/csv.ts';
@@ -174,5 +175,16 @@ describe('looking back over the log', () => {
     const since = costs.at(-1).at;
     const cents = costs.slice(50).filter(({ at }) => at >= since).length;
     expect((await get('/api/cost', { by: 'model', since }))[0]).to.eql({ key: '(other)', cents });
+  });
+
+  it('sums part of a day exactly once its archive is taken away, and the index is built without it', async () => {
+    rmSync(join(box.home, 'archive'), { recursive: true });
+    for (const isRebuilt of [false, true]) {
+      if (isRebuilt) await box.restart();
+      expect(await get('/api/cost', { by: 'model', since: on(1, 2), until: on(2) })).to.eql([
+        { key: '(none)', cents: 10 },
+        { key: 'a', cents: 2 },
+      ]);
+    }
   });
 });

@@ -3,7 +3,7 @@ import { type Command, Option } from 'commander';
 import { COST_GROUPS, type CostGroup, type CostRow } from '../../../../shared/history.ts';
 import { queryOf } from '../../admin.ts';
 import { csvLine } from '../csv.ts';
-import { type TimeRange, warnOfMissing, withTimeRange } from '../history.ts';
+import { type TimeRange, withTimeRange } from '../history.ts';
 import { adminOf, dataCommand, type JsonOption } from '../options.ts';
 import { print, printTable, report } from '../output.ts';
 
@@ -33,7 +33,7 @@ function printChart(by: CostGroup, rows: CostRow[]): void {
 async function cost(options: JsonOption & TimeRange & { by: CostGroup; csv?: boolean }, command: Command) {
   const { by, since, until } = options;
   const answer = await adminOf(command).stream(`/api/cost${queryOf({ by, since, until })}`);
-  const rows = (await json(warnOfMissing(answer))) as CostRow[];
+  const rows = (await json(answer)) as CostRow[];
   report(options, rows, () => {
     if (options.csv) for (const { key, cents } of [{ key: by, cents: 'cents' }, ...rows]) print(csvLine([key, cents]));
     else if (rows.length === 0) print(`Nothing was spent${since || until ? ' in that time' : ' yet'}.`);
