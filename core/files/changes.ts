@@ -109,11 +109,11 @@ export function findChanges(layout: Layout, view: View, packs?: string): Changes
   for (const { after } of deltas) {
     if (after?.store === 'work' && unchanged.has(inodeIn(after))) after.twin = unchanged.get(inodeIn(after));
   }
-  const { histories, leftOut } = findHistories({ layout, view, start, now, packs });
+  const { histories, own, leftOut } = findHistories({ layout, view, start, now, packs });
   for (const path of made.slice(0, NAMED_HIDDEN_PATHS)) {
     leftOut.push(
       `The task made ${JSON.stringify(toText(inside(prefix, path) ?? path))}, which is hidden and stays as it is.`,
     );
   }
-  return { base: view.base, owner: stores.owner, prefix, deltas, histories, leftOut };
+  return { base: view.base, owner: stores.owner, prefix, deltas, histories, own, leftOut };
 }

@@ -7,6 +7,7 @@ import { mark, markDeleted } from './attributes.ts';
 import { statAt } from './content.ts';
 import { copy, inodeOf, spaceFor } from './copy.ts';
 import type { History } from './history/commits.ts';
+import type { OwnRepository } from './history/own.ts';
 import { type Layout, layoutOf } from './layout.ts';
 import { load } from './stored.ts';
 import { type Base, locationOf, type Stores } from './stores.ts';
@@ -19,6 +20,8 @@ export interface Changes extends Base {
   deltas: Delta[];
   /** The commits that it made, and those of the tasks that it continues. */
   histories?: History[];
+  /** The repositories that it made, or committed to in an ignored folder. */
+  own?: OwnRepository[];
   /** Sentences about work of the task's that a keep leaves out. */
   leftOut?: string[];
 }

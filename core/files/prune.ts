@@ -27,7 +27,9 @@ export function holdingOf(layout: Layout): Holding {
     const { items, branches } = unkept(layout, work);
     const hasUnkept = items.length + branches.length + (work.leftOut?.length ?? 0) > 0;
     const hasChanges =
-      hasUnkept || work.items.length > 0 || !!work.histories?.some((history) => history.branches.length > 0);
+      hasUnkept ||
+      work.items.length > 0 ||
+      [...(work.histories ?? []), ...(work.own ?? [])].some((history) => history.branches.length > 0);
     return { hasChanges, hasUnkept, earlier: work.view?.earlier ?? [] };
   });
 }

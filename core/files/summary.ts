@@ -6,17 +6,24 @@ import type { Layout } from './layout.ts';
 import { inside, toText } from './tree.ts';
 import { isIgnoredItem, listed, type Work, withWork } from './work.ts';
 
-export function branchesMade(layout: Layout, { histories = [], view, prefix }: Work): MadeBranch[] {
-  return histories.flatMap(({ repository, branches }) => {
-    const path = inside(prefix, view?.saved?.repositories[repository]?.path ?? '');
-    return branches.map(({ name, commit, commits, subject }) => ({
-      name: toText(branchName(layout, name)),
-      commit,
-      commits,
-      subject: toText(subject),
-      ...(path && { repository: toText(path) }),
-    }));
+function madeBy(layout: Layout, { histories = [], own = [], view, prefix }: Work) {
+  const shown = histories.map(({ repository, branches }) => {
+    return { path: inside(prefix, view?.saved?.repositories[repository]?.path ?? ''), isNew: false, branches };
   });
+  // A repository that the task made arrives whole, so its branches need no other names.
+  return [...shown, ...own].flatMap(({ path, isNew, branches }) =>
+    branches.map((branch) => ({ ...branch, path, name: isNew ? branch.name : branchName(layout, branch.name) })),
+  );
+}
+
+export function branchesMade(layout: Layout, work: Work): MadeBranch[] {
+  return madeBy(layout, work).map(({ name, commit, commits, subject, path }) => ({
+    name: toText(name),
+    commit,
+    commits,
+    subject: toText(subject),
+    ...(path && { repository: toText(path) }),
+  }));
 }
 
 export function summarize(layout: Layout): Summary {
@@ -36,12 +43,11 @@ export function summarize(layout: Layout): Summary {
 /** The `pending` event of a sealed task; undefined if it has nothing to keep. */
 export function offerOf(layout: Layout): KeepFields | undefined {
   return withWork(layout, (work) => {
-    const branches = (work.histories ?? []).flatMap((history) => history.branches);
+    const branches = madeBy(layout, work);
     if (work.items.length === 0 && branches.length === 0) return undefined;
-    const named = branches.map(({ name, commit }) => ({ name: branchName(layout, name), commit }));
     // If not all fit, the files that a person would look for come first.
     const ignored = new Set(work.items.filter((item) => isIgnoredItem(work, item)));
     const items = [...work.items.filter((item) => !ignored.has(item)), ...ignored];
-    return { result: 'pending', ...changeFields(items), ...branchFields(named) };
+    return { result: 'pending', ...changeFields(items), ...branchFields(branches) };
   });
 }

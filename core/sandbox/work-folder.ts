@@ -42,6 +42,14 @@ function objectStores(trees: Trees, { saved, base }: View, uid: number): Step[] 
   });
 }
 
+/** The objects that those had when the view was taken. */
+function pinnedStores(trees: Trees, { views }: Layout, { saved }: View, uid: number): Step[] {
+  return [...new Set(saved?.repositories.flatMap(({ pinned }) => pinned ?? []))].map((store) => {
+    const { tree } = share(trees, `${views}/${store}`, swapping(saved?.owner.uid ?? 0, uid));
+    return () => attach(tree, objectsInside(store));
+  });
+}
+
 /** The working folder from a task's tree and, for a subfolder, the `.git` at its repository's top. */
 function mountsOf(trees: Trees, tree: string, view: View | undefined, cwd: string): Step[] {
   const prefix = prefixOf(view);
@@ -71,7 +79,7 @@ export function openWork(trees: Trees, holder: number, { layout, uid, cwd }: Roo
   };
   if (!source) return plain();
   const start = viewToStart(layout, source);
-  const stores = objectStores(trees, start, uid);
+  const stores = [...objectStores(trees, start, uid), ...pinnedStores(trees, layout, start, uid)];
   if (start.kind === 'copy' || start.saved?.stackable === false) return [...stores, ...plain(makeCopy(layout, start))];
   const view = makeOverlay(layout, start);
   try {

@@ -7,12 +7,12 @@ import { listAt, textAt } from '../content.ts';
 import type { Owner } from '../owner.ts';
 import { toText } from '../tree.ts';
 import { addLargeFiles, type LargeFile } from './large-files.ts';
-import { inOwners, type Repository } from './repository.ts';
+import { inOwners, type Parts, type Repository } from './repository.ts';
 import { asLines, type Git, linesOf } from './run.ts';
 
 /** Branches that one keep adds to one repository. */
 export interface Added {
-  repository: Repository;
+  repository: Parts & Pick<Repository, 'settings'>;
   /** Files with the commits, to be read in this order. */
   packs: string[];
   largeFiles?: LargeFile[];
@@ -35,7 +35,7 @@ function tipsOf(git: Git): Map<string, string> {
 }
 
 /** The branches that are checked out in any of the repository's worktrees. */
-function checkedOut({ commonDir: root }: Repository): Set<string | undefined> {
+function checkedOut({ commonDir: root }: Parts): Set<string | undefined> {
   const heads = ['HEAD'];
   listAt({ root, path: 'worktrees' }, (name) => heads.push(`worktrees/${name}/HEAD`));
   return new Set(heads.map((path) => textAt({ root, path }, 4 * KIB)?.match(/^ref: refs\/heads\/(.+)/)?.[1]));

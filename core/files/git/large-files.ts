@@ -1,19 +1,33 @@
 // Git LFS keeps a file's content outside the commits, so a task's branches are whole only with these objects.
 import * as fs from 'node:fs';
+import { GIB } from '../../../shared/limits.ts';
 import { using } from '../../system/files.ts';
 import { hashOf, type Location, openAt, reach, statAt } from '../content.ts';
 import { copyContent } from '../copy.ts';
 import { asOwner, type Owner } from '../owner.ts';
-import { below, type Entry, nameOf, parentOf, type RawPath } from '../tree.ts';
+import { locationOf, type Stores } from '../stores.ts';
+import { differences, type Entry, find, nameOf, parentOf, type RawPath } from '../tree.ts';
 import { flushAt } from '../unflushed.ts';
 
-export const LARGE_FILES = 'lfs/objects';
+const LARGE_FILES = 'lfs/objects';
+/** An object is hashed before it is added, and a file of holes costs a task nothing. */
+const LARGE_FILE_BYTES = 16 * GIB;
 
 /** One object of the task's. Its name is the SHA-256 of its content. */
 export interface LargeFile {
   entry: Entry;
   at: Location;
 }
+
+export function largeFilesIn(gitDir: Entry | undefined, stores: Stores): LargeFile[] {
+  return differences(undefined, find(gitDir, LARGE_FILES)).flatMap(({ path, after }) =>
+    after?.kind === 'file' && after.size <= LARGE_FILE_BYTES && /^[0-9a-f]{64}$/.test(nameOf(path))
+      ? { entry: after, at: locationOf(after, stores) }
+      : [],
+  );
+}
+
+export const placeOf = (hash: string): RawPath => `${LARGE_FILES}/${hash.slice(0, 2)}/${hash.slice(2, 4)}/${hash}`;
 
 /** Adds those that the repository lacks, as its owner. One whose content does not match its name is no object. */
 export function addLargeFiles(root: string, owner: Owner, files: LargeFile[]): void {
@@ -28,7 +42,7 @@ export function addLargeFiles(root: string, owner: Owner, files: LargeFile[]): v
   };
   for (const { entry, at } of files) {
     const hash = nameOf(at.path);
-    const path = below(LARGE_FILES, `${hash.slice(0, 2)}/${hash.slice(2, 4)}/${hash}`);
+    const path = placeOf(hash);
     if (statAt({ root, path }) || hashOf(entry, at, 'sha256') !== hash) continue;
     makeFolder(parentOf(path));
     const partial = `${path}.part`;

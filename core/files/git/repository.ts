@@ -9,7 +9,7 @@ import { inFolder, statAt, textAt } from '../content.ts';
 import { asOwner, mayOpen, type Owner } from '../owner.ts';
 import { type RawPath, toText } from '../tree.ts';
 import type { Setting } from './config.ts';
-import { asLines, type Git, inScratch, type Scratch } from './run.ts';
+import { asLines, type Git, inScratch, linesOf, type Reachable, type Scratch } from './run.ts';
 
 const POINTER_BYTES = 64 * KIB;
 const OBJECT_STORES = 16;
@@ -34,6 +34,8 @@ export interface Repository extends Parts {
   patterns: string[];
   /** Below the saved views, the start of the names of two lists: `.tracked` paths, and `.known` commits. */
   facts: string;
+  /** Below the saved views, a store with the objects that it had. */
+  pinned?: string;
   /** Differs once anything that a task is shown of it has changed. */
   signature: string;
   warnings: string[];
@@ -127,11 +129,27 @@ export function inOwners<T>({ repository, fill, ...scratch }: Session, use: (git
   return inScratch({ ...scratch, settings: repository.settings, fill: link }, use);
 }
 
+/** The tips of a repository's refs when its view was taken. */
+export const knownIn = (views: string, { facts }: Repository): string[] =>
+  linesOf(fs.readFileSync(`${views}/${facts}.known`, 'latin1'));
+
+/** Lets a scratch repository read the objects that these have, and those that they had when the view was taken. */
+export function borrowing(views: string, repositories: Repository[], folder: string, reachable: Reachable): void {
+  const stores = repositories.flatMap(({ objects, pinned }) => [
+    ...objects.map((store) => reachable(store)),
+    ...(pinned ? [reachable(`${views}/${pinned}`, true)] : []),
+  ]);
+  fs.mkdirSync(`${folder}/objects/info`, { recursive: true });
+  fs.writeFileSync(`${folder}/objects/info/alternates`, asLines(stores));
+}
+
 /** Git on refs and objects of its own, which can read the owner's objects too. */
-export function besideOwners<T>({ repository, fill, ...scratch }: Session, use: (git: Git, folder: string) => T): T {
+export function besideOwners<T>(
+  { repository, views, fill, ...scratch }: Session & { repository: Repository; views: string },
+  use: (git: Git, folder: string) => T,
+): T {
   const borrow: Scratch['fill'] = (folder, reachable) => {
-    fs.mkdirSync(`${folder}/objects/info`, { recursive: true });
-    fs.writeFileSync(`${folder}/objects/info/alternates`, asLines(repository.objects.map(reachable)));
+    borrowing(views, [repository], folder, reachable);
     fs.symlinkSync(`${reachable(repository.commonDir)}/shallow`, `${folder}/shallow`);
     fill?.(folder, reachable);
   };

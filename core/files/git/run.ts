@@ -55,8 +55,8 @@ export interface GitCall {
 /** Returns what git printed, a character for each byte. Throws a Refusal with git's own words if it fails. */
 export type Git = (args: string[], call?: GitCall) => string;
 
-/** Gives the path by which git can get to a real folder. */
-export type Reachable = (folder: string) => string;
+/** Gives the path by which git can get to a real folder of the owner's, or to one of the box's own. */
+export type Reachable = (folder: string, isBoxes?: boolean) => string;
 
 export interface Scratch {
   /** A folder that only the box can enter. */
@@ -101,8 +101,8 @@ function run(folder: string, prefix: string[], args: string[], { input = '', out
 function withinReach<T>({ uid }: Owner, work: (reachable: Reachable) => T): T {
   if (!isRoot() || uid === 0) return work((folder) => folder);
   let count = 0;
-  const bind = (folder: string) => (fd: number) => {
-    if (fs.fstatSync(fd).uid !== uid) return folder;
+  const bind = (folder: string, isBoxes?: boolean) => (fd: number) => {
+    if (!isBoxes && fs.fstatSync(fd).uid !== uid) return folder;
     const point = `${MOUNTS}/${count++}`;
     fs.mkdirSync(point);
     mount(`/proc/self/fd/${fd}`, point, null, MS_BIND, null);
@@ -110,7 +110,9 @@ function withinReach<T>({ uid }: Owner, work: (reachable: Reachable) => T): T {
   };
   return inPrivateMounts(() => {
     mount('tmpfs', MOUNTS, 'tmpfs', 0, 'mode=711');
-    return work((folder) => ifPresent(() => inFolder({ root: folder, path: '' }, bind(folder))) ?? folder);
+    return work(
+      (folder, isBoxes) => ifPresent(() => inFolder({ root: folder, path: '' }, bind(folder, isBoxes))) ?? folder,
+    );
   });
 }
 

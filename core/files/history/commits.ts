@@ -1,52 +1,23 @@
 // Finds the commits and stashes that a task made.
 import * as fs from 'node:fs';
-import { messageOf } from '../../../shared/errors.ts';
-import { KIB } from '../../../shared/limits.ts';
-import { ifPresent } from '../../system/files.ts';
-import { reportProgress } from '../../system/job.ts';
-import { ensureRoom } from '../../system/space.ts';
-import { textAt } from '../content.ts';
-import { copy } from '../copy.ts';
-import { besideOwners, type Repository } from '../git/repository.ts';
-import { asLines, type Git, linesOf, present } from '../git/run.ts';
-import { locationOf, type Stores } from '../stores.ts';
-import {
-  below,
-  childrenOf,
-  differences,
-  type Entry,
-  find,
-  inside,
-  isFolder,
-  pathIn,
-  type RawPath,
-  toText,
-} from '../tree.ts';
-import { STASH_LOG, stashesIn } from '../view/stand-in.ts';
+import { codeOf, messageOf } from '../../../shared/errors.ts';
+import { isOutOfRoom } from '../../system/disk.ts';
+import { besideOwners, knownIn, type Repository } from '../git/repository.ts';
+import { present } from '../git/run.ts';
+import { below, differences, find, inside, isFolder, type RawPath, toText } from '../tree.ts';
 import { prefixOf, storesOf } from '../view/view.ts';
-import { type Search, strayRepositories } from './left-out.ts';
-import { type Footing, savePacks } from './packs.ts';
+import { type OwnRepository, ownRepositoryAt } from './own.ts';
+import { packOf, writePack } from './packs.ts';
+import { type Search, strayRepositories } from './strays.ts';
+import { type Branch, branchesIn, fillFrom, REFS, tipsIn } from './tips.ts';
 
-const MAX_BRANCHES = 1000;
-const SUBJECT_CHARS = 100;
+/** Each takes several runs of git. */
+const OWN_REPOSITORIES = 100;
 const NAMED_REPOSITORIES = 10;
 
-const REFS = /^(HEAD|packed-refs|refs(\/.*)?|logs(\/refs(\/stash)?)?)$/;
 const WORKTREES = /^worktrees(\/[^/]+(\/HEAD)?)?$/;
-/** Nothing else of a task's repository is read: no config, hook, alternate or index of commits. */
-const OBJECTS = /^objects(\/[0-9a-f]{2}(\/[0-9a-f]+)?|\/pack(\/[\w-]+\.(pack|idx))?)?$/;
 
-/** A line of commits that only the task has. */
-export interface Branch {
-  /** The task's name for it, or `stash-<n>`, `detached` or `tags/<name>`. It has a character for each byte. */
-  name: string;
-  commit: string;
-  /** How many of its commits are new. */
-  commits: number;
-  subject: string;
-}
-
-export interface History extends Partial<Footing> {
+export interface History {
   /** The repository's place in the view's list. */
   repository: number;
   /** The commit that the task ended on. */
@@ -54,127 +25,48 @@ export interface History extends Partial<Footing> {
   branches: Branch[];
 }
 
-/** The task's refs that may lead to work of its own, by the name that each would get. */
-function tipsIn(git: Git, stashLog: string | undefined, worktreeHeads: string[]) {
-  const refs = linesOf(git(['for-each-ref', '--format=%(refname) %(objectname) %(*objectname)'])).map((line) => {
-    const [name = '', commit = '', tagged] = line.split(' ');
-    return { name, commit: tagged || commit };
-  });
-  const under = (start: string) =>
-    refs.flatMap(({ name, commit }) => (name.startsWith(start) ? { name: name.slice(start.length), commit } : []));
-  const stashes = [
-    ...new Set([
-      ...refs.filter(({ name }) => name === 'refs/stash').map(({ commit }) => commit),
-      ...stashesIn(stashLog),
-    ]),
-  ];
-  const [head] = present(git, ['HEAD']);
-  return {
-    head,
-    named: [...under('refs/heads/'), ...stashes.map((commit, index) => ({ name: `stash-${index}`, commit }))],
-    /** These count only for commits that no other leads to. */
-    others: [
-      ...[...(head ? [head] : []), ...worktreeHeads].map((commit) => ({ name: 'detached', commit })),
-      ...under('refs/tags/').map(({ name, commit }) => ({ name: `tags/${name}`, commit })),
-    ],
-    trunks: under('refs/remotes/').flatMap(({ name, commit }) =>
-      /^[^/]+\/(HEAD|main|master)$/.test(name) ? commit : [],
-    ),
-    fetched: under('refs/remotes/').map(({ commit }) => commit),
-  };
-}
-
-function branchesIn(git: Git, tips: ReturnType<typeof tipsIn>, known: string[]): Branch[] {
-  const starts = present(git, [...[...tips.named, ...tips.others].map(({ commit }) => commit), ...tips.fetched]);
-  if (starts.length === 0) return [];
-  const input = asLines([...starts, ...known.map((commit) => `^${commit}`)]);
-  const graph = new Map<string, { parents: string[]; subject: string }>();
-  for (const line of linesOf(
-    git(['log', '--stdin', '-z', `--format=%H %P%n%<(${SUBJECT_CHARS},trunc)%s`], { input }),
-    '\0',
-  )) {
-    const [commit = '', ...parents] = (line.split('\n')[0] ?? '').trim().split(' ');
-    graph.set(commit, { parents, subject: line.slice(line.indexOf('\n') + 1).replace(/ +$/, '') });
-  }
-  const reach = (from: string[], found = new Set<string>()) => {
-    for (const left = [...from]; left.length > 0; ) {
-      const commit = left.pop() as string;
-      if (graph.has(commit) && !found.has(commit)) left.push(...(graph.get(commit)?.parents ?? []));
-      if (graph.has(commit)) found.add(commit);
-    }
-    return found;
-  };
-  const own = tips.named.filter(({ commit }) => graph.has(commit));
-  const covered = reach([...own.map(({ commit }) => commit), ...tips.fetched]);
-  for (const tip of tips.others) {
-    if (graph.has(tip.commit) && !covered.has(tip.commit)) own.push(tip);
-    reach([tip.commit], covered);
-  }
-  if (own.length > MAX_BRANCHES) throw new Error(`it has more than ${MAX_BRANCHES} new branches.`);
-  const taken: string[] = [];
-  return own.map(({ name: wanted, commit }) => {
-    let name = wanted;
-    const clashes = (other: string) => inside(other, name) !== undefined || inside(name, other) !== undefined;
-    while (taken.some(clashes)) name = `_${name}`;
-    taken.push(name);
-    return { name, commit, commits: reach([commit]).size, subject: graph.get(commit)?.subject ?? '' };
-  });
-}
-
-/** The HEADs of the worktrees that the task added and left on no branch. */
-function worktreeHeadsIn(gitDir: Entry | undefined, stores: Stores): string[] {
-  return [...childrenOf(find(gitDir, 'worktrees')).values()].flatMap((worktree) => {
-    const head = find(worktree, 'HEAD');
-    return (head && textAt(locationOf(head, stores), KIB)?.match(/^[0-9a-f]{40,64}$/m)?.[0]) || [];
-  });
-}
-
 function historyOf(search: Search, repository: Repository, index: number): History | undefined {
   const { layout, view, start, now, packs } = search;
   const [before, after] = [start, now].map((tree) => find(tree, below(repository.path, '.git')));
   const moved = differences(before, after, isFolder, (path) => !REFS.test(path) && !WORKTREES.test(path));
   if (!isFolder(after) || moved.length === 0 || !view.saved) return undefined;
-  const stores = storesOf(layout, view);
-  const wanted = differences(undefined, after, undefined, (path) => !REFS.test(path) && !OBJECTS.test(path));
-  const fill = (folder: string) => {
-    ensureRoom(folder, 2 * wanted.reduce((bytes, { after }) => bytes + (after?.size ?? 0), 0), wanted.length);
-    for (const [done, { path, after: entry }] of wanted.entries()) {
-      reportProgress("Reading the task's commits", done, wanted.length);
-      if (entry?.kind === 'folder' && path !== 'HEAD') fs.mkdirSync(pathIn(folder, path), { recursive: true });
-      if (entry?.kind !== 'file') continue;
-      fs.rmSync(pathIn(folder, path), { force: true });
-      ifPresent(() => copy('file', locationOf(entry, stores), pathIn(folder, path)));
-    }
-  };
-  return besideOwners({ parent: layout.root, owner: view.saved.owner, repository, fill }, (git) => {
-    const log = find(after, STASH_LOG.path);
-    const tips = tipsIn(git, log && textAt(locationOf(log, stores), STASH_LOG.bytes), worktreeHeadsIn(after, stores));
-    const known = present(git, linesOf(fs.readFileSync(`${layout.views}/${repository.facts}.known`, 'latin1')));
+  const [stores, { root: parent, views }] = [storesOf(layout, view), layout];
+  const fill = (folder: string) => fillFrom(after, stores, folder);
+  return besideOwners({ parent, views, owner: view.saved.owner, repository, fill }, (git) => {
+    const tips = tipsIn(git, after, stores);
+    const known = present(git, knownIn(views, repository));
     const branches = branchesIn(git, tips, known);
-    const history = { repository: index, head: tips.head, branches };
-    if (!packs) return history;
-    const commits = [...branches.map(({ commit }) => commit), ...(tips.head ? [tips.head] : [])];
-    return { ...history, ...savePacks(git, { packs, repository: index }, { commits, known, trunks: tips.trunks }) };
+    if (packs) {
+      const commits = [...branches.map(({ commit }) => commit), ...(tips.head ? [tips.head] : [])];
+      fs.mkdirSync(packs, { recursive: true });
+      writePack(git, commits, known, packOf(packs, index));
+    }
+    return { repository: index, head: tips.head, branches };
   });
 }
 
 /** To be called on the task's disk. A repository that cannot be read is named in `leftOut`, and loses nothing else. */
-export function findHistories(search: Search): { histories: History[]; leftOut: string[] } {
+export function findHistories(search: Search): { histories: History[]; own: OwnRepository[]; leftOut: string[] } {
   const { view } = search;
-  const named = (path: RawPath) => JSON.stringify(toText(inside(prefixOf(view), path) || '.'));
-  const strays = view.saved?.realFolder ? strayRepositories(search).slice(0, NAMED_REPOSITORIES) : [];
-  const leftOut = strays.map(
-    (path) =>
-      `The history in ${named(path)} stays with the task, where a follow-up can save it with git bundle. Its files can be kept.`,
-  );
-  const histories = (view.saved?.repositories ?? []).flatMap((repository, index) => {
+  const leftOut: string[] = [];
+  const unlessBroken = <T>(path: RawPath, read: () => T | undefined): T[] => {
     try {
-      return historyOf(search, repository, index) ?? [];
+      return [read()].filter((found) => found !== undefined);
     } catch (error) {
-      if ((error as { code?: string }).code === 'disk_full') throw error;
-      leftOut.push(`The task's commits in ${named(repository.path)} could not be read: ${messageOf(error)}`);
+      if (codeOf(error) === 'disk_full' || isOutOfRoom(error)) throw error;
+      const name = JSON.stringify(toText(inside(prefixOf(view), path) || '.'));
+      leftOut.push(`The task's commits in ${name} could not be read, and stay with the task: ${messageOf(error)}`);
       return [];
     }
-  });
-  return { histories, leftOut };
+  };
+  const histories = (view.saved?.repositories ?? []).flatMap((repository, index) =>
+    unlessBroken(repository.path, () => historyOf(search, repository, index)),
+  );
+  const own = (view.saved?.realFolder ? strayRepositories(search) : []).flatMap((gitDir, index) =>
+    unlessBroken(gitDir, () => {
+      if (index >= OWN_REPOSITORIES) throw new Error(`it made more than ${OWN_REPOSITORIES} repositories.`);
+      return ownRepositoryAt(search, gitDir, `own-${index}`);
+    }),
+  );
+  return { histories, own, leftOut: leftOut.slice(0, NAMED_REPOSITORIES) };
 }

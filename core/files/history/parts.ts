@@ -1,41 +1,47 @@
 // What a repository needs before it can have a task's branches.
-import { Refusal } from '../../../shared/errors.ts';
-import { GIB } from '../../../shared/limits.ts';
-import type { Added, Session } from '../git/branches.ts';
-import { LARGE_FILES } from '../git/large-files.ts';
-import { inOwners, type Repository } from '../git/repository.ts';
-import { present } from '../git/run.ts';
+import * as fs from 'node:fs';
+import { type Added, readPack, type Session } from '../git/branches.ts';
+import { largeFilesIn } from '../git/large-files.ts';
+import { besideOwners, inOwners, knownIn, type Repository } from '../git/repository.ts';
+import { linesOf, present } from '../git/run.ts';
 import { withLayers } from '../layer.ts';
 import type { Layout } from '../layout.ts';
-import { locationOf } from '../stores.ts';
-import { below, differences, find, nameOf } from '../tree.ts';
+import { below, find } from '../tree.ts';
 import { baseTree, storesOf, type View } from '../view/view.ts';
 import type { History } from './commits.ts';
-import { packOf, sparePackOf } from './packs.ts';
+import { packOf, writePack } from './packs.ts';
 
-/** An object is hashed before it is added, and a file of holes costs a task nothing. */
-const LARGE_FILE_BYTES = 16 * GIB;
-
-function packsFor(layout: Layout, session: Session, repository: Repository, history: History): string[] {
-  const { bases = [], spareBases, repository: index } = history;
-  const has = (commits: string[]) =>
-    inOwners({ ...session, repository }, (git) => present(git, commits)).length === commits.length;
-  if (has(bases)) return [packOf(layout.packs, index)];
-  if (spareBases && has(spareBases)) return [sparePackOf(layout.packs, index), packOf(layout.packs, index)];
-  throw new Refusal(
-    'conflict',
-    `The commits that task ${layout.id} built on are no longer in the repository. Fetch them again, or keep only its files, from the top of its folder: boxlog keep ${layout.id} .`,
-  );
+export interface Taking {
+  layout: Layout;
+  view: View;
+  session: Session;
+  /** The keep's own folder. */
+  folder: string;
 }
 
-export function partsOf(layout: Layout, view: View, session: Session, history: History): Omit<Added, 'branches'> {
+/** A pack with the task's commits, and with those under them that the owner has since rewritten and git has dropped. */
+function packFor({ layout, session, folder }: Taking, repository: Repository, history: History): string {
+  const { views } = layout;
+  const commits = [...history.branches.map(({ commit }) => commit), ...(history.head ? [history.head] : [])];
+  const [own, whole] = [packOf(layout.packs, history.repository), packOf(folder, history.repository)];
+  const known = knownIn(views, repository);
+  const [left, tips] = inOwners({ ...session, repository }, (git) => [
+    present(git, known),
+    linesOf(git(['for-each-ref', '--format=%(objectname)'])),
+  ]);
+  if (left.length === known.length && fs.existsSync(own)) return own;
+  fs.mkdirSync(folder, { recursive: true });
+  besideOwners({ ...session, views, repository }, (git) => {
+    if (fs.existsSync(own)) readPack(git, own);
+    writePack(git, commits, [...left, ...tips], whole);
+  });
+  return whole;
+}
+
+export function partsOf(taking: Taking, history: History): Omit<Added, 'branches'> {
+  const { layout, view } = taking;
   const repository = view.saved?.repositories[history.repository] as Repository;
   const now = withLayers(baseTree(layout, view), layout.tasks, [layout.id, ...view.layers]);
-  const largeFiles = differences(undefined, find(now, below(repository.path, `.git/${LARGE_FILES}`))).flatMap(
-    ({ path, after }) =>
-      after?.kind === 'file' && after.size <= LARGE_FILE_BYTES && /^[0-9a-f]{64}$/.test(nameOf(path))
-        ? { entry: after, at: locationOf(after, storesOf(layout, view)) }
-        : [],
-  );
-  return { repository, packs: packsFor(layout, session, repository, history), largeFiles };
+  const largeFiles = largeFilesIn(find(now, below(repository.path, '.git')), storesOf(layout, view));
+  return { repository, packs: [packFor(taking, repository, history)], largeFiles };
 }

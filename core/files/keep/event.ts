@@ -46,7 +46,11 @@ export function branchFields(branches: { name: string; commit: string }[]): Pick
   return named.length > 0 ? { branches: named } : {};
 }
 
-export function keptFields(items: Item[], { moves }: Pick<Keep, 'moves'>, added: Added[]): KeepFields {
+export function keptFields(
+  items: Item[],
+  { moves }: Pick<Keep, 'moves'>,
+  added: Pick<Added, 'branches'>[],
+): KeepFields {
   const hashes = new Map(moves.map(({ path, to }) => [path, to?.sha256]));
   return { result: 'kept', ...changeFields(items, hashes), ...branchFields(added.flatMap(({ branches }) => branches)) };
 }

@@ -9,12 +9,13 @@ import { partsOf } from '../history/parts.ts';
 import type { Layout } from '../layout.ts';
 import type { Owner } from '../owner.ts';
 import { load } from '../stored.ts';
-import { below, byPath, inside, isFolder, type RawPath, toText } from '../tree.ts';
+import { below, byPath, inside, isFolder, isGit, type RawPath, toText } from '../tree.ts';
 import { linksOf } from '../view/saved.ts';
 import { choose, chosenPaths, type Item, isIgnoredItem, isUnder, type Work, withWork } from '../work.ts';
 import { type Applying, apply } from './apply.ts';
 import { conflictFields, type KeepFields, keptFields } from './event.ts';
 import { branchOfAll } from './last-commit.ts';
+import { addedToRepositories, placeRepository } from './own-repositories.ts';
 import { type Keep, keepFolder, readKeeps } from './record.ts';
 
 const NAMED_PATHS = 10;
@@ -36,23 +37,55 @@ function ownerOf({ base, owner }: Work): Owner {
 export function unkept(layout: Layout, work: Work, keeps = readKeeps(layout)) {
   const paths = new Set(keeps.flatMap((keep) => [...keep.paths, ...keep.inBranch]));
   const commits = new Set(keeps.flatMap((keep) => keep.commits));
-  const branches = (work.histories ?? [])
+  const branches = [...(work.histories ?? []), ...(work.own ?? [])]
     .flatMap((history) => history.branches)
     .filter(({ commit }) => !commits.has(commit));
   return { items: work.items.filter(({ path }) => !paths.has(path)), branches };
 }
 
-function branchesOf(layout: Layout, { histories = [], view }: Work, session: Session, kept: Set<string>): Added[] {
+function branchesOf(
+  layout: Layout,
+  { histories = [], view }: Work,
+  session: Session,
+  kept: Set<string>,
+  folder: string,
+): Added[] {
   return histories.flatMap((history) => {
     const branches = history.branches.map(({ name, commit }) => ({ name: branchName(layout, name), commit }));
     const isNew = branches.some(({ name }) => !kept.has(name));
-    return view && isNew ? { ...partsOf(layout, view, session, history), branches } : [];
+    return view && isNew ? { ...partsOf({ layout, view, session, folder }, history), branches } : [];
   });
 }
 
-type Content = Pick<Applying, 'items' | 'added' | 'paths' | 'inBranch' | 'commits'> & { shown: Item[] };
+type Content = Pick<Applying, 'items' | 'added' | 'paths' | 'inBranch' | 'commits' | 'ownRepositories'> & {
+  shown: Item[];
+  /** The branches of the repositories that `items` puts in place. */
+  placed?: Added['branches'];
+};
 
-function intoFolder(layout: Layout, work: Work, request: Keeping, session: Session, keeps: Keep[]): Content {
+function ownRepositories(layout: Layout, work: Work, request: Keeping, session: Session, keeps: Keep[]) {
+  const kept = new Set(keeps.flatMap((keep) => keep.ownRepositories ?? []));
+  const { isLimited, ignored = true } = request;
+  const placing = {
+    layout,
+    base: work.base,
+    session,
+    isLimited,
+    branchName: (name: string) => branchName(layout, name),
+  };
+  return (work.own ?? [])
+    .filter(({ path }) => !kept.has(path) && (ignored || path === '' || !work.isIgnored(path, true)))
+    .map((own) => ({ ...own, ...placeRepository(own, placing) }));
+}
+
+function intoFolder(
+  layout: Layout,
+  work: Work,
+  request: Keeping,
+  session: Session,
+  keeps: Keep[],
+  folder: string,
+): Content {
   const paths = chosenPaths(work, request, request.spec.folder);
   const idle = paths.find((path) => !work.items.some((item) => inside(path, item.path) !== undefined));
   if (idle) throw new Refusal('bad_request', `Task ${layout.id} changed nothing at ${JSON.stringify(toText(idle))}.`);
@@ -61,15 +94,24 @@ function intoFolder(layout: Layout, work: Work, request: Keeping, session: Sessi
   const names = new Set(
     keeps.flatMap(({ added }) => added.flatMap(({ branches }) => branches.map(({ name }) => name))),
   );
-  const added = paths.length > 0 ? [] : branchesOf(layout, work, session, names);
-  if (keeps.length > 0 && items.length === 0 && added.length === 0) {
+  const added = paths.length > 0 ? [] : branchesOf(layout, work, session, names, folder);
+  const own = paths.length > 0 ? [] : ownRepositories(layout, work, request, session, keeps);
+  if (keeps.length > 0 && items.length + added.length + own.length === 0) {
     throw new Refusal(
       'conflict',
       `Task ${layout.id} has nothing to keep: ${paths.length > 0 ? 'those' : 'its'} changes are kept already.`,
     );
   }
-  const commits = added.flatMap(({ branches }) => branches.map(({ commit }) => commit));
-  return { items, shown: items, added, commits, paths: items.map(({ path }) => path), inBranch: [] };
+  return {
+    items: [...items, ...own.flatMap((one) => one.items)].sort(byPath),
+    shown: items,
+    added: [...added, ...own.flatMap((one) => one.added)],
+    placed: own.flatMap((one) => (one.items.length > 0 ? one.branches : [])),
+    commits: [...added, ...own].flatMap(({ branches }) => branches.map(({ commit }) => commit)),
+    ownRepositories: own.map(({ path }) => path),
+    paths: items.map(({ path }) => path),
+    inBranch: [],
+  };
 }
 
 function intoBranch(layout: Layout, work: Work, request: Keeping, session: Session, folder: string): Content {
@@ -88,15 +130,20 @@ function intoBranch(layout: Layout, work: Work, request: Keeping, session: Sessi
   const changed = shown
     .filter(({ before, after }) => [before, after].some((side) => side && !isFolder(side)))
     .map(({ path }) => below(prefix, path));
-  const history = histories?.find((one) => repositories[one.repository] === repository);
+  const index = repositories.indexOf(repository);
+  const history = histories?.find((one) => one.repository === index) ?? {
+    repository: index,
+    head: repository.head,
+    branches: [],
+  };
   fs.mkdirSync(folder, { recursive: true });
-  const leftovers = { layout, view, session, repository, history, changed, isChosen, author: request.spec.git };
-  const added = [branchOfAll(leftovers, request.branch as string, folder)];
+  const leftovers = { layout, view, session, folder, repository, history, changed, isChosen, author: request.spec.git };
+  const added = [branchOfAll(leftovers, request.branch as string)];
   return {
     items: [],
     shown,
     added,
-    commits: history?.head ? [history.head] : [],
+    commits: history.head ? [history.head] : [],
     paths: [],
     inBranch: shown.map(({ path }) => path),
   };
@@ -109,10 +156,13 @@ export function keep(layout: Layout, request: Keeping): KeepFields {
     const number = (keeps.at(-1)?.number ?? 0) + 1;
     const session = { parent: layout.root, owner: ownerOf(work) };
     removeTrees(keepFolder(layout, number));
-    const { shown, ...content } =
-      request.branch === undefined
-        ? intoFolder(layout, work, request, session, keeps)
-        : intoBranch(layout, work, request, session, keepFolder(layout, number));
+    const {
+      shown,
+      placed = [],
+      ...content
+    } = request.branch === undefined
+      ? intoFolder(layout, work, request, session, keeps, keepFolder(layout, number))
+      : intoBranch(layout, work, request, session, keepFolder(layout, number));
     const added = content.added.map((one) => withoutPresent(session, one));
     let links: Map<number, RawPath[]> | undefined;
     const namesOf = (inode: number) => {
@@ -134,7 +184,10 @@ export function keep(layout: Layout, request: Keeping): KeepFields {
     });
     if ('conflicts' in result) return conflictFields(result.conflicts);
     const left = unkept(layout, work, [...keeps, result]);
-    return { ...keptFields(shown, result, content.added), left: left.items.length + left.branches.length || undefined };
+    return {
+      ...keptFields(shown, result, [...content.added, { branches: placed }]),
+      left: left.items.length + left.branches.length || undefined,
+    };
   });
 }
 
@@ -168,9 +221,10 @@ export function undo(layout: Layout, eventsBefore: number): KeepFields | undefin
     .map((name) => `the branch ${JSON.stringify(toText(name))}`);
   const nothing = { paths: [], inBranch: [], commits: [] };
   const items = reversed(keeps);
+  const grown = addedToRepositories(base, items);
   const result =
-    used.length > 0
-      ? { conflicts: [] }
+    used.length + grown.length > 0
+      ? { conflicts: grown }
       : apply(layout, {
           ...nothing,
           items,
@@ -190,6 +244,8 @@ export function undo(layout: Layout, eventsBefore: number): KeepFields | undefin
     ];
     throw new Refusal('conflict', `Undo would destroy what was changed after the keep, in ${named.join(', ')}.`);
   }
-  const shown = items.map(({ path, before, after }) => ({ path, before: after, after: before }));
+  const shown = items
+    .filter(({ path }) => !isGit(path))
+    .map(({ path, before, after }) => ({ path, before: after, after: before }));
   return { ...keptFields(shown, { moves: [] }, added), result: 'reverted' };
 }

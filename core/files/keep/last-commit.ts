@@ -2,23 +2,19 @@
 import { Refusal } from '../../../shared/errors.ts';
 import type { Spec } from '../../../shared/spec.ts';
 import { ensureRoom } from '../../system/space.ts';
-import { type Added, readPack, type Session } from '../git/branches.ts';
+import { type Added, readPack } from '../git/branches.ts';
 import { besideOwners, type Repository } from '../git/repository.ts';
 import { asLines, type Git, linesOf } from '../git/run.ts';
 import type { History } from '../history/commits.ts';
 import { writePack } from '../history/packs.ts';
-import { partsOf } from '../history/parts.ts';
+import { partsOf, type Taking } from '../history/parts.ts';
 import { withLayers, writeTree } from '../layer.ts';
-import type { Layout } from '../layout.ts';
 import { below, type Delta, find, inside, isFolder, parentOf, type RawPath, toRaw } from '../tree.ts';
-import { baseTree, storesOf, type View } from '../view/view.ts';
+import { baseTree, storesOf } from '../view/view.ts';
 
-export interface Leftovers {
-  layout: Layout;
-  view: View;
-  session: Session;
+export interface Leftovers extends Taking {
   repository: Repository;
-  history: History | undefined;
+  history: History;
   /** The files that the task changed and that git does not ignore, in the tree. */
   changed: RawPath[];
   /** Whether a file that its commits changed counts too, as the task left it. */
@@ -53,14 +49,14 @@ function commitOn(git: Git, head: string | undefined, paths: RawPath[], { layout
   return git([...identity, 'commit-tree', ...(head ? ['-p', head] : []), tree], { input }).trim();
 }
 
-/** The branch to add. Its last commit is saved as a pack in `folder`. */
-export function branchOfAll(leftovers: Leftovers, name: string, folder: string): Added {
-  const { layout, view, session, repository, history, changed, isChosen } = leftovers;
-  const head = history ? history.head : repository.head;
-  const parts = history ? partsOf(layout, view, session, history) : { repository, packs: [] };
+/** The branch to add. Its last commit is saved as a pack in the keep's folder. */
+export function branchOfAll(leftovers: Leftovers, name: string): Added {
+  const { layout, view, session, repository, history, changed, isChosen, folder } = leftovers;
+  const { head } = history;
+  const parts = partsOf(leftovers, history);
   const { packs } = parts;
   const withCommits = <T>(use: (git: Git) => T, fill?: (folder: string) => void) =>
-    besideOwners({ ...session, repository, fill }, (git) => {
+    besideOwners({ ...session, views: layout.views, repository, fill }, (git) => {
       for (const pack of packs) readPack(git, pack);
       return use(git);
     });
@@ -93,7 +89,7 @@ export function branchOfAll(leftovers: Leftovers, name: string, folder: string):
       wanted.filter((path) => !folders.has(path)),
       leftovers,
     );
-    writePack(git, [last, ...(head ? [`^${head}`] : [])], `${folder}/last.pack`);
+    writePack(git, [last], head ? [head] : [], `${folder}/last.pack`);
     return last;
   }, fill);
   return { ...parts, packs: [...packs, `${folder}/last.pack`], branches: [{ name: toRaw(name), commit }] };

@@ -50,6 +50,8 @@ export interface Keep {
   inBranch: RawPath[];
   /** The tips of the task's branches that are now in the repository. */
   commits: string[];
+  /** The tops of the task's own repositories whose history is now in the folder. */
+  ownRepositories?: RawPath[];
 }
 
 export const identityOf = ({ ino, size, mtimeMs, mode }: fs.Stats): string => `${ino} ${size} ${mtimeMs} ${mode}`;

@@ -6,24 +6,28 @@ import { mark, markDeleted, setDefaultAcl } from '../attributes.ts';
 import { copyContent, inodeOf, spaceFor } from '../copy.ts';
 import { savedLayer } from '../stores.ts';
 import { below, type Children, type Entry, isFolder, PERMISSIONS, parentOf, pathIn, type RawPath } from '../tree.ts';
-import { flushAt } from '../unflushed.ts';
-import { rowOf, type SavedEntry } from './listing.ts';
+import { Unflushed } from '../unflushed.ts';
+import { indexOf, rowOf, type SavedEntry } from './listing.ts';
 
 /** The disk's room is checked for this much at a time. */
 const ROOM_STEP = { bytes: 4 * MIB, files: 256 };
+/** So many folders' listings are written at a time. */
+const HELD_LISTINGS = 32;
 
 /** Writes one layer of a saved view. Nothing is made on disk until something differs from the layers below. */
 export class LayerWriter {
   readonly store: string;
   /** The layer's own folder, which has room for other records too. */
   readonly folder: string;
-  private readonly views: string;
+  readonly views: string;
+  /** By path in the layer's own folder. */
+  readonly unflushed: Unflushed;
   private readonly root: string;
   /** Whether to leave the marks that an overlay needs, which only root can. */
   private readonly stackable: boolean;
   private readonly folders = new Set<RawPath>();
-  private readonly files: RawPath[] = [];
-  private readonly records: string[] = [];
+  /** The path of `root` in the layer's own folder. */
+  private readonly top: RawPath;
   private readonly linked = new Map<string, RawPath>();
   private readonly listings: Buffer[] = [];
   private listedBytes = 0;
@@ -35,6 +39,8 @@ export class LayerWriter {
     this.stackable = stackable;
     this.folder = `${views}/${store}`;
     this.root = savedLayer({ views }, store);
+    this.top = this.root.slice(this.folder.length + 1);
+    this.unflushed = new Unflushed(this.folder);
   }
 
   get isEmpty(): boolean {
@@ -114,6 +120,7 @@ export class LayerWriter {
     const offset = this.listedBytes;
     this.listings.push(listing);
     this.listedBytes += listing.length;
+    if (this.listings.length === HELD_LISTINGS) this.writeListings();
     return { ...entry, store: this.store, size: listing.length, offset };
   }
 
@@ -121,15 +128,28 @@ export class LayerWriter {
   record(path: string, content: string | Buffer): void {
     this.make('');
     fs.writeFileSync(`${this.views}/${path}`, content, 'latin1');
-    this.records.push(path.slice(this.store.length + 1));
+    this.unflushed.addFile(path.slice(this.store.length + 1));
+  }
+
+  /** Makes a folder for records, which anyone who is shown it can read. Returns its full path. */
+  recordFolder(path: string): string {
+    this.make('');
+    fs.mkdirSync(`${this.folder}/${path}`, { recursive: true });
+    fs.chmodSync(`${this.folder}/${path}`, 0o755);
+    this.unflushed.addFolder(path);
+    return `${this.folder}/${path}`;
   }
 
   /** Returns once the layer is on disk. */
   finish(): void {
-    this.record(`${this.store}/index`, Buffer.concat(this.listings));
-    const top = this.root.slice(this.folder.length + 1);
-    const inTree = (paths: Iterable<RawPath>) => [...paths].map((path) => below(top, path));
-    flushAt(this.folder, [...inTree(this.folders), parentOf(top), ''], [...inTree(this.files), ...this.records]);
+    this.writeListings();
+    this.unflushed.addFile('index');
+    this.unflushed.addFolder(parentOf(this.top));
+    this.unflushed.flush();
+  }
+
+  private writeListings(): void {
+    fs.appendFileSync(indexOf(this.views, this.store), Buffer.concat(this.listings.splice(0)));
   }
 
   private create({ mode, path }: Entry, to: Buffer, fill: (fd: number) => void): void {
@@ -138,7 +158,7 @@ export class LayerWriter {
       // A core without root has to be able to read its own copy.
       fs.fchmodSync(fd, (mode & PERMISSIONS) | (this.stackable ? 0 : 0o400));
     });
-    this.files.push(path);
+    this.unflushed.addFile(below(this.top, path));
   }
 
   private make(folder: RawPath): void {
@@ -146,6 +166,7 @@ export class LayerWriter {
     if (folder === '') fs.mkdirSync(this.root, { recursive: true });
     else fs.mkdirSync(this.place(folder, 0));
     this.folders.add(folder);
+    this.unflushed.addFolder(below(this.top, folder));
   }
 
   private place(path: RawPath, bytes: number): Buffer {

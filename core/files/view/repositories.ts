@@ -75,8 +75,9 @@ export class Repositories {
     }
     const showing = { ...this.viewing, parts, path };
     const signature = signatureOf(showing);
-    const same = earlier.find((other) => other.path === path && other.signature === signature);
-    const [entry, repository] = old && same ? [old, same] : writeStandIn(showing, writer, parent);
+    const last = earlier.find((other) => other.path === path);
+    const [entry, repository] =
+      old && last?.signature === signature ? [old, last] : writeStandIn(showing, writer, parent, last);
     const shown = { ...repository, signature };
     this.found.push(shown);
     this.warnings.push(...shown.warnings);

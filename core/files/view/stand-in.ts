@@ -14,6 +14,7 @@ import { Draft } from './draft.ts';
 import type { Hidden } from './hidden.ts';
 import { patternsIn, RULES_BYTES } from './ignored.ts';
 import type { LayerWriter } from './layer-writer.ts';
+import { objectFolders, pinObjects } from './pinned.ts';
 
 const CONFIG_BYTES = 16 * MIB;
 export const STASH_LOG = { path: 'logs/refs/stash', bytes: 16 * MIB };
@@ -52,7 +53,7 @@ export function signatureOf({ parts, owner }: Showing): string {
   const either = (pattern: RegExp) => new RegExp(`${pattern.source}|${READ.source}`);
   const files = [...filesIn(commonDir, either(FROM_COMMON), owner), ...filesIn(gitDir, either(FROM_OWN), owner)];
   return createHash('sha256')
-    .update(JSON.stringify([parts, files]))
+    .update(JSON.stringify([parts, files, objectFolders(parts.objects, owner)]))
     .digest('hex');
 }
 
@@ -116,6 +117,7 @@ export function writeStandIn(
   showing: Showing,
   writer: LayerWriter,
   parent: string,
+  earlier: Repository | undefined,
 ): [Entry, Omit<Repository, 'signature'>] {
   const { parts, path, prefix, owner, hidden, confined } = showing;
   const at = (root: string, name: RawPath): Location => ({ root, path: name, reader: owner });
@@ -162,10 +164,13 @@ export function writeStandIn(
   }
   draft.text('HEAD', `${head}\n`);
   draft.text('config', configText([...shown, ['core.bare', 'false']]));
-  draft.text('objects/info/alternates', asLines(parts.objects.map(confined ? objectsInside : toRaw)));
+  // After the refs, so that it has all that they lead to.
+  const pinned = pinObjects(parts.objects, owner, writer, earlier?.pinned);
+  const stores = [...parts.objects, confined ? pinned : `${writer.views}/${pinned}`];
+  draft.text('objects/info/alternates', asLines(stores.map(confined ? objectsInside : toRaw)));
   for (const folder of ['objects/pack', 'refs/heads', 'refs/tags', 'hooks', 'info']) draft.folder(folder);
   for (const name of own) draft.copy(name, at(parts.gitDir, name));
   for (const name of filesIn(parts.commonDir, FROM_COMMON, owner).keys()) draft.copy(name, at(parts.commonDir, name));
   const patterns = patternsIn(textAt(at(parts.commonDir, 'info/exclude'), RULES_BYTES) ?? '', '');
-  return [draft.finish(), { ...parts, ...found, path, settings, patterns, facts }];
+  return [draft.finish(), { ...parts, ...found, path, settings, patterns, facts, pinned }];
 }

@@ -6,6 +6,9 @@ import { describeAsRoot, describeBothWays, failure, put, Rig, snapshot } from '.
 
 const FILES = { 'app/a': '1\n', top: 'top\n', '.gitignore': '*.log\n' };
 const COMMIT = 'echo 2 >> app/a; git commit -qam second';
+const PRUNE = 'git reflog expire --expire=now --all; git gc -q --prune=now';
+const REWRITE = `echo other > top; git commit -qa --amend -m other; ${PRUNE}`;
+const INIT = 'git init -q -b main; echo 1 > a; git add a; git commit -qm one';
 
 describeBothWays('git in a task', (isolated) => {
   let rig: Rig;
@@ -130,10 +133,7 @@ describeBothWays('git in a task', (isolated) => {
 
   it('has its commits kept after its owner has rewritten and pruned those that it built on', async () => {
     const task = await rig.done(COMMIT, on(main));
-    sh(
-      main,
-      'echo other > top; git commit -qa --amend -m other; git reflog expire --expire=now --all; git gc -q --prune=now',
-    );
+    sh(main, REWRITE);
     await rig.files.keep(task);
     const branch = `boxlog/${task.id}/main`;
     expect(sh(main, `git log --format=%s ${branch}; git show ${branch}:top; git fsck --strict`)).to.equal(
@@ -141,18 +141,28 @@ describeBothWays('git in a task', (isolated) => {
     );
   });
 
-  it('says so if published commits that it built on are gone, and its files can be kept', async () => {
-    sh(main, 'git update-ref refs/remotes/origin/main HEAD');
-    const task = await rig.done(COMMIT, on(main));
-    sh(
-      main,
-      'git update-ref -d refs/remotes/origin/main; git commit -q --amend -m other; git reflog expire --expire=now --all; git gc -q --prune=now',
-    );
-    expect((await failure(rig.files.keep(task))).message).to.match(/built on are no longer in the repository/);
-    await rig.files.keep(task, { paths: ['.'] });
-    expect(sh(main, 'cat app/a')).to.equal('1\n2');
-    expect((await rig.files.prune({ olderThanSeconds: 0 })).unkept).to.eql([task.id]);
-  });
+  for (const [kind, pack] of Object.entries({ loose: 'true', packed: 'git gc -q' })) {
+    it(`goes on, and is kept, when its owner rewrites and prunes ${kind} commits during the run`, async () => {
+      sh(main, `git update-ref refs/remotes/origin/main HEAD; ${pack}`);
+      const old = sh(main, 'git rev-parse HEAD');
+      const script = `${COMMIT}; echo ready; read _; git commit -q --allow-empty -m third; git show HEAD~2:top`;
+      const { worker, said, finish } = await rig.start(script, on(main));
+      const idle = await rig.done('touch new', on(main));
+      await said();
+      sh(main, `git update-ref -d refs/remotes/origin/main; ${REWRITE}; ! git cat-file -e ${old}`);
+      worker.stdin.end('\n');
+      const task = await finish();
+      expect([task.stdout, task.stderr]).to.eql(['top\n', '']);
+      await rig.done(`! git cat-file -e ${old}`, on(main));
+      await rig.files.keep(idle, { branch: 'idle' });
+      expect(sh(main, `git show idle:top; git branch -qD idle; ${PRUNE}; ! git cat-file -e ${old}`)).to.equal('top');
+      await rig.files.keep(task);
+      const branch = `boxlog/${task.id}/main`;
+      expect(sh(main, `git log --format=%s ${branch}; git show ${branch}:top; git fsck --strict`)).to.equal(
+        'third\nsecond\nfirst\ntop',
+      );
+    });
+  }
 
   it('has its LFS objects kept, and what it committed in a worktree with no branch', async () => {
     const hash = sh(main, 'echo large | sha256sum').slice(0, 64);
@@ -166,28 +176,50 @@ describeBothWays('git in a task', (isolated) => {
     );
   });
 
-  it('names its commits in ignored folders and new submodules, which prune spares and a follow-up can save', async () => {
+  it('has its commits in ignored folders and new submodules kept', async () => {
     sh(main, 'echo deps >> .git/info/exclude; git clone -q . deps/old; git clone -q . deps/idle');
     const commit = 'commit -q --allow-empty -m mine';
     const script = `git -C deps/old ${commit}; git -C deps/idle checkout -qb other; git clone -q . deps/fetched
       git -c protocol.file.allow=always submodule -q add "$PWD" sub; git -C sub ${commit}`;
     const task = await rig.done(script, on(main));
-    const { leftOut } = await rig.files.summary(task);
-    expect(leftOut.map((line) => line.split('"')[1])).to.eql(['.git/modules/sub', 'deps/old/.git']);
+    expect((await rig.files.summary(task)).branches.map(({ repository }) => repository)).to.eql(['sub', 'deps/old']);
     await rig.files.keep(task);
-    expect((await rig.files.prune({ olderThanSeconds: 0 })).unkept).to.eql([task.id]);
-    const next = await rig.done('git -C sub bundle create -q ../sub.bundle --all', on(main, { continues: task.id }));
-    await rig.files.keep(next);
-    expect(sh(main, 'git clone -q sub.bundle ../saved; git -C ../saved log -1 --format=%s')).to.equal('mine');
+    const logs = `git -C sub log --format=%s; git -C deps/old log --format=%s boxlog/${task.id}/main`;
+    expect(sh(main, logs)).to.equal('mine\nfirst\nmine\nfirst');
+    expect((await rig.files.prune({ olderThanSeconds: 0 })).tasks).to.eql([task.id]);
   });
 
-  it('names a repository that it made, and one that it broke, and loses no file', async () => {
-    const task = await rig.done(`git init -q new; echo x > new/file; ${COMMIT}; echo junk > .git/HEAD`, on(main));
-    expect((await rig.files.summary(task)).leftOut.join('\n')).to.match(
-      /history in "new\/.git" stays.*\n.*could not be read/,
-    );
+  it('has a repository that it made kept whole, without its config and hooks, and taken back by undo', async () => {
+    const folder = put(join(rig.root, 'plain'), { old: 'old' });
+    const script = `${INIT}; git tag -am v1 v1; git checkout -qb fix/it; echo 2 >> a; git commit -qam two; echo s >> a
+      git stash -q; echo 3 >> a; git config core.fsmonitor ./run-me; touch .git/hooks/run-me; git clone -q --depth 1 "file://$PWD" thin`;
+    const task = await rig.done(script, on(folder));
+    expect(await rig.show(task))
+      .to.match(/^# 2 commits for the branch fix\/it: /)
+      .and.not.include('.git/');
+    expect((await rig.files.prune({ olderThanSeconds: 0 })).unkept).to.eql([task.id]);
     await rig.files.keep(task);
-    expect(sh(main, 'cat app/a; ls -A new')).to.equal('1\n2\nfile');
+    const look = `git status -sb; git log --format=%s; git tag; git show stash@{0}:a; git fsck --strict
+      git -C thin log --format=%s; git -C thin fsck; ! grep -r run-me .git; test ! -e .git/hooks`;
+    expect(sh(folder, look)).to.equal('## fix/it\n M a\n?? old\n?? thin/\ntwo\none\nv1\n1\n2\ns\ntwo');
+    await rig.files.revert(task);
+    expect(fs.readdirSync(folder)).to.eql(['old']);
+  });
+
+  it('adds branches to a repository of its own that is kept already, which undo then leaves whole', async () => {
+    const task = await rig.done(`mkdir new; cd new; ${INIT}`, on(main));
+    await rig.files.keep(task);
+    const next = await rig.done('git -C new commit -q --allow-empty -m two', on(main, { continues: task.id }));
+    await rig.files.keep(next);
+    expect((await failure(rig.files.revert(task))).message).to.match(/new\/.git\/refs\/heads\/boxlog/);
+    expect(sh(main, `cd new; git log --format=%s boxlog/${next.id}/main`)).to.equal('two\none');
+  });
+
+  it('names a repository that it broke, which prune spares, and loses no file', async () => {
+    const task = await rig.done(`${COMMIT}; echo junk > .git/HEAD`, on(main));
+    expect((await rig.files.summary(task)).leftOut.join('\n')).to.match(/could not be read/);
+    await rig.files.keep(task);
+    expect(sh(main, 'cat app/a')).to.equal('1\n2');
     expect((await rig.files.prune({ olderThanSeconds: 0 })).unkept).to.eql([task.id]);
   });
 });
@@ -203,9 +235,12 @@ describeAsRoot("git in another user's folder", () => {
     const folder = repository(join(rig.root, 'main'), FILES);
     const trap = `printf '#!/bin/sh\\ntouch ${folder}/ran\\n' > .git/hooks/reference-transaction; chmod +x .git/hooks/*`;
     sh(folder, `${trap}; git config core.fsmonitor 'touch ${folder}/ran'; chown -R 4001:4001 .; chmod -R go= .`);
-    const task = await rig.done(`rm .git/hooks/*; ${COMMIT}; touch new`, { folder, git: AUTHOR });
+    const task = await rig.done(`rm .git/hooks/*; ${COMMIT}; mkdir new; cd new; ${INIT}`, { folder, git: AUTHOR });
+    sh(folder, `rm .git/hooks/*; git config --unset core.fsmonitor; ${REWRITE}; ${trap}; chown -R 4001:4001 .`);
+    sh(folder, `git config core.fsmonitor 'touch ${folder}/ran'; chown 4001 .git/config`);
     await rig.files.keep(task, { branch: 'all' });
     await rig.files.keep(task);
+    expect(sh(folder, 'git -C new log --format=%s')).to.equal('one');
     expect(
       sh(folder, `find . ! -uid 4001 -o -name ran; ls .git/refs/heads/all .git/refs/heads/boxlog/${task.id}`),
     ).to.match(/^\.git.*main$/s);

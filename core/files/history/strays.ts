@@ -1,4 +1,4 @@
-// Finds the repositories whose history a keep has no place for, so that they are named and prune spares them.
+// Finds the repositories in a task's tree that its view has no stand-in for.
 import { MIB } from '../../../shared/limits.ts';
 import { textAt } from '../content.ts';
 import type { Layout } from '../layout.ts';

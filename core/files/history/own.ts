@@ -1,0 +1,109 @@
+// Saves the history of a repository that the view has no stand-in for: one that the task made, or one in an ignored
+// folder. What is saved is a whole git directory that the box writes, with none of the task's config or hooks.
+import * as fs from 'node:fs';
+import { dirname } from 'node:path';
+import { MIB } from '../../../shared/limits.ts';
+import { ensureRoom } from '../../system/space.ts';
+import { statAt, textAt } from '../content.ts';
+import { copy, spaceFor } from '../copy.ts';
+import { configText, type Setting } from '../git/config.ts';
+import { largeFilesIn, placeOf } from '../git/large-files.ts';
+import { borrowing } from '../git/repository.ts';
+import { asLines, type Git, inScratch, linesOf, type Reachable } from '../git/run.ts';
+import type { Owner } from '../owner.ts';
+import { locationOf } from '../stores.ts';
+import { below, type Entry, find, inside, isFolder, isGit, nameOf, parentOf, pathIn, type RawPath } from '../tree.ts';
+import { STASH_LOG } from '../view/stand-in.ts';
+import { prefixOf, storesOf } from '../view/view.ts';
+import type { Search } from './strays.ts';
+import { type Branch, branchesIn, fillFrom, tipsIn } from './tips.ts';
+
+const TEXT_BYTES = 16 * MIB;
+
+export interface OwnRepository {
+  /** Its top, in the folder. */
+  path: RawPath;
+  /** Whether the task made it. */
+  isNew: boolean;
+  /** The name of its git directory among the task's packs. */
+  name: string;
+  settings: Setting[];
+  branches: Branch[];
+}
+
+type Read = (path: string) => string;
+
+/** Where a git directory has its files checked out, in the tree. A submodule's config says so. */
+function topOf(gitDir: RawPath, config: string): RawPath | undefined {
+  if (nameOf(gitDir) === '.git') return parentOf(gitDir);
+  const way = config.match(/^\s*worktree = "?(\.\.\/.*?)"?$/m)?.[1];
+  return way?.split('/').reduce((path, name) => (name === '..' ? parentOf(path) : below(path, name)), gitDir);
+}
+
+function writeGitDir(git: Git, scratch: string, to: string, owner: Owner, own: OwnRepository, read: Read): void {
+  const place = (path: RawPath) => {
+    fs.mkdirSync(pathIn(to, parentOf(path)), { recursive: true });
+    return pathIn(to, path);
+  };
+  const write = (path: RawPath, text: string) => text && fs.writeFileSync(place(path), text, 'latin1');
+  const take = (path: RawPath, as = path) => copy('file', { root: scratch, path, reader: owner }, place(as));
+  const refs = linesOf(git(['for-each-ref', '--format=%(objectname) %(refname)'])).map((line) => line.split(' '));
+  const tips = [...refs.map(([commit]) => commit as string), ...own.branches.map(({ commit }) => commit)];
+  const [head] = linesOf(git(['rev-list', '--ignore-missing', '--max-count=1', 'HEAD', '--']));
+  const pack = git(['pack-objects', '--revs', '-q', 'all'], { input: asLines([...tips, ...(head ? [head] : [])]) });
+  for (const end of ['pack', 'idx']) take(`all-${pack.trim()}.${end}`, `objects/pack/pack-${pack.trim()}.${end}`);
+  git(['read-tree', head ?? '--empty']);
+  take('index');
+  // Tags and what was fetched stay as they are. A branch has a file, so that the owner's next commit shows in it.
+  const isBranch = ([, name]: string[]) => name?.startsWith('refs/heads/');
+  write('packed-refs', asLines(refs.filter((ref) => !isBranch(ref)).map((ref) => ref.join(' '))));
+  for (const { name, commit } of own.branches) {
+    if (!/^(stash-\d+|tags\/.*)$/.test(name)) write(`refs/heads/${name}`, `${commit}\n`);
+  }
+  for (const [commit, name = ''] of refs.filter(isBranch)) write(name, `${commit}\n`);
+  fs.mkdirSync(`${to}/refs/heads`, { recursive: true });
+  const branch = git(['branch', '--show-current']).trim();
+  write('HEAD', branch ? `ref: refs/heads/${branch}\n` : `${head}\n`);
+  for (const path of ['shallow', STASH_LOG.path]) write(path, read(path));
+  const format = own.settings.length > 0 ? '1' : '0';
+  write('config', configText([['core.repositoryformatversion', format], ['core.bare', 'false'], ...own.settings]));
+}
+
+/** Undefined if it has no commit. With `search.packs`, it is saved there under `name`. */
+export function ownRepositoryAt(search: Search, gitDir: RawPath, name: string): OwnRepository | undefined {
+  const { layout, view, start, now, packs } = search;
+  const [entry, stores] = [find(now, gitDir) as Entry, storesOf(layout, view)];
+  const read: Read = (path) => {
+    const file = find(entry, path);
+    return (file && textAt(locationOf(file, stores), TEXT_BYTES)) ?? '';
+  };
+  const [config, owner] = [read('config'), stores.owner as Owner];
+  const top = topOf(gitDir, config);
+  const path = top === undefined || !isFolder(find(now, top)) ? undefined : inside(prefixOf(view), top);
+  if (path === undefined || isGit(path)) throw new Error('it is not checked out in the folder.');
+  if (/^\s*refstorage = reftable$/im.test(config)) throw new Error('its refs are in a reftable.');
+  const settings: Setting[] = /^\s*objectformat = sha256$/im.test(config)
+    ? [['extensions.objectformat', 'sha256']]
+    : [];
+  const fill = (folder: string, reachable: Reachable) => {
+    fillFrom(entry, stores, folder);
+    if (read('shallow')) fs.writeFileSync(`${folder}/shallow`, read('shallow'));
+    // It may be a clone that borrows from the folder's own repositories.
+    if (read('objects/info/alternates')) borrowing(layout.views, view.saved?.repositories ?? [], folder, reachable);
+  };
+  return inScratch({ parent: layout.root, owner, settings, fill }, (git, scratch) => {
+    const branches = branchesIn(git, tipsIn(git, entry, stores), []);
+    if (branches.length === 0) return undefined;
+    const own = { path, isNew: !find(start, below(gitDir, 'HEAD')), name, settings, branches };
+    if (!packs) return own;
+    writeGitDir(git, scratch, `${packs}/${name}`, owner, own, read);
+    for (const { at } of largeFilesIn(entry, stores)) {
+      const to = `${packs}/${name}/${placeOf(nameOf(at.path))}`;
+      if (fs.existsSync(to)) continue;
+      ensureRoom(packs, spaceFor(statAt(at) as fs.Stats), 1);
+      fs.mkdirSync(dirname(to), { recursive: true });
+      copy('file', at, Buffer.from(to));
+    }
+    return own;
+  });
+}
