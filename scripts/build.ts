@@ -72,6 +72,7 @@ const bundles = await Promise.all([
     splitting: true,
     entryPoints: {
       'task-thread': 'core/boot/thread.ts',
+      'job-process': 'core/boot/job-process.ts',
       'price-list': 'core/metering/price-list-main.ts',
       audit: 'core/log/audit-main.ts',
       app: 'core/apps/types.ts',

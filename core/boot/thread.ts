@@ -2,7 +2,7 @@
 
 import { checkAndOutline } from '../brokers/check-fields.ts';
 import * as fileJobs from '../files/jobs.ts';
-import { hashLines } from '../proofs/jobs.ts';
+import * as proofJobs from '../proofs/jobs.ts';
 import * as sandboxJobs from '../sandbox/jobs.ts';
 import * as stateJobs from '../state/jobs.ts';
 import { parseLargeMembers } from '../system/json/jobs.ts';
@@ -17,6 +17,6 @@ serveJobs({
   ...stateJobs,
   checkAndOutline,
   parseLargeMembers,
-  hashLines,
+  ...proofJobs,
   readTail,
 });

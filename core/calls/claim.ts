@@ -1,4 +1,8 @@
 import type { Semaphore } from '../../shared/semaphore.ts';
+import { garbageCollected } from '../system/memory.ts';
+
+/** An input with more parts than this keeps its room until its memory is free again. */
+const LARGE_PARTS = 200_000;
 
 /** One call's share of the room that its task has for parsed inputs. */
 export class Claim {
@@ -17,7 +21,7 @@ export class Claim {
         new Promise<void>((released) => {
           this.giveBack = released;
           taken();
-        });
+        }).then(parts > LARGE_PARTS ? garbageCollected : undefined);
       void this.room.run(keep, parts);
     });
   }

@@ -1,6 +1,6 @@
 // Works out what a task has changed, from its working folder and its view.
 import * as fs from 'node:fs';
-import { reportProgress } from '../system/job.ts';
+import { needMemory, reportProgress } from '../system/job.ts';
 import { marksOf } from './attributes.ts';
 import { listAt, sameBytes } from './content.ts';
 import { findHistories } from './history/commits.ts';
@@ -24,8 +24,14 @@ import {
 } from './tree.ts';
 import { baseTree, prefixOf, storesOf, topOf, type View } from './view/view.ts';
 
-const READING = "Reading the task's changes";
 const NAMED_HIDDEN_PATHS = 10;
+/** What a changed file takes in memory by the time it is sealed, and how often its path is held. */
+const [ENTRY_BYTES, PATH_COPIES] = [1500, 8];
+
+function noteEntry(folder: RawPath, name: string, count: number): void {
+  reportProgress("Reading the task's changes", count);
+  needMemory(ENTRY_BYTES + PATH_COPIES * (folder.length + name.length));
+}
 
 /** What the overlay shows, worked out from its upper layer without mounting it. */
 function readOverlay(work: string, seen: Entry, view: View): Entry {
@@ -34,7 +40,7 @@ function readOverlay(work: string, seen: Entry, view: View): Entry {
   const merge = (folder: RawPath, lower: Entry | undefined): Children => {
     const children = new Map(childrenOf(lower));
     listAt({ root: work, path: folder }, (name, stats, at) => {
-      reportProgress(READING, ++count);
+      noteEntry(folder, name, ++count);
       const entry = entryOf(stats, 'work', below(folder, name));
       if (!entry) return void children.delete(name);
       const marks = isFolder(entry) || (hasStubs && entry.kind === 'file') ? marksOf(at) : {};
@@ -57,7 +63,7 @@ function readCopy(work: string, seen: Entry, { copies }: View): Entry {
   const read = (folder: RawPath, was: Entry | undefined): Children => {
     const children: Children = new Map();
     listAt({ root: work, path: folder }, (name, stats, at) => {
-      reportProgress(READING, ++count);
+      noteEntry(folder, name, ++count);
       const [entry, old] = [entryOf(stats, 'work', below(folder, name)), childrenOf(was).get(name)];
       if (!entry) return;
       // A core without root has to be able to read what the task closed to itself.

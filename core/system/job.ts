@@ -1,6 +1,7 @@
 // The side of threads.ts that runs on a thread.
 import { parentPort } from 'node:worker_threads';
 import { codeOf, messageOf, Refusal } from '../../shared/errors.ts';
+import { MIB } from '../../shared/limits.ts';
 import { collectGarbage } from './garbage.ts';
 
 export type Job = (...args: never[]) => unknown;
@@ -17,17 +18,45 @@ export interface Request {
   args: unknown[];
   /** For a job that streams: how many more parts it may send. Negative once its reader has left. */
   credit?: Int32Array;
+  /** It has a process of its own, and so may take as much memory as it needs. */
+  isAlone?: boolean;
 }
 
-export type Reply = { result: unknown } | { refused: boolean; code?: string; message: string };
+export type Reply = { result: unknown } | { needsProcess: true } | { refused: boolean; code?: string; message: string };
 export type Message = Reply | { progress: JobProgress } | { part: Uint8Array };
 
 const PROGRESS_EVERY_MS = 200;
+/** What one job may hold inside the core. */
+const JOB_BYTES = 24 * MIB;
 
 let credit: Int32Array | undefined;
 let reportedAt = 0;
+let bytesLeft = Infinity;
 
 const post = (message: Message) => parentPort?.postMessage(message);
+
+export const died = (cause: unknown): Error => new Error(`its thread died (${codeOf(cause) ?? messageOf(cause)})`);
+
+/** Lets a streaming job send so many more parts. */
+export function grant(credit: Int32Array, parts: number): void {
+  Atomics.add(credit, 0, parts);
+  Atomics.notify(credit, 0);
+}
+
+/**
+ * To be called before a job takes memory in an amount that a task or a folder decides. If that is too much for the core,
+ * this throws, and the job is done again from its start in a process of its own.
+ */
+export function needMemory(bytes: number): void {
+  bytesLeft -= bytes;
+  if (bytesLeft < 0) throw new Error('The job needs a process of its own.');
+}
+
+/** Says that the job has done something which it must not do twice, so that it stays where it is from now on. */
+export function cannotStartAgain(): void {
+  needMemory(0);
+  bytesLeft = Infinity;
+}
 
 /** Ends a streaming job whose reader has left. */
 export function stopIfUnread(): void {
@@ -48,6 +77,7 @@ export function sendPart(part: Uint8Array): void {
   Atomics.wait(credit, 0, 0);
   stopIfUnread();
   Atomics.sub(credit, 0, 1);
+  cannotStartAgain();
   post({ part });
 }
 
@@ -61,10 +91,14 @@ export function serveJobs(jobs: Record<string, Job>): void {
   parentPort?.on('message', async (request: Request) => {
     credit = request.credit;
     reportedAt = performance.now();
+    bytesLeft = request.isAlone ? Infinity : JOB_BYTES;
     try {
-      post({ result: await Reflect.apply(jobs[request.name] as Job, undefined, request.args) });
+      const result = await Reflect.apply(jobs[request.name] as Job, undefined, request.args);
+      // The job may have taken the error of `needMemory` for another, and gone on without what it was reading.
+      post(bytesLeft < 0 ? { needsProcess: true } : { result });
     } catch (error) {
-      post({ refused: error instanceof Refusal, code: codeOf(error), message: messageOf(error) });
+      const failure = { refused: error instanceof Refusal, code: codeOf(error), message: messageOf(error) };
+      post(bytesLeft < 0 ? { needsProcess: true } : failure);
     }
     // Not at once, since the request is still held here.
     setImmediate(collectGarbage);

@@ -10,11 +10,27 @@ const HEAP_GROWTH_PERCENT = 25;
 const CALM_BYTES = 160 * MIB;
 const GROWTH_BYTES = 12 * MIB;
 const LOOK_EVERY_MS = 100;
+const COLLECTION_WAIT_MS = 500;
 /** V8 begins to collect, in the background, once 64 MiB of buffers have been made since it last did. */
 const PROMPT_BYTES = 65 * MIB;
 
 const trim = declare('int malloc_trim(size_t spare)');
 const mallopt = declare('int mallopt(int parameter, int value)');
+
+/** A buffer that is never written takes no memory, and unlike `gc()` this does not stop the event loop. */
+const promptCollection = () => void Buffer.allocUnsafeSlow(PROMPT_BYTES);
+
+const marks = new FinalizationRegistry((collected: () => void) => collected());
+
+/** Resolves once the heap has been collected, or after a short while if V8 has not got round to it. */
+export function garbageCollected(): Promise<void> {
+  return new Promise((resolve) => {
+    // Only a collection of the whole heap finds that this object is garbage.
+    marks.register({}, resolve);
+    setImmediate(promptCollection);
+    setTimeout(resolve, COLLECTION_WAIT_MS).unref();
+  });
+}
 
 /**
  * Keeps what a task's large requests leave behind from piling up. By default V8 lets its heap grow to four times what
@@ -31,7 +47,6 @@ export function giveMemoryBackPromptly(): void {
     if (bytes < Math.max(CALM_BYTES, lowest + GROWTH_BYTES)) return;
     lowest = bytes;
     trim(0);
-    // A buffer that is never written takes no memory, and unlike `gc()` this does not stop the event loop.
-    Buffer.allocUnsafeSlow(PROMPT_BYTES);
+    promptCollection();
   }, LOOK_EVERY_MS).unref();
 }

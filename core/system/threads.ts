@@ -1,14 +1,18 @@
+import type { EventEmitter } from 'node:events';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
-import { codeOf, type ErrorCode, messageOf, Refusal } from '../../shared/errors.ts';
+import { type ErrorCode, Refusal } from '../../shared/errors.ts';
 import { MIB } from '../../shared/limits.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
-import type { Job, JobProgress, Message, Reply, Request } from './job.ts';
+import { died, grant, type Job, type JobProgress, type Message, type Reply, type Request } from './job.ts';
+import { startJobProcess } from './job-process.ts';
 import { DIST } from './paths.ts';
 
 interface Listeners {
   progress?(progress: JobProgress): void;
   part?(part: Uint8Array): void;
+  /** The job now runs in a process of its own, which is given credit through this function. */
+  moved?(allow: (parts: number) => void): void;
 }
 
 /** More jobs than this wait. */
@@ -33,7 +37,7 @@ let trim: NodeJS.Timeout | undefined;
 const isLargeBytes = (arg: unknown): arg is Uint8Array<ArrayBuffer> =>
   arg instanceof Uint8Array && arg.buffer instanceof ArrayBuffer && arg.length > MIB;
 
-function startThread(): Worker {
+export function startThread(): Worker {
   const thread = new Worker(join(DIST, 'lib/task-thread.js'), {
     // Jobs hand file descriptors to the main thread, which must outlast the thread that opened them.
     trackUnmanagedFds: false,
@@ -55,26 +59,49 @@ function park(thread: Worker): void {
   }, IDLE_MS).unref();
 }
 
-/** Settles as the job does, and rejects if its thread dies. */
-async function runJob(name: string, args: unknown[], listeners: Listeners, credit?: Int32Array): Promise<unknown> {
-  const thread = idle.pop() ?? startThread();
-  const reply = await new Promise<Reply>((resolve, reject) => {
-    const died = (cause: unknown) => reject(new Error(`its thread died (${codeOf(cause) ?? messageOf(cause)})`));
+/** Resolves to the job's last message, and rejects if its thread or process dies first. */
+function replyFrom(source: EventEmitter, endEvent: string, listeners: Listeners): Promise<Reply> {
+  return new Promise((resolve, reject) => {
+    const fail = (cause: unknown, signal?: string) => reject(died(signal ?? cause));
     const hear = (message: Message) => {
       if ('progress' in message) return listeners.progress?.(message.progress);
       if ('part' in message) return listeners.part?.(message.part);
-      thread.off('message', hear).off('error', died).off('exit', died);
+      source.off('message', hear).off('error', fail).off(endEvent, fail);
       resolve(message);
     };
-    thread.on('message', hear).on('error', died).on('exit', died).ref();
-    // Posting copies bytes twice, so large ones are copied once here and handed over.
-    const own = args.map((arg) => (isLargeBytes(arg) ? new Uint8Array(arg) : arg));
-    thread.postMessage(
-      { name, args: own, credit } satisfies Request,
-      own.filter(isLargeBytes).map(({ buffer }) => buffer),
-    );
+    source.on('message', hear).on('error', fail).on(endEvent, fail);
   });
+}
+
+async function onThread(request: Request, listeners: Listeners): Promise<Reply> {
+  const thread = idle.pop() ?? startThread();
+  // Posting copies bytes twice, so large ones are copied once here and handed over.
+  const args = request.args.map((arg) => (isLargeBytes(arg) ? new Uint8Array(arg) : arg));
+  thread.ref();
+  thread.postMessage(
+    { ...request, args } satisfies Request,
+    args.filter(isLargeBytes).map(({ buffer }) => buffer),
+  );
+  const reply = await replyFrom(thread, 'exit', listeners);
   park(thread);
+  return reply;
+}
+
+async function inProcess(request: Request, listeners: Listeners): Promise<Reply> {
+  const { child, send } = startJobProcess();
+  send({ ...request, credit: request.credit?.slice() });
+  listeners.moved?.((granted) => send({ granted }));
+  try {
+    return await replyFrom(child, 'close', listeners);
+  } finally {
+    child.kill('SIGKILL');
+  }
+}
+
+/** Settles as the job does, and rejects if its thread dies. */
+async function runJob(request: Request, listeners: Listeners): Promise<unknown> {
+  let reply = await onThread(request, listeners);
+  while ('needsProcess' in reply) reply = await inProcess(request, listeners);
   if ('result' in reply) return reply.result;
   const { refused, code, message } = reply;
   throw refused ? new Refusal(code as ErrorCode, message) : Object.assign(new Error(message), { code });
@@ -83,7 +110,7 @@ async function runJob(name: string, args: unknown[], listeners: Listeners, credi
 /** Gives a function that runs one of these jobs on a thread of its own, where it may block and may enter namespaces. */
 export function jobRunner<Jobs extends Record<string, Job>>(progress?: Listeners['progress']) {
   return <Name extends keyof Jobs & string>(name: Name, ...args: Parameters<Jobs[Name]>) =>
-    threadSlots.run(() => runJob(name, args, { progress })) as Promise<Awaited<ReturnType<Jobs[Name]>>>;
+    threadSlots.run(() => runJob({ name, args }, { progress })) as Promise<Awaited<ReturnType<Jobs[Name]>>>;
 }
 
 /** Like `jobRunner`, for jobs that call `sendPart`. The job waits while its reader is behind, and stops if it leaves. */
@@ -91,9 +118,9 @@ export function jobStreamer<Jobs extends Record<string, Job>>(progress?: Listene
   return async function* <Name extends keyof Jobs & string>(name: Name, ...args: Parameters<Jobs[Name]>) {
     if (streams >= MAX_STREAMS) throw new Refusal('unavailable', `${MAX_STREAMS} diffs are being read already.`);
     const credit = new Int32Array(new SharedArrayBuffer(4)).fill(PARTS_AHEAD);
-    const grant = (amount: number) => {
-      Atomics.add(credit, 0, amount);
-      Atomics.notify(credit, 0);
+    let allow = (parts: number) => grant(credit, parts);
+    const moved = (allowThere: typeof allow) => {
+      allow = allowThere;
     };
     const parts: Uint8Array[] = [];
     let [ended, wake] = [false, () => {}];
@@ -107,14 +134,14 @@ export function jobStreamer<Jobs extends Record<string, Job>>(progress?: Listene
       wake();
     };
     streams++;
-    const job = runJob(name, args, { progress, part }, credit);
+    const job = runJob({ name, args, credit }, { progress, part, moved });
     job.then(end, end);
     try {
       while (!ended || parts.length > 0) {
         const next = parts.shift();
         if (next) {
           yield Buffer.from(next.buffer, next.byteOffset, next.length);
-          grant(1);
+          allow(1);
         } else {
           await new Promise<void>((resolve) => {
             wake = resolve;
@@ -123,7 +150,7 @@ export function jobStreamer<Jobs extends Record<string, Job>>(progress?: Listene
       }
       await job;
     } finally {
-      grant(READER_GONE);
+      allow(READER_GONE);
     }
   };
 }

@@ -4,11 +4,12 @@ import { structuredPatch } from 'diff';
 const MAX_EDIT_LINES = 2000;
 
 function allLines(text: string, sign: string): { range: string; body: string } {
-  const lines = text.match(/[^\n]*\n|[^\n]+/g) ?? [];
-  const end = text === '' || text.endsWith('\n') ? '' : '\n\\ No newline at end of file\n';
+  if (text === '') return { range: `${sign}0,0`, body: '' };
+  const hasEnd = text.endsWith('\n');
+  const lines = (hasEnd ? text.slice(0, -1) : text).split('\n');
   return {
-    range: `${sign}${Math.min(lines.length, 1)},${lines.length}`,
-    body: lines.map((line) => sign + line).join('') + end,
+    range: `${sign}1,${lines.length}`,
+    body: `${sign}${lines.join(`\n${sign}`)}\n${hasEnd ? '' : '\\ No newline at end of file\n'}`,
   };
 }
 

@@ -8,6 +8,7 @@ import { hunks } from './hunks.ts';
 
 /** A larger file goes into the patch as binary, which is streamed. */
 const TEXT_BYTES = 8 * MIB;
+const COMPARED_TIMES_SIZE = 16;
 const BINARY_LINE_BYTES = 52;
 const BASE85 = Buffer.from('0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~');
 const NO_BLOB = '0'.repeat(40);
@@ -27,6 +28,11 @@ export function quoted(name: RawPath): string {
   if (!/[^!-~]|["\\]/.test(name)) return name;
   const escaped = (byte: string) => `\\${byte.charCodeAt(0).toString(8).padStart(3, '0')}`;
   return `"${name.replace(/[^ -~]|["\\]/g, escaped)}"`;
+}
+
+/** The memory that comparing the two sides of a file may take. Short lines take the most. */
+export function memoryToCompare(...sides: (Side | undefined)[]): number {
+  return sides.reduce((sum, side) => sum + (side && side.size <= TEXT_BYTES ? COMPARED_TIMES_SIZE * side.size : 0), 0);
 }
 
 /** Undefined for a binary file. */

@@ -3,7 +3,7 @@ import { Refusal } from '../../../shared/errors.ts';
 import { KIB } from '../../../shared/limits.ts';
 import { formatCount } from '../../../shared/text.ts';
 import { ifPresent } from '../../system/files.ts';
-import { reportProgress, sendPart } from '../../system/job.ts';
+import { needMemory, reportProgress, sendPart } from '../../system/job.ts';
 import { statAt } from '../content.ts';
 import { isSealed } from '../layer.ts';
 import type { Layout } from '../layout.ts';
@@ -22,7 +22,7 @@ import {
 } from '../work.ts';
 import { hunks } from './hunks.ts';
 import { foldedLine, note, notesOn, notesOnHistory } from './notes.ts';
-import { type Blob, quoted, textOf, type Write, writePatch } from './patch.ts';
+import { type Blob, memoryToCompare, quoted, textOf, type Write, writePatch } from './patch.ts';
 
 const PART_CHARS = 64 * KIB;
 const STAT_NAME_CHARS = 60;
@@ -143,6 +143,7 @@ export function report(layout: Layout, showing: Showing, folder: string | undefi
       throw new Refusal('bad_request', `Neither the folder nor the task has ${JSON.stringify(toText(unknown))}.`);
     const shown = { work, reading, ...arrange(work, choose(work, paths, showing.ignored), showing) };
     if (showing.form === 'list' || showing.form === 'lines') return writeList(shown, showing.form === 'list', write);
+    needMemory(shown.items.reduce((most, { before, after }) => Math.max(most, memoryToCompare(before, after)), 0));
     if (paths.length === 0)
       write(notesOnHistory({ branches: branchesMade(layout, work), leftOut: work.leftOut ?? [] }));
     (showing.form === 'patch' ? writePatches : writeStat)(shown, write);

@@ -1,0 +1,76 @@
+import { once } from 'node:events';
+import * as fs from 'node:fs';
+import { request } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect } from 'chai';
+import { TestBox, type TestTask } from '../../../../core/clients/testing/index.ts';
+import { gone } from '../../../core/faults.ts';
+
+const FILES = 3000;
+const DEEP = Array.from({ length: 12 }, () => 'n'.repeat(250)).join('/');
+
+/** The core's children that are doing a job for it. */
+function jobProcesses(core) {
+  const children = fs.readFileSync(`/proc/${core}/task/${core}/children`, 'utf8').split(' ').filter(Boolean);
+  return children.filter((pid) => commandOf(pid).includes('job-process'));
+}
+
+function commandOf(pid) {
+  try {
+    return fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+describe('changes too large for the core to hold', () => {
+  let box: TestBox;
+  let folder: string;
+  let task: TestTask;
+  before(async () => {
+    folder = fs.mkdtempSync(join(tmpdir(), 'boxlog-test-'));
+    box = await new TestBox().start();
+    task = await box.spawn({
+      folder,
+      command: ['sh', '-c', `mkdir -p ${DEEP} && cd ${DEEP} && seq ${FILES} | xargs touch`],
+    });
+    expect((await task.ended(120_000)).state).to.equal('done');
+  });
+  after(async () => {
+    await box.close();
+    fs.rmSync(folder, { recursive: true });
+  });
+
+  /** Asks for the patch and reads none of it. */
+  async function stalledReader() {
+    const headers = { authorization: `Bearer ${fs.readFileSync(join(box.home, 'admin.token'), 'utf8').trim()}` };
+    const asked = request({ socketPath: join(box.home, 'api.sock'), path: `/api/tasks/${task.id}/patch`, headers }).on(
+      'error',
+      () => {},
+    );
+    await once(asked.end(), 'response');
+    const [pid] = jobProcesses(box.pid);
+    expect(pid).to.be.a('string');
+    return { asked, pid };
+  }
+
+  it('are read in a process of their own, which ends when its reader leaves', async () => {
+    const { asked, pid } = await stalledReader();
+    asked.destroy();
+    await gone(Number(pid));
+  });
+
+  it('leave no such process behind a core that is killed', async () => {
+    const { pid } = await stalledReader();
+    await box.crash();
+    await gone(Number(pid));
+    await box.start();
+  });
+
+  it('are listed and kept whole', async () => {
+    expect(await task.diff()).to.have.length(FILES);
+    await task.keep();
+    expect(fs.readdirSync(join(folder, DEEP))).to.have.length(FILES);
+  });
+});
