@@ -1,4 +1,4 @@
-// npm run bench [-- SUITE...]
+// npm run bench [-- SUITE[:PART]...]
 import { cpus, totalmem } from 'node:os';
 import { missed } from './measure.ts';
 
@@ -25,7 +25,7 @@ const USUAL = [
 const ON_REQUEST = ['proofs', 'huge', 'folders', 'elastic', 'portal'];
 
 const asked = process.argv.slice(2);
-const unknown = asked.find((suite) => ![...USUAL, ...ON_REQUEST].includes(suite));
+const unknown = asked.find((suite) => ![...USUAL, ...ON_REQUEST].includes(suite.split(':')[0] as string));
 if (unknown) {
   console.error(`There is no suite ${unknown}. The usual: ${USUAL.join(', ')}. On request: ${ON_REQUEST.join(', ')}.`);
   process.exit(2);
@@ -34,7 +34,10 @@ if (unknown) {
 console.log(
   `${cpus().length} cores (${cpus()[0]?.model}), ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`,
 );
-for (const suite of asked.length > 0 ? asked : USUAL) await (await import(`./${suite}.ts`)).run();
+for (const name of asked.length > 0 ? asked : USUAL) {
+  const [suite, part] = name.split(':');
+  await (await import(`./${suite}.ts`)).run(part);
+}
 console.log(
   missed.length === 0 ? '\nEvery target was met.' : `\nMissed:\n${missed.map((label) => `  ${label}`).join('\n')}`,
 );
