@@ -1,6 +1,7 @@
 import { sha256 } from './hash.ts';
 import { parseJson } from './json/parse.ts';
 import { JsonWriter, quote } from './json/write.ts';
+import { mayHoldPrivateKey } from './scrub/private-keys.ts';
 import type { Scrubber } from './scrub/scrubber.ts';
 import { mask } from './scrub/spans.ts';
 
@@ -63,14 +64,24 @@ function keepEnds(clean: string, limitBytes: number): string {
   return joinEnds(clean, clean, Buffer.byteLength(clean), limitBytes);
 }
 
+/** How far from one end of a text to search, so that every secret in its first or last `kept` characters is seen whole. */
+function reachFor(text: string, kept: number, side: 'start' | 'end', scrubber: Scrubber): number {
+  const part = (from: number, to: number) =>
+    side === 'start' ? text.slice(from, to) : text.slice(-to, Math.max(text.length - from, 0));
+  const [near, far] = [kept + scrubber.longestValue, kept + scrubber.longest];
+  if (text.length <= 2 * near) return near;
+  // Of the credentials that can be longer than any value, only a private key goes on past the end of a line.
+  return part(kept, near).includes('\n') && !mayHoldPrivateKey(part(0, far)) ? near : far;
+}
+
 /** Of a long text only the ends are searched, each with a margin that any secret fits in. */
 function scrubAndClipText(text: string, limitBytes: number, scrubber: Scrubber): string {
   const half = Math.ceil(limitBytes / 2);
-  const reach = half + scrubber.longest;
-  if (text.length <= 2 * reach) return keepEnds(scrubber.scrub(text), limitBytes);
-  const [head, tail] = [text.slice(0, reach), text.slice(-reach)];
+  const [headChars, tailChars] = [reachFor(text, half, 'start', scrubber), reachFor(text, half, 'end', scrubber)];
+  if (text.length <= headChars + tailChars) return keepEnds(scrubber.scrub(text), limitBytes);
+  const [head, tail] = [text.slice(0, headChars), text.slice(-tailChars)];
   const first = scrubber.count(mask(head, scrubber.spans(head), 0, half));
-  const last = scrubber.count(mask(tail, scrubber.spans(tail), reach - half));
+  const last = scrubber.count(mask(tail, scrubber.spans(tail), tailChars - half));
   return joinEnds(first, last, Buffer.byteLength(text), limitBytes);
 }
 

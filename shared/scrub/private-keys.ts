@@ -17,6 +17,14 @@ const NOT_BASE64 = /[^A-Za-z0-9+/=\s]/;
 const SHORT_LINE = /[A-Za-z0-9+/=]{12}/;
 const LINE_BREAK = /^(?:\s|\\[nr])+$/;
 
+/** An escape that stands for a letter, or for a part of another escape. */
+const ESCAPED_LETTER = /%(?:25|3\d|[4-7])/;
+
+/** False only if no private key begins in the text, however it is escaped. It is far quicker than a search. */
+export function mayHoldPrivateKey(text: string): boolean {
+  return text.includes('PRIVATE') || text.includes('\\u00') || ESCAPED_LETTER.test(text);
+}
+
 /** Nothing but lines of base64. The last two may be short: the end of the key, and PGP's checksum. */
 function isPlain(body: string): boolean {
   if (NOT_BASE64.test(body)) return false;

@@ -28,6 +28,8 @@ export class Scrubber {
   readonly secrets: Secrets;
   /** The most characters that any form of a secret can span; 0 if it hides nothing. */
   readonly longest: number;
+  /** The same, leaving out private keys and the credentials that can run to the end of their line. */
+  readonly longestValue: number;
   /**
    * The same without credentials. It is for all that is not an event: what is refused, what a tool is run with, a
    * digest, and a service's reply to the task.
@@ -56,11 +58,11 @@ export class Scrubber {
     const isSame =
       credentials?.length === alike?.credentials?.length && previous?.credentials?.canGrowTo(credentials ?? []);
     this.credentials = isSame ? previous?.credentials : credentials && new Values(true).growTo(credentials);
-    this.longest = Math.max(
+    this.longestValue = Math.max(
       Math.max(this.values.longest, this.fingerprints.longest, this.credentials?.longest ?? 0) * MOST_GROWTH,
-      urlPasswords.length > 0 ? LOGIN_CHARS : 0,
-      credentials ? 2 * PRIVATE_KEY_CHARS : 0,
+      urlPasswords.length > 0 || credentials ? LOGIN_CHARS : 0,
     );
+    this.longest = Math.max(this.longestValue, credentials ? 2 * PRIVATE_KEY_CHARS : 0);
     this.vaultOnly = credentials ? new Scrubber({ ...secrets, credentials: undefined }, this) : this;
   }
 

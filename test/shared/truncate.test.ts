@@ -32,6 +32,16 @@ describe('clipping to both ends', () => {
     }
   });
 
+  it('hides the end of a credential that begins far before a cut', () => {
+    const withShapes = new Scrubber({ values: [], credentials: [] });
+    const key = `-----BEGIN PRIVATE KEY-----\n${`${'QUJD'.repeat(16)}\n`.repeat(200)}-----END PRIVATE KEY-----`;
+    const spellings = [key, key.replace('PRIVATE', '%50RIVATE'), key.replace('PRIVATE', '\\u0050RIVATE')];
+    for (const credential of [...spellings, `Authorization: Bearer ${'QUJD'.repeat(4000)}`]) {
+      const clipped = scrubAndClip(`${'a line\n'.repeat(30_000)}${credential} last`, 2000, withShapes);
+      expect(clipped).to.match(/^a line[^Q]*left out[^Q]*last$/);
+    }
+  });
+
   it('leaves a list a list, with its first and last words', () => {
     const many = Array.from({ length: 5000 }, (_, index) => `file${index}`);
     for (const middle of [many, ['y'.repeat(9000)], ['y'.repeat(9000), 'z'.repeat(9000), ...many]]) {
