@@ -1,5 +1,5 @@
 import type { Gap } from '../log/stored-log.ts';
-import { type Hash, leafOfLine, nodeHash, rootOver, type Subtree, subtreesOf } from './merkle.ts';
+import { type Hash, leafOfLine, nodeHash, rootOver, type Subtree, sizeOf, subtreesOf } from './merkle.ts';
 
 /** The subtrees that stand for the lines of an archive that was taken away. */
 export function subtreesOfGap({ first, last, subtrees }: Gap): Subtree[] {
@@ -18,8 +18,7 @@ export class Frontier {
   }
 
   get size(): number {
-    const last = this.peaks.at(-1);
-    return last ? last.start + last.width : 0;
+    return sizeOf(this.peaks);
   }
 
   get root(): Hash {

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, Refusal } from '../../shared/errors.ts';
 import type { Checkpoints, ConsistencyProof, InclusionProof, SignedCheckpoint } from '../../shared/proofs.ts';
-import type { DamageRecord } from '../log/chain.ts';
+import type { DamageRecord, Head } from '../log/chain.ts';
+import type { Line } from '../log/line.ts';
 import type { Journal } from '../state/journal.ts';
 import { isOutOfRoom, realDisk } from '../system/disk.ts';
 import type { Settings } from '../system/settings.ts';
@@ -15,12 +16,13 @@ import { Tree } from './tree.ts';
 
 interface Parts {
   settings: Settings;
-  log: { damage: DamageRecord };
+  log: { damage: DamageRecord; head: Head };
   journal: Journal;
   warn(message: string): void;
 }
 
-const LOOK_EVERY_MS = 2000;
+/** The wait after a boot, and after a failure. */
+const PAUSE_MS = 2000;
 
 /** Signed checkpoints of the log, and proofs about them. A small box that is asked for none makes no file for them. */
 export class Proofs {
@@ -36,6 +38,8 @@ export class Proofs {
   private readonly stopping = new AbortController();
   private openedTree: Tree | undefined;
   private openedSigner: Promise<Signer> | undefined;
+  /** Set while the tree waits for the log to get far enough ahead. */
+  private wake: (() => void) | undefined;
 
   constructor(parts: Parts) {
     this.parts = parts;
@@ -45,6 +49,7 @@ export class Proofs {
 
   /** In the background: finds out whether the log went back, and keeps the tree near its end. */
   start(): void {
+    this.parts.journal.onCommit((lines) => this.committed(lines));
     void this.follow();
   }
 
@@ -96,6 +101,29 @@ export class Proofs {
       throw new Refusal('bad_request', `The log has ${lines} lines, so there is no tree of size ${size}.`);
   }
 
+  private get isBehind(): boolean {
+    return this.parts.journal.stored.lines - (this.openedTree?.size ?? 0) >= BACKLOG_LINES;
+  }
+
+  private committed(lines: Line[]): void {
+    const { head } = this.parts.log;
+    // A line's hash is the next one's `prev`.
+    this.openedTree?.recent.add(
+      head.lines - lines.length,
+      lines.map((_, at) => lines[at + 1]?.prev ?? head.hash),
+    );
+    if (this.isBehind) this.wake?.();
+  }
+
+  /** Resolves once the tree has work. What a boot finds undone waits a moment, unless more is written. */
+  private async nextTurn(): Promise<void> {
+    await new Promise<void>((resolve) => {
+      this.wake = resolve;
+      if (this.isBehind) setTimeout(resolve, PAUSE_MS).unref();
+    });
+    this.wake = undefined;
+  }
+
   private async follow(): Promise<void> {
     const { journal, warn } = this.parts;
     const { signal } = this.stopping;
@@ -103,13 +131,13 @@ export class Proofs {
     for (let trouble: string | undefined; !signal.aborted; ) {
       try {
         if (hasSigned) await this.withSigner(() => {});
-        await sleep(LOOK_EVERY_MS, undefined, { ref: false });
-        if (journal.stored.lines >= BACKLOG_LINES) await this.withTree((tree) => catchUp(tree, journal.stored, signal));
+        await this.nextTurn();
+        await this.withTree((tree) => catchUp(tree, journal.stored, signal));
         trouble = undefined;
       } catch (error) {
         if (trouble !== messageOf(error)) warn(`Checkpoints cannot be made for now. ${messageOf(error)}`);
         trouble = messageOf(error);
-        await sleep(LOOK_EVERY_MS, undefined, { ref: false });
+        await sleep(PAUSE_MS, undefined, { ref: false });
       }
     }
   }

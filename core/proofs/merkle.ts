@@ -38,6 +38,12 @@ export function nodeHash(left: Hash, right: Hash): Hash {
   return hash('sha256', nodeInput, 'base64');
 }
 
+/** How many leaves a tree has, given its subtrees from left to right. */
+export function sizeOf(subtrees: Subtree[]): number {
+  const last = subtrees.at(-1);
+  return last ? last.start + last.width : 0;
+}
+
 /** The root over whole subtrees that stand side by side, widest first. */
 export function rootOver(hashes: Hash[]): Hash {
   return hashes.length === 0 ? EMPTY_ROOT : hashes.reduceRight((right, left) => nodeHash(left, right));

@@ -29,10 +29,12 @@ export function isStored(width: number): boolean {
   return width === 1 || (width % FAN_OUT === 0 && isStored(width / FAN_OUT));
 }
 
+/** How many hashes are stored for a tree of this size. */
+export const storedBelow = (size: number): number => size && size + storedBelow(Math.floor(size / FAN_OUT));
+
 /** Subtrees stand in the order in which they become whole, so the file only grows at its end. */
 function positionOf(start: number, width: number): number {
-  let before = 0;
-  for (let count = start + width - 1; count > 0; count = Math.floor(count / FAN_OUT)) before += count;
+  let before = storedBelow(start + width - 1);
   for (let narrower = 1; narrower < width; narrower *= FAN_OUT) before++;
   return HEADER_BYTES + before * HASH_BYTES;
 }
@@ -42,10 +44,8 @@ function writeAt(fd: number, position: number, bytes: Uint8Array): void {
 }
 
 /** Any thread may call this. `hashes` are of this subtree and of the stored ones that became whole after it. */
-export function writeHashes(fd: number, start: number, width: number, hashes: Hash[]): void {
-  const bytes = Buffer.alloc(hashes.length * HASH_BYTES);
-  for (const [at, hash] of hashes.entries()) bytes.write(hash, at * HASH_BYTES, 'base64');
-  writeAt(fd, positionOf(start, width), bytes);
+export function writeHashes(fd: number, start: number, width: number, hashes: Buffer): void {
+  writeAt(fd, positionOf(start, width), hashes);
 }
 
 /** The stored hashes of the tree. Any of them may be missing or wrong, so whoever reads one must check it. */

@@ -4,21 +4,24 @@ import type { Gap, StoredLog } from '../log/stored-log.ts';
 import { jobRunner } from '../system/threads.ts';
 import { CheckedHashes, HashGone, TreeDamaged } from './checked-hashes.ts';
 import { Frontier, subtreesOfGap } from './frontier.ts';
-import { hashLines } from './jobs.ts';
+import { hashEntries, hashLines } from './jobs.ts';
 import { type Hash, leafOfLine, type Range, type Subtree } from './merkle.ts';
+import { RecentHashes } from './recent.ts';
 import { isStored, TreeFile, writeHashes } from './tree-file.ts';
 
 /** How much of the log is read in one turn of the event loop. */
 const RUN_BYTES = MIB;
 /** This little is hashed in less time than a thread takes to answer. */
-const IN_PLACE_BYTES = 16 * KIB;
+const IN_PLACE_BYTES = { hashLines: 16 * KIB, hashEntries: 2 * KIB };
 /** The most lines that a boot after a crash has to hash again. */
-const SAVE_AFTER_LINES = 100_000;
+export const SAVE_AFTER_LINES = 100_000;
 
-const inThread = jobRunner<{ hashLines: typeof hashLines }>();
+const jobs = { hashEntries, hashLines };
+const inThread = jobRunner<typeof jobs>();
 
 /** The Merkle tree over the log's lines. It follows the log only when it is told to, so no commit waits for it. */
 export class Tree {
+  readonly recent = new RecentHashes();
   private readonly file: TreeFile;
   private readonly log: StoredLog;
   private readonly damage: string;
@@ -42,6 +45,11 @@ export class Tree {
   /** How many lines it has taken in. */
   get size(): number {
     return this.frontier.size;
+  }
+
+  /** How many lines it has yet to read from the log, because their hashes are not at hand. */
+  get linesToRead(): number {
+    return Math.max(0, Math.min(this.recent.start, this.log.lines) - this.size);
   }
 
   /** Takes in some more lines, if the log has any. */
@@ -108,16 +116,17 @@ export class Tree {
 
   private async addLines(): Promise<void> {
     const { peaks, size } = this.frontier;
-    const run = this.log.run(size, this.shared);
-    const { fd } = this.file;
-    this.moveTo(run.length <= IN_PLACE_BYTES ? hashLines(fd, peaks, run) : await inThread('hashLines', fd, peaks, run));
+    const entries = this.recent.following(size);
+    const [job, bytes] = [entries ? 'hashEntries' : 'hashLines', entries ?? this.log.run(size, this.shared)] as const;
+    const args = [this.file.fd, peaks, bytes] as const;
+    this.moveTo(bytes.length <= IN_PLACE_BYTES[job] ? jobs[job](...args) : await inThread(job, ...args));
   }
 
   private addGap(gap: Gap): void {
     const made: Subtree[] = [];
     const frontier = new Frontier(this.frontier.peaks, (subtree) => isStored(subtree.width) && made.push(subtree));
     for (const subtree of subtreesOfGap(gap)) frontier.add(subtree);
-    for (const { start, width, hash } of made) writeHashes(this.file.fd, start, width, [hash]);
+    for (const { start, width, hash } of made) writeHashes(this.file.fd, start, width, Buffer.from(hash, 'base64'));
     this.moveTo(frontier.peaks);
   }
 

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { readFileSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
@@ -69,6 +70,31 @@ describe('the Merkle tree', () => {
     const log = logOf(texts);
     expect(await new Tree(path, log, '').rootsOf(inclusionRanges(255, 600))).to.eql(pathOf(255, texts));
     expect(log.read).to.equal(88);
+  });
+
+  it('reads only the lines whose hashes it was not given', async () => {
+    for (const [given, commit, read] of [
+      [593, 1, 7],
+      [300, 100, 301],
+    ] as const) {
+      rmSync(path, { force: true });
+      const log = logOf(texts);
+      const tree = new Tree(path, log, '');
+      const hashes = texts.map((line) => hash('sha256', line));
+      for (let after = texts.length - given; after < texts.length; after += commit)
+        tree.recent.add(after, hashes.slice(after, after + commit));
+      expect(await tree.rootsOf(inclusionRanges(310, 600))).to.eql(pathOf(310, texts));
+      expect(log.read).to.equal(read);
+    }
+  });
+
+  it('holds a bounded number of hashes, and counts the lines of the others as yet to be read', () => {
+    const tree = new Tree(path, Object.assign(logOf([]), { lines: 34 * 8192 }), '');
+    const commit = Array(8192).fill('ab'.repeat(32));
+    for (let n = 0; n < 34; n++) tree.recent.add(n * 8192, commit);
+    expect(tree.linesToRead).to.equal(2 * 8192);
+    expect(tree.recent.following(2 * 8192 - 1)).to.equal(undefined);
+    expect(tree.recent.following(3 * 8192 - 1)?.toString('hex')).to.equal(commit[0]);
   });
 
   it('starts again for a shorter log, another log, or other damage', async () => {
