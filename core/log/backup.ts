@@ -7,6 +7,8 @@ import type { Progress } from './replay.ts';
 import { readBytes } from './scan.ts';
 
 const CHUNK_BYTES = 4 * MIB;
+/** Flushed this often, a copy shows its true progress, and does not end in one long wait for the disk. */
+const SYNC_EVERY_BYTES = 32 * CHUNK_BYTES;
 
 /** A new name in the log's folder, for bytes that are set aside. */
 export function besideLog(logPath: string, why: string): string {
@@ -14,10 +16,11 @@ export function besideLog(logPath: string, why: string): string {
 }
 
 /** Whether `copy` begins with the `length` bytes that `log` has from its byte `from`. */
-export function isSameRun(copy: Readable, log: Readable, from: number, length: number): boolean {
+export function isSameRun(copy: Readable, log: Readable, from: number, length: number, progress?: Progress): boolean {
   for (let at = 0; at < length; at += CHUNK_BYTES) {
     const count = Math.min(CHUNK_BYTES, length - at);
     if (!readBytes(copy, at, count).equals(readBytes(log, from + at, count))) return false;
+    progress?.(at + count, length);
   }
   return true;
 }
@@ -36,6 +39,7 @@ export async function copyRun(
     for (let at = from; at < end; at += CHUNK_BYTES) {
       const length = Math.min(CHUNK_BYTES, end - at);
       writeAll(copy, readBytes(log, at, length), at - from);
+      if ((at + length - from) % SYNC_EVERY_BYTES === 0) await copy.sync();
       progress?.(at + length - from, end - from);
     }
     await copy.sync();

@@ -1,5 +1,5 @@
 import type { MissingLines } from '../../../shared/history.ts';
-import { realDisk, withFile } from '../../system/disk.ts';
+import { type Readable, realDisk, withFile } from '../../system/disk.ts';
 import { copyRun, isSameRun } from '../backup.ts';
 import type { LogFile } from '../log-file.ts';
 import type { Progress } from '../replay.ts';
@@ -31,12 +31,18 @@ async function copyPacked(packed: PackedReader<unknown>, path: string): Promise<
  * Writes the log up to `end` as one plain file, with its archives unpacked. A plain file can have no hole, so if
  * archives were taken away it begins after the last of them, and what comes before is copied into folders beside it.
  */
-export async function backUp(log: LogFile, end: number, path: string, progress?: Progress): Promise<Backup> {
+export async function backUp(
+  log: LogFile,
+  end: number,
+  path: string,
+  progressOf?: (job: string) => Progress | undefined,
+): Promise<Backup> {
   const before = log.archives.slice(0, log.archives.findLastIndex(({ isMissing }) => isMissing) + 1);
   const from = before.at(-1)?.label.end.bytes ?? 0;
   const size = realDisk.sizeOf(path) ?? 0;
+  const beginsLog = (copy: Readable) => isSameRun(copy, log, from, size, progressOf?.('Comparing the earlier copy'));
   // An older backup may be replaced only by one that holds all of it, or a rewritten log would erase the evidence.
-  if (size > end - from || (size > 0 && !withFile(path, (copy) => isSameRun(copy, log, from, size)))) {
+  if (size > end - from || (size > 0 && !withFile(path, beginsLog))) {
     const why =
       from > 0 ? 'has lines that the box no longer has, or is of another log' : 'is not an earlier copy of this log';
     throw new Error(`${path} exists, and ${why}. Choose another name.`);
@@ -54,7 +60,7 @@ export async function backUp(log: LogFile, end: number, path: string, progress?:
       await copyPacked(packed, copy);
     }
   }
-  await copyRun(log, from, end, path, progress);
+  await copyRun(log, from, end, path, progressOf?.('Copying'));
   const gaps = before.filter(({ isMissing }) => isMissing).map(({ gap }) => gap);
   return {
     bytes: end - from,

@@ -42,7 +42,7 @@ async function backup(target: string, options: JsonOption, command: Command): Pr
       `${path} is ${existing.isFile() ? 'the log itself' : 'not a regular file'}. Name a file for the copy.`,
     );
   }
-  const { bytes, folders, missing } = await backUp(log.file, log.end, path, progressOf('Copying'));
+  const { bytes, folders, missing } = await backUp(log.file, log.end, path, progressOf);
   const last = headOf(log);
   report(options, { file: path, bytes, head: last && formatHead(last), folders, missing }, ({ head }) => {
     print(`Copied ${formatSize(bytes)} to ${path}.`, head ? `Head: ${head}` : LAST_LINE_DAMAGED);
