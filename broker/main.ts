@@ -10,6 +10,7 @@ import { CoreLink } from './core-link.ts';
 import { Decoy } from './decoy.ts';
 import { dropRoot } from './drop-root.ts';
 import { serveNetwork } from './network.ts';
+import { openExtraAuthorities } from './proxy/authorities.ts';
 import { rehearse } from './rehearse.ts';
 import { WorkerServer } from './server.ts';
 
@@ -17,6 +18,8 @@ import { WorkerServer } from './server.ts';
 const LINGER_MS = 10;
 /** A broker that has no task by now is a spare, with time to prepare. */
 const SPARE_AFTER_MS = 20;
+
+openExtraAuthorities(process.env.EXTRA_AUTHORITIES);
 
 const core = new CoreLink(LINK_FD, serve, () => setTimeout(() => process.exit(0), LINGER_MS));
 

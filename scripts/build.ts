@@ -62,6 +62,7 @@ const bundles = await Promise.all([
   build({
     ...quick,
     entryPoints: {
+      'task-thread': 'core/boot/thread.ts',
       watcher: 'core/sandbox/watch/watcher.ts',
       starter: 'core/sandbox/watch/starter.ts',
     },
@@ -71,7 +72,6 @@ const bundles = await Promise.all([
     format: 'esm',
     splitting: true,
     entryPoints: {
-      'task-thread': 'core/boot/thread.ts',
       'job-process': 'core/boot/job-process.ts',
       'price-list': 'core/metering/price-list-main.ts',
       audit: 'core/log/audit-main.ts',

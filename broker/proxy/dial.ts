@@ -7,6 +7,7 @@ import { isThisMachine, judgeAddress, type Verdict } from '../../shared/addresse
 import { Refusal } from '../../shared/errors.ts';
 import { formatTarget, type Listing, type Target } from '../../shared/hosts.ts';
 import { type OutboundProxy, proxyFor } from '../../shared/outbound.ts';
+import { trustedContext } from './authorities.ts';
 import { boundedJobs } from './bounded.ts';
 import {
   ADDRESS_TIMEOUT_MS,
@@ -108,7 +109,12 @@ async function established(socket: Socket, event: string, signal: AbortSignal): 
 
 function secure(socket: Socket, name: string): Socket {
   const tls = process.getBuiltinModule('node:tls');
-  return tls.connect({ socket: socket.setTimeout(0), host: name, servername: isIP(name) ? '' : name });
+  return tls.connect({
+    socket: socket.setTimeout(0),
+    host: name,
+    servername: isIP(name) ? '' : name,
+    secureContext: trustedContext(),
+  });
 }
 
 async function connectTo({ name, port }: Target, signal: AbortSignal, lookup?: LookupFunction): Promise<Socket> {

@@ -14,15 +14,18 @@ const KILL_AFTER_MS = 1000;
 /** A broker that is busy with a large body answers well within this. */
 const PONG_WAIT_MS = 15_000;
 
-/** Many brokers share few cores. A young generation that stays in the cache, collected in place, suits that. */
-const NODE_FLAGS = ['--min-semi-space-size=2', '--max-semi-space-size=2', '--single-threaded-gc'];
+/**
+ * Many brokers share few cores, so each gets one helper thread. No flag of V8's may stand here: with any, Node compiles
+ * its own modules anew, which adds a fifth to a broker's start.
+ */
+const NODE_FLAGS = ['--v8-pool-size=1'];
 
 /** `link` becomes its descriptor LINK_FD. */
 function startBroker(link: number): ChildProcess {
   const child = spawn(process.execPath, [...NODE_FLAGS, join(DIST, 'broker.cjs')], {
     cwd: '/',
-    // The first is for upstreams behind a private certificate authority. An io_uring would stay root.
-    env: { NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS, UV_USE_IO_URING: '0' },
+    // For the first, see broker/proxy/authorities.ts. An io_uring would stay root.
+    env: { EXTRA_AUTHORITIES: process.env.NODE_EXTRA_CA_CERTS, UV_USE_IO_URING: '0' },
     // In a session of its own, so that Ctrl-C at the core's terminal lets the core stop it in good order.
     detached: true,
     stdio: ['ignore', 'ignore', 'inherit', link, 'ipc'],

@@ -38,7 +38,7 @@ const isLargeBytes = (arg: unknown): arg is Uint8Array<ArrayBuffer> =>
   arg instanceof Uint8Array && arg.buffer instanceof ArrayBuffer && arg.length > MIB;
 
 export function startThread(): Worker {
-  const thread = new Worker(join(DIST, 'lib/task-thread.js'), {
+  const thread = new Worker(join(DIST, 'lib/task-thread.cjs'), {
     // Jobs hand file descriptors to the main thread, which must outlast the thread that opened them.
     trackUnmanagedFds: false,
     execArgv: [],

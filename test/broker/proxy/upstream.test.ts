@@ -7,6 +7,7 @@ import { PassThrough } from 'node:stream';
 import { brotliCompressSync, constants, createGzip, deflateSync, gzipSync } from 'node:zlib';
 import { expect } from 'chai';
 import { fetch, ProxyAgent } from 'undici';
+import { startBox } from '../../../core/clients/testing/index.ts';
 import { MASK } from '../../../shared/scrub/scrubber.ts';
 import { certificate, cleanUp, closedHost, later, listen, readUntil, site, startProxy } from './rig.ts';
 
@@ -153,6 +154,21 @@ describe('an upstream', () => {
     expect(await ask('misnamed')).to.include('ERR_TLS_CERT_ALTNAME_INVALID');
     expect(service.seen).to.be.empty;
     expect(await ask('model')).to.equal('localhost');
+  });
+
+  it("trusts, in a real broker, the authority in the core's NODE_EXTRA_CA_CERTS and no other", async () => {
+    const [trusted, other] = [certificate(), certificate()];
+    const hosts = [];
+    for (const tls of [trusted, other]) {
+      hosts.push(`localhost:${(await site((_, response) => response.end('reached'), https.createServer(tls))).port}`);
+    }
+    const box = await startBox({ env: { NODE_EXTRA_CA_CERTS: trusted.file } });
+    later(() => box.close());
+    // Asked for a whole https address, the proxy opens TLS itself.
+    const asks = hosts.map((host) => `curl -s --noproxy '*' --request-target https://${host}/ "$HTTP_PROXY"; echo`);
+    const task = await box.spawn({ command: ['sh', '-c', asks.join(';')], hosts });
+    await task.ended();
+    expect(await task.output()).to.match(/^reached\n.*SELF_SIGNED/);
   });
 
   for (const encoding of ['identity', 'gzip']) {
