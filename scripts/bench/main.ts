@@ -5,6 +5,7 @@ import { missed } from './measure.ts';
 const USUAL = [
   'writes',
   'tasks',
+  'commands',
   'fairness',
   'hostile',
   'calls',
@@ -21,8 +22,8 @@ const USUAL = [
   'clients',
   'people',
 ];
-/** These need a server, a browser or gigabytes of disk. */
-const ON_REQUEST = ['proofs', 'huge', 'folders', 'elastic', 'portal'];
+/** These need a server, a browser or gigabytes of disk or memory. */
+const ON_REQUEST = ['crowd', 'proofs', 'huge', 'folders', 'elastic', 'portal'];
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((suite) => ![...USUAL, ...ON_REQUEST].includes(suite.split(':')[0] as string));
