@@ -69,6 +69,8 @@ export interface AppInfo {
 export interface Share {
   name: string;
   events: number;
+  /** For a tool. A call and its result are two events. */
+  calls?: number;
   bytes: number;
 }
 

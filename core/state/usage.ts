@@ -7,11 +7,12 @@ import { readMembers } from '../system/json/read-members.ts';
 const LARGEST = 5;
 const MOST_TOOLS = 50;
 
-function count(shares: Map<string, Share>, name: string, bytes: number): void {
+function count(shares: Map<string, Share>, name: string, bytes: number): Share {
   const share = shares.get(name) ?? { name, events: 0, bytes: 0 };
   share.events++;
   share.bytes += bytes;
   shares.set(name, share);
+  return share;
 }
 
 const bySize = (a: { bytes: number }, b: { bytes: number }): number => b.bytes - a.bytes;
@@ -31,7 +32,10 @@ export async function measureTask(stored: StoredLog, task: string): Promise<Omit
       if (line.type !== 'tool.call' && line.type !== 'tool.result') continue;
       const { key, tool, reported } = await readMembers<EventOf<'tool.call'>>(text, ['key', 'tool', 'reported']);
       if (tool !== undefined) toolOfKey.set(`${reported} ${key}`, String(tool));
-      count(tools, toolOfKey.get(`${reported} ${key}`) ?? '(no call)', bytes);
+      const name = toolOfKey.get(`${reported} ${key}`);
+      const share = count(tools, name ?? '(no call)', bytes);
+      // A call that was refused has only a result, which then names the tool.
+      share.calls = (share.calls ?? 0) + Number(tool !== undefined || name === undefined);
     }
     largest = largest.sort(bySize).slice(0, LARGEST);
   }

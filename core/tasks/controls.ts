@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { codeOf } from '../../shared/errors.ts';
+import { isLive } from '../../shared/events.ts';
 import type { Who } from '../../shared/people.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
 import { inForceButUnlogged, isDiskTrouble } from '../state/disk-trouble.ts';
@@ -71,18 +72,19 @@ export class Controls {
     });
   }
 
-  /** The tail of what the task's worker printed, scrubbed. */
-  async output(id: string): Promise<string> {
+  /** The tail of what the task's worker printed, scrubbed. `unsaved`: it has ended, and the box has no tail of it. */
+  async output(id: string): Promise<{ output: string; unsaved?: true }> {
     const { views, secrets, settings, files } = this.parts;
     const run = this.supervisor.find(views.record(id).id)?.run;
-    if (run) return run.output.text(secrets.scrubber(id));
+    if (run) return { output: await run.output.text(secrets.scrubber(id)) };
     try {
-      return secrets.scrubber(id).scrub(readFileSync(settings.home.output(id), 'utf8'));
+      return { output: secrets.scrubber(id).scrub(readFileSync(settings.home.output(id), 'utf8')) };
     } catch (error) {
       if (codeOf(error) !== 'ENOENT') throw error;
       const task = views.forFiles(views.record(id));
-      if (task.spec.worker !== 'external') files.assertPresent(task);
-      return '';
+      if (task.spec.worker === 'external') return { output: '' };
+      files.assertPresent(task);
+      return isLive(task.state) ? { output: '' } : { output: '', unsaved: true };
     }
   }
 

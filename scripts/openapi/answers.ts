@@ -2,6 +2,7 @@ import * as z from 'zod/mini';
 import type { ErrorCode } from '../../shared/errors.ts';
 import { review } from './review.ts';
 import * as shape from './shapes.ts';
+import { fileList, partners, story } from './story.ts';
 
 const { task, text, whole, EVENTS } = shape;
 const homes = z.array(z.object({ name: text, bytes: whole, files: whole }));
@@ -74,6 +75,8 @@ export const ADMIN_ANSWERS: Record<string, Answer> = {
   'POST /api/tasks/{id}/undo': { name: 'undoTask', json: task, errors: CHANGES },
   'POST /api/tasks/{id}/keep': { name: 'keepTask', json: task, errors: CHANGES },
   'GET /api/tasks/{id}/review': { name: 'getReview', json: review },
+  'GET /api/tasks/{id}/story': { name: 'getStory', json: story },
+  'GET /api/tasks/{id}/files': { name: 'listFiles', json: fileList, errors: ['conflict'] },
   'GET /api/tasks/{id}/diff': { name: 'getDiff', json: z.array(shape.change), errors: ['conflict'] },
   'GET /api/tasks/{id}/patch': { name: 'getPatch', other: 'text/plain', errors: ['conflict'] },
   'GET /api/tasks/{id}/stat': { name: 'getStat', other: 'text/plain', errors: ['conflict'] },
@@ -90,13 +93,18 @@ export const ADMIN_ANSWERS: Record<string, Answer> = {
     ),
   },
   'GET /api/tasks/{id}/usage': { name: 'getUsage', json: shape.usageReport },
-  'GET /api/tasks/{id}/output': { name: 'getOutput', json: z.object({ output: text }), errors: ['conflict'] },
+  'GET /api/tasks/{id}/output': {
+    name: 'getOutput',
+    json: z.object({ output: text, unsaved: z.optional(z.literal(true)) }),
+    errors: ['conflict'],
+  },
   'POST /api/prune': {
     name: 'prune',
     json: z.object({ tasks: z.array(text), bytes: whole, unkept: z.optional(z.array(text)) }),
     errors: ['conflict'],
   },
   'GET /api/log': { name: 'listEvents', json: z.array(shape.event), other: 'application/jsonl' },
+  'GET /api/log/partners': { name: 'findPartners', json: partners },
   'GET /api/log/stream': { name: 'followEvents', other: 'text/event-stream' },
   'GET /api/cost': { name: 'getCosts', json: z.array(z.object({ key: text, cents: z.number() })) },
   'GET /api/archives': {

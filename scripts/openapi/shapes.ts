@@ -262,7 +262,7 @@ export const sample = named<Sample>(
   z.object({ at: time, seq: whole, logBytes: whole, refused: whole }),
 );
 
-const shares = z.array(z.object({ name: text, events: whole, bytes: whole }));
+const shares = z.array(z.object({ name: text, events: whole, calls: z.optional(whole), bytes: whole }));
 
 export const usageReport = named<UsageReport>(
   'UsageReport',

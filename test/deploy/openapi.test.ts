@@ -105,6 +105,8 @@ describe('the OpenAPI documents', () => {
       'getDiff',
       'getPatch',
       'getStat',
+      'getStory',
+      'listFiles',
       'getChanges',
       'getView',
       'listProgress',
@@ -113,6 +115,8 @@ describe('the OpenAPI documents', () => {
       'undoTask',
     ])
       await call(name, task);
+    const seqs = (await task.events()).map(({ seq }) => seq);
+    await call('findPartners', { query: `?seqs=${seqs}` });
 
     await call('createTask', { body: { title: 'mine', colour: 'red' }, status: 400 });
     const { id } = await call('createTask', { body: { title: 'mine' } });

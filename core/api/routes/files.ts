@@ -1,9 +1,11 @@
+import type { Response } from 'express';
 import * as z from 'zod/mini';
 import { writePart } from '../../../shared/http/answer.ts';
 import { numeric } from '../../../shared/requests.ts';
 import type { Showing } from '../../files/diff/reports.ts';
+import { hasLayer } from '../../files/opener.ts';
 import type { Parts } from '../parts.ts';
-import { type Route, route } from '../route.ts';
+import { type Route, route, wholeNumber } from '../route.ts';
 import { taskActions } from '../task-action.ts';
 
 const CHOSEN_PATHS = 10_000;
@@ -40,6 +42,12 @@ export function fileRoutes({
 }: Parts<'journal' | 'views' | 'files' | 'fileControls'>): Route[] {
   const action = taskActions(views);
   const task = (id: string) => views.forFiles(views.record(id));
+  async function send(id: string, showing: Showing, response: Response): Promise<undefined> {
+    const parts = files.report(task(id), showing);
+    response.type(showing.form === 'patch' || showing.form === 'stat' ? 'text/plain' : 'json');
+    for await (const part of parts) if (!(await writePart(response, part))) return;
+    response.end();
+  }
   const report = (name: string, form: Showing['form'], summary: string) =>
     route({
       method: 'get',
@@ -47,13 +55,8 @@ export function fileRoutes({
       summary,
       ...OF_A_TASK,
       query: shown,
-      async handle({ id, query: { path = [], ignored, fold }, response }) {
-        const showing = { form, paths: [path].flat(), ignored: ignored !== 'false', fold: fold === 'true' };
-        const parts = files.report(task(id), showing);
-        response.type(form === 'list' ? 'json' : 'text/plain');
-        for await (const part of parts) if (!(await writePart(response, part))) return;
-        response.end();
-      },
+      handle: ({ id, query: { path = [], ignored, fold }, response }) =>
+        send(id, { form, paths: [path].flat(), ignored: ignored !== 'false', fold: fold === 'true' }, response),
     });
 
   return [
@@ -69,6 +72,18 @@ export function fileRoutes({
     report('diff', 'list', 'The files that a task added, modified or deleted.'),
     report('patch', 'patch', "A task's changes as a patch that `git apply` takes."),
     report('stat', 'stat', 'How many lines a task changed in each file.'),
+    route({
+      method: 'get',
+      path: '/api/tasks/:id/files',
+      summary:
+        "Up to 200 of a task's changed files after the first `skip`, and whether each is kept. Each ignored folder is one row, unless `path` names it.",
+      ...OF_A_TASK,
+      query: z.object({ path: z.optional(word), skip: wholeNumber }),
+      handle: ({ id, query: { path = [], skip }, response }) =>
+        hasLayer(task(id).spec)
+          ? send(id, { form: 'files', paths: [path].flat(), skip }, response)
+          : { count: 0, files: [], folders: [] },
+    }),
     route({
       method: 'get',
       path: '/api/tasks/:id/changes',

@@ -11,6 +11,7 @@ import { reviewRoutes } from './review.ts';
 import { setupRoutes } from './setup.ts';
 import { signInRoutes } from './sign-in.ts';
 import { statusRoutes } from './status.ts';
+import { storyRoutes } from './story.ts';
 import { taskRoutes } from './tasks.ts';
 
 export function adminRoutes(box: AllParts): Route[] {
@@ -19,6 +20,7 @@ export function adminRoutes(box: AllParts): Route[] {
     taskRoutes,
     fileRoutes,
     reviewRoutes,
+    storyRoutes,
     logRoutes,
     historyRoutes,
     approvalRoutes,

@@ -143,7 +143,7 @@ export function taskRoutes(
       summary: "The last 64 KiB that a task's worker printed, scrubbed.",
       role: 'viewer',
       launchers: 'ownTask',
-      handle: async ({ id }) => ({ output: await controls.output(id) }),
+      handle: ({ id }) => controls.output(id),
     }),
   ];
 }

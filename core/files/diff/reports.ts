@@ -21,6 +21,7 @@ import {
   withWork,
 } from '../work.ts';
 import { hunks } from './hunks.ts';
+import { ignoredFolderOf, listFiles } from './listing.ts';
 import { foldedLine, note, notesOn, notesOnHistory } from './notes.ts';
 import { type Blob, memoryToCompare, quoted, textOf, type Write, writePatch } from './patch.ts';
 
@@ -29,10 +30,12 @@ const STAT_NAME_CHARS = 60;
 const STAT_BAR_CHARS = 30;
 
 export interface Showing extends Choice {
-  /** `list` is a JSON array; `lines` has the same objects, one a line. */
-  form: 'list' | 'lines' | 'patch' | 'stat';
+  /** `list` is a JSON array; `lines` has the same objects, one a line. `files` is a FileList. */
+  form: 'list' | 'lines' | 'files' | 'patch' | 'stat';
   /** Gives each ignored folder one line. */
   fold?: boolean;
+  /** How many files a FileList passes over. */
+  skip?: number;
 }
 
 interface Shown {
@@ -96,13 +99,6 @@ function writeStat({ items, folded, reading }: Shown, write: Write): void {
   );
 }
 
-/** The outermost ignored folder that is the item, or holds it. */
-function ignoredFolderOf(work: Work, { path, before, after }: Item): RawPath | undefined {
-  const names = path.split('/').slice(0, isFolder(after ?? before) ? undefined : -1);
-  const depth = names.findIndex((_, index) => work.isIgnored(names.slice(0, index + 1).join('/'), true));
-  return depth === -1 ? undefined : names.slice(0, depth + 1).join('/');
-}
-
 function arrange(work: Work, chosen: Item[], { form, fold, paths }: Showing): Pick<Shown, 'items' | 'folded'> {
   const folded = new Map<RawPath, number>();
   if (form === 'list' || form === 'lines') return { items: chosen, folded };
@@ -141,7 +137,10 @@ export function report(layout: Layout, showing: Showing, folder: string | undefi
     );
     if (unknown)
       throw new Refusal('bad_request', `Neither the folder nor the task has ${JSON.stringify(toText(unknown))}.`);
-    const shown = { work, reading, ...arrange(work, choose(work, paths, showing.ignored), showing) };
+    const chosen = choose(work, paths, showing.ignored);
+    if (showing.form === 'files')
+      return write(toRaw(JSON.stringify(listFiles(layout, work, chosen, paths.length === 0, showing.skip ?? 0))));
+    const shown = { work, reading, ...arrange(work, chosen, showing) };
     if (showing.form === 'list' || showing.form === 'lines') return writeList(shown, showing.form === 'list', write);
     needMemory(shown.items.reduce((most, { before, after }) => Math.max(most, memoryToCompare(before, after)), 0));
     if (paths.length === 0)

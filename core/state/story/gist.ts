@@ -1,6 +1,8 @@
 // The little that a story needs of one line, whatever the line's size.
 import { isLive, type LogEvent, type Tokens } from '../../../shared/events.ts';
+import { NO_SECRETS } from '../../../shared/fields.ts';
 import { exactNumber, parseJson, parseStored } from '../../../shared/json/parse.ts';
+import { JsonWriter } from '../../../shared/json/write.ts';
 import { witnessOf } from '../../../shared/review.ts';
 import { isCall, isResult, isSuccess, type StoryItem, slotOf, subjectOf } from '../../../shared/story.ts';
 import { describeEvent, describeWho } from '../../../shared/text.ts';
@@ -33,9 +35,8 @@ export interface Gist {
   isCharged?: boolean;
 }
 
-const { rawJSON } = JSON as unknown as { rawJSON(source: string): object };
-const toJson = (value: unknown): string =>
-  JSON.stringify(value, (_name, part) => (typeof part === 'symbol' ? rawJSON(exactNumber(part) as string) : part));
+const exact = new JsonWriter(NO_SECRETS);
+const toJson = (value: unknown): string => exact.write(value);
 
 /** A copy, since a slice would keep the whole of its string alive. */
 function cut(value: unknown, chars: number): string | undefined {

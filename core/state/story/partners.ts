@@ -12,12 +12,18 @@ export interface Placed extends Gist {
   line: number;
 }
 
+function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
+  return groups;
+}
+
 /** Lines that are all of one task and type. Each that has a partner gets it in `found`. */
 async function search(reading: Reading, task: string, own: Placed[], found: Map<Placed, Placed>): Promise<void> {
   const ownType = (own[0] as Placed).item.type;
   const isForward = isCall(ownType);
   const type = isForward ? RESULT_TYPES[ownType] : ownType.replace('result', 'call');
-  const bySlot = Map.groupBy(own, ({ slot }) => slot);
+  const bySlot = groupBy(own, ({ slot }) => slot);
   const isDone = () => own.every((one) => found.has(one));
   const among = (after: number, last: number) =>
     reading.each(after, last, { task, type }, async (line) => {
@@ -48,8 +54,7 @@ export async function findPartners(reading: Reading, task: string, own: Placed[]
   const found = new Map<Placed, Placed>();
   // A call that was refused before it ran has only a result, which then names the tool itself.
   const paired = own.filter(({ item: { type, name } }) => isCall(type) || (isResult(type) && name === undefined));
-  for (const ofType of Map.groupBy(paired, ({ item }) => item.type).values())
-    await search(reading, task, ofType, found);
+  for (const ofType of groupBy(paired, ({ item }) => item.type).values()) await search(reading, task, ofType, found);
   return found;
 }
 
@@ -65,7 +70,7 @@ export async function partnersOf(reading: Reading, seqs: number[], allows: (task
     });
   }
   const partners: Partner[] = [];
-  for (const [task, own] of Map.groupBy(asked, (one) => one.task)) {
+  for (const [task, own] of groupBy(asked, (one) => one.task)) {
     for (const [one, { item }] of await findPartners(reading, task, own)) {
       const { seq, at, type, name, failed } = item;
       partners.push({ of: one.item.seq, seq, at, type, ...(isCall(type) ? { name } : { ok: !failed }) });

@@ -11,12 +11,23 @@ import { addPerson, onTcp, urlOf, withToken } from './rig.ts';
 /** Written out here, so that a new route fails this test until someone has decided who may use it. */
 const EVERYONE = ['GET /api/health', 'POST /api/sign-in'];
 const PERSON = [...EVERYONE, 'GET /api/me', 'POST /api/links', 'GET /api/checkpoint/key'];
-const LISTS = ['status', 'tasks', 'approvals', 'log', 'log/stream', 'policy', 'progress', 'cost'].map(
+const LISTS = ['status', 'tasks', 'approvals', 'log', 'log/stream', 'log/partners', 'policy', 'progress', 'cost'].map(
   (name) => `GET /api/${name}`,
 );
-const OF_A_TASK = ['', '/usage', '/output', '/review', '/diff', '/patch', '/stat', '/changes', '/view', '/export'].map(
-  (rest) => `GET /api/tasks/{id}${rest}`,
-);
+const OF_A_TASK = [
+  '',
+  '/usage',
+  '/output',
+  '/review',
+  '/story',
+  '/files',
+  '/diff',
+  '/patch',
+  '/stat',
+  '/changes',
+  '/view',
+  '/export',
+].map((rest) => `GET /api/tasks/{id}${rest}`);
 const OF_THE_BOX = ['history', 'apps', 'checkpoint', 'proofs/inclusion', 'proofs/consistency', 'archives'].map(
   (name) => `GET /api/${name}`,
 );

@@ -40,12 +40,12 @@ export function printQuotas(rows: QuotaRow[]): void {
   ]);
 }
 
-function printShares(heading: string, shares: Share[]): void {
+function printShares(heading: string, counted: 'events' | 'calls', shares: Share[]): void {
   if (shares.length === 0) return;
   print('');
   printTable([
-    [heading, 'EVENTS', 'SIZE'],
-    ...shares.map(({ name, events, bytes }) => [name, events, formatSize(bytes)]),
+    [heading, counted.toUpperCase(), 'SIZE'],
+    ...shares.map((share) => [share.name, share[counted], formatSize(share.bytes)]),
   ]);
 }
 
@@ -54,8 +54,8 @@ function printReport({ usage, byType, byTool, largest, refused }: UsageReport): 
   const counted =
     usage && ` Since the core started it has used ${formatSize(usage.usedBytes)} of ${formatSize(usage.totalBytes)}.`;
   print(`The task's events take ${stored}.${counted ?? ''}`);
-  printShares('TYPE', byType);
-  printShares('TOOL', byTool);
+  printShares('TYPE', 'events', byType);
+  printShares('TOOL', 'calls', byTool);
   print('');
   printTable([
     ['LARGEST', 'TYPE', 'SIZE'],
