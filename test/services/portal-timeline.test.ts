@@ -97,6 +97,7 @@ describe("the portal's timeline", () => {
     await box.start();
     await open('/tasks/told');
     await see('{"who":{"name":"a script"}}');
+    await go('/tasks/told?tab=timeline');
     await expectWholeLog();
   });
 
@@ -123,7 +124,7 @@ describe("the portal's timeline", () => {
   it('links to each line', async () => {
     const task = await rig.box.spawn();
     const { last } = (await task.post('/steps', steps(500))).json;
-    await open(`/tasks/${task.id}`);
+    await open(`/tasks/${task.id}?tab=timeline`);
     await rig.page.getByRole('link', { name: `Link to seq ${last - 5}` }).click();
     await task.post('/steps', steps(500));
     await rig.page.reload();
@@ -134,7 +135,7 @@ describe("the portal's timeline", () => {
   it('scrolls through a long task with few rows loaded, and those in view standing still', async () => {
     const task = await rig.box.spawn();
     const { last } = (await task.post('/steps', steps(500))).json;
-    await open(`/tasks/${task.id}`);
+    await open(`/tasks/${task.id}?tab=timeline`);
     await row(last).waitFor();
     for (let [first] = await seqs(); first > 1; [first] = await seqs()) {
       await list().evaluate((element) => element.scrollTo(0, 0));
@@ -159,7 +160,7 @@ describe("the portal's timeline", () => {
   it('keeps up with a flood in few requests, and outlines a 10 MB input', async () => {
     const { page, box } = rig;
     const task = await box.spawn({ quota: { totalBytes: 2 ** 30 } });
-    await open(`/tasks/${task.id}`);
+    await open(`/tasks/${task.id}?tab=timeline`);
     let requests = 0;
     page.on('request', () => requests++);
     for (let batch = 0; batch < 30; batch++) await task.post('/steps', steps(1000));
@@ -187,7 +188,7 @@ describe("the portal's timeline", () => {
     await task.post('/call', { key: 'k', tool: 'example.spend', input: { cents: 1, on: 'gum' } });
     const { seq } = (await task.post('/report/result', { key: 'k', ok: false, output: 'x'.repeat(20_000) })).json;
     const [reported, ran] = await task.events('tool.call');
-    await open(`/tasks/${task.id}`);
+    await open(`/tasks/${task.id}?tab=timeline`);
     expect(await row(reported.seq).innerText())
       .to.include('failed in')
       .and.include(`seq ${seq}`);
@@ -205,6 +206,8 @@ describe("the portal's timeline", () => {
       });
     await open();
     await tabTo(page.getByRole('link', { name: 'By keyboard' }));
+    await page.keyboard.press('Enter');
+    await tabTo(page.getByRole('link', { name: /^Timeline/ }));
     await page.keyboard.press('Enter');
     await row(seq).waitFor();
     await tabTo(list());

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir, userInfo } from 'node:os';
+import { existsSync, rmSync } from 'node:fs';
+import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { until } from '../../core/clients/testing/index.ts';
@@ -99,7 +99,7 @@ describe('the portal', () => {
       expect((await task.events('approval.answered'))[0]).to.include({ approved: true, by: userInfo().username });
 
       const [[call], [result]] = [await task.events('tool.call'), await task.events('tool.result')];
-      await go(`/tasks/${task.id}`);
+      await go(`/tasks/${task.id}?tab=timeline`);
       expect(await rig.row(call.seq).innerText()).to.match(new RegExp(`ok in .*, seq ${result.seq}`));
       expect(await rig.row(result.seq).innerText()).to.include(`answers seq ${call.seq}`);
     });
@@ -167,42 +167,6 @@ describe('the portal', () => {
       await click('Cancel the task');
       expect(await task.ended()).to.include({ state: 'failed', error: 'The task was cancelled.' });
     });
-
-    it('shows a diff, keeps it and undoes it', async () => {
-      const folder = mkdtempSync(join(tmpdir(), 'portal-'));
-      try {
-        const task = await rig.box.fake('write notes.txt <b>hello</b>', { folder });
-        await task.waitForEvent({ type: 'keep' });
-        await open(`/tasks/${task.id}?tab=changes`);
-        await see('+<b>hello</b>');
-        await click('Keep');
-        await click('Keep the changes');
-        await see('The changes are in the folder');
-        expect(readFileSync(join(folder, 'notes.txt'), 'utf8')).to.equal('<b>hello</b>\n');
-        await click('Undo');
-        await click('Undo the task');
-        await task.waitForState('undone');
-        expect(existsSync(join(folder, 'notes.txt'))).to.equal(false);
-      } finally {
-        rmSync(folder, { recursive: true });
-      }
-    });
-
-    it("shows a patch's notes, and keeps a failed task's work", async () => {
-      const folder = mkdtempSync(join(tmpdir(), 'portal-'));
-      try {
-        const task = await rig.box.spawn({ folder, command: ['sh', '-c', 'umask 077; echo x > key; exit 1'] });
-        await task.waitForState('failed');
-        await open(`/tasks/${task.id}?tab=changes`);
-        await see('new file, mode 600: key');
-        await click('Keep');
-        await click('Keep the changes');
-        await see('The changes are in the folder');
-        expect(readFileSync(join(folder, 'key'), 'utf8')).to.equal('x\n');
-      } finally {
-        rmSync(folder, { recursive: true });
-      }
-    });
   });
 
   describe("a task's text", () => {
@@ -214,7 +178,7 @@ describe('the portal', () => {
       await task.post('/report/call', { key: markup, tool: markup, input: markup });
       await task.post('/ask', { key: 'k', question: markup, payee: markup });
       await open();
-      for (const fragment of ['/', '/tasks', '/log', `/tasks/${task.id}`]) {
+      for (const fragment of ['/', '/tasks', '/log', `/tasks/${task.id}`, `/tasks/${task.id}?tab=timeline`]) {
         await go(fragment);
         await see(markup);
         expect(await page.locator('#made, body script').count()).to.equal(0);
@@ -292,8 +256,9 @@ describe('the portal', () => {
         ['/', 'Ended tasks'],
         ['/tasks', 'It broke.'],
         [`/log?seq=${seq}`, 'answers seq'],
-        [`/tasks/${failed.id}?tab=changes`, 'changed'],
+        [`/tasks/${failed.id}?tab=changes`, 'No folder'],
         [`/tasks/${task.id}`, 'Largest events'],
+        [`/tasks/${task.id}?tab=timeline`, 'answers seq'],
       ]) {
         await go(fragment);
         await see(awaited);

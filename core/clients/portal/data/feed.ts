@@ -18,6 +18,9 @@ const SECOND_MS = 1000;
 export interface Filter {
   task?: string;
   type?: string;
+  q?: string;
+  since?: string;
+  until?: string;
 }
 
 interface Window {
@@ -28,7 +31,7 @@ interface Window {
   hasLater: boolean;
   isFollowing: boolean;
   /** The seq that was last asked for, once the window is there. Each request makes a new object. */
-  goal?: { seq: number; isThere: boolean };
+  goal?: { seq: number; isThere: boolean; isLinked: boolean };
   /** The numbers of lines that a fetch had to do without. */
   missing?: string;
   error?: string;
@@ -40,6 +43,8 @@ function isSame({ event: a }: Entry, b: Entry | undefined): boolean {
 
 /** A bounded window on the log. It does one thing at a time: follow the end, or fetch a page. */
 export class Feed extends Store<Window> {
+  /** The seq that the reader is at, unless that is the end. A feed with another filter goes on from there. */
+  place: number | undefined;
   private readonly filter: Filter;
   private job: AbortController | undefined;
 
@@ -50,6 +55,7 @@ export class Feed extends Store<Window> {
 
   /** Goes to the end and stays there, across restarts of the core, until something else is asked for. */
   follow(): void {
+    this.place = undefined;
     this.update({ goal: undefined });
     void this.run(true, async (signal) => {
       while (!signal.aborted) {
@@ -75,8 +81,9 @@ export class Feed extends Store<Window> {
     this.update({ isFollowing: false, hasLater: this.value.hasLater || this.value.isFollowing });
   }
 
-  /** Shows the events around a seq. */
-  show(seq: number): Promise<void> {
+  /** Shows the events around a seq: one that a link names, or else the reader's earlier place. */
+  show(seq: number, isLinked: boolean): Promise<void> {
+    this.place = seq;
     return this.run(false, async (signal) => {
       const isThere = (): boolean => this.value.entries.some(({ event }) => event.seq === seq);
       if (!isThere()) {
@@ -87,8 +94,14 @@ export class Feed extends Store<Window> {
         const [hasEarlier, hasLater] = [earlier.length === PAGE_EVENTS, later.length === PAGE_EVENTS];
         this.update({ entries: [...earlier, ...later], isLoaded: true, hasEarlier, hasLater });
       }
-      this.update({ goal: { seq, isThere: isThere() } });
+      this.update({ goal: { seq, isThere: isThere(), isLinked } });
     });
+  }
+
+  /** Stops following, at the reader's wish. */
+  stayAt(seq = this.lastSeq): void {
+    this.place = seq;
+    if (this.value.isFollowing) this.stop();
   }
 
   get isBusy(): boolean {

@@ -2,11 +2,13 @@ import { useMemo, useState } from 'preact/hooks';
 import type { EventType, LogEvent } from '../../../../shared/events.ts';
 import { witnessOf } from '../../../../shared/review.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
+import { isSuccess, type Partner } from '../../../../shared/story.ts';
+import { coreNow } from '../data/clock.ts';
 import type { Entry } from '../data/entry.ts';
 import { taskLink } from '../data/route.ts';
-import { formatDuration, formatTime } from '../format.ts';
+import { formatDay, formatDuration, formatTime } from '../format.ts';
 import { Badge, STATE_TONES, type Tone } from './basics.tsx';
-import { EventDetail } from './event-detail.tsx';
+import { EventDetails } from './event-detail.tsx';
 import { EventSummary } from './event-summary.tsx';
 import { Icon, type IconName } from './icon.tsx';
 import { Text } from './text.tsx';
@@ -30,6 +32,20 @@ export const EVENT_ICONS: Record<EventType, IconName> = {
   note: 'log',
 };
 
+export function EventIcon({ type }: { type: string }) {
+  return <Icon name={Object.hasOwn(EVENT_ICONS, type) ? EVENT_ICONS[type as EventType] : 'step'} />;
+}
+
+/** A date and a time. The present year goes without saying. */
+export function When({ at }: { at: string }) {
+  const day = formatDay(at).replace(`, ${new Date(coreNow()).getFullYear()}`, '');
+  return (
+    <time title={at}>
+      {day} {formatTime(at)}
+    </time>
+  );
+}
+
 function toneOf(event: LogEvent): Tone {
   switch (event.type) {
     case 'task.state':
@@ -38,9 +54,8 @@ function toneOf(event: LogEvent): Tone {
     case 'model.call':
       return 'accent';
     case 'model.result':
-      return event.error === undefined && event.status >= 200 && event.status < 300 ? 'good' : 'bad';
     case 'tool.result':
-      return event.ok ? 'good' : 'bad';
+      return isSuccess(event) ? 'good' : 'bad';
     case 'approval.asked':
       return 'warn';
     case 'approval.answered':
@@ -55,13 +70,12 @@ function toneOf(event: LogEvent): Tone {
   }
 }
 
-function PairLink({ event, pair, href }: { event: LogEvent; pair: LogEvent; href: string }) {
-  const took = formatDuration(Date.parse(pair.at) - Date.parse(event.at));
+function PartnerLink({ event, partner, href }: { event: LogEvent; partner: Partner; href: string }) {
+  const { ok, seq, at } = partner;
+  const took = formatDuration(Date.parse(at) - Date.parse(event.at));
   return (
-    <a class={`badge ${pair.type === 'tool.result' ? toneOf(pair) : 'plain'}`} href={href}>
-      {pair.type === 'tool.result'
-        ? `${pair.ok ? 'ok' : 'failed'} in ${took}, seq ${pair.seq}`
-        : `answers seq ${pair.seq}`}
+    <a class={`badge ${ok === undefined ? 'plain' : ok ? 'good' : 'bad'}`} href={href}>
+      {ok === undefined ? `answers seq ${seq}` : `${ok ? 'ok' : 'failed'} in ${took}, seq ${seq}`}
     </a>
   );
 }
@@ -69,14 +83,14 @@ function PairLink({ event, pair, href }: { event: LogEvent; pair: LogEvent; href
 interface Props {
   entry: Entry;
   /** A call's result, or a result's call. */
-  pair?: Entry;
+  partner?: Partner;
   isTarget: boolean;
   showTask: boolean;
   linkTo(seq: number): string;
   onOpen(): void;
 }
 
-export function EventRow({ entry, pair, isTarget, showTask, linkTo, onOpen }: Props) {
+export function EventRow({ entry, partner, isTarget, showTask, linkTo, onOpen }: Props) {
   const [isOpen, setOpen] = useState(false);
   const { event, bytes, isWhole, hasSecret } = entry;
   const { seq, at, type, task } = event;
@@ -92,7 +106,7 @@ export function EventRow({ entry, pair, isTarget, showTask, linkTo, onOpen }: Pr
           <a class="seq" href={linkTo(seq)} aria-label={`Link to seq ${seq}`}>
             {seq}
           </a>
-          <time title={at}>{formatTime(at)}</time>
+          <When at={at} />
           {showTask && (
             <span class="owner clip">
               {typeof task === 'string' && (
@@ -104,10 +118,10 @@ export function EventRow({ entry, pair, isTarget, showTask, linkTo, onOpen }: Pr
           )}
           <button type="button" class="what" aria-expanded={isOpen} onClick={toggle}>
             <span class={`type clip ${toneOf(event)}`}>
-              <Icon name={Object.hasOwn(EVENT_ICONS, type) ? EVENT_ICONS[type] : 'step'} />
+              <EventIcon type={type} />
               <Text>{type}</Text>
             </span>
-            <EventSummary event={event} pair={pair?.event} />
+            <EventSummary event={event} callName={partner?.name} />
           </button>
           <span class="marks">
             {hasSecret && <Badge tone="warn">scrubbed</Badge>}
@@ -119,18 +133,12 @@ export function EventRow({ entry, pair, isTarget, showTask, linkTo, onOpen }: Pr
               </span>
             )}
             {!isWhole && <Badge>{formatSize(bytes)}</Badge>}
-            {pair && <PairLink event={event} pair={pair.event} href={linkTo(pair.event.seq)} />}
+            {partner && <PartnerLink event={event} partner={partner} href={linkTo(partner.seq)} />}
           </span>
         </div>
-        {isOpen && (
-          <div class="detail">
-            {(pair ? [entry, pair].sort((a, b) => a.event.seq - b.event.seq) : [entry]).map((shown) => (
-              <EventDetail key={shown.event.seq} entry={shown} />
-            ))}
-          </div>
-        )}
+        {isOpen && <EventDetails seqs={[seq, partner?.seq]} entry={entry} />}
       </li>
     ),
-    [entry, pair, isTarget, isOpen],
+    [entry, partner?.seq, isTarget, isOpen],
   );
 }

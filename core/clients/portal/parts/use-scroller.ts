@@ -7,6 +7,9 @@ const AT_END_PX = 8;
 
 const rowsOf = (list: HTMLElement): HTMLElement[] => [...list.querySelectorAll<HTMLElement>('[data-seq]')];
 
+const rowAtTop = (list: HTMLElement) => rowsOf(list).find((row) => row.offsetTop >= list.scrollTop);
+const seqAtTop = (list: HTMLElement): number | undefined => Number(rowAtTop(list)?.dataset.seq) || undefined;
+
 /** Ties a scrolling list to its feed: pages come and go at both ends while the rows in view stand still. */
 export function useScroller(feed: Feed) {
   const ref = useRef<HTMLElement>(null);
@@ -15,7 +18,7 @@ export function useScroller(feed: Feed) {
 
   // Read while rendering, when the rows are still where the last render left them.
   const top = ref.current?.scrollTop ?? 0;
-  const anchor = ref.current && !isFollowing ? rowsOf(ref.current).find((row) => row.offsetTop >= top) : undefined;
+  const anchor = ref.current && !isFollowing ? rowAtTop(ref.current) : undefined;
   const anchorTop = anchor?.offsetTop ?? 0;
 
   /** Scrolls without it counting as the reader's doing. */
@@ -27,7 +30,8 @@ export function useScroller(feed: Feed) {
 
   useLayoutEffect(() => {
     const list = ref.current as HTMLElement;
-    if (isFollowing) moveTo(list.scrollHeight);
+    // A list that has lost its rows scrolls by itself, which is not the reader's doing either.
+    if (isFollowing || entries.length === 0) moveTo(list.scrollHeight);
     else if (anchor?.isConnected && anchor.offsetTop !== anchorTop) moveTo(top + anchor.offsetTop - anchorTop);
   }, [entries, isFollowing]);
 
@@ -37,8 +41,15 @@ export function useScroller(feed: Feed) {
     const row = rowsOf(list).find(({ dataset }) => Number(dataset.seq) >= goal.seq);
     const rowTop = row?.offsetTop ?? list.scrollHeight;
     const isInView = rowTop >= list.scrollTop && rowTop + (row?.offsetHeight ?? 0) < list.scrollTop + list.clientHeight;
-    if (!isInView) moveTo(rowTop - list.clientHeight / 3);
+    if (!goal.isLinked) moveTo(rowTop);
+    else if (!isInView) moveTo(rowTop - list.clientHeight / 3);
+    if (goal.isLinked) row?.querySelector('.row')?.scrollIntoView({ block: 'nearest' });
   }, [goal]);
+
+  // What stands above the list may have pushed its end out of the window.
+  useLayoutEffect(() => {
+    if (isFollowing) ref.current?.scrollIntoView({ block: 'nearest' });
+  }, [isFollowing]);
 
   useLayoutEffect(() => {
     const list = ref.current as HTMLElement;
@@ -52,11 +63,12 @@ export function useScroller(feed: Feed) {
     const moved = list.scrollTop - lastTop.current;
     const below = (): number => list.scrollHeight - list.scrollTop - list.clientHeight;
     lastTop.current = list.scrollTop;
-    if (feed.value.isFollowing && moved < 0 && below() > AT_END_PX) feed.stop();
+    if (feed.value.isFollowing ? moved < 0 && below() > AT_END_PX : moved !== 0) feed.stayAt(seqAtTop(list));
     if (feed.isBusy) return;
     if (moved < 0 && list.scrollTop < AHEAD_PX && feed.value.hasEarlier) await feed.loadEarlier();
     else if (moved > 0 && below() < AHEAD_PX && feed.value.hasLater) await feed.loadLater();
-    else if (moved > 0 && below() <= AT_END_PX) feed.follow();
+    // Someone who scrolls to read an open line does not want it carried off.
+    else if (moved > 0 && below() <= AT_END_PX && !list.querySelector('.detail')) feed.follow();
   };
 
   /** The arrow keys, or j and k, move from row to row. */
@@ -68,8 +80,8 @@ export function useScroller(feed: Feed) {
     const list = ref.current as HTMLElement;
     const rows = rowsOf(list);
     const index = rows.findIndex((row) => row.contains(focused));
-    const next = index === -1 ? rows.find((row) => row.offsetTop >= list.scrollTop) : rows[index + step];
-    if (feed.value.isFollowing) feed.stop();
+    const next = index === -1 ? rowAtTop(list) : rows[index + step];
+    feed.stayAt(next && Number(next.dataset.seq));
     next?.querySelector('button')?.focus();
   };
 

@@ -2,14 +2,14 @@ import type { ChainStatus, Status } from '../../../../shared/admin.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
 import { visible } from '../../../../shared/text.ts';
 import { pulse } from '../data/pulse.ts';
-import { go, logLink, type Route, seqOf } from '../data/route.ts';
+import { go, logLink, type Route } from '../data/route.ts';
 import { useStore } from '../data/store.ts';
 import { counted } from '../format.ts';
 import { Badge, PageHead, type Tone } from '../parts/basics.tsx';
 import { Icon } from '../parts/icon.tsx';
 import { useTasks } from '../parts/task-table.tsx';
 import { Text } from '../parts/text.tsx';
-import { Timeline, TypeSelect } from '../parts/timeline.tsx';
+import { Timeline } from '../parts/timeline.tsx';
 
 const SUGGESTED_TASKS = 20;
 
@@ -70,44 +70,28 @@ function Health({ status: { chain, log, readers } }: { status: Status }) {
   );
 }
 
-export function LogView({ query: { task, type, seq } }: Pick<Route, 'query'>) {
+export function LogView({ query }: Pick<Route, 'query'>) {
   const { status } = useStore(pulse);
   const suggested = useTasks({ last: SUGGESTED_TASKS }).value ?? [];
-  const jump = (event: SubmitEvent): void => {
-    event.preventDefault();
-    go(logLink({ task, type, seq: String(new FormData(event.target as HTMLFormElement).get('seq')) }));
-  };
   return (
     <>
       <PageHead title="Log" lead={status && `${counted(status.log.seq, 'event')} · ${formatSize(status.log.bytes)}`} />
       {status && <Health status={status} />}
-      <Timeline filter={{ task, type }} target={seqOf(seq)} showTask linkTo={(seq) => logLink({ task, type, seq })}>
+      <Timeline query={query} link={logLink}>
         <input
-          key={task}
+          key={query.task}
           aria-label="Task id"
           placeholder="All tasks"
           list="tasks"
           spellcheck={false}
-          defaultValue={task}
-          onChange={({ currentTarget }) => go(logLink({ task: currentTarget.value.trim(), type }))}
+          defaultValue={query.task}
+          onChange={({ currentTarget }) => go(logLink({ ...query, seq: undefined, task: currentTarget.value.trim() }))}
         />
         <datalist id="tasks">
           {suggested.toReversed().map(({ id, title }) => (
             <option key={id} value={id} label={visible(String(title))} />
           ))}
         </datalist>
-        <TypeSelect type={type} onPick={(picked) => go(logLink({ task, type: picked }))} />
-        <form onSubmit={jump}>
-          <input
-            name="seq"
-            aria-label="Jump to seq"
-            placeholder="Jump to seq"
-            inputMode="numeric"
-            pattern="[1-9][0-9]{0,13}"
-            title="A whole number from 1"
-            autocomplete="off"
-          />
-        </form>
       </Timeline>
     </>
   );

@@ -1,118 +1,165 @@
 import { useMemo, useState } from 'preact/hooks';
-import type { Change, Task } from '../../../../shared/events.ts';
-import { KIB } from '../../../../shared/limits.ts';
-import { download, startOf, taskPath } from '../data/api.ts';
+import { type EventOf, isLive, type Summary, type Task } from '../../../../shared/events.ts';
+import type { Review } from '../../../../shared/review.ts';
+import { download, taskPath } from '../data/api.ts';
 import { useResource } from '../data/resource.ts';
-import { counted, formatNumber } from '../format.ts';
+import { useViewer } from '../data/viewer.ts';
+import { counted } from '../format.ts';
 import { ActionButton } from '../parts/action.tsx';
-import { Badge, Empty, Loaded, Notice, type Tone } from '../parts/basics.tsx';
-import { Text, visibleLines } from '../parts/text.tsx';
+import { Badge, Empty, Loaded, Notice, Problem } from '../parts/basics.tsx';
+import { Text } from '../parts/text.tsx';
+import { ChangeBadge, Files, IgnoredFolders, type Listing, useFileList } from './task-files.tsx';
+import { conflictsOf, KeepButton, mayKeep, Path } from './task-keep.tsx';
 
-const MOST_FILES = 200;
-const PATCH_CHARS = 256 * KIB;
-const PATCH_LINES = 4000;
-const PATH_CHARS = 4096;
+/** With more files than this, the page opens on their names alone. */
+const EXPANDED_FILES = 10;
+const MOST_BRANCHES = 100;
+const SENTENCE_CHARS = 1000;
 
-const TONES: Record<Change['change'], Tone> = { added: 'good', modified: 'accent', deleted: 'bad' };
-const LINE_KINDS: Record<string, string> = { '+': 'good', '-': 'bad', '@': 'hunk' };
+interface Props {
+  task: Task;
+  lastKeep?: EventOf<'keep'>;
+}
 
-/** One file's part of a patch. Every line of a file's own text has a prefix, so none can pass for a heading. */
-function FilePatch({ lines: [heading = '', ...lines] }: { lines: string[] }) {
-  const firstHunk = lines.findIndex((line) => line.startsWith('@@'));
-  const modes = lines.filter((line) => /^(old mode|new mode|deleted file|new file)/.test(line));
-  // The heading names the file twice: `diff --git a/NAME b/NAME`.
-  const names = heading.slice('diff --git '.length);
+function Commits({ summary: { branches, leftOut } }: { summary: Summary }) {
   return (
-    <section class="file">
-      <h2>
-        <Text limit={PATH_CHARS}>{names.slice(0, Math.floor(names.length / 2)).replace('a/', '')}</Text>{' '}
-        <span class="quiet">{[...modes, ...(lines.includes('GIT binary patch') ? ['binary'] : [])].join(', ')}</span>
-      </h2>
-      <pre>
-        {(firstHunk === -1 ? [] : lines.slice(firstHunk)).map((line, index) => (
-          <div key={index} class={LINE_KINDS[line.charAt(0)]}>
-            {visibleLines(line)}
-          </div>
+    <>
+      {leftOut.slice(0, MOST_BRANCHES).map((sentence) => (
+        <Notice key={sentence} tone="warn">
+          <Text limit={SENTENCE_CHARS}>{sentence}</Text>
+        </Notice>
+      ))}
+      <ul class="commits" aria-label="Commits">
+        {branches.slice(0, MOST_BRANCHES).map(({ name, commit, commits, subject, repository }) => (
+          <li key={`${repository} ${name}`}>
+            <Badge tone="accent">{counted(commits, 'commit')}</Badge>
+            <strong>
+              <Text>{subject}</Text>
+            </strong>
+            <span class="mono quiet">
+              {commit.slice(0, 7)} on <Path>{repository ? `${name} in ${repository}` : name}</Path>
+            </span>
+          </li>
         ))}
-      </pre>
-    </section>
+        {branches.length > MOST_BRANCHES && <li>The patch names {branches.length - MOST_BRANCHES} more branches.</li>}
+      </ul>
+    </>
   );
 }
 
-function Patch({ text, isCut }: { text: string; isCut: boolean }) {
-  return useMemo(() => {
-    const lines = text.split('\n');
-    const files: string[][] = [];
-    const notes: string[] = [];
-    for (const line of lines.slice(0, PATCH_LINES)) {
-      if (line.startsWith('diff --git ')) files.push([]);
-      if (line.startsWith('# ')) notes.push(line.slice(2));
-      else files.at(-1)?.push(line);
-    }
-    return (
-      <>
-        {(isCut || lines.length > PATCH_LINES) && (
-          <Notice tone="warn">This is only the start of the patch. Download it to read the rest.</Notice>
-        )}
-        {notes.length > 0 && (
-          <section class="file">
-            <h2>Besides the files' content</h2>
-            <pre>
-              {notes.map((note, index) => (
-                <div key={index}>{visibleLines(note)}</div>
-              ))}
-            </pre>
-          </section>
-        )}
-        {files.map((file, index) => (
-          <FilePatch key={index} lines={file} />
-        ))}
-      </>
-    );
-  }, [text, isCut]);
+/** The log still names the changes of a task whose files are gone. */
+function LoggedChanges({ id }: { id: string }) {
+  return (
+    <Loaded from={useResource<Review>(taskPath(id, '/review'), { version: 'once' })}>
+      {({ files }) =>
+        files && (
+          <ul aria-label="Changes on record">
+            <li class="rest">The log has a record of {counted(files.count, 'change')}.</li>
+            {files.changes.map(({ path, change }) => (
+              <li key={path} class="file">
+                <div class="heading">
+                  <ChangeBadge change={change} /> <Path>{path}</Path>
+                </div>
+              </li>
+            ))}
+          </ul>
+        )
+      }
+    </Loaded>
+  );
 }
 
-export function Changes({ task: { id, state, keep } }: { task: Task }) {
+function NoChanges({ task: { state } }: Props) {
+  return state === 'undone' ? (
+    <Empty icon="file" title="Undone">
+      Whatever the task changed was taken out, and the box has no copy of it.
+    </Empty>
+  ) : (
+    <Empty icon="file" title={isLive(state) ? 'No changes yet' : 'No changes'}>
+      Files that the task adds, modifies or deletes show here.
+    </Empty>
+  );
+}
+
+function ChangeList({ task, lastKeep }: Props) {
+  const { id, state } = task;
   // Comparing folders is costly, so a live task's changes are read again only on request.
   const [refreshes, setRefreshes] = useState(0);
-  const version = `${state} ${keep} ${refreshes}`;
-  const changes = useResource<Change[]>(taskPath(id, '/diff'), { version });
-  const patch = useResource(taskPath(id, '/patch'), { version, read: (response) => startOf(response, PATCH_CHARS) });
+  const version = `${isLive(state) || state} ${lastKeep?.seq} ${refreshes}`;
+  const list = useFileList({ id, version });
+  const summary = useResource<Summary>(taskPath(id, '/changes'), { version });
+  const [chosen, setChosen] = useState<string[]>([]);
+  const [wantsExpanded, setExpanded] = useState<boolean>();
+  const canKeep = useViewer().controls(task) && mayKeep(task, lastKeep);
+  const listing: Listing = {
+    id,
+    version,
+    conflicts: useMemo(() => new Set(state === 'undone' ? [] : conflictsOf(lastKeep)), [lastKeep, state]),
+    chosen: canKeep ? chosen : undefined,
+    choose: (path, isChosen) => setChosen(isChosen ? [...chosen, path] : chosen.filter((other) => other !== path)),
+    isExpanded: wantsExpanded ?? (list.value?.count ?? 0) <= EXPANDED_FILES,
+  };
+  if (list.isRefused && !isLive(state)) {
+    return (
+      <>
+        <Problem error={list.error} />
+        <LoggedChanges id={id} />
+      </>
+    );
+  }
+  const { count = 0, ignored = 0, branches = [], leftOut = [] } = summary.value ?? {};
+  const isEmpty = summary.value && count + branches.length + leftOut.length === 0;
   return (
-    <div class="card changes">
+    <>
       <div class="toolbar">
-        <span class="grow">{changes.value && `${counted(changes.value.length, 'file')} changed`}</span>
-        <button type="button" class="button" onClick={() => setRefreshes(refreshes + 1)}>
-          Refresh
-        </button>
-        <ActionButton isOff={!patch.value?.text} act={() => download(taskPath(id, '/patch'), `${id}.patch`)}>
+        <span class="grow">
+          {count > 0 && <strong>{counted(count, 'file')} changed</strong>}
+          {ignored > 0 && <span class="quiet"> · {ignored.toLocaleString('en')} ignored by git</span>}
+        </span>
+        {isLive(state) && (
+          <button type="button" class="button" onClick={() => setRefreshes(refreshes + 1)}>
+            Refresh
+          </button>
+        )}
+        {count > 0 && (
+          <button type="button" class="button" onClick={() => setExpanded(!listing.isExpanded)}>
+            {listing.isExpanded ? 'Collapse all' : 'Expand all'}
+          </button>
+        )}
+        <ActionButton isOff={isEmpty} act={() => download(taskPath(id, '/patch'), `${id}.patch`)}>
           Download patch
         </ActionButton>
+        {canKeep && chosen.length > 0 && <KeepButton task={task} paths={chosen} onKept={() => setChosen([])} />}
       </div>
-      <Loaded from={changes}>
-        {(files) =>
-          // A task that only made commits has a patch of notes alone.
-          files.length === 0 && !patch.value?.text ? (
-            <Empty icon="file" title="No changes">
-              Files that the task adds, modifies or deletes show here.
-            </Empty>
-          ) : (
-            <>
-              <ul class="files">
-                {files.slice(0, MOST_FILES).map(({ path, change }) => (
-                  <li key={path}>
-                    <Badge tone={TONES[change]}>{change}</Badge> <Text limit={PATH_CHARS}>{path}</Text>
-                  </li>
-                ))}
-                {files.length > MOST_FILES && (
-                  <li>and {formatNumber(files.length - MOST_FILES)} more, which the patch has</li>
-                )}
-              </ul>
-              <Loaded from={patch}>{(start) => <Patch {...start} />}</Loaded>
-            </>
-          )
-        }
+      {state === 'undone' && count > 0 && (
+        <Notice tone="plain">The task was undone, so none of this is in force.</Notice>
+      )}
+      <Loaded from={list}>
+        {(files) => (
+          <>
+            <Loaded from={summary}>
+              {(value) => (isEmpty ? <NoChanges task={task} /> : <Commits summary={value} />)}
+            </Loaded>
+            <Files listing={listing} list={files} />
+            <IgnoredFolders listing={listing} folders={files.folders} />
+          </>
+        )}
       </Loaded>
+    </>
+  );
+}
+
+export function Changes(props: Props) {
+  const { folder, workspace } = props.task;
+  return (
+    <div class="card changes">
+      {folder === undefined && workspace === undefined ? (
+        <Empty icon="file" title="No folder">
+          The task was given no folder or workspace, so it has no changes to keep.
+        </Empty>
+      ) : (
+        <ChangeList {...props} />
+      )}
     </div>
   );
 }

@@ -1,6 +1,7 @@
 import type { Share, UsageReport } from '../../../../shared/admin.ts';
 import type { Task } from '../../../../shared/events.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
+import { formatWords } from '../../../../shared/text.ts';
 import { taskPath } from '../data/api.ts';
 import { pulse } from '../data/pulse.ts';
 import { useResource } from '../data/resource.ts';
@@ -8,6 +9,7 @@ import { taskLink } from '../data/route.ts';
 import { useStore } from '../data/store.ts';
 import { formatDuration, formatNumber, sum } from '../format.ts';
 import { Badge, Bar, Card, Facts, Loaded } from '../parts/basics.tsx';
+import { When } from '../parts/event-row.tsx';
 import { CostMeter, QuotaMeter } from '../parts/task-table.tsx';
 import { Text } from '../parts/text.tsx';
 
@@ -20,10 +22,10 @@ function Shares({ title, shares, totalBytes }: { title: string; shares: Share[];
     <>
       <h3>{title}</h3>
       <ul class="shares">
-        {shares.slice(0, MOST_SHARES).map(({ name, events, bytes }) => (
+        {shares.slice(0, MOST_SHARES).map(({ name, events, calls = events, bytes }) => (
           <li key={name}>
             <span class="clip">
-              <Text>{name}</Text> <span class="quiet">× {formatNumber(events)}</span>
+              <Text>{name}</Text> <span class="quiet">× {formatNumber(calls)}</span>
             </span>
             <Bar share={bytes / totalBytes} />
             <span>{formatSize(bytes)}</span>
@@ -63,14 +65,27 @@ function Report({ id, report: { byType, byTool, largest, refused } }: { id: stri
   );
 }
 
+/** When the core last started, if it did so during this live task's life. */
+export function useRestart({ usage, createdAt }: Task): string | undefined {
+  const startedAt = useStore(pulse).status?.startedAt;
+  return usage && startedAt && createdAt < startedAt ? startedAt : undefined;
+}
+
 export function TaskUsage({ task }: { task: Task }) {
   // The core reads all the task's lines for this, so other tasks' events are no reason to ask again.
-  const version = JSON.stringify([task.updatedAt, useStore(pulse).status?.refused]);
+  const { status } = useStore(pulse);
+  const version = JSON.stringify([task.updatedAt, task.usage && status?.refused]);
+  const restartedAt = useRestart(task);
   const report = useResource<UsageReport>(taskPath(task.id, '/usage'), { version });
   return (
     <Card title="Usage">
       <div class="body">
         <Facts of={{ Cost: <CostMeter task={task} />, Quota: task.usage && <QuotaMeter task={task} /> }} />
+        {restartedAt && (
+          <p class="quiet aside">
+            The quota counts from <When at={restartedAt} />, when the core started again.
+          </p>
+        )}
         <Loaded from={report}>{(value) => <Report id={task.id} report={value} />}</Loaded>
       </div>
     </Card>
@@ -79,7 +94,7 @@ export function TaskUsage({ task }: { task: Task }) {
 
 function shown(value: string | string[] | undefined) {
   const text = [value ?? []].flat().join(', ');
-  return text && <Text>{text}</Text>;
+  return text && <Text isCode>{text}</Text>;
 }
 
 export function TaskFacts({ task }: { task: Task }) {
@@ -91,10 +106,9 @@ export function TaskFacts({ task }: { task: Task }) {
             Worker: shown(task.worker),
             Command: task.command && (
               <span class="mono">
-                <Text>{task.command}</Text>
+                <Text isCode>{formatWords(task.command)}</Text>
               </span>
             ),
-            Prompt: shown(task.prompt),
             Source: shown(task.source),
             User: shown(task.user),
             Workspace: shown(task.workspace),

@@ -1,108 +1,118 @@
-import type { Approval, Task } from '../../../../shared/events.ts';
-import { taskPath } from '../data/api.ts';
-import { pulse } from '../data/pulse.ts';
+import { type Approval, type EventOf, isLive, type Task } from '../../../../shared/events.ts';
+import { KIB } from '../../../../shared/limits.ts';
+import { describeWho } from '../../../../shared/text.ts';
+import { taskPath, withQuery } from '../data/api.ts';
 import { useResource } from '../data/resource.ts';
-import { go, type Route, seqOf, taskLink, tasksLink } from '../data/route.ts';
-import { useStore } from '../data/store.ts';
+import { type Route, taskLink, tasksLink } from '../data/route.ts';
 import { formatDay, formatNumber, formatTime } from '../format.ts';
 import { Approvals } from '../parts/approvals.tsx';
-import { Empty, Loaded, Loading, Notice, PageHead, Problem, Stale, StateBadge, Tabs } from '../parts/basics.tsx';
-import { Block, Text } from '../parts/text.tsx';
-import { Timeline, TypeSelect } from '../parts/timeline.tsx';
+import { Loading, Notice, PageHead, Problem, Stale, Tabs, TaskBadge } from '../parts/basics.tsx';
+import { Prose, Text } from '../parts/text.tsx';
+import { Timeline } from '../parts/timeline.tsx';
 import { TaskActions } from './task-actions.tsx';
 import { Changes } from './task-changes.tsx';
+import { ConflictNotice } from './task-keep.tsx';
+import { Output } from './task-output.tsx';
+import { TaskReview } from './task-review.tsx';
+import { StoryView } from './task-story.tsx';
 import { TaskFacts, TaskUsage } from './task-usage.tsx';
 
-const SUMMARY_CHARS = 1000;
+const OUTCOME_CHARS = 16 * KIB;
+const TABS = { story: 'Story', timeline: 'Timeline', changes: 'Changes', output: 'Output' };
 
-function Output({ task }: { task: Task }) {
-  // Printing logs nothing, so only the clock can tell that a live task's output may have changed.
-  const { heardAt } = useStore(pulse);
-  const printed = useResource<{ output: string }>(taskPath(task.id, '/output'), {
-    version: task.usage ? heardAt : task.state,
-  });
+type Props = Pick<Route, 'query'> & { pending: Approval[] };
+
+/** A link to a line, or with a filter, leads to the timeline. */
+function tabOf({ tab = '', seq, type, q, since, until }: Route['query']): keyof typeof TABS {
+  if (Object.hasOwn(TABS, tab)) return tab as keyof typeof TABS;
+  return seq || type || q || since || until ? 'timeline' : 'story';
+}
+
+/** The task's latest event of a type. */
+function useLatest<Type extends 'keep' | 'task.state'>(id: string, type: Type, version: string) {
+  const { value, error } = useResource<EventOf<Type>[]>(withQuery('log', { task: id, type, last: 1 }), { version });
+  return { event: value?.[0], error };
+}
+
+function Lead({ task, end, lastKeep }: { task: Task; end?: EventOf<'task.state'>; lastKeep?: EventOf<'keep'> }) {
+  const started = `${formatDay(task.createdAt)}, ${formatTime(task.createdAt)}`;
+  const deeds = [
+    `Started ${started} ${describeWho(task.who) ?? ''}`,
+    lastKeep?.result === 'kept' && `${lastKeep.left ? 'Partly kept' : 'Kept'} ${describeWho(lastKeep.who) ?? ''}`,
+    end?.who && !isLive(end.state) && `${end.state === 'undone' ? 'Undone' : 'Ended'} ${describeWho(end.who)}`,
+  ];
   return (
-    <div class="card output">
-      <Loaded from={printed}>
-        {({ output }) =>
-          output ? (
-            <Block>{output}</Block>
-          ) : (
-            <Empty icon="file" title="Nothing printed">
-              The end of what the worker prints shows here. It is kept outside the log.
-            </Empty>
-          )
-        }
-      </Loaded>
-    </div>
+    <>
+      <TaskBadge task={task} />
+      <span class="mono">
+        <Text>{task.id}</Text>
+      </span>
+      {deeds.map((deed) => deed && <Text key={deed}>{deed.trim()}</Text>)}
+    </>
   );
 }
 
-export function TaskView({ id, query, pending }: Pick<Route, 'query'> & { id: string; pending: Approval[] }) {
-  const { value, error } = useResource<{ task: Task; eventCount: number }>(taskPath(id, '?last=0'));
-  if (!value) {
-    return (
-      <>
-        <PageHead title="Task" lead={<a href={tasksLink()}>All tasks</a>} />
-        {error ? <Problem error={error} /> : <Loading />}
-      </>
-    );
-  }
-  const { task, eventCount } = value;
-  const { tab, type, seq } = query;
-  const tabs = [
-    { name: 'Timeline', href: taskLink(id), isOn: tab === undefined, count: formatNumber(eventCount) },
-    { name: 'Changes', href: taskLink(id, { tab: 'changes' }), isOn: tab === 'changes' },
-    { name: 'Output', href: taskLink(id, { tab: 'output' }), isOn: tab === 'output' },
-  ];
-  const lead = (
-    <>
-      <StateBadge state={task.state} />
-      <span class="mono">
-        <Text>{id}</Text>
-      </span>
-      <span>
-        Created {formatDay(task.createdAt)}, {formatTime(task.createdAt)}
-      </span>
-    </>
+function Outcome({ task: { state, error, summary } }: { task: Task }) {
+  const text = error || (state === 'done' && summary);
+  if (!text) return null;
+  return (
+    <Notice tone={error ? 'bad' : 'good'}>
+      <strong>{error ? 'Failed:' : 'Summary:'}</strong> <Prose limit={OUTCOME_CHARS}>{text}</Prose>
+    </Notice>
   );
+}
+
+function TaskPage({
+  task,
+  eventCount,
+  query,
+  pending,
+  error,
+}: Props & { task: Task; eventCount: number; error?: string }) {
+  const { id, state } = task;
+  const end = useLatest(id, 'task.state', state);
+  const keep = useLatest(id, 'keep', isLive(state) ? 'live' : String(eventCount));
+  const tab = tabOf(query);
+  const tabs = Object.entries(TABS).map(([key, name]) => ({
+    name,
+    href: taskLink(id, { tab: key === 'story' ? undefined : key }),
+    isOn: key === tab,
+    count: key === 'timeline' ? formatNumber(eventCount) : undefined,
+  }));
   return (
     <>
-      <PageHead title={String(task.title || id)} lead={lead}>
-        <TaskActions task={task} />
+      <PageHead title={String(task.title || id)} lead={<Lead task={task} end={end.event} lastKeep={keep.event} />}>
+        <TaskActions task={task} lastKeep={keep.event} />
       </PageHead>
-      <Stale error={error} />
-      <Problem error={task.error && `Failed: ${task.error}`} />
-      {task.state === 'done' && task.summary && (
-        <Notice tone="good">
-          <strong>Summary:</strong> <Text limit={SUMMARY_CHARS}>{task.summary}</Text>
-        </Notice>
-      )}
+      <Stale error={error ?? end.error ?? keep.error} />
+      {(tab === 'story' || task.error) && <Outcome task={task} />}
+      <ConflictNotice task={task} lastKeep={keep.event} />
       <Approvals pending={pending.filter((approval) => approval.task === id)} tasks={[task]} />
-      <div class="task-body">
-        <div class="panes">
-          <Tabs label="Parts of the task" tabs={tabs} />
-          {tab === 'changes' && <Changes task={task} />}
-          {tab === 'output' && <Output task={task} />}
-          {tab !== 'changes' && tab !== 'output' && (
-            <Timeline
-              filter={{ task: id, type }}
-              target={seqOf(seq)}
-              showTask={false}
-              linkTo={(seq) => taskLink(id, { type, seq })}
-            >
-              <TypeSelect type={type} onPick={(picked) => go(taskLink(id, { type: picked }))} />
-              <a class="button" href={taskLink(id, { type, seq: 'start' })}>
-                Go to start
-              </a>
-            </Timeline>
-          )}
-        </div>
-        <div class="side">
-          <TaskUsage task={task} />
-          <TaskFacts task={task} />
-        </div>
+      <Tabs label="Parts of the task" tabs={tabs} />
+      <div class="task-body" data-tab={tab}>
+        {tab === 'story' && <StoryView task={task} turn={query.turn} eventCount={eventCount} />}
+        {tab === 'timeline' && <Timeline query={query} task={id} link={(chosen) => taskLink(id, { tab, ...chosen })} />}
+        {tab === 'changes' && <Changes task={task} lastKeep={keep.event} />}
+        {tab === 'output' && <Output task={task} />}
+        {tab === 'story' && (
+          <div class="side">
+            <TaskReview task={task} eventCount={eventCount} />
+            <TaskUsage task={task} />
+            <TaskFacts task={task} />
+          </div>
+        )}
       </div>
+    </>
+  );
+}
+
+export function TaskView({ id, ...props }: Props & { id: string }) {
+  const { value, error } = useResource<{ task: Task; eventCount: number }>(taskPath(id, '?last=0'));
+  if (value) return <TaskPage {...value} {...props} error={error} />;
+  return (
+    <>
+      <PageHead title="Task" lead={<a href={tasksLink()}>All tasks</a>} />
+      {error ? <Problem error={error} /> : <Loading />}
     </>
   );
 }
