@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { Agent, type Dispatcher, ProxyAgent } from 'undici';
 import { formatTarget, parseTarget } from '../../shared/hosts.ts';
 import { proxyFor } from '../../shared/outbound.ts';
@@ -23,6 +24,17 @@ export interface Reply {
   headers: Dispatcher.ResponseData['headers'];
   bytes: Buffer;
   text: string;
+}
+
+/** A body that is sent piece by piece. */
+export class Chunks {
+  readonly pieces: Buffer[];
+  readonly bytes: number;
+
+  constructor(pieces: Buffer[]) {
+    this.pieces = pieces;
+    this.bytes = pieces.reduce((sum, { length }) => sum + length, 0);
+  }
 }
 
 export function required(setting: Setting, name: string): string {
@@ -65,11 +77,12 @@ function agentFor(url: URL): Dispatcher {
 
 /**
  * Resolves with any whole reply, whatever its status; redirects are not followed. A rejection leaves it unknown whether
- * the service acted. A string or a Buffer goes as newline-delimited JSON, any other as JSON.
+ * the service acted. A string, a Buffer or Chunks go as newline-delimited JSON, any other as JSON.
  */
 export async function send(service: Service, method: string, path: string, body?: unknown): Promise<Reply> {
   const url = new URL(service.url + path);
-  const lines = typeof body === 'string' || Buffer.isBuffer(body);
+  const chunks = body instanceof Chunks ? body : undefined;
+  const lines = typeof body === 'string' || Buffer.isBuffer(body) ? body : chunks && Readable.from(chunks.pieces);
   const dispatcher = agentFor(url);
   try {
     const reply = await dispatcher.request({
@@ -79,10 +92,11 @@ export async function send(service: Service, method: string, path: string, body?
       headers: {
         accept: 'application/json',
         'content-type': lines ? 'application/x-ndjson' : 'application/json',
+        'content-length': chunks?.bytes.toString(),
         authorization: service.authorization,
         ...service.headers,
       },
-      body: lines ? body : JSON.stringify(body),
+      body: lines ?? JSON.stringify(body),
       signal: service.signal,
       headersTimeout: REQUEST_TIMEOUT_MS,
       bodyTimeout: REQUEST_TIMEOUT_MS,
@@ -92,7 +106,7 @@ export async function send(service: Service, method: string, path: string, body?
   } catch (error) {
     service.signal?.throwIfAborted();
     const { code, name } = error as NodeJS.ErrnoException;
-    throw new Error(`${service.name} did not answer (${code ?? name}).`);
+    throw new Error(`${service.name} did not answer (${code ?? name}).`, { cause: error });
   }
 }
 

@@ -1,7 +1,7 @@
 import { KIB } from '../../shared/limits.ts';
 
 /** How much of the log a reader works through in one turn of the event loop. */
-const TURN_CHARS = 64 * KIB;
+export const TURN_CHARS = 64 * KIB;
 
 /** Gives a function to await after each piece of work, with the piece's size. Now and then it lets tasks' steps go first. */
 export function pace(): (chars: number) => Promise<void> | undefined {

@@ -44,7 +44,8 @@ const ENVELOPE = ['seq', 'at', 'type', 'task', 'prev'];
 const RETRY_MS = 5000;
 const POLL_MS = 1000;
 const BATCH_EVENTS = 5000;
-const BATCH_BYTES = 4 * MIB;
+/** An app holds a batch several times over, as events, lines and a request, for as long as its service takes to answer. */
+const BATCH_BYTES = MIB;
 /** A reader that has caught up waits this long, so that a busy log wakes it for batches and not for each commit. */
 const GATHER_MS = 10;
 
@@ -154,7 +155,7 @@ export class Readers {
         last = line;
         await worked(line.bytes.length);
       }
-      if (last !== page.at(-1)) break;
+      if (last !== page.at(-1) || bytes >= BATCH_BYTES) break;
     }
     // Only lines that accepted damage left unreadable remain.
     if (!last) return end > cursor.line ? cursor.advance(end, log.line(end)) : undefined;

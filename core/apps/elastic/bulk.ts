@@ -1,5 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { pace } from '../pace.ts';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { Chunks } from '../http.ts';
+import { TURN_CHARS } from '../pace.ts';
 import { answerOf, clusterError, type Failure, type Index } from './cluster.ts';
 import type { Document } from './document.ts';
 
@@ -54,7 +55,8 @@ function* bulkParts(writes: Write[]): Generator<string> {
   for (const { id, document } of writes) {
     const { text, ...rest } = document;
     yield `{"create":{"_id":"${id}"}}\n${JSON.stringify(rest).slice(0, -1)}${text ? ',"text":[' : ''}`;
-    for (const [at, piece] of text?.entries() ?? []) yield (at > 0 ? ',' : '') + JSON.stringify(piece);
+    let pieces = 0;
+    for (const piece of text ?? []) yield (pieces++ > 0 ? ',' : '') + JSON.stringify(piece);
     yield text ? ']}\n' : '}\n';
   }
 }
@@ -63,14 +65,18 @@ export function bulkBody(writes: Write[]): string {
   return [...bulkParts(writes)].join('');
 }
 
-async function pacedBody(writes: Write[]): Promise<Buffer> {
-  const worked = pace();
-  const parts: Buffer[] = [];
+/** The body in chunks, which are never joined: that would hold a large event once more. */
+async function pacedBody(writes: Write[]): Promise<Chunks> {
+  const chunks: Buffer[] = [];
+  let chunk = '';
   for (const part of bulkParts(writes)) {
-    parts.push(Buffer.from(part));
-    await worked(part.length);
+    chunk += part;
+    if (chunk.length < TURN_CHARS) continue;
+    chunks.push(Buffer.from(chunk));
+    chunk = '';
+    await nextTurn();
   }
-  return Buffer.concat(parts);
+  return new Chunks([...chunks, Buffer.from(chunk)]);
 }
 
 /** One outcome for each write. A request that is too large for the cluster, or a proxy before it, goes in halves. */

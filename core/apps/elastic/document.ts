@@ -65,13 +65,13 @@ export interface Document {
   model?: string;
   /** The host that a task reached, or tried to. */
   destination?: string;
-  /** The event's own fields, for searching. */
-  text?: string[];
+  /** The event's own fields, for searching. Each piece is made as it is sent, so a long text is never held twice. */
+  text?: Iterable<string>;
   /** The line exactly as stored. */
   line?: string;
 }
 
-export function documentOf(box: string, event: LogEvent, line: string, text = [...searchable(line)]): Document {
+export function documentOf(box: string, event: LogEvent, line: string): Document {
   const { model, host }: { model?: unknown; host?: unknown; seq: number } = event;
   return {
     box,
@@ -84,7 +84,7 @@ export function documentOf(box: string, event: LogEvent, line: string, text = [.
     cents: centsOf(event),
     model: keyword(model),
     destination: keyword(host),
-    text,
+    text: { [Symbol.iterator]: () => searchable(line) },
     line: line.length <= LINE_CHARS ? line : undefined,
   };
 }

@@ -2,7 +2,7 @@ import { pace } from '../pace.ts';
 import type { LogEvent, ReaderBox } from '../types.ts';
 import { create, type Outcome, type Write } from './bulk.ts';
 import { answerOf, clusterError, type Failure, Index, SECRETS } from './cluster.ts';
-import { documentOf, searchable } from './document.ts';
+import { documentOf } from './document.ts';
 
 /** How many refused events one note names. */
 const NOTED_EVENTS = 100;
@@ -41,12 +41,8 @@ async function writesOf(events: LogEvent[], box: ReaderBox): Promise<Write[]> {
   const writes: Write[] = [];
   for (const event of events) {
     const line = box.line(event);
-    const text: string[] = [];
-    for (const piece of searchable(line)) {
-      text.push(piece);
-      await worked(piece.length);
-    }
-    writes.push({ id: `${box.id}-${event.seq}`, document: documentOf(box.id, event, line, text) });
+    writes.push({ id: `${box.id}-${event.seq}`, document: documentOf(box.id, event, line) });
+    await worked(line.length);
   }
   return writes;
 }

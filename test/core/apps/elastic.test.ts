@@ -98,7 +98,7 @@ describe('an elastic document', () => {
 
   it('keeps a text whole that is read in many slices', () => {
     const event = { seq: 1, text: 'a "b" 😀\u0001\\'.repeat(40_000) };
-    expect(documentOf('box', event, JSON.stringify(event)).text.join('')).to.equal(`{seq:1,text:${event.text}}`);
+    expect([...documentOf('box', event, JSON.stringify(event)).text].join('')).to.equal(`{seq:1,text:${event.text}}`);
   });
 
   it("holds a step's text as it was written, however the line escapes or spaces it", () => {
@@ -106,7 +106,7 @@ describe('an elastic document', () => {
     const property = fc.property(fc.string({ unit }), fc.integer({ min: 1, max: 2000 }), (piece, times) => {
       const event = { seq: 1, text: piece.repeat(times) };
       const line = `${JSON.stringify(event, null, '\t').replaceAll('\n', '')}\r`;
-      expect(documentOf('box', event, line).text.join('')).to.include(event.text);
+      expect([...documentOf('box', event, line).text].join('')).to.include(event.text);
     });
     fc.assert(property, { seed: 1 });
   });
