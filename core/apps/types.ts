@@ -67,7 +67,7 @@ export interface LogReader {
   /** The members that it looks at, besides the envelope. Others may be left out, which spares the core parsing them. */
   fields?: string[];
   read?(event: LogEvent, box: ReaderBox): unknown;
-  /** Up to 5,000 events or about 4 MiB at a time; a larger line comes alone. */
+  /** Up to 5,000 events or about 1 MiB at a time; a larger line comes alone. */
   readBatch?(events: LogEvent[], box: ReaderBox): unknown;
   /** In place of those two, for work that needs no events: is called a second after its last call returned. */
   poll?(box: ReaderBox): unknown;

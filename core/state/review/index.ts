@@ -19,7 +19,7 @@ const COST_FIELDS = ['cents', 'what', 'model', 'tokens', 'metered', 'estimated',
 const modelTally = () => new Tally('cents', 'calls', 'estimated', 'input', 'output', 'cacheRead', 'cacheWrite');
 
 /** Sums up one task's lines. It builds only the fields that it needs, so a huge input or output costs no memory. */
-class Reviewer {
+export class Reviewer {
   private prompt: Review['prompt'];
   private files: Review['files'];
   private toolCents = 0;
