@@ -1,22 +1,23 @@
 // Searches, time ranges, cost reports and archives on a long log, and a boot with very many ended tasks.
-import { spawnSync } from 'node:child_process';
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { execFile } from 'node:child_process';
+import { readFileSync, statSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import type { TestBox } from '../../core/clients/testing/index.ts';
 import { GIB } from '../../shared/limits.ts';
 import { DAY_MS } from '../../shared/when.ts';
+import { archiveSizes, QUARTER } from './archive-sizes.ts';
 import { LINES, START_MS, wants } from './big-log.ts';
 import { Caller } from './caller.ts';
 import { LargeBox } from './large-box.ts';
 import { figure, heading, interleave, percentile, ratio, residentMb, time } from './measure.ts';
-import { onStage, type Stage, writers } from './peers.ts';
+import { onStage, type Stage } from './peers.ts';
 
 /** Each is written once, near the log's end. The searches for them are of different lengths and alphabets. */
 const RARE = ['xylophone', 'needle', 'invoice 88213 was paid twice', 'Переполнение'];
 const MANY_TASKS = Math.min(100_000, LINES / 10);
-const QUARTER = { atMost: 0.25 };
 const FLAT = { atMost: 1.25 };
 
 function command(box: TestBox, ...args: string[]): () => Promise<number> {
@@ -52,7 +53,7 @@ async function searches({ box, admin, log }: LargeBox, writer: Caller): Promise<
     const ms = await interleave({
       api: () => time(() => admin.send('GET', pathOf(text))),
       cli: command(box, 'log', '--grep', text),
-      grep: () => time(() => spawnSync('grep', ['-iF', text, log], { env: { LC_ALL: 'C.UTF-8' } })),
+      grep: () => time(() => promisify(execFile)('grep', ['-iF', text, log], { env: { LC_ALL: 'C.UTF-8' } })),
     });
     ratio(`Search for "${text}"`, ms.api, ' ms', 'grep -iF', ms.grep, { atMost: 1 });
     ratio('  with boxlog log --grep', ms.cli, ' ms', 'grep -iF', ms.grep);
@@ -119,20 +120,6 @@ export async function measureHistory(large: LargeBox): Promise<void> {
   await task.finish();
 }
 
-/** The long log's text repeats a good deal. These steps hold this project's own source, each part of it once. */
-async function archiveOfSource(stage: Stage): Promise<void> {
-  heading('An archive of text that does not repeat');
-  const folder = join(import.meta.dirname, '../../core');
-  const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.ts'));
-  const source = files.map((name) => readFileSync(join(folder, name), 'utf8')).join('');
-  const steps = (source.match(/.{1,275}/gsu) ?? []).map((text) => ({ text }));
-  const box = await stage.box();
-  const writer = new Caller((await writers(box, 1))[0] as string);
-  while (steps.length > 0) await writer.post('/steps', steps.splice(0, 100));
-  const { bytes, packedBytes } = (await box.api('POST', '/api/archive', {})).json.archive;
-  ratio('An archive of source text', packedBytes / 1e6, ' MB', 'its lines', bytes / 1e6, QUARTER);
-}
-
 async function manyTasks(stage: Stage, few: LargeBox): Promise<void> {
   const [more, fewer] = [MANY_TASKS, LINES / 200].map((count) => count.toLocaleString('en-US'));
   heading(`${more} ended tasks, beside ${fewer} with as many events`);
@@ -149,7 +136,7 @@ async function manyTasks(stage: Stage, few: LargeBox): Promise<void> {
 
 export function run(): Promise<void> {
   return onStage(async (stage) => {
-    if (wants('source')) await archiveOfSource(stage);
+    if (wants('sizes')) await archiveSizes(stage);
     if (!['boot', 'reports', 'searches', 'archive'].some(wants)) return;
     const large = await LargeBox.create(stage, LINES / 200);
     await (wants('boot') ? manyTasks(stage, large) : large.start());
