@@ -1,8 +1,6 @@
-import type { EventOf } from '../../shared/events.ts';
 import { CALL_AT_ONCE_BYTES, CALL_INPUT_PARTS, RUNNING_TOOLS } from '../../shared/limits.ts';
 import type { Outcomes } from '../../shared/link/messages.ts';
 import { checkKey, keyUsedForOtherCall } from '../../shared/requests.ts';
-import { CREDENTIAL_MASK } from '../../shared/scrub/spans.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
 import type { Apps } from '../apps/apps.ts';
 import type { LoadedTool } from '../apps/load.ts';
@@ -12,9 +10,9 @@ import { accountsFor } from '../policy/daily-limits.ts';
 import { LARGE_VALUE, type NewEvent } from '../state/journal.ts';
 import { chargeFor, type LiveTask } from '../state/live-task.ts';
 import type { Payload } from '../state/payload.ts';
-import { parseMembers, pickMembers } from '../system/json/skim.ts';
 import type { Settings } from '../system/settings.ts';
 import { Claim } from './claim.ts';
+import { type CutOffCall, cutOffCalls, giveUp, planRepeat } from './cut-off.ts';
 import { type Call, type CallRequest, callToShow, detailsOf, type Plan, parseInput, planCall } from './plan.ts';
 import { approvalIdOf, questionFor, type RuleParts } from './rules.ts';
 import { type RunnerParts, ToolRun } from './runner.ts';
@@ -31,8 +29,6 @@ interface Job {
   /** Resolves to the number of the `tool.result` line. */
   result: Promise<number>;
 }
-
-type CutOffCall = Omit<EventOf<'tool.call'>, 'input'> & { task: string; input: Buffer };
 
 interface TaskCalls {
   jobs: Map<string, Job>;
@@ -83,16 +79,11 @@ export class Calls {
   /** At boot: settles each call that has a `tool.call` and no result. */
   async recover(live: ReadonlyMap<string, LiveTask>): Promise<void> {
     const { journal, apps } = this.parts;
-    const settling = [...journal.state.openCalls.values()].map(async ({ line }) => {
-      const bytes = journal.line(line);
-      const members = parseMembers<CutOffCall>(bytes, ['task', 'key', 'tool', 'cents', 'digest']);
-      const event = { ...members, ...pickMembers(bytes, ['input']) } as CutOffCall;
+    const settling = cutOffCalls(journal).map(async (event) => {
       const { key, digest, cents = 0 } = event;
-      // A call from elsewhere was not this box's to run, nor is its outcome this box's to state.
-      if (!digest) return;
       const [task, tool] = [live.get(event.task), apps.tool(event.tool)];
       const repeats = task && tool?.definition.idempotent;
-      const result = repeats ? this.repeatInRoom(task, tool, event) : this.giveUp(task, event);
+      const result = repeats ? this.repeat(task, tool, event) : giveUp(this.parts, task, event);
       if (task) this.track(task, key, { tool: event.tool, digest, cents, result });
       if (!repeats) await result;
     });
@@ -115,44 +106,18 @@ export class Calls {
     return calls;
   }
 
-  private repeatInRoom(task: LiveTask, tool: LoadedTool, event: CutOffCall): Promise<number> {
+  /** Runs an idempotent tool again. */
+  private async repeat(task: LiveTask, tool: LoadedTool, event: CutOffCall): Promise<number> {
     const claim = new Claim(this.of(task).inputParts);
-    return this.repeat(task, tool, event, claim).finally(claim.release);
-  }
-
-  /** Runs an idempotent tool again, at the cost that was allowed the first time. */
-  private async repeat(task: LiveTask, tool: LoadedTool, event: CutOffCall, claim: Claim): Promise<number> {
-    const { key, digest = '', cents = 0 } = event;
-    const input = event.input.includes(CREDENTIAL_MASK) ? this.parts.secrets.savedInput(task.id, key) : event.input;
-    const plan = input && (await planCall(tool, input, claim).catch(() => undefined));
-    // With an input that is lost, or too large to run now, the outcome is put on record as unknown.
-    if (!plan) return this.giveUp(task, event);
-    // A call that failed its checks has a `tool.call` too, with no cost, and must not run now as if it had passed.
-    if (cents === 0 && plan.cents > 0) return this.giveUp(task, event);
-    if (cents > 0 && plan.problem !== undefined) return this.giveUp(task, event);
-    const call = {
-      key,
-      tool: event.tool,
-      digest,
-      logged: new ScrubbedJson(event.input, -1),
-      real: input === event.input ? undefined : input,
-      masks: 0,
-    };
-    return this.start(task, call, { ...plan, cents }, undefined).result.catch((error) =>
-      task.record.live ? Promise.reject(error) : this.giveUp(task, event),
-    );
-  }
-
-  private async giveUp(task: LiveTask | undefined, { task: id, key, cents }: CutOffCall): Promise<number> {
-    const { journal, approvals } = this.parts;
-    // Its questions go first, since a call that has its result is not looked at by a later boot.
-    for (const asked of [...(task?.live.pendingApprovals ?? [])]) {
-      if (approvals.view(asked).call?.key === key) await approvals.withdraw(asked);
+    try {
+      const again = await planRepeat(this.parts.secrets, tool, event, claim);
+      if (!again) return await giveUp(this.parts, task, event);
+      return await this.start(task, again.call, again.plan, undefined).result.catch((error) =>
+        task.record.live ? Promise.reject(error) : giveUp(this.parts, task, event),
+      );
+    } finally {
+      claim.release();
     }
-    const error = 'The core stopped while this tool was running, so its outcome is unknown. It was not run again.';
-    return firstLine(
-      await journal.retryUntilWritten(() => journal.write(id, ['tool.result', { key, ok: false, error, cents }])),
-    );
   }
 
   /** All that can be said of a call without its input. */
