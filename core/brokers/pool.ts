@@ -3,8 +3,8 @@ import type { Vault } from '../vault/vault.ts';
 import { BrokerProcess } from './process.ts';
 
 const SPARES = 2;
-/** Starting a process takes the core a few milliseconds, which the task that just took a spare should not wait for. */
-const REFILL_AFTER_MS = 25;
+/** While a spare is left, the next waits this long, so that the task which is starting has the processors to itself. */
+const REFILL_AFTER_MS = 250;
 
 /** Every broker process of this core. It keeps spares started, and keeps all of them told of the secrets. */
 export class BrokerPool {
@@ -28,7 +28,6 @@ export class BrokerPool {
 
   /** Starts spares until there are enough. */
   fill(): void {
-    this.refill = undefined;
     try {
       while (!this.closed && this.spares().length < SPARES) this.start();
     } catch {
@@ -41,7 +40,8 @@ export class BrokerPool {
     const broker = this.spares()[0] ?? this.start();
     broker.task = task;
     this.sendSecrets(broker);
-    this.refill ??= setTimeout(() => this.fill(), REFILL_AFTER_MS);
+    clearTimeout(this.refill);
+    this.refill = setTimeout(() => this.fill(), this.spares().length > 0 ? REFILL_AFTER_MS : 0).unref();
     return broker;
   }
 
