@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { GIB, MIB } from '../../shared/limits.ts';
 import { formatSize } from '../../shared/sizes.ts';
 import { roomAt } from '../system/space.ts';
+import { announcePid, awaitedPid } from './awaited-pid.ts';
 import type { Cgroup } from './cgroups.ts';
 import type { TaskDisk } from './disk/task-disk.ts';
 import { environmentOf } from './environment.ts';
@@ -123,44 +124,43 @@ export async function startConfined(start: Start, confinement: Confinement): Pro
   const { launch, source, lock, disks } = start;
   const { plan, cgroup } = confinement;
   const watch = new TaskWatch(launch);
-  const holder = await startHolder(cgroup.folders, lock);
+  const { limits } = launch.spec;
+  const holderPid = awaitedPid();
+  const prepared = inThread('prepareConfined', holderPid, { ...plan, home: launch.home }, limits.diskBytes, source);
+  const threadIsDone = prepared.catch(() => {});
+  let holder: Holder | undefined;
   let proxy: Worker['proxy'] | undefined;
   try {
-    cgroup.create(launch.spec.limits);
-    const { diskBytes } = launch.spec.limits;
-    const [network, opened] = await inThread(
-      'prepareConfined',
-      holder.pid,
-      { ...plan, home: launch.home },
-      diskBytes,
-      source,
-    );
+    holder = await startHolder(cgroup.folders, lock);
+    cgroup.create(limits);
+    const { pid } = holder;
+    announcePid(holderPid, pid);
+    const [network, opened] = await prepared;
     proxy = networkOf(network, launch);
     const disk = disks.add(plan.layout, opened);
-    disk.keepMounted(`/proc/${holder.pid}/root${TASK_ROOT}${plan.cwd}`);
+    disk.keepMounted(`/proc/${pid}/root${TASK_ROOT}${plan.cwd}`);
     const env = environmentOf(launch, TASK_PATHS, network.port);
-    const argv = [
-      ...privilegeDrops(holder.pid, confinement, largestFile(disk)),
-      ...launcher(plan.cwd, env, launch.command),
-    ];
+    const argv = [...privilegeDrops(pid, confinement, largestFile(disk)), ...launcher(plan.cwd, env, launch.command)];
     // The worker is the core's own child, so the core learns exactly how it ended.
     const spawn: Spawner = (argv, options) =>
       watch.spawn(argv, options, {
-        holder: holder.pid,
+        holder: pid,
         uid: plan.uid,
         env,
         noPreallocation: !disk.isOwn,
         steered: network.steered,
       });
-    const ptmx = `/proc/${holder.pid}/root${TASK_ROOT}/dev/pts/ptmx`;
+    const ptmx = `/proc/${pid}/root${TASK_ROOT}/dev/pts/ptmx`;
     const piped = await (launch.terminal
       ? spawnOnTerminal(argv, { ptmx, size: launch.terminal, uid: plan.uid }, spawn)
       : spawnPiped(argv, plan.uid, spawn));
     return { ...supervise(start, confinement, holder, piped, disk, watch), proxy };
   } catch (error) {
+    announcePid(holderPid);
+    await threadIsDone;
     proxy?.close();
-    holder.release();
-    await holder.gone;
+    holder?.release();
+    await holder?.gone;
     watch.close();
     await disks.release(launch.id);
     throw error;

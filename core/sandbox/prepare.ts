@@ -7,6 +7,7 @@ import { inherit, type Source } from '../files/view/working.ts';
 import { type LastingHome, loadHome } from '../homes/load.ts';
 import { removeTrees } from '../system/files.ts';
 import { DIST } from '../system/paths.ts';
+import { type AwaitedPid, waitForPid } from './awaited-pid.ts';
 import { type OpenedDisk, withDisk } from './disk/open.ts';
 import { handOver } from './hand-over.ts';
 import { inMounts } from './in-mounts.ts';
@@ -85,17 +86,17 @@ function buildRoot(holder: number, plan: Plan, source?: Source): void {
   }
 }
 
-/** Fills the new namespaces of the process `holder`. */
+/** Makes the task's disk, and then fills the new namespaces of the process `holder`, which starts meanwhile. */
 export function prepareConfined(
-  holder: number,
+  holder: AwaitedPid,
   plan: Plan,
   diskBytes: number,
   source?: Source,
 ): [OpenedNetwork, OpenedDisk] {
   clearEarlierRun(plan.layout);
-  const disk = withDisk(plan.layout, diskBytes, () => buildRoot(holder, plan, source));
+  const disk = withDisk(plan.layout, diskBytes, () => buildRoot(waitForPid(holder), plan, source));
   try {
-    return [openNetwork(plan.network, holder), disk];
+    return [openNetwork(plan.network, waitForPid(holder)), disk];
   } catch (error) {
     if (disk.fd !== undefined) fs.closeSync(disk.fd);
     throw error;
