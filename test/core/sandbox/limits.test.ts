@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { findHierarchies } from '../../../core/sandbox/cgroups.ts';
 import { MIB } from '../../../shared/limits.ts';
-import { describeAsRoot, put, Rig } from './rig.ts';
+import { describeAsRoot, failure, put, Rig } from './rig.ts';
 
 describeAsRoot("a task's limits", () => {
   let rig: Rig;
@@ -19,6 +19,12 @@ describeAsRoot("a task's limits", () => {
   it('refuse it more processes', async () => {
     const task = await rig.run('for n in $(seq 20); do sleep 60 & echo $n; done', { limits: { processes: 8 } });
     expect(task.stdout.trim().split('\n').at(-1)).to.equal('7');
+  });
+
+  it('keep it from starting if the kernel refuses them, and let go of the thread that made its disk', async () => {
+    const spec = rig.spec({});
+    rig.spec = () => ({ ...spec, limits: { ...spec.limits, processes: -1 } });
+    expect((await failure(rig.start('true'))).message).to.match(/could not be started \(EINVAL/);
   });
 });
 
