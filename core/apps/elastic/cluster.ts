@@ -42,12 +42,22 @@ export class Index {
     if (failureOf(reply) !== 'resource_already_exists_exception') answerOf(reply);
   }
 
-  /** Fails rather than answer from only some shards. A missing index has no hits. */
+  /** A missing index has no hits. */
   async search<Source>(request: object): Promise<Hit<Source>[]> {
-    const path = '/_search?allow_partial_search_results=false';
-    const reply = await this.send('POST', path, { track_total_hits: false, ...request });
+    const reply = await this.ask(request);
     if (failureOf(reply) === 'index_not_found_exception') return [];
     return answerOf<{ hits: { hits: Hit<Source>[] } }>(reply).hits.hits;
+  }
+
+  /** The aggregations over the documents that pass `filter`. A missing index is an error, and not a sum of nothing. */
+  async aggregate<Results>(filter: object[], aggs: object): Promise<Results> {
+    return answerOf<{ aggregations: Results }>(await this.ask({ query: { bool: { filter } }, size: 0, aggs }))
+      .aggregations;
+  }
+
+  /** Fails rather than answer from only some shards. */
+  private ask(request: object): Promise<Reply> {
+    return this.send('POST', '/_search?allow_partial_search_results=false', { track_total_hits: false, ...request });
   }
 }
 

@@ -1,18 +1,16 @@
 import type { Setting } from '../http.ts';
 import { Index } from './cluster.ts';
 import type { Document } from './document.ts';
+import { clausesOf, type Filter } from './filter.ts';
 
 const EXCERPT_CHARS = 160;
 /** Put before each match by the cluster. A noncharacter, so text has no use for it. */
 const MARK = '\uFDD0';
 
-export interface Query {
+export interface Query extends Filter {
   /** Each is a word or a phrase, and all must match. None is read as query syntax. */
   words: string[];
   limit: number;
-  box?: string;
-  task?: string;
-  type?: string;
 }
 
 export interface Match extends Pick<Document, 'box' | 'host' | 'seq' | 'type' | 'task'> {
@@ -21,16 +19,13 @@ export interface Match extends Pick<Document, 'box' | 'host' | 'seq' | 'type' | 
 }
 
 /** The newest matching events of all boxes in the index, newest first. */
-export async function search({ words, limit, box, task, type }: Query, setting: Setting): Promise<Match[]> {
+export async function search({ words, limit, ...filter }: Query, setting: Setting): Promise<Match[]> {
   const index = new Index(setting);
   const must = words.map((query) => ({
     bool: { should: [{ match_phrase: { text: query } }, { term: { task: query } }, { term: { type: query } }] },
   }));
-  const filter = Object.entries({ box, task, type })
-    .filter(([, value]) => value !== undefined)
-    .map(([field, value]) => ({ term: { [field]: value } }));
   const hits = await index.search<Document>({
-    query: { bool: { must, filter } },
+    query: { bool: { must, filter: clausesOf(filter) } },
     sort: [{ '@timestamp': 'desc' }, { seq: 'desc' }],
     size: limit,
     _source: ['box', 'host', 'seq', '@timestamp', 'type', 'task'],

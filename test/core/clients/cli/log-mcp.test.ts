@@ -32,6 +32,8 @@ describe('boxlog mcp --log', () => {
     expect((await call('list_tasks', { text: 'tidy' })).rows[0]).to.include({ id: found.id, costCents: 12 });
     const shown = Object.assign({}, ...(await call('show_task', { task: 'last' })).rows);
     expect(shown.task.title).to.equal('Tidy the logs');
+    const seqs = (await box.events({ task: found.id })).map(({ seq }) => seq);
+    expect(shown.task).to.include({ firstSeq: seqs[0], lastSeq: seqs.at(-1) });
     expect(shown.costs.reported.rows[0]).to.include({ name: 'm', cents: 12 });
     const { rows } = await call('search_log', { words: ['disk is', 'FULL'], since: '1h' });
     expect(rows.map(({ seq, task, match }) => [seq, task, match])).to.eql([[found.seq, found.id, 'Disk is']]);
@@ -46,6 +48,16 @@ describe('boxlog mcp --log', () => {
     expect(first.rows[0].text).to.match(/^x{2000}… \[7000 more characters\]$/);
     const rest = await call('read_events', { type: 'task.step', after: first.rows.at(-1).seq, limit: 200 });
     expect(first.rows.length + rest.rows.length).to.equal(30);
+  });
+
+  it('gets past an event that is larger than an answer, and rounds no number', async () => {
+    const task = await box.spawn();
+    const { seq } = ok(await task.post('/step', { text: 'wide', data: Array(9000).fill('abc') }));
+    ok(await task.post('/step', '{"text":"exact","data":9007199254740993}'));
+    const { rows, note } = await call('read_events', { task: task.id, type: 'task.step', limit: 2 });
+    expect(rows[0]).to.have.keys('seq', 'start').and.include({ seq });
+    expect(rows[1].data).to.equal('9007199254740993');
+    expect(note).to.include('there may be more');
   });
 
   it('names the cause of a failure', async () => {

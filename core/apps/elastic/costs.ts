@@ -1,0 +1,53 @@
+import type { CostRow } from '../../../shared/history.ts';
+import type { Index } from './cluster.ts';
+import { clausesOf, type Filter } from './filter.ts';
+
+export const CLUSTER_COST_GROUPS = ['day', 'model', 'task', 'box'] as const;
+const MOST_GROUPS = 200;
+
+export interface Costs {
+  totalCents: number;
+  /** The days in order, or else the largest groups first. */
+  rows: CostRow[];
+  /** How many events may hold a cost that the sums lack. */
+  uncounted: number;
+}
+
+interface Sum {
+  cents: { value: number };
+}
+
+interface Answer {
+  counted: Sum & { groups: { buckets: (Sum & { key: string; key_as_string?: string })[] } };
+  uncounted: { doc_count: number };
+}
+
+const HAS_CENTS = { exists: { field: 'cents' } };
+/** An earlier version shipped no `cents`, and an index that it made has no such field. */
+const LACKS_CENTS = {
+  bool: {
+    filter: [{ terms: { type: ['cost', 'tool.result'] } }, { match: { text: 'cents' } }],
+    must_not: [HAS_CENTS, { match_phrase: { text: 'reported true' } }],
+  },
+};
+
+/** Rounded so that ten costs of 0.1 make 1. */
+const centsIn = ({ cents }: Sum): number => Number(cents.value.toPrecision(15));
+
+/** What the boxes in the index spent. */
+export async function sumCosts(index: Index, by: (typeof CLUSTER_COST_GROUPS)[number], filter: Filter): Promise<Costs> {
+  const sum = { cents: { sum: { field: 'cents' } } };
+  const grouping =
+    by === 'day'
+      ? { date_histogram: { field: '@timestamp', calendar_interval: 'day', format: 'yyyy-MM-dd', min_doc_count: 1 } }
+      : { terms: { field: by, missing: '(none)', size: MOST_GROUPS, order: { cents: 'desc' } } };
+  const { counted, uncounted } = await index.aggregate<Answer>(clausesOf(filter), {
+    counted: { filter: { range: { cents: { gt: 0 } } }, aggs: { ...sum, groups: { ...grouping, aggs: sum } } },
+    uncounted: { filter: LACKS_CENTS },
+  });
+  return {
+    totalCents: centsIn(counted),
+    rows: counted.groups.buckets.map((bucket) => ({ key: bucket.key_as_string ?? bucket.key, cents: centsIn(bucket) })),
+    uncounted: uncounted.doc_count,
+  };
+}
