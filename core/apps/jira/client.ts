@@ -10,7 +10,8 @@ const LONGEST_WAIT_MS = 24 * 3_600_000;
 const REASON_CHARS = 400;
 const SIGN_IN_HINT =
   'Check ATLASSIAN_EMAIL and ATLASSIAN_TOKEN. A token with scopes, as every service account has, works only with ' +
-  'ATLASSIAN_SITE set to https://api.atlassian.com/ex/jira/<cloud id>.';
+  'ATLASSIAN_SITE set to https://api.atlassian.com/ex/jira/<cloud id>, and with the scopes read:jira-work, ' +
+  'write:jira-work and read:jira-user.';
 
 export class JiraError extends Error {
   readonly status: number;

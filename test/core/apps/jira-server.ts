@@ -4,6 +4,9 @@ import { listen } from './listen.ts';
 
 const EMAIL = 'bot@example.com';
 const TOKEN = 'jira-token-5f1c9a77';
+/** A token with scopes works only below the gateway's path, and the other only at the site. */
+const SCOPED_TOKEN = 'jira-scoped-token-81d0be42';
+const GATEWAY = '/ex/jira/11111111-2222-3333-4444-555555555555';
 const STATUSES = [
   { name: 'To Do', statusCategory: { key: 'new' } },
   { name: 'In Progress', statusCategory: { key: 'indeterminate' } },
@@ -41,7 +44,7 @@ export async function startJira() {
 
   function route(name, handle) {
     const [method, path] = name.split(' ');
-    app[method.toLowerCase()](`/rest/api/3${path}`, (request, response) => {
+    app[method.toLowerCase()]([`/rest/api/3${path}`, `${GATEWAY}/rest/api/3${path}`], (request, response) => {
       jira.requests.push({ route: name, atMs: performance.now() });
       const fault = faults.find((f) => f.route === name && f.times > 0);
       if (fault) fault.times--;
@@ -68,7 +71,8 @@ export async function startJira() {
       return refuse(400, invalid);
     }
     // Where it can, Jira serves a wrong token as an anonymous visitor.
-    const signedIn = request.get('authorization') === `Basic ${btoa(`${EMAIL}:${TOKEN}`)}`;
+    const token = request.path.startsWith(GATEWAY) ? SCOPED_TOKEN : TOKEN;
+    const signedIn = request.get('authorization') === `Basic ${btoa(`${EMAIL}:${token}`)}`;
     if (!signedIn && path === '/myself') return refuse(401, 'Not signed in.');
     const visible = signedIn ? jira.issues : [];
     const issue = visible.find(({ id, key }) => [id, key].includes(request.params.id));
@@ -127,7 +131,8 @@ export async function startJira() {
     JIRA_PROJECT: 'OPS',
     JIRA_BATCH_SECONDS: '0',
   };
-  return Object.assign(jira, { vault, close });
+  const scoped = { ATLASSIAN_SITE: url + GATEWAY, ATLASSIAN_TOKEN: SCOPED_TOKEN };
+  return Object.assign(jira, { vault, scoped, close });
 }
 
 /** The limits that the description leaves to prose. */
