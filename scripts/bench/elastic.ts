@@ -63,7 +63,7 @@ async function measure(server: OpenSearch, box: TestBox): Promise<void> {
   const rates = await interleave({ app, alone });
   figure('Catching up', rates.app, '/s', { atLeast: 5000 });
   ratio('Catching up', rates.app, '/s', 'the cluster alone', rates.alone);
-  figure("The core's peak memory", peakMb(box.pid as number), ' MB');
+  figure("The core's peak memory", peakMb(box.pid as number), ' MB', { atMost: 200 });
   figure('verify --remote', verifyMs, ' ms');
 }
 

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { expect } from 'chai';
 import { ok, sharedBox, until } from '../support.ts';
 import { identityOf, SpacetimeServer } from './spacetime-server.ts';
@@ -115,6 +116,22 @@ describe('the spacetime app', () => {
     await errorLike('lost its rows again');
     await caughtUp();
     expect(allRows()).to.have.deep.members(before);
+  });
+
+  it('refills the rows of an archive that was taken away', async () => {
+    for (const { id } of ok(await box.api('GET', '/api/tasks?state=live'))) {
+      ok(await box.api('POST', `/api/tasks/${id}/finish`, { ok: true }));
+    }
+    await caughtUp();
+    const keysOf = (rows) => rows.map(({ key, state }) => `${key} ${state}`);
+    const before = keysOf(allRows());
+    const { archive } = ok(await box.api('POST', '/api/archive', {}));
+    await box.stop();
+    rmSync(archive.file);
+    loseAll();
+    await box.start();
+    await until('the rows', () => allRows().length === before.length, WAIT_MS);
+    expect(keysOf(allRows())).to.have.members(before);
   });
 
   it('shows rows only to members, and lets only the owner make one', () => {

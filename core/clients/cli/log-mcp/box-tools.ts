@@ -44,7 +44,7 @@ export function boxTools(admin: Admin): LogTool[] {
   return [
     tool(
       'list_tasks',
-      'The newest tasks of this box, newest first. A task is one run of an agent or a program.',
+      'The newest tasks of this box, newest first. A task is one run of an agent or a program. Long texts are cut short.',
       { text: words.element.optional().describe('Only tasks whose title, prompt or summary holds this'), limit },
       ({ text, limit }) =>
         ask(`/api/tasks${queryOf({ q: text, last: limit, brief: 'true' })}`, async (answer) =>
