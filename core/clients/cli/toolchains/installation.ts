@@ -46,8 +46,17 @@ function linksFrom(given: string): string[] {
   return [path, join(folder, basename(path)), ...rest];
 }
 
+/** Each program in a `bin` folder asks about the same toolchain. */
+const toolchains = new Map<string, string[]>();
+
 /** The parts of the toolchain in a folder. Where that folder is personal, such as ~/.local, only its libraries. */
 export function toolchainIn(prefix: string): string[] {
+  const parts = toolchains.get(prefix) ?? findToolchain(prefix);
+  toolchains.set(prefix, parts);
+  return parts;
+}
+
+function findToolchain(prefix: string): string[] {
   const real = realOf(prefix);
   if (real === undefined) return [];
   const parts = partsOf(prefix).filter((part) => isWithin(realOf(part) ?? '', real));
