@@ -30,6 +30,16 @@ const entries: Plugin = {
   },
 };
 
+/** The core is a bundle of its own, so that `stop`, the help and a shell's completion do not read it. */
+const coreApart: Plugin = {
+  name: 'core-apart',
+  setup(builder) {
+    builder.onResolve({ filter: /\/boot\/core\.ts$/ }, () => ({ path: 'core', namespace: 'apart' }));
+    builder.onResolve({ filter: /./, namespace: 'apart' }, ({ path }) => ({ path, external: true }));
+    builder.onLoad({ filter: /./, namespace: 'apart' }, () => ({ contents: "export * from '../lib/core.cjs';" }));
+  },
+};
+
 /** Lets esbuild leave out the import of a library, or of a module of Node's, that a bundle does not use. */
 const onlyUsedLibraries: Plugin = {
   name: 'only-used-libraries',
@@ -43,7 +53,7 @@ export async function buildCommands(options: BuildOptions): Promise<{ metafile: 
     ...options,
     metafile: true,
     outdir: OUT,
-    plugins: [entries, onlyUsedLibraries],
+    plugins: [entries, coreApart, onlyUsedLibraries],
     entryPoints: [
       { in: 'commands:all-commands', out: 'all' },
       ...bundles.map((name) => ({ in: `commands:commands/${name}`, out: name })),

@@ -62,6 +62,7 @@ const bundles = await Promise.all([
   build({
     ...quick,
     entryPoints: {
+      core: 'core/boot/core.ts',
       'task-thread': 'core/boot/thread.ts',
       watcher: 'core/sandbox/watch/watcher.ts',
       starter: 'core/sandbox/watch/starter.ts',

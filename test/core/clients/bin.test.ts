@@ -1,0 +1,30 @@
+import { spawnSync } from 'node:child_process';
+import { basename, join } from 'node:path';
+import { expect } from 'chai';
+import { DIST } from '../../../core/system/paths.ts';
+
+const LIST_AT_EXIT = `process.on('exit', () => console.log(JSON.stringify(Object.keys(require.cache))));
+  require(process.argv[1]);`;
+
+/** The package's own bundles and the libraries that a command line loads. No core runs on its home. */
+function loadedBy(...args) {
+  const env = { BOX_HOME: '/nonexistent/boxlog' };
+  const { stdout } = spawnSync(process.execPath, ['-e', LIST_AT_EXIT, join(DIST, 'boxlog.cjs'), ...args], { env });
+  const files = JSON.parse(String(stdout).trimEnd().split('\n').at(-1)).slice(1);
+  return [...new Set(files.map((file) => /node_modules\/([^/]+)/.exec(file)?.[1] ?? basename(file)))];
+}
+
+describe('the boxlog program', () => {
+  it("loads only its command's bundle and the parser of command lines", () => {
+    expect(loadedBy('status')).to.deep.equal(['tasks.cjs', 'commander']);
+    expect(loadedBy('stop')).to.deep.equal(['serve.cjs', 'commander']);
+  });
+
+  it('finds the command behind the flags of the box, whatever their values', () => {
+    expect(loadedBy('--vault', 'log', '--no-isolation', '--port=0', 'status')).to.include('tasks.cjs');
+  });
+
+  it('loads every command for the help, and still not the core', () => {
+    expect(loadedBy('--help', 'status')).to.include('all.cjs').and.not.include.members(['core.cjs']);
+  });
+});
