@@ -4,8 +4,14 @@ import { isLive, type Task } from './events.ts';
 /** From this share of a limit on, a task needs attention. */
 export const NEARLY_FULL = 0.8;
 
+/** The fields of a task that a table of tasks shows. */
+export type TaskRow = Pick<
+  Task,
+  'id' | 'state' | 'title' | 'costCents' | 'createdAt' | 'updatedAt' | 'step' | 'summary' | 'error'
+>;
+
 /** A task may set its summary at any time, and go on. */
-export const latestOf = ({ state, step, summary, error }: Task): string | undefined =>
+export const latestOf = ({ state, step, summary, error }: TaskRow): string | undefined =>
   isLive(state) ? step : (error ?? summary ?? step);
 
 /** What its cost is measured against. Calls to a model go on past the budget for tools, up to their own cap. */

@@ -16,7 +16,8 @@ export function spellOut(char: string): string {
 
 /** A task's text on one line, with every character that could disguise it spelled out. */
 export function visible(text: string): string {
-  return text.replace(DISGUISING, spellOut);
+  // Most text is plain ASCII, which is far quicker to tell.
+  return /[^ -~]/.test(text) ? text.replace(DISGUISING, spellOut) : text;
 }
 
 export function formatCents(cents: number): string {

@@ -3,6 +3,7 @@ import { Refusal } from '../../shared/errors.ts';
 import type { EventFields, EventOf, Task } from '../../shared/events.ts';
 import { MIB } from '../../shared/limits.ts';
 import { type Spec, specSchema } from '../../shared/spec.ts';
+import type { TaskRow } from '../../shared/task-standing.ts';
 import type { FilesRecord } from '../files/types.ts';
 import { parseMembers } from '../system/json/skim.ts';
 import type { Home } from '../system/paths.ts';
@@ -56,24 +57,32 @@ export class TaskViews {
     return endLine === 0 ? undefined : this.journal.event(endLine);
   }
 
-  view(record: TaskRecord): Task {
-    const { id, state, costCents, createdAt, updatedAt, stepLine, keep } = record;
-    const { spec, user, base, who } = this.creation(record);
-    const live = record.live && this.live.get(id);
+  row(record: TaskRecord): TaskRow {
+    const { id, state, costCents, createdAt, updatedAt, stepLine } = record;
     return {
-      ...spec,
       id,
       state,
-      user,
-      base,
-      who,
-      layers: this.layers(record),
+      title: this.creation(record).spec.title,
       costCents,
       createdAt,
       updatedAt,
       step: stepLine === 0 ? undefined : this.textsOf(stepLine).text,
       summary: this.summary(record),
       error: this.ending(record)?.error,
+    };
+  }
+
+  view(record: TaskRecord): Task {
+    const { id, keep } = record;
+    const { spec, user, base, who } = this.creation(record);
+    const live = record.live && this.live.get(id);
+    return {
+      ...spec,
+      ...this.row(record),
+      user,
+      base,
+      who,
+      layers: this.layers(record),
       keep,
       ...(live && { socket: this.home.brokerSocket(id), brokerPid: live.brokerPid, usage: live.quota.usage() }),
     };

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import type { ErrorCode } from '../../shared/errors.ts';
+import type { TaskRow } from '../../shared/task-standing.ts';
 import { review } from './review.ts';
 import * as shape from './shapes.ts';
 import { fileList, partners, story } from './story.ts';
@@ -34,6 +35,10 @@ const archive = z.object({
 const verifierKey = z.object({ origin: text, key: text });
 const hashes = z.array(text);
 
+const { shape: ofTask } = task as z.ZodMiniObject<Record<keyof TaskRow | 'logBytes', z.ZodMiniType>> & typeof task;
+const { id, state, title, costCents, createdAt, updatedAt, logBytes, step, summary, error } = ofTask;
+const taskRow = z.object({ id, state, title, costCents, createdAt, updatedAt, logBytes, step, summary, error });
+
 const vaultName = z.object({ name: text });
 
 export const ADMIN_ANSWERS: Record<string, Answer> = {
@@ -66,6 +71,7 @@ export const ADMIN_ANSWERS: Record<string, Answer> = {
   'GET /metrics': { name: 'getMetrics', other: 'text/plain' },
   'POST /api/tasks': { name: 'createTask', json: task, errors: WRITES },
   'GET /api/tasks': { name: 'listTasks', json: z.array(task), errors: ['not_found'] },
+  'GET /api/task-rows': { name: 'listTaskRows', json: z.array(taskRow), errors: ['not_found'] },
   'GET /api/tasks/{id}': {
     name: 'getTask',
     json: z.object({ task, approvals: z.array(shape.approval), eventCount: whole, events: z.array(shape.event) }),

@@ -132,7 +132,7 @@ describe('the OpenAPI documents', () => {
     const code = new URL((await call('createLink')).url).hash.replace('#code=', '');
     await call('signIn', { body: { code } });
     await call('signIn', { body: { code }, status: 401 });
-    const lists = ['listTasks', 'listApprovals', 'listVault', 'listApps', 'listEvents'];
+    const lists = ['listTasks', 'listTaskRows', 'listApprovals', 'listVault', 'listApps', 'listEvents'];
     for (const name of lists) expect(await call(name), name).not.to.be.empty;
     for (const name of ['pause', 'resume', 'getHealth', 'getStatus', 'getHistory', 'getMetrics', 'prune'])
       await call(name);

@@ -1,3 +1,4 @@
+import type { Response } from 'express';
 import * as z from 'zod/mini';
 import type { UsageReport } from '../../../shared/admin.ts';
 import { Refusal } from '../../../shared/errors.ts';
@@ -5,7 +6,9 @@ import type { Approval, Task } from '../../../shared/events.ts';
 import { TASK_FILTERS, TASK_SORTS } from '../../../shared/history.ts';
 import { numeric } from '../../../shared/requests.ts';
 import { specSchema } from '../../../shared/spec.ts';
-import { listTasks } from '../../state/task-list.ts';
+import type { Caller } from '../../people/caller.ts';
+import type { TaskRecord } from '../../state/reducer.ts';
+import { listTasks, type TaskQuery } from '../../state/task-list.ts';
 import { measureTask } from '../../state/usage.ts';
 import { withDependentDefaults } from '../../tasks/spec-defaults.ts';
 import { searchText, tellMissing, whileWanted } from '../history-query.ts';
@@ -15,7 +18,7 @@ import { taskActions } from '../task-action.ts';
 import { approvalJson } from './approvals.ts';
 import { sendLines } from './log.ts';
 
-const listQuery = z.object({
+const rowsQuery = z.object({
   state: z.optional(z.enum(TASK_FILTERS)),
   prefix: z.optional(z.string()),
   before: z.optional(z.string()),
@@ -24,8 +27,8 @@ const listQuery = z.object({
   sort: z.optional(z.enum(TASK_SORTS)),
   skip: wholeNumber,
   last: wholeNumber,
-  brief: z.optional(z.enum(['true', 'false'])),
 });
+const listQuery = z.extend(rowsQuery, { brief: z.optional(z.enum(['true', 'false'])) });
 
 const BRIEF_CHARS = 300;
 
@@ -59,6 +62,16 @@ export function taskRoutes(
     return found;
   }
 
+  async function sendList(query: TaskQuery, caller: Caller, response: Response, show: (record: TaskRecord) => object) {
+    const allows = caller.maySee.bind(caller);
+    if (query.before !== undefined && !allows(journal.state.tasks.peek(query.before)))
+      throw new Refusal('forbidden', `${caller.name} has no task ${query.before}.`);
+    const records = await listTasks(journal.state, views, query, allows, whileWanted(response));
+    return sendArray(response, records, (record) =>
+      JSON.stringify(query.sort === 'quota' ? { ...show(record), logBytes: record.logBytes } : show(record)),
+    );
+  }
+
   return [
     route({
       method: 'post',
@@ -77,16 +90,19 @@ export function taskRoutes(
       role: 'viewer',
       launchers: 'narrowed',
       query: listQuery,
-      async handle({ query, caller, response }) {
-        const allows = caller.maySee.bind(caller);
-        if (query.before !== undefined && !allows(journal.state.tasks.peek(query.before)))
-          throw new Refusal('forbidden', `${caller.name} has no task ${query.before}.`);
-        const records = await listTasks(journal.state, views, query, allows, whileWanted(response));
-        return sendArray(response, records, (record) => {
-          const task = query.brief === 'true' ? brief(views.view(record)) : views.view(record);
-          return JSON.stringify(query.sort === 'quota' ? { ...task, logBytes: record.logBytes } : task);
-        });
-      },
+      handle: ({ query, caller, response }) =>
+        sendList(query, caller, response, (record) =>
+          query.brief === 'true' ? brief(views.view(record)) : views.view(record),
+        ),
+    }),
+    route({
+      method: 'get',
+      path: '/api/task-rows',
+      summary: 'The list of `/api/tasks`, with only the fields that a table shows. It is much quicker to make.',
+      role: 'viewer',
+      launchers: 'narrowed',
+      query: rowsQuery,
+      handle: ({ query, caller, response }) => sendList(query, caller, response, (record) => views.row(record)),
     }),
     route({
       method: 'get',

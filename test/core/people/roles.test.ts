@@ -11,9 +11,18 @@ import { addPerson, onTcp, urlOf, withToken } from './rig.ts';
 /** Written out here, so that a new route fails this test until someone has decided who may use it. */
 const EVERYONE = ['GET /api/health', 'POST /api/sign-in'];
 const PERSON = [...EVERYONE, 'GET /api/me', 'POST /api/links', 'GET /api/checkpoint/key'];
-const LISTS = ['status', 'tasks', 'approvals', 'log', 'log/stream', 'log/partners', 'policy', 'progress', 'cost'].map(
-  (name) => `GET /api/${name}`,
-);
+const LISTS = [
+  'status',
+  'tasks',
+  'task-rows',
+  'approvals',
+  'log',
+  'log/stream',
+  'log/partners',
+  'policy',
+  'progress',
+  'cost',
+].map((name) => `GET /api/${name}`);
 const OF_A_TASK = [
   '',
   '/usage',

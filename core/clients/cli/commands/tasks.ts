@@ -1,14 +1,13 @@
 import { type Command, Option } from 'commander';
 import type { Status } from '../../../../shared/admin.ts';
-import type { Task } from '../../../../shared/events.ts';
 import { TASK_FILTERS, TASK_SORTS, type TaskSort } from '../../../../shared/history.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
-import { latestOf } from '../../../../shared/task-standing.ts';
+import { latestOf, type TaskRow } from '../../../../shared/task-standing.ts';
 import { formatCents } from '../../../../shared/text.ts';
 import { queryOf } from '../../admin.ts';
 import { parseSearchText } from '../history.ts';
 import { adminOf, dataCommand, type JsonOption, parseWhole } from '../options.ts';
-import { formatTime, print, printFields, printTable, report, shorten } from '../output.ts';
+import { formatTime, print, printFields, printJson, printTable, report, shorten } from '../output.ts';
 import { show } from '../show/index.ts';
 
 interface ListOptions extends JsonOption {
@@ -18,7 +17,7 @@ interface ListOptions extends JsonOption {
   sort?: TaskSort;
 }
 
-type ListedTask = Task & { logBytes?: number };
+type ListedTask = TaskRow & { logBytes?: number };
 
 /** The third column, which shows what the list is sorted by, unless that is the cost. */
 const ORDER_COLUMNS = {
@@ -83,9 +82,10 @@ export function register(program: Command): void {
         TASK_SORTS,
       ),
     )
-    .action(async ({ state, last, grep, sort, ...options }: ListOptions, command: Command) => {
-      const tasks = await adminOf(command).get<ListedTask[]>(`/api/tasks${queryOf({ state, last, q: grep, sort })}`);
-      report(options, tasks, () => printTasks(tasks, state !== undefined || grep !== undefined, sort));
+    .action(async ({ state, last, grep, sort, json }: ListOptions, command: Command) => {
+      const [admin, query] = [adminOf(command), queryOf({ state, last, q: grep, sort })];
+      if (json) return printJson(await admin.text(`/api/tasks${query}`));
+      printTasks(await admin.get(`/api/task-rows${query}`), state !== undefined || grep !== undefined, sort);
     });
 
   dataCommand(
