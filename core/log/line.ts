@@ -111,7 +111,7 @@ export function skimLine(number: number, bytes: Buffer): Line | undefined {
   return skimUsual(number, bytes) ?? parseLine(number, bytes);
 }
 
-/** It works on the bytes, since a regular expression and its captures would take a fifth of a long replay. */
+/** It works on the bytes, since a regular expression and its captures would add a tenth to a long replay. */
 function skimUsual(number: number, bytes: Buffer): Line | undefined {
   const prev = tailOf(bytes);
   if (prev === undefined || !hasAt(bytes, 0, BEFORE_SEQ)) return undefined;
