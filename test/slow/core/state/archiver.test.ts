@@ -102,6 +102,22 @@ describe('a box that archives', () => {
     expect(ok(await box.api('GET', '/api/log?q=old+step'))).to.have.length(1);
   });
 
+  it('does not offer an archive for taking away while a reader has yet to get through it', async () => {
+    const folder = makeFolder();
+    const [app, gate] = [join(folder, 'late.mjs'), join(folder, 'gate')];
+    const reader = `{ name: 'late', read: () => void readFileSync('${gate}') }`;
+    writeFileSync(
+      app,
+      `import { readFileSync } from 'node:fs'; export default { name: 'late', logReaders: [${reader}] };`,
+    );
+    const box = await start({ apps: [app] });
+    await (await box.spawn()).finish();
+    expect((await box.cli(['archive'])).stdout).to.include('It must stay until it is read by late.');
+    writeFileSync(gate, '');
+    const isOffered = async () => (await box.cli(['archive', '--list'])).stdout.includes('may be taken away');
+    await until('the reader', isOffered, 60_000);
+  });
+
   it('names a damaged archive in the read that meets it, and still notices that its own file was replaced', async () => {
     const box = await start();
     await (await box.spawn()).finish();
