@@ -1,10 +1,10 @@
 import { expect } from 'chai';
 import { startBox } from '../../../core/clients/testing/index.ts';
-import { addPerson } from '../people/rig.ts';
+import { addPerson, onTcp } from '../people/rig.ts';
 
 describe('the rows of tasks', () => {
   it('say what the whole list says, and show a launcher only their own', async () => {
-    const box = await startBox();
+    const box = await startBox(await onTcp());
     try {
       const failed = await box.spawn({ title: 'first', prompt: 'A long prompt.' });
       await failed.post('/step', { text: 'tried' });
