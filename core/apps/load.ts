@@ -28,6 +28,7 @@ export const BUILT_IN: Record<string, () => Promise<{ default: App }>> = {
   elastic: () => import('./elastic/index.ts'),
   jira: () => import('./jira/index.ts'),
   notify: () => import('./notify/index.ts'),
+  otlp: () => import('./otlp/index.ts'),
   spacetime: () => import('./spacetime/index.ts'),
   witness: () => import('./witness/index.ts'),
 };
