@@ -40,13 +40,14 @@ async function serve(assignment: Assignment): Promise<void> {
   const { decoyKey } = assignment;
   const tripped = async (where: string) => void (await core.ask({ op: 'tripped', where }));
   const decoy = decoyKey === undefined ? undefined : new Decoy(decoyKey, tripped);
+  const server = new WorkerServer(assignment, core, decoy);
   try {
-    await listen(new WorkerServer(assignment, core, decoy).http, assignment);
+    await listen(server.http, assignment);
   } catch (error) {
     core.tell({ op: 'failed', error: messageOf(error) });
     process.exit(1);
   }
-  serveNetwork(assignment, core, decoy);
+  serveNetwork(server);
   core.tell({ op: 'listening' });
 }
 

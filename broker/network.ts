@@ -3,18 +3,18 @@ import type { Socket as Datagrams } from 'node:dgram';
 import type { Server, Socket } from 'node:net';
 import { DirectPlan } from '../shared/direct.ts';
 import { DNS_LOOKUPS } from '../shared/events/observed.ts';
-import type { Assignment } from '../shared/link/messages.ts';
 import type { SocketRole } from '../shared/link/net.ts';
-import type { CoreLink } from './core-link.ts';
-import type { Decoy } from './decoy.ts';
 import { createDirectServer, createPublishedServer } from './direct/connections.ts';
 import { MadeUpNames } from './direct/names.ts';
 import { serveNames } from './direct/resolver.ts';
 import { Meter } from './meter/meter.ts';
+import { serveTraces } from './otel/index.ts';
 import { Gate } from './proxy/gate.ts';
 import { createProxy } from './proxy/index.ts';
+import type { Session } from './session.ts';
 
-export function serveNetwork(assignment: Assignment, core: CoreLink, decoy: Decoy | undefined): void {
+export function serveNetwork(session: Session): void {
+  const { task: assignment, core, decoy } = session;
   const awaited = new Map<number, (socket: Socket | undefined) => void>();
   const published: Server[] = [];
   let lastTicket = 0;
@@ -25,6 +25,7 @@ export function serveNetwork(assignment: Assignment, core: CoreLink, decoy: Deco
     ask: assignment.askHosts ? async (host) => (await core.ask({ op: 'askHost', host })).outcome.is : undefined,
     decoy,
     meter: new Meter(core),
+    traces: assignment.otel && { path: assignment.otel.path, serve: (response) => serveTraces(session, response) },
     boxPort: assignment.boxPort,
     upstreams: () => core.conditions.upstreams,
     paused: () => core.conditions.paused,

@@ -60,6 +60,7 @@ export interface EventFields extends FileEvents, ModelEvents, ObservedEvents {
     error?: string;
     summary?: string;
     refused?: RefusalCounts;
+    droppedSpans?: number;
     who?: Who;
   };
   'task.step': { text: string; data?: unknown; key?: string };

@@ -22,7 +22,7 @@ const SPEC = kept(
   // A command and its variables may hold a credential, which is hidden. The box keeps the real ones apart.
   ...EXACT_SPEC_FIELDS.filter((field) => field !== 'command' && field !== 'env'),
   ...['worker', 'uid', 'resume', 'timeoutSeconds', 'tools', 'budgetCents', 'quota', 'upstreams', 'limits'],
-  ...['modelBudgetCents', 'modelTools', 'record', 'continues', 'terminal', 'askHosts', 'publish'],
+  ...['modelBudgetCents', 'modelTools', 'record', 'continues', 'terminal', 'askHosts', 'publish', 'otel'],
 );
 
 const APPROVAL: Shape = {
@@ -33,7 +33,7 @@ const APPROVAL: Shape = {
 /** What the core decides by. A secret that happens to equal one of these must not change the decision. */
 const SHAPES: Record<Subject, Shape> = {
   'task.created': { spec: SPEC, user: true, base: true, launcher: true },
-  'task.state': kept('state', 'layers', 'refused'),
+  'task.state': kept('state', 'layers', 'refused', 'droppedSpans'),
   'task.step': kept('key'),
   'tool.call': kept('key', 'cents', 'digest'),
   'tool.result': kept('key', 'cents', 'digest'),

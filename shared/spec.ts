@@ -60,6 +60,7 @@ export const specSchema = z.strictObject({
     z.strictObject({ content: z._default(z.boolean(), true), programs: z._default(z.boolean(), true) }),
     {},
   ),
+  otel: z._default(z.boolean(), false),
   quota: z.prefault(
     z.strictObject({
       stepBytes: z._default(numeric(z.int().check(z.minimum(1), z.maximum(LARGE_BODY_BYTES))), STEP_BYTES),

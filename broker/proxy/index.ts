@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import { Refusal } from '../../shared/errors.ts';
 import { formatTarget, type Target } from '../../shared/hosts.ts';
 import { IDLE_TIMEOUT_MS, KEY_CHARS, REQUEST_TIMEOUT_MS } from '../../shared/limits.ts';
+import { TRACES_PATH } from '../../shared/otlp/variables.ts';
 import type { Connection, Destination } from './dial.ts';
 import { forward, forwardUpgrade, guardTunnel, splice } from './forward.ts';
 import type { Gate } from './gate.ts';
@@ -27,10 +28,14 @@ function isProxyItself({ name, port }: Target, client: Socket): boolean {
   return port === client.localPort && (name === '127.0.0.1' || name === 'localhost');
 }
 
-/** The path that a request asks of an upstream, whether it came directly or by way of the proxy variables. */
-function upstreamPathOf({ url = '', socket }: IncomingMessage): string | undefined {
+/** What a request asks of the proxy itself, whether it came directly or by way of the proxy variables. */
+function ownPathOf({ url = '', socket }: IncomingMessage): string {
   const resource = parseResource(url);
-  const path = resource && isProxyItself(resource, socket) ? resource.path : url;
+  return resource && isProxyItself(resource, socket) ? resource.path : url;
+}
+
+function upstreamPathOf(request: IncomingMessage): string | undefined {
+  const path = ownPathOf(request);
   return UPSTREAM_PATH.test(path) ? path : undefined;
 }
 
@@ -62,6 +67,8 @@ class TaskProxy {
 
   private async answer(response: ServerResponse): Promise<void> {
     const request = response.req;
+    const { traces } = this.policy;
+    if (traces && ownPathOf(request) === traces.path + TRACES_PATH) return traces.serve(response);
     const over = new AbortController();
     response.once('close', () => over.abort());
     try {
@@ -100,7 +107,7 @@ class TaskProxy {
   private async tunnel(request: IncomingMessage, client: Socket, signal: AbortSignal): Promise<void> {
     const to = requestedTunnel(request.url ?? '');
     // undici's proxy agents tunnel even plain HTTP, so this is how Node's fetch comes to an upstream.
-    if (isProxyItself(to, client) && this.policy.upstreams().length > 0) {
+    if (isProxyItself(to, client) && (this.policy.traces || this.policy.upstreams().length > 0)) {
       if (this.looped.has(client)) throw new Refusal('bad_request', 'This is already a tunnel to the proxy.');
       this.looped.add(client);
       client.write(TUNNEL_OPEN);

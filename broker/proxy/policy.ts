@@ -1,3 +1,4 @@
+import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import type { HostAnswer } from '../../shared/link/net.ts';
 import type { UpstreamRoute } from '../../shared/upstream.ts';
@@ -28,6 +29,8 @@ export interface ProxyPolicy {
   upstreams(): UpstreamRoute[];
   /** Takes the requests for upstreams that are model services. */
   meter: Meter;
+  /** If the task sends traces: the path of its endpoint on the proxy, and what answers an export. */
+  traces?: { path: string; serve(response: ServerResponse): Promise<void> };
   paused(): boolean;
   scrubber(): SecretFinder;
   /** Records that `host:port`, or a model request, was refused. The task is answered only once this has settled. */

@@ -94,6 +94,7 @@ export function createMetrics(parts: MetricsParts): Registry {
   add(Counter, 'boxlog_events_total', 'Events written.', () => [...events], 'type');
   add(Counter, 'boxlog_secrets_scrubbed_total', 'Secrets hidden in events.', () => journal.masks);
   add(Counter, 'boxlog_broker_restarts_total', 'Brokers that died and were replaced.', () => service.restarts);
+  add(Counter, 'boxlog_otel_spans_dropped_total', "Tasks' spans that were not logged.", () => service.droppedSpans);
   add(Gauge, 'boxlog_paused', '1 while the kill switch is on.', () => Number(journal.isPaused));
   add(Gauge, 'boxlog_log_bytes', 'The size of the log, with its archives unpacked.', () => journal.head.bytes);
   add(Gauge, 'boxlog_log_damaged', '1 if the log has damage that no admin has accepted.', () =>

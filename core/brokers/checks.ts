@@ -22,6 +22,7 @@ const HEADS: Record<FromBroker['op'], z.ZodMiniType> = {
   blocked: z.extend(request, { host: z.string() }),
   askHost: z.extend(request, { host: name }),
   tripped: z.extend(request, { where: z.string() }),
+  droppedSpans: z.extend(request, { count: whole }),
   modelCall: z.extend(request, { call: whole }),
   modelResult: z.extend(request, { call: whole }),
   task: request,

@@ -20,6 +20,7 @@ import type { Settings } from '../system/settings.ts';
 import type { Vault } from '../vault/vault.ts';
 import { checkFields, checkText } from './check-fields.ts';
 import { HostQuestions } from './host-questions.ts';
+import { otelAssignment } from './otel.ts';
 import type { Served } from './replies.ts';
 import { upstreamRoutes } from './upstreams.ts';
 
@@ -42,6 +43,7 @@ export class BrokerService {
   /** Since the core started, over all tasks. */
   readonly refusals: RefusalCounts = {};
   restarts = 0;
+  droppedSpans = 0;
   private readonly parts: Parts;
   private readonly hostQuestions: HostQuestions;
 
@@ -69,6 +71,7 @@ export class BrokerService {
       proxyVariables: proxyVariablesOf(process.env),
       decoyKey: this.parts.decoys.keyOf(task),
       boxPort: port,
+      otel: otelAssignment(task),
     };
   }
 
@@ -117,6 +120,9 @@ export class BrokerService {
         return { outcome: { is: await this.hostQuestions.answer(task, request.host) } };
       case 'tripped':
         this.parts.decoys.trip(task, request.where);
+        return { outcome: { is: 'noted' } };
+      case 'droppedSpans':
+        for (const total of [task, this]) total.droppedSpans += request.count;
         return { outcome: { is: 'noted' } };
       case 'quota':
         return json(JSON.stringify(task.quota.usage()));

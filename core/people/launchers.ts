@@ -78,6 +78,7 @@ const CHECKS: Record<keyof Spec, Check> = {
   hide: free,
   git: free,
   terminal: free,
+  otel: free,
   // The name counts only among their own homes.
   home: free,
   // Each answer is held to `launchers.hosts`.

@@ -30,6 +30,8 @@ export class LiveTask {
   readonly quota: Quota;
   readonly ledger = new Ledger({ tools: () => this.record.costCents, models: () => this.live.metered.cents });
   readonly refused: RefusalCounts = {};
+  /** The spans of its traces that were not logged, since the core started. */
+  droppedSpans = 0;
   brokerPid: number | undefined;
   private current: Phase = 'ready';
   private readonly end = new AbortController();

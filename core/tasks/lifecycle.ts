@@ -7,6 +7,7 @@ import type { KeyedLock } from '../../shared/semaphore.ts';
 import { removeSocket } from '../../shared/socket-file.ts';
 import type { Apps } from '../apps/apps.ts';
 import { BrokerKeeper } from '../brokers/keeper.ts';
+import { envWithOtel } from '../brokers/otel.ts';
 import type { BrokerPool } from '../brokers/pool.ts';
 import type { Servers } from '../brokers/requests.ts';
 import { upstreamVariables } from '../brokers/upstreams.ts';
@@ -218,7 +219,7 @@ export class Lifecycle {
         uid: settings.isolated ? uidsOf(task.id).task : undefined,
         observer: this.observer,
         command: task.spec.command ?? ['boxlog', 'fake'],
-        env: (proxyUrl) => ({ ...task.spec.env, ...upstreamVariables(task, apps, proxyUrl) }),
+        env: (proxyUrl) => ({ ...envWithOtel(task, proxyUrl), ...upstreamVariables(task, apps, proxyUrl) }),
       });
       const run = new Run(worker, this.attachments);
       this.run = run;
@@ -334,6 +335,7 @@ export class Lifecycle {
     if (state !== 'undone') {
       end.summary = summary ?? views.summary(task.record);
       if (Object.keys(task.refused).length > 0) end.refused = task.refused;
+      if (task.droppedSpans > 0) end.droppedSpans = task.droppedSpans;
     }
     end.who = who;
     const events = approvals.closingEvents(task, state === 'undone' ? 'undo' : 'task ended');

@@ -5,6 +5,7 @@ import { SETTINGS } from '../../core/system/settings.ts';
 import manifest from '../../package.json' with { type: 'json' };
 import type { ErrorCode } from '../../shared/errors.ts';
 import { LARGE_BODY_BYTES, STEP_BYTES } from '../../shared/limits.ts';
+import { TRACES_PATH } from '../../shared/otlp/variables.ts';
 import { ADMIN_ANSWERS, BROKER_ANSWERS } from './answers.ts';
 import { describe, type Operation } from './document.ts';
 
@@ -61,7 +62,9 @@ function adminApi(): object {
 
 function brokerApi(): object {
   const remaining = { description: "The bytes left of the task's total.", schema: { type: 'integer' } };
-  const operations = ROUTES.map(({ method, path, summary, schema, lines, large }): Operation => {
+  // OpenTelemetry's own specification describes the route for traces.
+  const own = ROUTES.filter(({ path }) => path !== TRACES_PATH);
+  const operations = own.map(({ method, path, summary, schema, lines, large }): Operation => {
     const limit = large ? `${LARGE_BODY_BYTES} bytes` : `the task's \`stepBytes\`, by default ${STEP_BYTES}`;
     return {
       method,

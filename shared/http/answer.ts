@@ -32,10 +32,14 @@ export function refuse(response: ServerResponse, refusal: Refusal, scrubber: Scr
   if (response.headersSent) return void response.destroy();
   const json = refusalJson(refusal, scrubber);
   writeHead(response, STATUS[refusal.code], json, headers);
+  endAfterBody(response, json);
+}
+
+/** Closing on a client that is still sending would lose the answer. It goes out now, and ends after the request does. */
+export function endAfterBody(response: ServerResponse, answer: string | Uint8Array): void {
   const request = response.req;
-  if (request.complete || request.destroyed) return void response.end(json);
-  // Closing on a client that is still sending would lose the answer. It goes out now, and ends after the body does.
-  response.write(json);
+  if (request.complete || request.destroyed) return void response.end(answer);
+  response.write(answer);
   let discarded = 0;
   request.on('end', () => response.end());
   request.on('data', (chunk: Buffer) => {

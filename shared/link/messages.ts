@@ -39,6 +39,8 @@ export type Request =
   | { op: 'steps'; afterLine: number }
   /** The task tried to send its decoy key there. */
   | { op: 'tripped'; where: string }
+  /** An export of traces had this many spans that were not logged. */
+  | { op: 'droppedSpans'; count: number }
   | NetRequest
   | ModelRequest
   | { op: 'task' | 'tools' | 'quota' };
@@ -74,6 +76,7 @@ export interface Outcomes extends ModelOutcomes {
   blocked: { is: 'noted' };
   askHost: { is: HostAnswer };
   tripped: { is: 'noted' };
+  droppedSpans: { is: 'noted' };
   task: Json;
   tools: Json;
   quota: Json;
@@ -110,6 +113,8 @@ export interface Assignment {
   proxyVariables: Record<string, string | undefined>;
   decoyKey?: string;
   boxPort: number;
+  /** If the task sends traces: their path on its proxy, and whether its agents' answers are logged. */
+  otel?: { path: string; content: boolean };
 }
 
 /** What may change while a task runs. */

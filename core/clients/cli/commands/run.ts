@@ -108,6 +108,8 @@ export function addTaskOptions(command: Command): Command {
     )
     .option('--no-content', "leave prompts, answers and programs' arguments out of the log")
     .option('--no-programs', 'do not log the programs that it starts')
+    .option('--otel', 'log the tools and agents in its OpenTelemetry traces')
+    .option('--no-otel', 'leave its traces alone')
     .option('--quota <size>', 'what it may log in all (default: 20MB)', parseSize)
     .option('--step-limit <size>', 'the largest step (default: 64KB)', parseSize)
     .option('--disk <size>', 'what it may write (default: 5GB)', parseSize)

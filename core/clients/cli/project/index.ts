@@ -27,6 +27,7 @@ const OPTIONS: Record<keyof ProjectFields, string | Record<string, string>> = {
   modelBudgetCents: 'modelBudgetCents',
   modelTools: 'modelTool',
   record: { content: 'content', programs: 'programs' },
+  otel: 'otel',
   quota: { stepBytes: 'stepLimit', totalBytes: 'quota' },
   limits: { diskBytes: 'disk', memoryBytes: 'memory', processes: 'processes' },
   workspace: 'workspace',

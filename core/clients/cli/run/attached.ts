@@ -17,6 +17,7 @@ import { TerminalRelay } from '../terminal/terminal-relay.ts';
 import { rememberOutput } from '../toolchains/missing.ts';
 import { type External, startExternal } from './external.ts';
 import { printEnding } from './notices.ts';
+import { withOtelRelay } from './otel-relay.ts';
 
 interface Caller {
   argv: string[];
@@ -165,9 +166,9 @@ class AttachedRun {
     return false;
   }
 
-  private startExternal({ id, socket }: Task): void {
+  private startExternal({ id, socket, otel }: Task): void {
     const env = { ...process.env, ...this.caller.env, BOX_SOCKET: socket, BOX_TASK: id };
-    const external = startExternal(this.caller.argv, env);
+    const external = startExternal(this.caller.argv, otel ? withOtelRelay(env, socket as string) : env);
     const gone = external.ended.then(({ code, error }) => {
       this.exitCode ??= code;
       return this.finish(code === 0, error);

@@ -7,9 +7,9 @@ export interface External {
 }
 
 /** Runs a command with this process's input and output. */
-export function startExternal(argv: string[], env: NodeJS.ProcessEnv): External {
+export function startExternal(argv: string[], variables: NodeJS.ProcessEnv | Promise<NodeJS.ProcessEnv>): External {
   // Loaded only now, since it brings the C library's bindings, which no other command needs.
-  const started = import('../../../system/spawn.ts').then(({ startProcess }) =>
+  const started = Promise.all([import('../../../system/spawn.ts'), variables]).then(([{ startProcess }, env]) =>
     // The shell looks the program up on the command's own PATH, and runs a script that has no `#!` line.
     startProcess(['/bin/sh', '-c', 'exec "$@"', 'boxlog', ...argv], { env, stdio: [0, 1, 2], ownSession: false }),
   );

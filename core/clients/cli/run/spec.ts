@@ -22,6 +22,7 @@ export interface RunOptions extends JsonOption, ToolchainOptions {
   modelTool?: string[];
   content: boolean;
   programs: boolean;
+  otel?: boolean;
   hide?: string[];
   continue?: string;
   timeout?: number;
@@ -79,6 +80,7 @@ export async function specOf(argv: string[], options: RunOptions, earlier: Task 
     modelBudgetCents: options.modelBudgetCents,
     modelTools: options.modelTool,
     record: { content: options.content ? undefined : false, programs: options.programs ? undefined : false },
+    otel: options.otel,
     timeoutSeconds: options.timeout,
     resume: options.resume ?? earlier?.resume ?? false,
     quota: { totalBytes: options.quota, stepBytes: options.stepLimit },
