@@ -142,6 +142,7 @@ const FIELDS = {
     error: maybeText,
     summary: maybeText,
     refused: z.optional(refused),
+    droppedSpans: z.optional(whole),
     who,
   }),
   'task.step': z.object({ text, data: z.optional(z.unknown()), key: maybeText }),
