@@ -11,15 +11,24 @@ export type Verdict = 'allowed' | 'needs-exact-entry' | 'never' | 'box-port';
 
 const familyOf = (address: string) => (isIPv4(address) ? 'ipv4' : 'ipv6');
 
-/** A test for these subnets and addresses. An IPv4 range also covers its IPv4-mapped form. */
-function within(...ranges: string[]): (address: string) => boolean {
+function listOf(ranges: string[]): BlockList {
   const list = new BlockList();
   for (const range of ranges) {
     const [base = '', bits] = range.split('/');
     if (bits) list.addSubnet(base, Number(bits), familyOf(base));
     else list.addAddress(base, familyOf(base));
   }
-  return (address) => list.check(address, familyOf(address));
+  return list;
+}
+
+/** A test for these subnets and addresses. An IPv4 range also covers its IPv4-mapped form. */
+function within(...ranges: string[]): (address: string) => boolean {
+  // Made at the first test, since every broker loads this file as it starts, and many test no address.
+  let list: BlockList | undefined;
+  return (address) => {
+    list ??= listOf(ranges);
+    return list.check(address, familyOf(address));
+  };
 }
 
 const isNeverReached = within(

@@ -1,6 +1,6 @@
 // A task's name server. It asks no other, so no name that a task looks up leaves the machine.
 import type { Socket } from 'node:dgram';
-import { type Answer, decode, encode, type Packet, RECURSION_AVAILABLE, RECURSION_DESIRED } from 'dns-packet';
+import type { Answer } from 'dns-packet';
 import { isThisMachine } from '../../shared/addresses.ts';
 import type { DirectPlan } from '../../shared/direct.ts';
 import { parseTarget } from '../../shared/hosts.ts';
@@ -22,7 +22,10 @@ export function serveNames(socket: Socket, plan: DirectPlan, names: MadeUpNames,
     return undefined;
   }
 
-  function replyTo({ id, type, questions: [question] = [] }: Packet): Buffer | undefined {
+  async function replyTo(query: Buffer): Promise<Buffer | undefined> {
+    // Most brokers are asked for no name, and so need not load this as they start.
+    const { decode, encode, RECURSION_AVAILABLE, RECURSION_DESIRED } = await import('dns-packet');
+    const { id, type, questions: [question] = [] } = decode(query);
     if (type !== 'query' || !question) return undefined;
     const data = addressOf(question.name);
     const answers: Answer[] = data && question.type === 'A' ? [{ type: 'A', name: question.name, ttl: 0, data }] : [];
@@ -31,9 +34,9 @@ export function serveNames(socket: Socket, plan: DirectPlan, names: MadeUpNames,
   }
 
   socket.on('error', () => {});
-  socket.on('message', (query, from) => {
+  socket.on('message', async (query, from) => {
     try {
-      const reply = query.length <= QUERY_BYTES && replyTo(decode(query));
+      const reply = query.length <= QUERY_BYTES && (await replyTo(query));
       if (reply) socket.send(reply, from.port, from.address);
     } catch {
       // What is no question gets no answer.

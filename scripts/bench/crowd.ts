@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Task } from '../../shared/events.ts';
 import { Caller } from './caller.ts';
 import { drive, http } from './load.ts';
-import { bareNodeMs, figure, heading, median, privateMb, ratio, residentMb, time } from './measure.ts';
+import { bareNodeMs, figure, heading, interleave, median, privateMb, ratio, residentMb, time } from './measure.ts';
 import { onStage, writers } from './peers.ts';
 import { stepsOf } from './text.ts';
 
@@ -17,7 +17,7 @@ export function run(): Promise<void> {
   return onStage(async (stage) => {
     const box = await stage.box();
     const admin = new Caller(`${box.home}/api.sock`);
-    const node = await bareNodeMs();
+    const { node } = await interleave({ node: bareNodeMs });
     let sockets: string[] = [];
     const startMs = await time(async () => {
       sockets = await writers(box, TASKS);
