@@ -1,13 +1,15 @@
 // The portal in real Chromium, on 5,000 tasks and a million events, one task of which has 50,000 steps.
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Browser, Page } from 'playwright-core';
 import { freePort } from '../../core/clients/cli/demo/free-port.ts';
 import { type TestBox, until } from '../../core/clients/testing/index.ts';
 import { launchChromium, newPage, signInLink } from '../../test/services/portal-browser.ts';
-import { taskId, writeBigLog } from './big-log.ts';
+import { agentLog } from './agent-log.ts';
+import { taskId, wants, writeBigLog } from './big-log.ts';
 import { drive, http, type Protocol } from './load.ts';
 import { figure, heading, interleave, percentile, ratio } from './measure.ts';
-import { onStage, writers } from './peers.ts';
+import { onStage, type Stage, writers } from './peers.ts';
 
 const TASKS = 5000;
 const EVENTS_PER_TASK = 190;
@@ -116,8 +118,37 @@ async function measureFlood(page: Page, url: string, box: TestBox, [name, events
   figure("  the page's requests", requests / ((rounds * FLOOD_MS) / 1000), '/s');
 }
 
-export function run(): Promise<void> {
-  return onStage(async (stage) => {
+async function measureStory(stage: Stage): Promise<void> {
+  heading("The story of an agent's task with 2,000 turns and 50,000 programs");
+  const home = stage.folder();
+  writeFileSync(join(home, 'log.jsonl'), agentLog());
+  const box = await stage.box({ home, env: { BOX_PORT: String(await freePort()) } });
+  const browser = await launchChromium();
+  try {
+    const { page, url } = await signedIn(browser, box);
+    const story = (task: string, rest: string, shown: string) => () =>
+      loadMs(page, `${url}/tasks/${task}${rest}`, [shown]);
+    const ms = await interleave({
+      first: story('long', '', '[data-turn="1"]'),
+      short: story('short', '', '[data-turn="1"]'),
+      last: story('long', '?turn=last', '[data-turn="2000"]'),
+      sums: story('long', '', '.ranked'),
+      build: story('build', '', '[data-turn="1"]'),
+    });
+    figure('It is usable after', ms.first, ' ms', { atMost: 1000 });
+    ratio('  beside a task of 5 turns', ms.first, ' ms', 'that task', ms.short);
+    figure('  opened at its last turn', ms.last, ' ms', { atMost: 1000 });
+    figure('  with the sums of its programs and costs', ms.sums, ' ms');
+    figure('One turn that started 50,000 programs', ms.build, ' ms');
+  } finally {
+    await browser.close();
+  }
+}
+
+export async function run(): Promise<void> {
+  if (wants('story')) await onStage(measureStory);
+  if (!wants('pages')) return;
+  await onStage(async (stage) => {
     heading('The portal, on 5,000 tasks and a million events');
     const home = stage.folder();
     writeBigLog(join(home, 'log.jsonl'), TASKS, (n) => (n === LONG_TASK ? LONG_TASK_EVENTS : EVENTS_PER_TASK));
@@ -133,13 +164,15 @@ export function run(): Promise<void> {
       const ms = await interleave({
         large: () => loadMs(page, `${url}/`, overview),
         small: () => loadMs(small.page, `${small.url}/`, overview),
-        task: () => loadMs(page, `${url}/tasks/${taskId(LONG_TASK)}`, ['[data-seq]']),
+        task: () => loadMs(page, `${url}/tasks/${taskId(LONG_TASK)}?tab=timeline`, ['[data-seq]']),
+        story: () => loadMs(page, `${url}/tasks/${taskId(LONG_TASK)}`, ['[data-turn]']),
       });
       await small.page.close();
       figure('The overview is usable after', ms.large, ' ms', { atMost: 1000 });
       ratio('  beside a box of 5 tasks', ms.large, ' ms', 'that box', ms.small);
-      figure('A task of 50,000 steps shows after', ms.task, ' ms');
-      await loadMs(page, `${url}/tasks/${taskId(LONG_TASK)}`, ['[data-seq]', '.shares']);
+      figure('A task of 50,000 steps shows its timeline after', ms.task, ' ms');
+      figure('  its story', ms.story, ' ms', { atMost: 1000 });
+      await loadMs(page, `${url}/tasks/${taskId(LONG_TASK)}?tab=timeline`, ['[data-seq]']);
       await measureScrolling(page);
       for (const flood of FLOODS) await measureFlood(page, url, box, flood);
     } finally {
