@@ -10,7 +10,7 @@ export interface StoryItem {
   at: string;
   type: string;
   witness: Witness;
-  /** The tool, host, state or track. */
+  /** The tool, host, state, track or result of a keep. */
   name?: string;
   text?: string;
   /** It was refused, denied or in conflict. */
@@ -20,6 +20,9 @@ export interface StoryItem {
   /** For a run of programs, or of attempts on a host: how many there were, and the seq of the last. */
   count?: number;
   lastSeq?: number;
+  /** For a host. */
+  sentBytes?: number;
+  receivedBytes?: number;
   /** How a call ended. */
   result?: { seq: number; ok: boolean; ms: number; text?: string };
 }

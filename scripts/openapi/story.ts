@@ -17,6 +17,8 @@ const item = z.object({
   isUnder: flag,
   count: maybeNumber,
   lastSeq: maybeWhole,
+  sentBytes: maybeNumber,
+  receivedBytes: maybeNumber,
   result: z.optional(z.object({ seq: whole, ok: z.boolean(), ms: whole, text: maybeText })),
 });
 

@@ -5,14 +5,14 @@ import { exactNumber, parseJson, parseStored } from '../../../shared/json/parse.
 import { JsonWriter } from '../../../shared/json/write.ts';
 import { witnessOf } from '../../../shared/review.ts';
 import { isCall, isResult, isSuccess, type StoryItem, slotOf, subjectOf } from '../../../shared/story.ts';
-import { describeEvent, describeWho } from '../../../shared/text.ts';
+import { describeEvent, describeWho, formatCount } from '../../../shared/text.ts';
 import { asBuffer } from '../../system/json/jobs.ts';
 import { userMessageIn } from '../review/prompt.ts';
 
 const NAME_CHARS = 120;
 const ITEM_CHARS = 400;
 const SPEECH_CHARS = 4000;
-const MOST_TOOL_USES = 50;
+const MOST_TOOL_USES = 30;
 
 /** A reply has each tool that the model asks for at the start of a line, as `[tool use: NAME] INPUT`. */
 const TOOL_USE = /^\[tool use: ([^\]\n]*)\] /m;
@@ -29,7 +29,7 @@ export interface Gist {
   cents?: number;
   estimated?: true;
   tokens?: Tokens;
-  /** A call that only counts tokens, or a state that the other events make plain. */
+  /** It tells nothing new: a call that only counts tokens, a live state, or a cost that the box has metered too. */
   isAside?: boolean;
   /** A metered cost follows. */
   isCharged?: boolean;
@@ -47,6 +47,8 @@ function cut(value: unknown, chars: number): string | undefined {
 
 const numberOf = (value: unknown): number =>
   Math.min(Math.max(0, Number(exactNumber(value) ?? (typeof value === 'number' && value))), Number.MAX_SAFE_INTEGER);
+
+const phrase = (...parts: unknown[]): string => parts.filter((part) => typeof part === 'string').join('  ');
 
 const inputText = (input: unknown) => cut(subjectOf(input).subject ?? input, ITEM_CHARS);
 
@@ -67,9 +69,15 @@ function readReply(output: unknown): Pick<Gist, 'speech' | 'asks'> {
   return { speech: cut(said.trim(), SPEECH_CHARS) || undefined, asks };
 }
 
-type Reading = Omit<Gist, 'item'> & { name?: unknown; text?: unknown; failed?: boolean; count?: unknown };
+type Facts = Omit<Gist, 'item'> & {
+  name?: unknown;
+  text?: unknown;
+  failed?: boolean;
+  count?: unknown;
+  bytes?: Pick<StoryItem, 'sentBytes' | 'receivedBytes'>;
+};
 
-function read(event: LogEvent): Reading {
+function read(event: LogEvent): Facts {
   switch (event.type) {
     case 'exec':
       return { name: cut(event.path, ITEM_CHARS)?.split('/').at(-1), count: 'count' in event ? event.count : 1 };
@@ -78,7 +86,7 @@ function read(event: LogEvent): Reading {
     case 'task.state':
       return {
         name: event.state,
-        text: [event.error, describeWho(event.who)].filter((part) => typeof part === 'string').join('  '),
+        text: phrase(event.error, describeWho(event.who)),
         failed: event.state === 'failed',
         isAside: isLive(event.state),
       };
@@ -102,20 +110,27 @@ function read(event: LogEvent): Reading {
       return {
         text: describeEvent(event, toJson),
         slot: event.metered && slotOf({ ...event, type: 'model.call' }),
-        cents: event.reported ? 0 : numberOf(event.cents),
+        cents: numberOf(event.cents),
+        isAside: event.reported,
         estimated: event.estimated ? true : undefined,
         tokens: Object.fromEntries(tokens),
       };
     }
     case 'net.allowed':
-    case 'net.traffic':
       return { name: event.host };
+    case 'net.traffic':
+      return {
+        name: event.host,
+        bytes: { sentBytes: numberOf(event.sentBytes), receivedBytes: numberOf(event.receivedBytes) },
+      };
     case 'net.blocked':
       return { name: event.host, count: event.count ?? 1, failed: true };
     case 'approval.answered':
       return { text: describeEvent(event, toJson), failed: !event.approved };
-    case 'keep':
-      return { text: describeEvent(event, toJson), failed: event.result === 'conflict' };
+    case 'keep': {
+      const files = formatCount(numberOf(event.count ?? event.changes?.length), 'file');
+      return { name: event.result, text: phrase(files, describeWho(event.who)), failed: event.result === 'conflict' };
+    }
     case 'note':
       return { name: event.track, text: event.text ?? event.data, failed: event.track === 'security' };
     default:
@@ -127,7 +142,7 @@ function read(event: LogEvent): Reading {
 export function gistOf(line: Uint8Array): Gist {
   const event = parseStored<LogEvent>(asBuffer(line));
   const { seq, at, type } = event;
-  const { name, text, failed, count, ...gist } = read(event);
+  const { name, text, failed, count, bytes, ...gist } = read(event);
   const item: StoryItem = {
     seq,
     at: cut(at, NAME_CHARS) ?? '',
@@ -137,6 +152,7 @@ export function gistOf(line: Uint8Array): Gist {
     text: cut(text, ITEM_CHARS) || undefined,
     failed: failed || (isResult(type) && !isSuccess(event)) || undefined,
     count: count === undefined ? undefined : numberOf(count),
+    ...bytes,
   };
   return { item, slot: isCall(type) || isResult(type) ? slotOf(event) : undefined, ...gist };
 }

@@ -1,7 +1,11 @@
-import { isCall, isResult, type Story, type StoryItem, type Turn } from '../../../shared/story.ts';
+import { isCall, isResult, type Story, type StoryItem, type StoryPart, type Turn } from '../../../shared/story.ts';
 import { addPositive } from '../review/tally.ts';
 import { PartWriter } from './part.ts';
 import type { Placed } from './partners.ts';
+
+/** A turn may have so many items. Once a page has PAGE_ITEMS, its other turns get the least. */
+const TURN_ITEMS = { least: 20, most: 200 };
+const PAGE_ITEMS = 600;
 
 interface Call {
   gist: Placed;
@@ -26,7 +30,7 @@ export class Narrator {
   constructor(story: Story, firstNumber: number) {
     this.story = story;
     this.nextNumber = firstNumber;
-    this.writer = new PartWriter(story.opening ?? { items: [] });
+    this.writer = new PartWriter(story.opening ?? { items: [] }, TURN_ITEMS.most);
   }
 
   /** The calls and results whose partners may lie on other pages. */
@@ -81,8 +85,13 @@ export class Narrator {
     const { story } = this;
     // A task may log what the model said before the box has logged the reply.
     for (const turn of story.turns) turn.items = turn.items.filter((item) => !this.repeats(item, turn));
-    const calls = new Set([...this.calls.values()].map(({ gist }) => gist.item.text));
-    for (const [turn, asks] of this.asked) turn.items.unshift(...asks.filter(({ text }) => !calls.has(text)));
+    // A tool that the model asked for stands on its own only where no call on record accounts for it.
+    const calls = new Set([...this.calls.values()].map(({ gist }) => gist.item));
+    const isCalled = (ask: StoryItem, turn: Turn): boolean => {
+      const call = [...calls].find(({ seq, text }) => seq > turn.start.seq && text === ask.text);
+      return call !== undefined && calls.delete(call);
+    };
+    for (const [turn, asks] of this.asked) turn.items.unshift(...asks.filter((ask) => !isCalled(ask, turn)));
     for (const part of [story.opening, ...story.turns, story.ending])
       if (part) part.items = part.items.filter((item) => !elsewhere.has(item));
     return story;
@@ -93,17 +102,24 @@ export class Narrator {
     const turn: Turn = { number: this.nextNumber++, start: item, ms: 0, cents: 0, items: [] };
     if (item.type === 'task.step') turn.said = speech;
     else {
-      if (speech !== undefined && !this.story.prompt?.text.startsWith(speech.replace(/…$/, ''))) turn.heard = speech;
+      const isPrompt = turn.number === 1 && this.story.prompt?.text.startsWith(speech?.replace(/…$/, '') ?? '');
+      if (!isPrompt) turn.heard = speech;
       this.calls.set(slot, { gist, turn });
     }
     this.story.turns.push(turn);
-    [this.turn, this.writer, this.latestTool] = [turn, new PartWriter(turn), undefined];
+    this.begin(turn, turn);
   }
 
   private beginEnding(): void {
     if (this.story.ending) return;
     this.story.ending = { items: [] };
-    [this.turn, this.writer, this.latestTool] = [undefined, new PartWriter(this.story.ending), undefined];
+    this.begin(this.story.ending);
+  }
+
+  private begin(part: StoryPart, turn?: Turn): void {
+    const isFull = this.story.turns.reduce((count, { items }) => count + items.length, 0) >= PAGE_ITEMS;
+    this.writer = new PartWriter(part, isFull ? TURN_ITEMS.least : TURN_ITEMS.most);
+    [this.turn, this.latestTool] = [turn, undefined];
   }
 
   /** An agent's wrapper logs each thing that the model says as a step too. */

@@ -1,16 +1,18 @@
 import type { StoryItem, StoryPart } from '../../../shared/story.ts';
 
-const MOST_ITEMS = 60;
 const NAMED_PROGRAMS = 8;
+const HOST_SUMS = ['count', 'sentBytes', 'receivedBytes'] as const;
 
 /** Gathers the items of one turn, in bounded memory: programs that follow each other, and each host, take one item. */
 export class PartWriter {
-  readonly part: StoryPart;
+  private readonly part: StoryPart;
+  private readonly mostItems: number;
   private run: { item: StoryItem; names: Set<string | undefined> } | undefined;
   private readonly hosts = new Map<string, StoryItem>();
 
-  constructor(part: StoryPart) {
+  constructor(part: StoryPart, mostItems: number) {
     this.part = part;
+    this.mostItems = mostItems;
   }
 
   /** Returns whether the item has a place of its own. */
@@ -27,7 +29,7 @@ export class PartWriter {
 
   private push(item: StoryItem): boolean {
     const { part } = this;
-    if (part.items.length < MOST_ITEMS) return part.items.push(item) > 0;
+    if (part.items.length < this.mostItems) return part.items.push(item) > 0;
     part.more ??= { count: 0, seq: item.seq };
     part.more.count++;
     return false;
@@ -50,7 +52,7 @@ export class PartWriter {
   private addHost(item: StoryItem): boolean {
     const key = `${item.failed} ${item.name}`;
     const known = this.hosts.get(key);
-    if (known?.count !== undefined) known.count += item.count ?? 0;
+    for (const sum of HOST_SUMS) if (known && item[sum]) known[sum] = (known[sum] ?? 0) + item[sum];
     if (known || !this.push(item)) return false;
     this.hosts.set(key, item);
     return true;

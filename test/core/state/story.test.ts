@@ -99,9 +99,9 @@ describe("a task's story", () => {
     const { turnType, turns } = await story('steps');
     const [{ said, start, items, more }] = turns;
     expect([turnType, said, start.witness]).to.eql(['task.step', 'One', 'task']);
-    expect(items).to.have.length(60);
+    expect(items).to.have.length(200);
     expect(items[0]).to.include({ text: '/a.txt' }).and.have.nested.property('result.ok', true);
-    expect(more.count).to.equal(242);
+    expect(more.count).to.equal(102);
   });
 
   it('keeps numbers as they were sent', async () => {

@@ -25,13 +25,13 @@ interface Opened {
 
 const linePath = (seq: number): string => withQuery('log', { after: seq - 1, limit: 1, as: 'lines' });
 
-/** JSON would spell a text's line breaks as `\n`, so an object that holds such a text gives each member a field. */
+/** JSON would escape a text's line breaks and quotes, so an object that holds such a text gives each member a field. */
 function spread(event: LogEvent): [string, unknown][] {
   const { seq, type, at, task, prev, ...own } = event;
   const fields: [string, unknown][] = Object.entries({ ...own, at, prev });
   for (let index = 0; index < fields.length && index < MOST_FIELDS; index++) {
     const [name, value] = fields[index] as [string, unknown];
-    if (typeof value !== 'object' || value === null || !JSON.stringify(value).includes('\\n')) continue;
+    if (typeof value !== 'object' || value === null || !JSON.stringify(value).includes('\\')) continue;
     const members = Object.entries(value);
     if (fields.length + members.length > MOST_FIELDS) continue;
     const nameOf = (key: string) =>

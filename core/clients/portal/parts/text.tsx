@@ -60,7 +60,7 @@ export function Text({ children, limit = LINE_CHARS, isCode = typeof children !=
 }
 
 /** For a row that has room for one line of a longer text. */
-export const joinLines = (text: string): string => text.trim().replace(/\r?\n/g, ' ↵ ');
+export const joinLines = (text: string): string => text.trim().replace(/(\r?\n)+/g, ' ↵ ');
 
 /** As `visible`, but line breaks and tabs stay. */
 export function visibleLines(text: string): string {

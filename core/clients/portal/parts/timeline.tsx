@@ -48,7 +48,9 @@ function Events({ feed, isFiltered, showTask, linkTo }: EventsProps) {
         {!isLoaded && !error && <Loading />}
         {isLoaded && !first && (
           <Empty icon="log" title={isFiltered ? 'No event matches' : 'The log is empty'}>
-            {isFiltered ? 'Widen the filter, or wait: new events show here.' : 'Events show here as they are logged.'}
+            {isFiltered
+              ? 'Widen the filter, or follow the log to see new ones.'
+              : 'Events show here as they are logged.'}
           </Empty>
         )}
         {first && (

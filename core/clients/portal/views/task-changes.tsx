@@ -4,7 +4,7 @@ import type { Review } from '../../../../shared/review.ts';
 import { download, taskPath } from '../data/api.ts';
 import { useResource } from '../data/resource.ts';
 import { useViewer } from '../data/viewer.ts';
-import { counted } from '../format.ts';
+import { counted, formatNumber } from '../format.ts';
 import { ActionButton } from '../parts/action.tsx';
 import { Badge, Empty, Loaded, Notice, Problem } from '../parts/basics.tsx';
 import { Text } from '../parts/text.tsx';
@@ -19,6 +19,8 @@ const SENTENCE_CHARS = 1000;
 interface Props {
   task: Task;
   lastKeep?: EventOf<'keep'>;
+  /** Changes with each keep and undo. */
+  stage: string;
 }
 
 function Commits({ summary: { branches, leftOut } }: { summary: Summary }) {
@@ -69,7 +71,7 @@ function LoggedChanges({ id }: { id: string }) {
   );
 }
 
-function NoChanges({ task: { state } }: Props) {
+function NoChanges({ task: { state } }: Pick<Props, 'task'>) {
   return state === 'undone' ? (
     <Empty icon="file" title="Undone">
       Whatever the task changed was taken out, and the box has no copy of it.
@@ -81,11 +83,11 @@ function NoChanges({ task: { state } }: Props) {
   );
 }
 
-function ChangeList({ task, lastKeep }: Props) {
+function ChangeList({ task, lastKeep, stage }: Props) {
   const { id, state } = task;
   // Comparing folders is costly, so a live task's changes are read again only on request.
   const [refreshes, setRefreshes] = useState(0);
-  const version = `${isLive(state) || state} ${lastKeep?.seq} ${refreshes}`;
+  const version = `${stage} ${refreshes}`;
   const list = useFileList({ id, version });
   const summary = useResource<Summary>(taskPath(id, '/changes'), { version });
   const [chosen, setChosen] = useState<string[]>([]);
@@ -114,7 +116,7 @@ function ChangeList({ task, lastKeep }: Props) {
       <div class="toolbar">
         <span class="grow">
           {count > 0 && <strong>{counted(count, 'file')} changed</strong>}
-          {ignored > 0 && <span class="quiet"> · {ignored.toLocaleString('en')} ignored by git</span>}
+          {ignored > 0 && <span class="quiet"> · {formatNumber(ignored)} ignored by git</span>}
         </span>
         {isLive(state) && (
           <button type="button" class="button" onClick={() => setRefreshes(refreshes + 1)}>

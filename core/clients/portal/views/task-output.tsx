@@ -45,7 +45,7 @@ function Printed({ output }: { output: string }) {
   );
 }
 
-function NoOutput({ task, isUnsaved, isRestarted }: { task: Task; isUnsaved?: boolean; isRestarted: boolean }) {
+function NoOutput({ task, isUnsaved }: { task: Task; isUnsaved?: boolean }) {
   if (task.worker === 'external') {
     return (
       <Empty icon="file" title="Not recorded">
@@ -58,19 +58,19 @@ function NoOutput({ task, isUnsaved, isRestarted }: { task: Task; isUnsaved?: bo
       The worker never started, or the core was killed or had no room before it could save what was printed.
     </Empty>
   ) : (
-    <Empty icon="file" title={isRestarted ? 'No output since then' : 'Nothing printed'}>
-      The end of what the worker prints shows here.
+    <Empty icon="file" title="No output from its latest run">
+      The end of what the worker prints shows here. It starts anew when the core does.
     </Empty>
   );
 }
 
-export function Output({ task }: { task: Task }) {
+export function Output({ task, endedAt }: { task: Task; endedAt?: string }) {
   // Printing logs nothing, so only the clock can tell that a live task's output may have changed.
   const { heardAt } = useStore(pulse);
   const printed = useResource<{ output: string; unsaved?: true }>(taskPath(task.id, '/output'), {
     version: task.usage ? heardAt : task.state,
   });
-  const restartedAt = useRestart(task);
+  const restartedAt = useRestart(task, endedAt);
   return (
     <div class="card output">
       {restartedAt && task.worker !== 'external' && (
@@ -79,13 +79,7 @@ export function Output({ task }: { task: Task }) {
         </Notice>
       )}
       <Loaded from={printed}>
-        {({ output, unsaved }) =>
-          output ? (
-            <Printed output={output} />
-          ) : (
-            <NoOutput task={task} isUnsaved={unsaved} isRestarted={!!restartedAt} />
-          )
-        }
+        {({ output, unsaved }) => (output ? <Printed output={output} /> : <NoOutput task={task} isUnsaved={unsaved} />)}
       </Loaded>
     </div>
   );

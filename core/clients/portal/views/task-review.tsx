@@ -10,6 +10,7 @@ import { formatNumber } from '../format.ts';
 import { Card, Loaded, Notice } from '../parts/basics.tsx';
 import { Text } from '../parts/text.tsx';
 
+const REST_MS = 3000;
 const MOST_ROWS = 5;
 const WARNING_CHARS = 600;
 
@@ -38,9 +39,7 @@ function Ranked<Sums>({ title, id, type, ranking: { rows, others }, children }: 
         ))}
         {rows.length > MOST_ROWS && (
           <li>
-            <a class="quiet" href={taskLink(id, { type })}>
-              and {others ? 'many' : rows.length - MOST_ROWS} more
-            </a>
+            <a href={taskLink(id, { type })}>and {others ? 'many' : rows.length - MOST_ROWS} more</a>
           </li>
         )}
       </ul>
@@ -50,7 +49,7 @@ function Ranked<Sums>({ title, id, type, ranking: { rows, others }, children }: 
 
 /** The sums that `boxlog show` prints, of what the box saw for itself. */
 export function TaskReview({ task: { id, record }, eventCount }: { task: Task; eventCount: number }) {
-  const review = useResource<Review>(taskPath(id, '/review'), { version: eventCount });
+  const review = useResource<Review>(taskPath(id, '/review'), { version: eventCount, restMs: REST_MS });
   const times = ({ count }: { count: number }) => `× ${formatNumber(count)}`;
   return (
     <Card title="Seen by the box">

@@ -1,6 +1,7 @@
 import { useState } from 'preact/hooks';
 import type { LogEvent } from '../../../../shared/events.ts';
 import type { Witness } from '../../../../shared/review.ts';
+import { formatSize } from '../../../../shared/sizes.ts';
 import type { StoryItem, StoryPart } from '../../../../shared/story.ts';
 import { formatWords } from '../../../../shared/text.ts';
 import { withQuery } from '../data/api.ts';
@@ -21,8 +22,21 @@ const NAMES: Record<string, string> = {
   'approval.asked': 'Asked',
   'approval.answered': 'Answer',
   cost: 'Cost',
-  keep: 'Changes',
 };
+const KEEPS: Record<string, string> = {
+  pending: 'To review',
+  kept: 'Kept',
+  conflict: 'Conflict',
+  reverted: 'Taken back',
+};
+
+function wordsOf({ type, name, text, count = 1, sentBytes = 0, receivedBytes = 0 }: StoryItem) {
+  if (type === 'exec') return { name: counted(count, 'program'), text };
+  if (type === 'keep') return { name: KEEPS[String(name)] ?? name, text };
+  if (type !== 'net.allowed' && type !== 'net.traffic') return { name: name ?? NAMES[type], text };
+  const traffic = `${formatSize(sentBytes)} sent, ${formatSize(receivedBytes)} received`;
+  return { name, text: sentBytes + receivedBytes > 0 ? traffic : 'reached' };
+}
 
 /** Whose word a thing is, and its seq, which leads to its line in the timeline. */
 export function Source({ id, seq, witness }: { id: string; seq: number; witness: Witness }) {
@@ -30,7 +44,7 @@ export function Source({ id, seq, witness }: { id: string; seq: number; witness:
     <span class="source">
       {witness === 'box' ? (
         <span class="seen" title="The box saw or did this itself">
-          <Icon name="shield" /> seen
+          <Icon name="shield" /> <span>seen</span>
         </span>
       ) : (
         <span title="The box has only the task's word for this">reported</span>
@@ -81,8 +95,8 @@ function Outcome({ item: { type, result, failed, count = 1 } }: { item: StoryIte
 
 function Item({ id, item }: { id: string; item: StoryItem }) {
   const [isOpen, setOpen] = useState(false);
-  const { seq, type, text, result, count = 1 } = item;
-  const name = type === 'exec' ? counted(count, 'program') : (item.name ?? (Object.hasOwn(NAMES, type) && NAMES[type]));
+  const { seq, type, result } = item;
+  const { name, text } = wordsOf(item);
   const isFailed = item.failed || result?.ok === false;
   const tone = isFailed ? 'bad' : type.startsWith('approval.') ? 'warn' : type === 'tool.call' ? 'accent' : 'plain';
   return (
@@ -91,7 +105,7 @@ function Item({ id, item }: { id: string; item: StoryItem }) {
         <button type="button" class={tone} aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
           <EventIcon type={type === 'model.result' ? 'model.call' : type} />
           <span class="clip">
-            {name && (
+            {typeof name === 'string' && (
               <strong>
                 <Text>{name}</Text>
               </strong>
@@ -120,8 +134,8 @@ export function Items({ id, part: { items, more } }: { id: string; part: StoryPa
   if (items.length === 0) return null;
   return (
     <ol class="items">
-      {items.map((item) => (
-        <Item key={item.type === 'model.result' ? `${item.name} ${item.text}` : item.seq} id={id} item={item} />
+      {items.map((item, index) => (
+        <Item key={item.type === 'model.result' ? `asked ${index}` : item.seq} id={id} item={item} />
       ))}
       {more && (
         <li class="more">

@@ -2,8 +2,7 @@ import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { isLive, type Task } from '../../../../shared/events.ts';
 import { MISSING_HEADER } from '../../../../shared/history.ts';
-import type { Story, StoryPart, Turn } from '../../../../shared/story.ts';
-import { TURNS_PER_PAGE } from '../../../../shared/story.ts';
+import { type Story, type StoryPart, TURNS_PER_PAGE, type Turn } from '../../../../shared/story.ts';
 import { formatCents } from '../../../../shared/text.ts';
 import { asJson, taskPath, withQuery } from '../data/api.ts';
 import { useResource } from '../data/resource.ts';
@@ -141,7 +140,7 @@ function Pages({ task: { id, state }, story, target }: { task: Task; story: Page
             </p>
           </Chapter>
         )}
-        <Aside id={id} icon="play" title="Start" part={opening} />
+        <Aside id={id} icon="play" title={turnCount > 0 ? 'Start' : 'Work'} part={opening} />
         {turns.map((turn) => (
           <TurnView key={turn.start.seq} id={id} noun={noun} turn={turn} isTarget={turn.number === target} />
         ))}
@@ -152,14 +151,27 @@ function Pages({ task: { id, state }, story, target }: { task: Task; story: Page
   );
 }
 
-export function StoryView({ task, turn, eventCount }: { task: Task; turn?: string; eventCount: number }) {
+interface Props {
+  task: Task;
+  turn?: string;
+  eventCount: number;
+  /** The column beside it. That has the core read all the task's lines, so it waits for the story. */
+  children: ComponentChildren;
+}
+
+export function StoryView({ task, turn, eventCount, children }: Props) {
   const target = turn === 'last' ? LAST_TURN : seqOf(turn);
   // All the turns of one page share an address, so that a link to one of them loads nothing.
   const first = target && target > TURNS_PER_PAGE ? target - ((target - 1) % TURNS_PER_PAGE) : undefined;
   const page = useResource(withQuery(taskPath(task.id, '/story'), { turn: first }), { version: eventCount, read });
+  const hasAnswered = useRef(false);
+  hasAnswered.current ||= (page.value ?? page.error) !== undefined;
   return (
-    <section class="card story" aria-label="Story">
-      <Loaded from={page}>{(story) => <Pages key={first} task={task} story={story} target={target} />}</Loaded>
-    </section>
+    <>
+      <section class="card story" aria-label="Story">
+        <Loaded from={page}>{(story) => <Pages key={first} task={task} story={story} target={target} />}</Loaded>
+      </section>
+      <div class="side">{hasAnswered.current && children}</div>
+    </>
   );
 }

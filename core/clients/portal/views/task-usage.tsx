@@ -65,10 +65,10 @@ function Report({ id, report: { byType, byTool, largest, refused } }: { id: stri
   );
 }
 
-/** When the core last started, if it did so during this live task's life. */
-export function useRestart({ usage, createdAt }: Task): string | undefined {
+/** When the core last started, if it did so during the life of this task, which is live or ended at `endedAt`. */
+export function useRestart({ usage, createdAt }: Task, endedAt = ''): string | undefined {
   const startedAt = useStore(pulse).status?.startedAt;
-  return usage && startedAt && createdAt < startedAt ? startedAt : undefined;
+  return startedAt && createdAt < startedAt && (usage || startedAt < endedAt) ? startedAt : undefined;
 }
 
 export function TaskUsage({ task }: { task: Task }) {

@@ -71,7 +71,8 @@ function TaskPage({
 }: Props & { task: Task; eventCount: number; error?: string }) {
   const { id, state } = task;
   const end = useLatest(id, 'task.state', state);
-  const keep = useLatest(id, 'keep', isLive(state) ? 'live' : String(eventCount));
+  const stage = isLive(state) ? 'live' : String(eventCount);
+  const keep = useLatest(id, 'keep', stage);
   const tab = tabOf(query);
   const tabs = Object.entries(TABS).map(([key, name]) => ({
     name,
@@ -85,21 +86,20 @@ function TaskPage({
         <TaskActions task={task} lastKeep={keep.event} />
       </PageHead>
       <Stale error={error ?? end.error ?? keep.error} />
-      {(tab === 'story' || task.error) && <Outcome task={task} />}
       <ConflictNotice task={task} lastKeep={keep.event} />
       <Approvals pending={pending.filter((approval) => approval.task === id)} tasks={[task]} />
       <Tabs label="Parts of the task" tabs={tabs} />
+      {(tab === 'story' || task.error) && <Outcome task={task} />}
       <div class="task-body" data-tab={tab}>
-        {tab === 'story' && <StoryView task={task} turn={query.turn} eventCount={eventCount} />}
         {tab === 'timeline' && <Timeline query={query} task={id} link={(chosen) => taskLink(id, { tab, ...chosen })} />}
-        {tab === 'changes' && <Changes task={task} lastKeep={keep.event} />}
-        {tab === 'output' && <Output task={task} />}
+        {tab === 'changes' && <Changes task={task} lastKeep={keep.event} stage={stage} />}
+        {tab === 'output' && <Output task={task} endedAt={isLive(state) ? undefined : end.event?.at} />}
         {tab === 'story' && (
-          <div class="side">
+          <StoryView task={task} turn={query.turn} eventCount={eventCount}>
             <TaskReview task={task} eventCount={eventCount} />
             <TaskUsage task={task} />
             <TaskFacts task={task} />
-          </div>
+          </StoryView>
         )}
       </div>
     </>
