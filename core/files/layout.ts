@@ -42,6 +42,8 @@ export function layoutOf(tasks: string, id: string) {
     /** Present once the task's disk holds all of a copy, and all that it takes over from an earlier task. */
     copied: `${disk}/copied`,
     inherited: `${disk}/inherited`,
+    /** The files of its lasting home, as it got them. */
+    homeStart: `${root}/home-start`,
     /** What the sandbox makes anew at every start. */
     scratch: `${root}/scratch`,
     /** Git's settings for the task, which it can read. */

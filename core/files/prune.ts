@@ -52,17 +52,17 @@ function free(paths: string[], isDry: boolean): number {
 
 /** Frees what only a running task needs, once its changes are in its layer. Returns the bytes freed. */
 export function dropWork(layout: Layout, isDry = false): number {
-  const { image, home, work, under, tmp, overlay, scratch } = layout;
-  const doomed = isSealed(layout) ? [work, under, tmp, overlay, scratch] : [tmp, overlay, scratch];
+  const { image, home, work, under, tmp, overlay, scratch, homeStart } = layout;
+  const doomed = isSealed(layout) ? [work, under, tmp, overlay, scratch, homeStart] : [tmp, overlay, scratch];
   const isEmptied = isSealed(layout) && onDisk(layout, () => !ifPresent(() => fs.readdirSync(home).length));
   return isEmptied ? free([image, ...doomed], isDry) : onDisk(layout, () => free(doomed, isDry));
 }
 
 /** Leaves a sealed task only its layer. */
 export function dropDisk(layout: Layout, isDry: boolean): number {
-  const { image, work, home, tmp, under, scratch, homeless } = layout;
+  const { image, work, home, tmp, under, scratch, homeless, homeStart } = layout;
   if (!isDry) fs.writeFileSync(homeless, '');
-  return free([image, work, home, tmp, under, scratch], isDry);
+  return free([image, work, home, tmp, under, scratch, homeStart], isDry);
 }
 
 /** The folder goes out of sight in one step, so that half of one never passes for a task that changed less. */

@@ -8,6 +8,7 @@ import { formatSize } from '../../shared/sizes.ts';
 import type { Layout } from '../files/layout.ts';
 import { flushTrees } from '../system/flush.ts';
 import { roomForGiven } from '../system/own-disk.ts';
+import { rememberStart } from './start-files.ts';
 import { withStore } from './store.ts';
 import { copierFrom, Destination, list, usageOf } from './tree.ts';
 
@@ -57,6 +58,7 @@ function copyIn(layout: Layout, { store, limit, seed }: LastingHome, own: (path:
     if (!stats.isDirectory()) copy(path, stats, at);
     own(at);
   }
+  rememberStart(layout, store, stored);
   if (!seed) return;
   const at = home.clear(SEED_FILE);
   fs.writeFileSync(at, seed, { flag: 'wx', mode: 0o600 });

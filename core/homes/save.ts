@@ -1,5 +1,5 @@
 // On a thread, once a task's processes are gone: stores what it changed in its home, and only that. So two tasks can
-// use one home at once. Where both changed a file, the one that ends last wins, unless that would lose a conversation.
+// use one home at once. A file that both changed is merged, or else stays in both versions.
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf } from '../../shared/errors.ts';
@@ -8,8 +8,9 @@ import { ifPresent, removeTrees, using } from '../system/files.ts';
 import { flushTrees } from '../system/flush.ts';
 import { onDisk } from '../system/own-disk.ts';
 import { ensureRoom } from '../system/space.ts';
-import { isJournal, joinJournals } from './journals.ts';
 import { type Stamp, type Start, stampOf, startFile } from './load.ts';
+import { mergeFile } from './merge.ts';
+import { exchangeSignIns } from './sign-ins.ts';
 import { stagingIn, withStore } from './store.ts';
 import { copierFrom, Destination, type Listing, list, pathIn, usageOf } from './tree.ts';
 
@@ -17,19 +18,8 @@ import { copierFrom, Destination, type Listing, list, pathIn, usageOf } from './
 const DATABASE_PARTS = ['', '-wal', '-shm', '-journal'];
 const partsOf = (path: string): string[] => DATABASE_PARTS.map((end) => path.replace(/-(wal|shm|journal)$/, '') + end);
 
-/** Codex lists only the conversations that are in this index, and makes it anew from their files if it is missing. */
-const CODEX_INDEX = /^\.codex\/state_\d+\.sqlite$/;
-
-/** The files of an index that another task has changed too, so that neither task's version is complete. */
-function incompleteIndexes(changed: Listing, stored: Destination, before: Map<string, Stamp>): string[] {
-  const hasChanged = (path: string) => {
-    const found = stored.find(path);
-    return (found && stampOf(found).content) !== before.get(path)?.content;
-  };
-  return [...changed.keys()]
-    .filter((path) => CODEX_INDEX.test(path) && partsOf(path).some(hasChanged))
-    .flatMap(partsOf);
-}
+/** Its name is cut where the kernel would refuse a longer one. */
+const asideOf = (path: string, id: string) => `${path.replace(/([^/]{200})[^/]+$/, '$1')}.saved-during-${id}`;
 
 function changedIn(now: Listing, before: Map<string, Stamp>): Listing {
   const isNew = (path: string) => now.get(path)?.ctimeMs !== before.get(path)?.changedMs;
@@ -48,36 +38,55 @@ function removeUnchanged(store: string, stored: Destination, path: string, { con
   }
 }
 
-/** The content for a journal to which another task has added meanwhile. */
-function joined(home: string, store: string, path: string, found: fs.Stats | undefined, start: Stamp | undefined) {
-  if (!found || !isJournal(path, found) || stampOf(found).content === start?.content) return undefined;
-  return joinJournals(pathIn(store, path), pathIn(home, path), Number.parseInt(start?.content ?? '', 10) || 0);
+/** The stored files that another task has changed, by the first of their parts, of those that this one changed too. */
+function contestedIn(changed: Listing, stored: Destination, before: Map<string, Stamp>): string[] {
+  const hasChanged = (path: string) => {
+    const found = stored.find(path);
+    return (found && stampOf(found).content) !== before.get(path)?.content;
+  };
+  return [...changed.keys()].filter(
+    (path) => partsOf(path)[0] === path && stored.find(path)?.isFile() && partsOf(path).some(hasChanged),
+  );
 }
 
-function merge(home: string, store: string, now: Listing, before: Map<string, Stamp>): void {
+function merge(layout: Layout, store: string, now: Listing, before: Map<string, Stamp>): void {
   const changed = changedIn(now, before);
   const { bytes, files } = usageOf(changed);
-  const [staging, stored, copy] = [stagingIn(dirname(store)), new Destination(store), copierFrom(home)];
-  const dropped = incompleteIndexes(changed, stored, before);
-  for (const path of dropped) changed.delete(path);
+  const [staging, stored, copy] = [stagingIn(dirname(store)), new Destination(store), copierFrom(layout.home)];
+  const stagedAt = new Map([...changed.keys()].map((path, at) => [path, `${staging}/${at}`]));
+  const contested = contestedIn(changed, stored, before);
+  const isMerged = (path: string) => {
+    const [own, others] = [changed.get(path) as fs.Stats, partsOf(path).slice(1)];
+    const startBytes = Number.parseInt(before.get(path)?.content ?? '', 10) || 0;
+    const contest = { layout, store, path, stored: stored.find(path) as fs.Stats, own, startBytes };
+    const isDatabase = others.some((part) => now.has(part) || stored.find(part));
+    if (!own.isFile() || !mergeFile(contest, isDatabase, stagedAt.get(path) as string)) return false;
+    for (const part of others) for (const listing of [changed, now]) listing.delete(part);
+    return true;
+  };
+  const setAside = (path: string, end = '') => {
+    if (!stored.find(path + end)) return;
+    fs.renameSync(pathIn(store, path + end), stored.clear(`${asideOf(path, layout.id)}${end}`));
+    for (const folder of stored.folders) if (`${folder}/`.startsWith(`${path + end}/`)) stored.folders.delete(folder);
+  };
   removeTrees(staging);
-  ensureRoom(store, bytes, files);
+  // A merge works on copies of three versions.
+  ensureRoom(store, bytes + 3 * contested.reduce((sum, path) => sum + (stored.find(path)?.size ?? 0), 0), files);
   fs.mkdirSync(staging);
   try {
+    const merged = new Set(contested.filter(isMerged));
     // Each file is whole and on disk before it takes the place of another.
-    for (const [at, [path, stats]] of [...changed].entries()) {
-      const staged = pathIn(staging, String(at));
-      const lines = isJournal(path, stats) && joined(home, store, path, stored.find(path), before.get(path));
-      if (lines) fs.writeFileSync(staged, lines, { mode: 0o600 });
-      else if (!stats.isDirectory()) copy(path, stats, staged);
+    for (const [path, stats] of changed) {
+      if (!stats.isDirectory() && !merged.has(path)) copy(path, stats, Buffer.from(stagedAt.get(path) as string));
     }
     flushTrees(staging);
-    for (const path of dropped) if (stored.find(path)?.isFile()) stored.clear(path);
+    for (const path of contested) if (!merged.has(path)) for (const end of DATABASE_PARTS) setAside(path, end);
     for (const [path, stamp] of [...before].reverse()) if (!now.has(path)) removeUnchanged(store, stored, path, stamp);
-    for (const [at, [path, stats]] of [...changed].entries()) {
-      if (stats.isDirectory()) stored.makeFolder(path, stats.mode);
-      else fs.renameSync(pathIn(staging, String(at)), stored.clear(path, true));
+    for (const [path, stats] of changed) {
       for (const part of partsOf(path).slice(1)) if (!now.has(part) && stored.find(part)?.isFile()) stored.clear(part);
+      if (!stats.isDirectory() && stored.find(path)?.isDirectory()) setAside(path);
+      if (stats.isDirectory()) stored.makeFolder(path, stats.mode);
+      else fs.renameSync(stagedAt.get(path) as string, stored.clear(path, true));
     }
     for (const folder of stored.folders) using(fs.openSync(pathIn(store, folder), 'r'), fs.fsyncSync);
   } finally {
@@ -92,7 +101,10 @@ export function saveHome(layout: Layout, store: string): void {
     const text = ifPresent(() => fs.readFileSync(startFile(layout), 'utf8'));
     if (text === undefined) return;
     const { leftOut, stamps }: Start = JSON.parse(text);
-    const now = list(layout.home, leftOut);
-    withStore(store, () => merge(layout.home, store, now, new Map(stamps)));
+    withStore(store, () => {
+      const exchanged = exchangeSignIns(layout, store);
+      const before = new Map(stamps.filter(([path]) => !exchanged.includes(path)));
+      merge(layout, store, list(layout.home, [...leftOut, ...exchanged]), before);
+    });
   });
 }

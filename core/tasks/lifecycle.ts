@@ -33,7 +33,7 @@ import type { Vault } from '../vault/vault.ts';
 import { type Attachment, Attachments } from './attachments.ts';
 import { readNewLayers } from './env-values.ts';
 import { openFiles } from './file-controls.ts';
-import { lastingHomeOf, storeHome } from './lasting-home.ts';
+import { lastingHomeOf, shareSignIns, storeHome } from './lasting-home.ts';
 import { Run } from './run.ts';
 
 export interface TaskParts extends Servers {
@@ -84,6 +84,7 @@ export class Lifecycle {
   private readonly parts: TaskParts;
   private readonly observer: TaskObserver;
   private outputSaved: Promise<void> | undefined;
+  private signInsShared: Promise<void> | undefined;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(task: LiveTask, parts: TaskParts, attachment?: Attachment) {
@@ -223,6 +224,7 @@ export class Lifecycle {
       });
       const run = new Run(worker, this.attachments);
       this.run = run;
+      if (this.home) this.signInsShared = shareSignIns(task.id, this.home, this.parts, worker.exited);
       task.advance('workerStarted');
       broker.serveProxy(worker.proxy);
       void run.finished.then(async (exit) => {
@@ -257,6 +259,7 @@ export class Lifecycle {
     if (this.run) {
       this.run.worker.kill();
       await this.run.worker.exited;
+      await this.signInsShared;
     } else if (this.task.spec.worker !== 'external') {
       await this.parts.sandbox.sweep(this.task.id);
     }

@@ -4,6 +4,7 @@ import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
+import sqlite from 'node-sqlite3-wasm';
 import { startMockModel } from '../../core/clients/testing/mock-model.ts';
 import { lastTask, terminals } from '../core/clients/cli/terminal/rig.ts';
 import { folders, needsRoot, sharedBox, until } from '../support.ts';
@@ -128,7 +129,7 @@ describe('real agents on a terminal', () => {
     });
   }
 
-  it('lists the conversations of two Codex sessions that shared a home at once', async () => {
+  it('has the conversations, pins and sections of two Codex sessions that shared a home at once', async () => {
     const me = { cwd: folder(), env: { HOME: folder(), PATH: `${PROGRAMS}:${process.env.PATH}` } };
     const start = (args) => open(box, `boxlog codex --box-task-home both ${args}`, me);
     const quit = (terminal) => terminal.repeats('\x03', AGENTS.codex.goodbye).then(() => terminal.ended);
@@ -141,7 +142,32 @@ describe('real agents on a terminal', () => {
     await quit(await talk('Assam'));
     const longer = await talk('Oolong');
     await quit(await talk('Sencha'));
+    const [person] = fs.readdirSync(join(box.home, 'homes'));
+    const stored = join(box.home, 'homes', person, 'both/.codex');
+    const index = join(
+      stored,
+      fs.readdirSync(stored).find((name) => /^state_\d+\.sqlite$/.test(name)),
+    );
+    // As a third session would, this works on a copy and stores that.
+    const inIndex = (use) => {
+      const copy = join(folder(), 'index');
+      for (const end of ['', '-wal']) if (fs.existsSync(index + end)) fs.copyFileSync(index + end, copy + end);
+      const db = new sqlite.Database(copy);
+      db.exec('PRAGMA locking_mode = EXCLUSIVE');
+      const result = use(db);
+      db.close();
+      for (const end of ['', '-wal', '-shm']) fs.rmSync(index + end, { force: true });
+      fs.copyFileSync(copy, index);
+      return result;
+    };
+    inIndex((db) =>
+      db.exec(`INSERT INTO thread_sections (id, name) VALUES ('tea', 'Tea');
+        UPDATE threads SET is_pinned = 1, thread_section_id = 'tea'`),
+    );
     await quit(longer);
+    const pinned = 'SELECT title FROM threads JOIN thread_sections s ON s.id = thread_section_id WHERE is_pinned';
+    expect(inIndex((db) => db.all(pinned)).map(({ title }) => title)).to.have.members(['Assam', 'Sencha']);
+    expect(fs.readdirSync(stored).filter((name) => name.includes('saved-during'))).to.eql([]);
     const list = await start('resume');
     for (const prompt of ['Sencha', 'Oolong', 'Assam']) await list.shows(prompt, WAIT_MS);
     list.type('\r');

@@ -1,4 +1,4 @@
-// Shows a task its toolchains. They are mounts with their credential files covered, and one that cannot be given is
+// Shows a task its toolchains. They are mounts with their keys covered, and one that cannot be given is
 // left out instead of refused, since most come from a PATH and the task may never use them.
 import * as fs from 'node:fs';
 import { join } from 'node:path';
@@ -12,18 +12,35 @@ import { NO_UID } from '../types.ts';
 import { credentialsIn } from './credentials.ts';
 import { ifVisible } from './kinds.ts';
 import { isPublicToolchain } from './public.ts';
+import { type CleanedScript, scriptsWithKeys } from './script-keys.ts';
 
 const BLANK = { file: join(INSIDE.root, 'blank-file'), folder: join(INSIDE.root, 'blank-folder') };
 
-function treeOf(trees: Trees, real: string, { uid, launcherUid }: RootPlan): number | undefined {
+interface Part {
+  tree: number;
+  scripts: CleanedScript[];
+  /** Whose files the task reads as its own. */
+  owner?: number;
+}
+
+function partAt(trees: Trees, real: string, { uid, launcherUid }: RootPlan): Part | undefined {
   return pinned(real, (name, stats) => {
     if (!stats.isFile() && !stats.isDirectory()) return undefined;
-    if (mayBeGiven(real, stats, launcherUid)) return share(trees, name, swapping(stats.uid, uid)).tree;
+    const part = (tree: number, owner?: number) => ({ tree, owner, scripts: scriptsWithKeys(real, name, stats) });
+    if (mayBeGiven(real, stats, launcherUid)) return part(share(trees, name, swapping(stats.uid, uid)).tree, stats.uid);
     if (launcherUid === NO_UID || !isPublicToolchain(real, stats)) return undefined;
     // Root's files stay root's, so the task reads what any user may. Without an id map, sockets would be open too.
     const { tree, mapped } = share(trees, name, SAME_IDS);
-    return mapped ? tree : undefined;
+    return mapped ? part(tree) : undefined;
   });
+}
+
+/** The copy gives the task no right that the script did not. */
+function coverScript(trees: Trees, real: string, { name, stats, text }: CleanedScript, owner?: number): void {
+  const copy = join(fs.mkdtempSync(join(INSIDE.root, 'script-')), 'copy');
+  fs.writeFileSync(copy, text, 'latin1');
+  fs.chmodSync(copy, ((stats.uid === owner ? stats.mode >> 6 : stats.mode) & 0o5) * 0o111);
+  attach(trees.copy(copy, READ_ONLY), join(real, name));
 }
 
 /** An empty file reads as no settings, where a closed one would stop npm or pip. */
@@ -38,12 +55,13 @@ export function toolchainSteps(trees: Trees, plan: RootPlan): Step[] {
   const attaching: Step[] = [];
   const given = new Set<string>();
   for (const real of new Set(plan.toolchains.map(({ real }) => real))) {
-    const tree = ifVisible(() => treeOf(trees, real, plan));
-    const credentials = tree === undefined ? undefined : credentialsIn(real);
-    if (tree === undefined || credentials === undefined) continue;
+    const part = ifVisible(() => partAt(trees, real, plan));
+    const credentials = part && credentialsIn(real);
+    if (part === undefined || credentials === undefined) continue;
     given.add(real);
     attaching.push(() => {
-      attach(tree, real);
+      attach(part.tree, real);
+      for (const script of part.scripts) ifVisible(() => coverScript(trees, real, script, part.owner));
       // On the host, root may see files that it does not through the mount.
       for (const path of credentials) ifVisible(() => cover(trees, path));
     });

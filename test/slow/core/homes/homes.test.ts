@@ -48,25 +48,55 @@ describe('a lasting home', () => {
     await first();
     await second();
     const all = await run('both', 'grep -r . | LC_ALL=C sort');
-    expect(all.split('\n')).to.eql(['d/new:1', 'db-wal:old', 'db:2', 'edited:1', 'first:1', 'second:2', 'shared:2']);
+    expect(all.replace(/saved-during-\w+/g, 'other').split('\n')).to.eql([
+      ...['d/new:1', 'db-wal:old', 'db.other-shm:1', 'db.other-wal:1', 'db.other:old', 'db:2', 'edited:1'],
+      ...['first:1', 'second:2', 'shared.other:1', 'shared:2'],
+    ]);
   });
+
+  it('merges the settings and notes that two tasks have changed', async () => {
+    const write = (value) => `echo '${JSON.stringify(value)}' > s.json`;
+    await run('merged', `seq 5 > notes; ${write({ allow: ['a', 'b'], runs: 1, gone: 1 })}`);
+    const first = await held('merged', `sed -i s/1/one/ notes; ${write({ allow: ['b', 'c'], runs: 3, gone: 1 })}`);
+    await run('merged', `sed -i s/5/five/ notes; ${write({ allow: ['a', 'b', 'd'], runs: 2, theme: 'é' })}`);
+    await first();
+    expect(await run('merged', 'echo $(cat notes; ls)')).to.equal('one 2 3 4 five notes s.json');
+    expect(JSON.parse(await run('merged', 'cat s.json'))).to.eql({ allow: ['b', 'd', 'c'], runs: 3, theme: 'é' });
+  });
+
+  const signIns = {
+    '.claude/.credentials.json': (refreshToken) => ({ claudeAiOauth: { refreshToken, expiresAt: 1 } }),
+    '.codex/auth.json': (refresh_token) => ({ tokens: { refresh_token } }),
+  };
+  for (const [file, signIn] of Object.entries(signIns)) {
+    it(`passes a renewed ${file} on to a running task, and a sign-out to later ones`, async () => {
+      const write = (token) => `mkdir -p $(dirname ${file}); echo '${JSON.stringify(signIn(token))}' > ${file}`;
+      const awaits = (token) => `until grep -qs ${token} ${file}; do sleep 0.05; done`;
+      await run('sign-in', write('first'));
+      const other = await begin('sign-in', `echo began; ${awaits('second')}; echo renewed; test -w ${file}`);
+      await until('the start', async () => (await outputOf(other)) === 'began');
+      const renewing = await held('sign-in', write('second'));
+      expect(await ended(other)).to.include({ state: 'done' });
+      await renewing();
+      expect(await run('sign-in', `cat ${file}; rm ${file}`)).to.include('second');
+      expect(await run('sign-in', `ls -A $(dirname ${file})`)).to.equal('');
+    });
+  }
 
   it('keeps the lines that two tasks have added to one conversation', async () => {
     await run('lines', 'echo old | tee talk.jsonl redone.jsonl');
     const first = await held('lines', 'echo 1 | tee -a talk.jsonl new.jsonl redone.jsonl');
     await run('lines', 'echo 2 | tee -a talk.jsonl new.jsonl; echo anew > redone.jsonl');
     await first();
-    expect(await run('lines', 'echo $(cat talk.jsonl new.jsonl redone.jsonl)')).to.equal('old 2 1 2 1 old 1');
+    expect(await run('lines', 'echo $(cat talk.jsonl new.jsonl redone.jsonl*)')).to.equal('old 2 1 2 1 old 1 anew');
   });
 
-  it("drops Codex's index of conversations only when two tasks have changed it", async () => {
+  it("keeps both versions of a database of Codex's that cannot be merged", async () => {
     const index = '.codex/state_5.sqlite';
-    await run('index', `mkdir .codex; echo old | tee ${index} ${index}-wal`);
-    const first = await held('index', `echo 1 >> ${index}-wal; touch .codex/talk`);
-    await run('index', `echo 2 >> ${index}-wal`);
-    expect(await run('index', `cat ${index}-wal`)).to.equal('old\n2');
+    const first = await held('index', `mkdir .codex; seq 500 > ${index}`);
+    await run('index', `mkdir .codex; seq 600 > ${index}`);
     await first();
-    expect(await run('index', 'ls .codex')).to.equal('talk');
+    expect(await run('index', `tail -qn1 ${index}*`)).to.equal('500\n600');
   });
 
   it('never follows a link that a task has left in it', async () => {

@@ -70,6 +70,25 @@ describeAsRoot("the caller's toolchains", function () {
     expect(await caller.sh(`touch ${caller.at('venv/bin/x')} 2>&1; true`, options)).to.match(/Read-only|denied/);
   });
 
+  it('shows a script without the keys that are written into it, unless it is mounted', async () => {
+    const script = '#!/bin/sh\nAPI_TOKEN=PRIVATE-8842\necho $API_TOKEN\n';
+    caller.has(
+      {
+        'bin/deploy': script,
+        'mixed/deploy-too': script,
+        'mixed/notes': '',
+        'elsewhere/linked': script,
+        'venv/pyvenv.cfg': '',
+        'venv/bin/activate': "export DB_PASSWORD='PRIVATE word'\n",
+      },
+      { 'bin/linked': '../elsewhere/linked' },
+    );
+    const options = { path: ['bin', 'mixed', 'venv/bin'] };
+    expect(await caller.sh('deploy; deploy-too; linked', options)).to.equal('key-hidden-by-boxlog\n'.repeat(3));
+    expect(await caller.leaks(options)).to.equal('');
+    expect(await caller.sh('deploy', options, ['--mount', caller.at('bin/deploy')])).to.equal('PRIVATE-8842\n');
+  });
+
   it('opens no home, and only the programs in a folder that is no toolchain', async () => {
     caller.has(
       {
