@@ -1,12 +1,13 @@
 // What a folder costs: a task's start on a repository, the disk that views take, and diff and keep as folders grow.
 // sandbox-runtime is the peer: install it anywhere, and put `srt`, with what it needs, on PATH or in BENCH_SRT_PATH.
+// BENCH_ONLY=starts, disk or growth runs that part alone.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startBox, type TestBox } from '../../core/clients/testing/index.ts';
 import { bytesIn, removeTrees } from '../../core/system/files.ts';
-import { figure, heading, interleave, ratio, time } from './measure.ts';
+import { figure, heading, interleave, peakMb, ratio, time } from './measure.ts';
 
 const TRACKED = 5000;
 const IGNORED = 45_000;
@@ -18,9 +19,10 @@ const TASKS = 10;
 const REST_MS = 400;
 const SRT_ENV = { ...process.env, PATH: [process.env.BENCH_SRT_PATH, process.env.PATH].filter(Boolean).join(':') };
 
+const isWanted = (part: string) => (process.env.BENCH_ONLY ?? part) === part;
 const sh = (cwd: string, script: string) => execFileSync('sh', ['-ec', script], { cwd });
 const rested = (job: () => unknown) => async () => {
-  sh('/', 'sync');
+  sh('/', 'sync -f /var/tmp');
   await sleep(REST_MS);
   return time(job);
 };
@@ -91,6 +93,7 @@ async function growth(box: TestBox, scratch: string): Promise<void> {
       3,
     );
   }
+  figure(`the core's peak memory, with ${MANY} files`, peakMb(box.pid), ' MB', { atMost: 300 });
   for (const job of ['diff', 'keep'] as const) {
     ratio(
       `${job} of one change among ${MANY} files`,
@@ -119,9 +122,9 @@ export async function run(): Promise<void> {
       folder,
       'echo node_modules > .gitignore; git init -q; git add -A; git -c user.name=b -c user.email=b@example.test commit -qm all',
     );
-    await starts(box, scratch, folder);
-    await disk(box, folder);
-    await growth(box, scratch);
+    if (isWanted('starts')) await starts(box, scratch, folder);
+    if (isWanted('disk')) await disk(box, folder);
+    if (isWanted('growth')) await growth(box, scratch);
   } finally {
     await box.close();
     removeTrees(scratch);
