@@ -73,7 +73,9 @@ export function assemble({ settings, log, vault, secrets, tokens, policy, pool, 
   const approvals = new Approvals(base);
   const calls = new Calls({ ...base, approvals, startTask });
   const metering = new Metering({ ...base, approvals });
-  const events = new WorkerEvents({ ...base, sandbox });
+  // A step counts on the task's files, and on the view that they lie on.
+  const flush = (id: string): Promise<void> => files.flushView(id)?.then(() => sandbox.flush(id)) ?? sandbox.flush(id);
+  const events = new WorkerEvents({ ...base, sandbox: { ...sandbox, flush } });
   const service = new BrokerService({ ...base, calls, approvals, metering });
 
   const files = createFiles({

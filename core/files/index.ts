@@ -83,7 +83,8 @@ export function createFiles({ home, isolated, log }: { home: Home; isolated: boo
     report,
     keep: (task, request = {}, actor = {}) => keeper.keep(task, request, actor),
     revert: (task, actor = {}) => keeper.revert(task, actor),
-    close: () => keeper.close(),
+    close: async () => void (await Promise.all([keeper.close(), opener.flushes.flushAll()])),
+    flushView: (id) => opener.flushes.flush(id)?.catch(failing("The task's view could not be saved")),
     progress: () => jobs.progress(),
     assertPresent: ({ id }) => assertPresent(layout(id)),
     open: (id, spec, place) => opener.open(id, spec, place).catch(failing("The task's view could not be saved")),
@@ -134,7 +135,7 @@ export function createFiles({ home, isolated, log }: { home: Home; isolated: boo
           // A task that cannot be read may need any of the views.
           if (!isAllKnown) return pruned;
           const views = await opener.alone(() =>
-            jobs.of('prune')('pruneViews', tasks, pruned.tasks, request.dryRun === true),
+            jobs.of('views')('pruneViews', tasks, pruned.tasks, request.dryRun === true),
           );
           return { ...pruned, bytes: pruned.bytes + views };
         })

@@ -6,4 +6,4 @@ export { upgrade } from './keep/upgrade.ts';
 export { dropDisk, dropWork, earlierOf, holdingOf, pruneViews, removeTask } from './prune.ts';
 export { seal } from './seal.ts';
 export { offerOf, summarize } from './summary.ts';
-export { factsOf, openView } from './view/open.ts';
+export { factsOf, flushView, openView, reopenView } from './view/open.ts';

@@ -9,6 +9,7 @@ import { assertNotDiscarded, assertPresent } from './presence.ts';
 import type { FilesRecord, Place } from './types.ts';
 import { hidePatterns } from './view/hidden.ts';
 import type { Opening } from './view/open.ts';
+import { ViewFlushes } from './view-flushes.ts';
 
 /** More views than this being taken at once wait. */
 const OPENING_TASKS = 1000;
@@ -19,15 +20,19 @@ const sameSet = (one: string[], other: string[]) =>
   one.every((item) => other.includes(item)) && other.every((item) => one.includes(item));
 
 export class Opener {
+  readonly flushes: ViewFlushes;
   private readonly parts: FileParts;
   private readonly keeper: Keeper;
   private readonly confined: boolean;
   private readonly folders = new KeyedLock();
   private readonly opening = new Semaphore(OPENING_TASKS);
+  /** The tasks that this core has opened, and that have not yet ended. */
+  private readonly opened = new Set<string>();
   /** For each task that has not yet ended, the one that it continues. */
   private readonly continuing = new Map<string, string>();
 
   constructor(parts: FileParts, keeper: Keeper, confined: boolean) {
+    this.flushes = new ViewFlushes(parts.jobs);
     this.parts = parts;
     this.keeper = keeper;
     this.confined = confined;
@@ -40,6 +45,7 @@ export class Opener {
   /** The task has ended, or was never logged. */
   forget(id: string): void {
     this.continuing.delete(id);
+    this.opened.delete(id);
   }
 
   /** Runs `job` while no view is being taken. */
@@ -52,6 +58,8 @@ export class Opener {
     if (base === undefined && spec.hide.length > 0)
       throw new Refusal('bad_request', '"hide" needs a "folder" or a "workspace".');
     const isWanted = base !== undefined || spec.continues !== undefined || spec.git !== undefined;
+    if (!this.opened.has(id) && existsSync(layout.view)) await this.parts.jobs.of(id)('reopenView', layout);
+    this.opened.add(id);
     const isOpen =
       base === undefined
         ? existsSync(layout.root)
@@ -74,7 +82,11 @@ export class Opener {
     const continues = spec.continues === undefined ? undefined : await this.readyEarlier(id, spec.continues, spec);
     const run = () =>
       this.parts.jobs.of(id, spec.folder)('openView', layout, { subject, git: spec.git, continues, launcherUid });
-    return base === undefined ? run() : this.folders.run(base, () => this.opening.run(run));
+    const { isPending, ...facts } = await (base === undefined
+      ? run()
+      : this.folders.run(base, () => this.opening.run(run)));
+    if (isPending) this.flushes.add(layout);
+    return facts;
   }
 
   private async readyEarlier(id: string, earlierId: string, spec: Spec): Promise<Opening['continues']> {

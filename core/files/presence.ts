@@ -3,6 +3,7 @@ import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { Refusal } from '../../shared/errors.ts';
 import type { Layout } from './layout.ts';
+import { assertNotLost } from './view/pending.ts';
 import { readView, type View } from './view/view.ts';
 
 export function assertPresent({ id, root }: Layout): void {
@@ -22,5 +23,6 @@ export function viewToRead(layout: Layout): View | undefined {
   const view = readView(layout);
   const hasFiles = [layout.work, layout.image, layout.layer].some((path) => fs.existsSync(path));
   if (!view && hasFiles) throw new Error(`${layout.view} is missing.`);
+  assertNotLost(layout.views, view?.saved);
   return view;
 }

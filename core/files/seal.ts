@@ -14,6 +14,7 @@ import { viewToRead } from './presence.ts';
 import { save } from './stored.ts';
 import { isIntact, locationOf, type Stores, savedOriginal } from './stores.ts';
 import { type Delta, isFolder, isGit, PERMISSIONS, pathIn } from './tree.ts';
+import { flushPending } from './view/pending.ts';
 import { storesOf } from './view/view.ts';
 
 /** Deleting costs a task nothing, so it must not make the core copy without end. */
@@ -74,7 +75,7 @@ export function seal(layout: Layout): void {
     save(layout.changes, { base: '', deltas: [] });
     return;
   }
-  onDisk(layout, () => {
+  const sealed = onDisk(layout, () => {
     const stores = storesOf(layout, view);
     const changes = findChanges(layout, view, layout.packs);
     for (const { before, after } of changes.deltas) {
@@ -90,6 +91,9 @@ export function seal(layout: Layout): void {
     saveOriginals(deltas, stores);
     describe(deltas, layout);
     if (deltas.length > 0 || changes.histories?.length) flushTrees(layout.layer, layout.before, layout.packs);
-    save(layout.changes, { ...changes, deltas });
+    return { ...changes, deltas };
   });
+  // Changes mean something only against the view.
+  if (sealed.deltas.length > 0) flushPending(layout.views, view.saved);
+  save(layout.changes, sealed);
 }

@@ -67,6 +67,8 @@ export interface Files {
   recover(): Promise<void>;
   /** Fixes what a task will see, unless that is done. The task need not be in the log yet. */
   open(id: string, spec: Spec, place: Place): Promise<ViewFacts>;
+  /** Resolves once the task's view is on disk, which it must be before a step is. Undefined if it is already. */
+  flushView(id: string): Promise<void> | undefined;
   /** Removes the folder of a task that was never logged. */
   abandon(id: string): Promise<void>;
   facts(task: FilesRecord): Promise<ViewFacts>;
@@ -87,6 +89,6 @@ export interface Files {
   revert(task: FilesRecord, actor?: Actor): Promise<void>;
   prune(request?: PruneRequest): Promise<Pruned>;
   progress(): FileProgress[];
-  /** Resolves once no keep or undo is under way. None starts afterwards. */
+  /** Resolves once no keep or undo is under way, and all views are on disk. No keep or undo starts afterwards. */
   close(): Promise<void>;
 }

@@ -2,7 +2,7 @@
 // sandbox-runtime is the peer: install it anywhere, and put `srt`, with what it needs, on PATH or in BENCH_SRT_PATH.
 // BENCH_ONLY=starts, disk or growth runs that part alone.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startBox, type TestBox } from '../../core/clients/testing/index.ts';
@@ -11,6 +11,7 @@ import { figure, heading, interleave, peakMb, ratio, time } from './measure.ts';
 
 const TRACKED = 5000;
 const IGNORED = 45_000;
+const IGNORED_COPIES = 18;
 /** With BENCH_FILES=500000 the suite takes several minutes. */
 const MANY = Number(process.env.BENCH_FILES ?? 100_000);
 const FILES_IN_A_FOLDER = 50;
@@ -44,15 +45,24 @@ async function cli(box: TestBox, ...args: string[]): Promise<void> {
 const runOn = (box: TestBox, folder: string, ...command: string[]) =>
   cli(box, 'run', '--folder', folder, '--', ...command);
 
-async function starts(box: TestBox, scratch: string, folder: string): Promise<void> {
+async function starts(box: TestBox, scratch: string, original: string): Promise<void> {
+  let [folder, copies] = [original, 0];
   const srt = () => spawnSync('srt', ['true'], { cwd: folder, env: SRT_ENV });
   const hasSrt = srt().status === 0;
-  let copies = 0;
   const run = rested(() => runOn(box, folder, 'true'));
+  const moveTo = (path: string) => {
+    renameSync(folder, path);
+    folder = path;
+  };
   const first = await interleave({
-    run: () => cli(box, 'prune').then(run),
+    // A folder at a new path has no view. Pruning the old one would not do: ext4 is slow to reuse inodes just freed.
+    run() {
+      moveTo(`${folder}+`);
+      return run();
+    },
     copy: rested(() => sh(folder, `cp -a src ${scratch}/copy-${copies++}`)),
   });
+  moveTo(original);
   await run();
   const later = await interleave({ run, srt: hasSrt ? rested(srt) : () => 0 });
   if (hasSrt)
@@ -93,7 +103,7 @@ async function growth(box: TestBox, scratch: string): Promise<void> {
       3,
     );
   }
-  figure(`the core's peak memory, with ${MANY} files`, peakMb(box.pid), ' MB', { atMost: 300 });
+  figure(`the core's peak memory, with ${MANY} files`, peakMb(box.pid as number), ' MB', { atMost: 300 });
   for (const job of ['diff', 'keep'] as const) {
     ratio(
       `${job} of one change among ${MANY} files`,
@@ -117,7 +127,9 @@ export async function run(): Promise<void> {
   try {
     const folder = join(scratch, 'repository');
     fill(join(folder, 'src'), TRACKED, 2000);
-    fill(join(folder, 'node_modules'), IGNORED, 500);
+    // Only their names are ever read, and hard links are much quicker to make and to remove.
+    fill(join(folder, 'node_modules/0'), IGNORED / IGNORED_COPIES, 500);
+    for (let n = 1; n < IGNORED_COPIES; n++) sh(folder, `cp -al node_modules/0 node_modules/${n}`);
     sh(
       folder,
       'echo node_modules > .gitignore; git init -q; git add -A; git -c user.name=b -c user.email=b@example.test commit -qm all',

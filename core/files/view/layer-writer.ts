@@ -8,6 +8,7 @@ import { savedLayer } from '../stores.ts';
 import { below, type Children, type Entry, isFolder, PERMISSIONS, parentOf, pathIn, type RawPath } from '../tree.ts';
 import { Unflushed } from '../unflushed.ts';
 import { indexOf, rowOf, type SavedEntry } from './listing.ts';
+import { markPending } from './pending.ts';
 
 /** The disk's room is checked for this much at a time. */
 const ROOM_STEP = { bytes: 4 * MIB, files: 256 };
@@ -30,6 +31,7 @@ export class LayerWriter {
   private readonly top: RawPath;
   private readonly linked = new Map<string, RawPath>();
   private readonly listings: Buffer[] = [];
+  private opened: { path: RawPath; fd: number } | undefined;
   private listedBytes = 0;
   private readonly room = { bytes: 0, files: 0 };
 
@@ -57,6 +59,22 @@ export class LayerWriter {
     else this.create(entry, to, (fd) => copyContent(from, fd));
     if (inode) this.linked.set(inode, entry.path);
     return { ...entry, store: this.store };
+  }
+
+  /** The open folder in which a file of this size is about to be made. It stays open until `release` or the next call. */
+  folderFor(path: RawPath, bytes: number): number {
+    const folder = parentOf(path);
+    this.makeRoom(path, bytes);
+    this.unflushed.addFile(below(this.top, path));
+    if (this.opened?.path === folder) return this.opened.fd;
+    this.release();
+    this.opened = { path: folder, fd: fs.openSync(pathIn(this.root, folder), 'r') };
+    return this.opened.fd;
+  }
+
+  release(): void {
+    if (this.opened) fs.closeSync(this.opened.fd);
+    this.opened = undefined;
   }
 
   sizeOf(path: RawPath): number {
@@ -140,12 +158,13 @@ export class LayerWriter {
     return `${this.folder}/${path}`;
   }
 
-  /** Returns once the layer is on disk. */
+  /** Returns once the layer is on disk, or has the mark that it is not. */
   finish(): void {
     this.writeListings();
     this.unflushed.addFile('index');
     this.unflushed.addFolder(parentOf(this.top));
-    this.unflushed.flush();
+    if (this.unflushed.isMany) markPending(this.folder);
+    else this.unflushed.flush();
   }
 
   private writeListings(): void {
@@ -170,6 +189,11 @@ export class LayerWriter {
   }
 
   private place(path: RawPath, bytes: number): Buffer {
+    this.makeRoom(path, bytes);
+    return pathIn(this.root, path);
+  }
+
+  private makeRoom(path: RawPath, bytes: number): void {
     const { room } = this;
     this.make(parentOf(path));
     if (room.bytes < bytes || room.files === 0) {
@@ -178,6 +202,5 @@ export class LayerWriter {
     }
     room.bytes -= bytes;
     room.files--;
-    return pathIn(this.root, path);
   }
 }

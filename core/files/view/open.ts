@@ -4,6 +4,7 @@ import { Refusal } from '../../../shared/errors.ts';
 import type { ViewFacts } from '../../../shared/events.ts';
 import type { Spec } from '../../../shared/spec.ts';
 import { replaceDurably } from '../../system/disk.ts';
+import { removeTrees } from '../../system/files.ts';
 import { flushEach } from '../../system/flush.ts';
 import { systemConfig } from '../git/config.ts';
 import { type Layout, layoutOf } from '../layout.ts';
@@ -11,6 +12,7 @@ import type { Owner } from '../owner.ts';
 import { save } from '../stored.ts';
 import { inside } from '../tree.ts';
 import { hasWayTo } from '../way.ts';
+import { flushPending, isLost, pendingIn } from './pending.ts';
 import { type Subject, saveView } from './saved.ts';
 import { readView, type View } from './view.ts';
 
@@ -53,15 +55,26 @@ function viewFor(layout: Layout, subject: Subject, { continues, launcherUid }: O
   const theirs = readView(layoutOf(layout.tasks, continues.id));
   const earlier = [...(theirs?.earlier ?? []), continues.id];
   // Version 0.1 saved no view, so the folder as it is now has to stand for it.
-  if (!subject.realFolder || !theirs?.saved) return fresh(earlier);
+  if (!subject.realFolder || !theirs?.saved || isLost(layout.views, theirs.saved)) return fresh(earlier);
   if (theirs.base !== subject.base)
     throw new Refusal('conflict', `The folder of task ${continues.id} has been replaced by a link.`);
   admit(theirs.saved.owner);
   return { ...theirs, kind: undefined, layers: earlier.toReversed(), earlier, copies: new Map() };
 }
 
-/** Returns once all that the task's first start needs is on disk. */
-export function openView(layout: Layout, opening: Opening): ViewFacts {
+export const flushView = (layout: Layout): void => flushPending(layout.views, readView(layout)?.saved);
+
+/**
+ * For a task that an earlier core opened. If a power cut took its view, none of its steps is in the log, so its files
+ * go and it can be opened anew.
+ */
+export function reopenView(layout: Layout): void {
+  if (isLost(layout.views, readView(layout)?.saved)) removeTrees(layout.disk, layout.image, layout.view);
+  else flushView(layout);
+}
+
+/** Returns once all that the task's first start needs is on disk, but for a view that `isPending`. */
+export function openView(layout: Layout, opening: Opening): ViewFacts & { isPending?: boolean } {
   const { subject, git, continues } = opening;
   fs.mkdirSync(layout.root, { recursive: true, mode: 0o700 });
   if (continues) replaceDurably(layout.continues, continues.id);
@@ -73,5 +86,5 @@ export function openView(layout: Layout, opening: Opening): ViewFacts {
   const view = viewFor(layout, subject, opening);
   save(layout.view, view);
   flushEach(`${layout.tasks}/${layout.id}`, layout.tasks);
-  return factsOf(layout, view);
+  return { ...factsOf(layout, view), isPending: pendingIn(layout.views, view.saved).length > 0 };
 }

@@ -17,6 +17,7 @@ import { Ignored, RULES_BYTES } from './ignored.ts';
 import { LayerWriter } from './layer-writer.ts';
 import { fromRow, type Row, rowOf } from './listing.ts';
 import { withLiveListing } from './live.ts';
+import { isLost } from './pending.ts';
 import { Repositories } from './repositories.ts';
 import { Scan, savedFolder } from './scan.ts';
 
@@ -135,14 +136,14 @@ function lastView(views: string, key: string): Saved | undefined {
   try {
     const last = load<Saved>(latestOf(views, key));
     const isWhole = last?.layers.every((layer) => fs.existsSync(`${views}/${key}/${layer}/index`));
-    return last && isWhole && last.layers.length < MAX_LAYERS ? last : undefined;
+    return last && isWhole && !isLost(views, last) && last.layers.length < MAX_LAYERS ? last : undefined;
   } catch {
     return undefined;
   }
 }
 
 /**
- * Returns once a view of the folder as it is now is on disk. Calls about one folder must not overlap. `admit` throws
+ * Returns once a view of the folder as it is now is saved. Calls about one folder must not overlap. `admit` throws
  * if the task may not have this folder.
  */
 export function saveView(layout: Layout, subject: Subject, admit: (owner: Owner, stats: fs.Stats) => void): Saved {
@@ -173,6 +174,8 @@ export function saveView(layout: Layout, subject: Subject, admit: (owner: Owner,
     } catch (error) {
       removeTrees(writer.folder);
       throw error;
+    } finally {
+      writer.release();
     }
   });
 }

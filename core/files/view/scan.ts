@@ -23,7 +23,7 @@ import {
 import type { Hidden } from './hidden.ts';
 import type { Ignored } from './ignored.ts';
 import type { LayerWriter } from './layer-writer.ts';
-import { quickStamp } from './quick-stamp.ts';
+import { type QuickCopy, quickCopy, quickStamp } from './quick.ts';
 
 /** A file this large is shared live, not copied. */
 export const LARGE_FILE_BYTES = 256 * MIB;
@@ -55,6 +55,13 @@ export interface ScanParts {
 export const savedFolder = (old: Entry | undefined): Entry | undefined =>
   isFolder(old) && old?.store !== 'base' ? old : undefined;
 
+/** How long a file that last changed at this time could still be written without a change to its stamp. */
+function unsettledMs(changedMs: number): number {
+  const tickMs = changedMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS;
+  const leftMs = changedMs + tickMs - Date.now();
+  return leftMs > 0 && leftMs <= tickMs + 1 ? leftMs : 0;
+}
+
 export class Scan {
   /** The kinds of entry that are shared live. */
   readonly shared = new Set<Entry['kind']>();
@@ -62,11 +69,20 @@ export class Scan {
   readonly links = new Map<number, RawPath[]>();
   private readonly parts: ScanParts;
   private readonly mounts: RawPath[];
+  private readonly quick: QuickCopy;
   private count = 0;
 
   constructor(parts: ScanParts) {
     this.parts = parts;
     this.mounts = mountTable('latin1').flatMap(({ point }) => inside(toRaw(parts.base), point) || []);
+    const { owner, writer, hidden, prefix } = parts;
+    this.quick = {
+      uid: owner.uid,
+      store: writer.store,
+      isSettled: (changedMs) => unsettledMs(changedMs) === 0,
+      folderFor: (path, bytes) =>
+        hidden.has(inside(prefix, path) as RawPath, false) ? undefined : writer.folderFor(path, bytes),
+    };
   }
 
   /** The open folder as the view has it, which is `old` itself if nothing in it changed. `path` is in the base. */
@@ -83,7 +99,9 @@ export class Scan {
       if (repository && name === '.git') continue;
       const was = before.get(name);
       const isSame = was && !isFolder(was) && was.store !== 'base' && quickStamp(fd, name) === was.stamp;
-      const child = isSame ? was : this.child(nameIn(fd, name), below(path, name), was);
+      const own = below(path, name);
+      const copied = isSame || isFolder(was) ? undefined : quickCopy(fd, name, below(prefix, own), this.quick);
+      const child = isSame ? was : (copied ?? this.child(nameIn(fd, name), own, was));
       if (child) children.set(name, child);
     }
     const entry = entryOf(stats, '', below(prefix, path)) as Entry;
@@ -143,9 +161,8 @@ export class Scan {
   private file(fd: number, first: fs.Stats, path: RawPath): Entry {
     const { writer, prefix } = this.parts;
     for (let [stats, tries] = [first, 1]; ; tries++) {
-      const tickMs = stats.ctimeMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS;
-      const leftMs = stats.ctimeMs + tickMs - Date.now();
-      if (leftMs > 0 && leftMs <= tickMs + 1) pause(leftMs);
+      const leftMs = unsettledMs(stats.ctimeMs);
+      if (leftMs > 0) pause(leftMs);
       const entry = writer.file(entryOf(stats, '', below(prefix, path)) as Entry, fd, stats, tries > 1);
       stats = fs.fstatSync(fd);
       if (stampOf(stats) === entry.stamp) return entry;

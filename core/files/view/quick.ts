@@ -1,0 +1,78 @@
+// Most of a start goes into learning that files have not changed, and most of a first start into copying small ones.
+// Through Node's own calls, each takes several times as long as here.
+import { constants } from 'node:fs';
+import { KIB } from '../../../shared/limits.ts';
+import { ifPresent, using } from '../../system/files.ts';
+import { declare } from '../../system/libc.ts';
+import type { Entry, RawPath } from '../tree.ts';
+
+const [AT_SYMLINK_NOFOLLOW, AT_EMPTY_PATH, O_CLOEXEC] = [0x100, 0x1000, 0x80000];
+const { O_NOFOLLOW, O_NONBLOCK, O_WRONLY, O_CREAT, O_EXCL, S_IFMT, S_IFREG } = constants;
+const BASIC_STATS = 0x7ff;
+/** Places in `struct statx`, in words of four bytes. */
+const [LINKS, UID, GID, MODE, INODE, SIZE, BLOCKS, ATIME, CTIME, MTIME] = [4, 5, 6, 7, 8, 10, 12, 16, 24, 28];
+const SMALL_BYTES = 256 * KIB;
+
+const statx = declare('int statx(int folder, void *name, int flags, uint mask, void *answer)');
+const openAt = declare('int openat(int folder, void *name, int flags, uint mode)');
+const read = declare('long read(int fd, void *bytes, size_t size)');
+const write = declare('long write(int fd, void *bytes, size_t size)');
+const setTimes = declare('int futimens(int fd, void *times)');
+const setMode = declare('int fchmod(int fd, uint mode)');
+
+const name = Buffer.alloc(KIB);
+const NO_NAME = Buffer.alloc(1);
+const content = Buffer.alloc(SMALL_BYTES);
+const words = new Uint32Array(64);
+const times = new Uint32Array(8);
+
+const word = (at: number) => words[at] as number;
+const wide = (at: number) => word(at) + (word(at + 1) | 0) * 2 ** 32;
+const milliseconds = (at: number) => wide(at) * 1000 + word(at + 2) / 1e6;
+const stamp = () => `${wide(INODE)} ${wide(SIZE)} ${milliseconds(MTIME)} ${milliseconds(CTIME)}`;
+
+/** As `stampOf`, for a name in an open folder. Undefined if it is gone, or is one of several names. */
+export function quickStamp(folder: number, child: string): string | undefined {
+  name[name.write(child, 'latin1')] = 0;
+  const isThere = ifPresent(() => statx(folder, name, AT_SYMLINK_NOFOLLOW, BASIC_STATS, words)) === 0;
+  return isThere && word(LINKS) === 1 ? stamp() : undefined;
+}
+
+export interface QuickCopy {
+  /** Whose files may be read. Root may read all. */
+  uid: number;
+  store: string;
+  /** Whether a later write to a file that last changed at this time would show in its stamp. */
+  isSettled(changedMs: number): boolean;
+  /** Gives the open folder in which the copy is to be made, or undefined if it is not wanted. */
+  folderFor(path: RawPath, bytes: number): number | undefined;
+}
+
+/** Copies a small, plain file that its owner can read and nobody is changing. For any other, it does nothing. */
+export function quickCopy(folder: number, child: string, path: RawPath, how: QuickCopy): Entry | undefined {
+  const seen = quickStamp(folder, child);
+  const [size, mode, uid, gid] = [wide(SIZE), word(MODE) & 0xffff, word(UID), word(GID)];
+  const isPlain = (mode & S_IFMT) === S_IFREG && size <= SMALL_BYTES && wide(BLOCKS) * 512 >= size;
+  const isReadable = (how.uid === 0 || how.uid === uid) && (mode & 0o400) !== 0;
+  if (!seen || !isPlain || !isReadable || !how.isSettled(milliseconds(CTIME))) return undefined;
+  const to = how.folderFor(path, size);
+  if (to === undefined) return undefined;
+  for (let at = 0; at < 3; at++) [times[at], times[at + 4]] = [word(ATIME + at), word(MTIME + at)];
+  try {
+    const isWhole = using(openAt(folder, name, O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0), (fd) => {
+      const length = size === 0 ? 0 : read(fd, content, size);
+      statx(fd, NO_NAME, AT_EMPTY_PATH, BASIC_STATS, words);
+      return length === size && stamp() === seen;
+    });
+    if (!isWhole) return undefined;
+  } catch {
+    // The usual way meets the same trouble, and knows what each kind means.
+    return undefined;
+  }
+  using(openAt(to, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600), (fd) => {
+    for (let done = 0; done < size; ) done += write(fd, done === 0 ? content : content.subarray(done), size - done);
+    setTimes(fd, times);
+    setMode(fd, mode & 0o777);
+  });
+  return { kind: 'file', mode: mode & 0o7777, size, uid, gid, stamp: seen, store: how.store, path };
+}
