@@ -22,6 +22,9 @@ export interface Piece {
 /** Small enough to stay in the processor's cache between the read and the look. */
 const RUN_BYTES = 256 * KIB;
 
+/** One for all jobs, since a new one for each slice would bring on a full collection in every search. */
+const buffer = Buffer.allocUnsafe(RUN_BYTES);
+
 const sieves = new LRUCache<string, Sieve>({ max: 32, memoMethod: (word) => new Sieve(word) });
 
 function holdsAll(line: Buffer, patterns: RegExp[]): boolean {
@@ -39,7 +42,6 @@ function search(file: Readable, ranges: Ranges, words: string[]): number[] {
   const [longest, ...others] = words.map((word) => sieves.memo(word)).sort((a, b) => b.shortestBytes - a.shortestBytes);
   const patterns = words.map(patternOf);
   const starts: number[] = [];
-  const buffer = Buffer.allocUnsafe(RUN_BYTES);
   for (const [from, to] of ranges) {
     let position = from;
     for (const run of scanRuns(file, from, to, buffer)) {

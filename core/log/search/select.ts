@@ -8,19 +8,21 @@ import { type Direction, endOf, indexedPlaces, type Slice, slicesOf } from './sl
 /** So many matches are looked up in the index in one turn of the event loop. */
 const LOOKUPS_AT_ONCE = 256;
 const HELD_PLACES = 2048;
-/** One thread is always ready. Most searches end sooner on that alone than a second takes to start. */
+/** An idle core keeps one thread. Most searches end sooner on that alone than a second takes to start. */
 const ONE_THREAD_MS = 150;
 
 /** Once it has taken a while, starts `work` for the next few items while the caller waits for the first. */
 async function* ahead<Item, Result>(items: Iterable<Item>, work: (item: Item) => Promise<Result>) {
   const started: Promise<Result>[] = [];
-  const since = performance.now();
+  // From the end of the first, which may have had to wait for its own thread.
+  let since = Number.POSITIVE_INFINITY;
   for (const item of items) {
     const result = work(item);
     // It may fail before its turn, or after the caller has left.
     result.catch(() => {});
     const most = performance.now() - since < ONE_THREAD_MS ? 0 : SEARCH_THREADS;
     if (started.push(result) > most) yield await (started.shift() as Promise<Result>);
+    since = Math.min(since, performance.now());
   }
   for (const result of started) yield await result;
 }
