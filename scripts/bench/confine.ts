@@ -3,11 +3,11 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type SpecInput, startBox, type TestBox, type TestTask } from '../../core/clients/testing/index.ts';
-import { removeTrees } from '../../core/system/files.ts';
-import { drive, http } from './load.ts';
+import type { SpecInput, TestBox, TestTask } from '../../core/clients/testing/index.ts';
+import { drive, http, stream } from './load.ts';
 import { bareNodeMs, heading, interleave, percentile, ROUNDS, ratio, time } from './measure.ts';
-import { NO_QUOTA } from './peers.ts';
+import { partsToRun } from './parts.ts';
+import { NO_QUOTA, onStage } from './peers.ts';
 import { stepsOf } from './text.ts';
 
 /** Long enough for the core to have started another spare broker. */
@@ -17,8 +17,13 @@ const LAYERS = 200;
 const STEPPING_TASKS = 4;
 const ROUND_MS = 1000;
 /** Each broker compiles its own code. */
-const WARM_ROUNDS = 3;
+const WARM_ROUNDS = 2;
 const STEP = http('/step', stepsOf(1000, 300));
+const STEP_LOADS = [
+  ['/step', STEP, 1],
+  ['8 on a stream', stream(stepsOf(1000, 300)), 8],
+] as const;
+const LIKE_EXTERNAL = { atLeast: 0.85 };
 const REWRITE = 'dd if=/dev/zero of=big bs=1M count=500 status=none';
 
 /** Milliseconds from the request until the `done` event was stamped. */
@@ -69,8 +74,7 @@ async function confined(box: TestBox, script: string): Promise<TestTask> {
   return task;
 }
 
-const cancel = (box: TestBox, tasks: TestTask[]) =>
-  Promise.all(tasks.map(({ id }) => box.api('POST', `/api/tasks/${id}/cancel`, {})));
+const cancel = (tasks: TestTask[]) => Promise.all(tasks.map((task) => task.finish({ ok: false })));
 
 async function steps(box: TestBox): Promise<void> {
   const some = (start: () => Promise<TestTask>) => Promise.all(Array.from({ length: STEPPING_TASKS }, start));
@@ -79,22 +83,18 @@ async function steps(box: TestBox): Promise<void> {
     await some(() => confined(box, 'boxlog step ready; sleep 600')),
     await some(() => confined(box, 'echo x > file; boxlog step ready; sleep 600')),
   ] as const;
-  const rate = (tasks: TestTask[]) => async () =>
-    (
-      await drive(
-        tasks.map(({ socket }) => socket),
-        STEP,
-        ROUND_MS,
-      )
-    ).perSecond;
-  const contenders = { external: rate(groups[0]), blank: rate(groups[1]), files: rate(groups[2]) };
-  await interleave(contenders, WARM_ROUNDS);
-  const { external, blank, files } = await interleave(contenders);
-  ratio(`Steps of ${STEPPING_TASKS} confined tasks with no files`, blank, '/s', 'external', external, {
-    atLeast: 0.85,
-  });
-  ratio('The same with files, none newly written', files, '/s', 'external', external);
-  await cancel(box, groups.flat());
+  for (const [label, protocol, inFlight] of STEP_LOADS) {
+    const rate = (tasks: TestTask[]) => {
+      const sockets = tasks.map(({ socket }) => socket);
+      return async () => (await drive(sockets, protocol, ROUND_MS, inFlight)).perSecond;
+    };
+    const contenders = { external: rate(groups[0]), blank: rate(groups[1]), files: rate(groups[2]) };
+    await interleave(contenders, WARM_ROUNDS);
+    const { external, blank, files } = await interleave(contenders);
+    ratio(`${STEPPING_TASKS} confined tasks with no files, ${label}`, blank, '/s', 'external', external, LIKE_EXTERNAL);
+    ratio(`The same with files, none new, ${label}`, files, '/s', 'external', external, LIKE_EXTERNAL);
+  }
+  await cancel(groups.flat());
 }
 
 async function besideWriter(box: TestBox): Promise<void> {
@@ -102,13 +102,13 @@ async function besideWriter(box: TestBox): Promise<void> {
   const p99 = (work: string) => async () => {
     const neighbour = await confined(box, `boxlog step ready; while :; do ${work}; done`);
     const { latencies } = await drive([quiet.socket], STEP, ROUND_MS);
-    await cancel(box, [neighbour]);
+    await cancel([neighbour]);
     await box.api('POST', '/api/prune', {});
     return percentile(latencies, 0.99);
   };
   const ms = await interleave({ writer: p99(`${REWRITE} conv=notrunc`), busy: p99(':') });
   ratio("A step's p99 beside a task that rewrites a file", ms.writer, ' ms', 'a busy loop', ms.busy);
-  await cancel(box, [quiet]);
+  await cancel([quiet]);
 }
 
 async function bulkWrite(box: TestBox, scratch: string): Promise<void> {
@@ -120,21 +120,17 @@ async function bulkWrite(box: TestBox, scratch: string): Promise<void> {
   ratio('A task that writes and flushes 500 MiB', ms.task, ' ms', 'outside the box', ms.plain);
 }
 
-export async function run(): Promise<void> {
+async function start(box: TestBox): Promise<void> {
+  const ms = await interleave({ task: rested(() => taskMs(box, {})), node: rested(bareNodeMs) }, 3 * ROUNDS);
+  ratio('A confined `true`, from request to done', ms.task, ' ms', 'node -e 0', ms.node, { atMost: 4 });
+}
+
+export async function run(part?: string): Promise<void> {
   heading('Confinement');
   if (process.geteuid?.() !== 0) return console.log('  Skipped: it needs root.');
-  const box = await startBox({ isolated: true });
-  const scratch = `${box.home}-files`;
-  try {
-    const ms = await interleave({ task: rested(() => taskMs(box, {})), node: rested(bareNodeMs) }, 3 * ROUNDS);
-    ratio('A confined `true`, from request to done', ms.task, ' ms', 'node -e 0', ms.node, { atMost: 4 });
-    await largeFolder(box, scratch);
-    await manyLayers(box);
-    await steps(box);
-    await besideWriter(box);
-    await bulkWrite(box, scratch);
-  } finally {
-    await box.close();
-    removeTrees(scratch);
-  }
+  const parts = { start, folder: largeFolder, layers: manyLayers, steps, neighbour: besideWriter, bulk: bulkWrite };
+  await onStage(async (stage) => {
+    const box = await stage.box();
+    for (const each of partsToRun(parts, part)) await each(box, stage.folder());
+  });
 }

@@ -18,9 +18,9 @@ export class Stage {
     return mkdtempSync(join(this.root, 'x'));
   }
 
-  /** With 20 secrets, and confined if this process is root. */
-  async box(options: BoxOptions = {}): Promise<TestBox> {
-    const box = await startBox({
+  /** With 20 secrets, and confined if this process is root. `start` may be that of another build. */
+  async box(options: BoxOptions = {}, start = startBox): Promise<TestBox> {
+    const box = await start({
       home: this.folder(),
       vault: vaultOf(20),
       isolated: process.getuid?.() === 0,
@@ -35,12 +35,6 @@ export class Stage {
     const folder = this.folder();
     const socket = join(folder, 'socket');
     return this.serve(fork(join(import.meta.dirname, 'baseline.ts'), [socket, join(folder, 'log')]), socket);
-  }
-
-  /** Resolves to its socket. */
-  echo(): Promise<string> {
-    const socket = join(this.folder(), 'socket');
-    return this.serve(fork(join(import.meta.dirname, 'echo.ts'), [socket]), socket);
   }
 
   /** Redis with an fsync before every answer. Resolves to its socket, or to undefined if it is not installed. */

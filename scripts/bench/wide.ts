@@ -1,15 +1,15 @@
 // Inputs that the hot path was not tuned for.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { until } from '../../core/clients/testing/index.ts';
 import { Caller } from './caller.ts';
-import { drive, http, type Protocol, redis, times } from './load.ts';
+import { drive, http, type Protocol, redis, stream, times } from './load.ts';
 import { heading, interleave, ratio, time } from './measure.ts';
+import { partsToRun } from './parts.ts';
 import { onStage, type Stage, writers } from './peers.ts';
 import { seeded, stepsOf, textOf, vaultOf } from './text.ts';
 
 const ROUND_MS = 1000;
-const WARM_MS = 3000;
+const WARM_MS = 2000;
 
 const SIZE_APP = `export default { name: 'bench', tools: [{ name: 'bench.size', description: '', run: ({ blob }) => blob.length }] };`;
 
@@ -27,11 +27,13 @@ async function texts(stage: Stage): Promise<void> {
   for (const [label, steps] of Object.entries(cases)) {
     const rates = await interleave({
       boxlog: await warmed(brokers, http('/step', steps)),
+      stream: await warmed(brokers, stream(steps)),
       baseline: await warmed(times(8, [baseline]), http('/step', steps)),
       redis: peer ? rate(times(8, [peer]), redis(steps.map((step) => [step]))) : () => 0,
     });
     ratio(label, rates.boxlog, '/s', 'the baseline', rates.baseline);
     if (peer) ratio(label, rates.boxlog, '/s', 'Redis', rates.redis);
+    ratio('The same on streams', rates.stream, '/s', '/step', rates.boxlog);
   }
 }
 
@@ -68,30 +70,7 @@ async function largeInput(stage: Stage): Promise<void> {
   ratio('A tool call with an 8 MB input', ms.call, ' ms', 'the baseline', ms.baseline);
 }
 
-async function folderAndCold(stage: Stage): Promise<void> {
-  const box = await stage.box();
-  const steps = http('/step', stepsOf(1000, 300));
-  const baseline = await warmed(times(8, [await stage.baseline()]), steps);
-  const withFolder = await writers(box, 8, { command: ['sleep', '600'] });
-  await until('the workers', async () => (await box.events({ type: 'task.state' })).length === 8);
-  const rates = await interleave({
-    baseline,
-    folder: await warmed(withFolder, steps),
-    async cold() {
-      const tasks = await Promise.all(Array.from({ length: 8 }, () => box.spawn()));
-      const perSecond = await rate(
-        tasks.map(({ socket }) => socket),
-        steps,
-      )();
-      await Promise.all(tasks.map((task) => task.finish()));
-      return perSecond;
-    },
-  });
-  ratio('8 tasks, each with a folder to flush', rates.folder, '/s', 'the baseline', rates.baseline);
-  ratio("8 tasks, in their brokers' first second", rates.cold, '/s', 'the baseline', rates.baseline);
-}
-
-export async function run(): Promise<void> {
+export async function run(part?: string): Promise<void> {
   heading('Other inputs');
-  for (const suite of [texts, secrets, largeInput, folderAndCold]) await onStage(suite);
+  for (const each of partsToRun({ texts, secrets, input: largeInput }, part)) await onStage(each);
 }
