@@ -49,6 +49,9 @@ export interface LogMatch extends Excerpt {
 export const COST_GROUPS = ['day', 'model', 'task', 'person', 'tool'] as const;
 export type CostGroup = (typeof COST_GROUPS)[number];
 
+/** The key of what was spent on no model, through no tool, or for no person. With it, every report has the same sum. */
+export const NO_KEY = '(none)';
+
 export interface CostRow {
   key: string;
   cents: number;

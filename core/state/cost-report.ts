@@ -1,5 +1,5 @@
 import type { EventOf } from '../../shared/events.ts';
-import type { CostGroup, CostRow } from '../../shared/history.ts';
+import { type CostGroup, type CostRow, NO_KEY } from '../../shared/history.ts';
 import { dayOf } from '../../shared/when.ts';
 import type { Filter } from '../log/stored-log.ts';
 import { isInRange } from '../log/time-spans.ts';
@@ -13,9 +13,6 @@ export interface CostQuery extends Pick<Filter, 'since' | 'until'> {
   by: CostGroup;
   allows(row: SpendingRow): boolean;
 }
-
-/** The key of what was spent on no model, through no tool, or for no person. With it, every report has the same sum. */
-const NONE = '(none)';
 
 type Members = Pick<EventOf<'cost'>, 'cents' | 'model' | 'tool' | 'key' | 'reported'>;
 
@@ -68,7 +65,7 @@ export async function reportCosts(journal: Journal, query: CostQuery, signal: Ab
     if (!isInRange(earliest, latest, query) || !allows(row)) continue;
     const isWhole = isInRange(earliest, earliest, query) && isInRange(latest, latest, query);
     const cents = isWhole ? row.cents : await centsWithin(journal, row, query);
-    if (cents > 0) sums.set(row[by] ?? NONE, addCents(sums.get(row[by] ?? NONE) ?? 0, cents));
+    if (cents > 0) sums.set(row[by] ?? NO_KEY, addCents(sums.get(row[by] ?? NO_KEY) ?? 0, cents));
   }
   const rows = [...sums].map(([key, cents]): CostRow => ({ key, cents }));
   return rows.sort((a, b) => (by === 'day' ? 0 : b.cents - a.cents) || (a.key < b.key ? -1 : 1));

@@ -1,10 +1,12 @@
+import { isDeepStrictEqual } from 'node:util';
 import { expect } from 'chai';
+import { until } from '../../core/clients/testing/index.ts';
 import { addPerson } from '../core/people/rig.ts';
 import { ok } from '../support.ts';
 import { usePortal } from './portal-rig.ts';
 
 describe("the portal under a person's sign-in", () => {
-  const rig = usePortal();
+  const rig = usePortal({ shared: true });
 
   /** Returns the addresses of the requests that are refused from then on. */
   async function signIn(role) {
@@ -26,14 +28,39 @@ describe("the portal under a person's sign-in", () => {
       await rig.go(page);
       await rig.see('Their own');
     }
+    await rig.go('/spend');
+    await rig.see('Nothing was spent');
     expect(refused).to.eql([]);
   });
 
-  it('tells a viewer why an action is refused, and why the charts are missing', async () => {
-    await signIn('viewer');
-    await rig.see('Events a second');
+  const buttons = () => rig.page.locator('.sidebar .danger, main button').allInnerTexts();
+  const expectButtons = (names) =>
+    until(`the buttons ${names}`, async () =>
+      isDeepStrictEqual(
+        (await buttons()).map((name) => name.trim()),
+        names,
+      ),
+    );
+
+  it('lets an approver answer and pause, but not resume', async () => {
+    const task = await rig.box.spawn();
+    await task.post('/ask', { key: 'k', question: 'May I?' });
+    await signIn('approver');
+    await expectButtons(['Pause all', 'Deny', 'Approve']);
+    await rig.click('Approve');
+    expect(await task.waitForEvent({ type: 'approval.answered' })).to.include({ by: 'approver' });
     await rig.click('Pause all');
-    await rig.see('This takes the role approver');
+    await rig.see('approver turned it on');
+    await expectButtons(['Pause all']);
+    ok(await rig.box.api('POST', '/api/resume'));
+  });
+
+  it('offers a viewer no control, and says why the charts are missing', async () => {
+    await (await rig.box.spawn()).post('/ask', { key: 'k', question: 'May I?' });
+    await signIn('viewer');
+    await rig.see('An approver can answer this');
+    await rig.see('Events a second');
+    expect(await buttons()).to.eql([]);
     await rig.page.route('**/api/history', (route) => route.fulfill({ status: 503, json: { error: 'Busy.' } }));
     await rig.see('The charts could not be read. Busy.');
   });

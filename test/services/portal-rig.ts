@@ -3,15 +3,26 @@ import { createRequire } from 'node:module';
 import { expect } from 'chai';
 import type { Browser, Page } from 'playwright-core';
 import { freePort } from '../../core/clients/cli/demo/free-port.ts';
-import { startBox, type TestBox } from '../../core/clients/testing/index.ts';
+import { type BoxOptions, startBox, type TestBox } from '../../core/clients/testing/index.ts';
 import { launchChromium, newPage, signInLink } from './portal-browser.ts';
 
 export const SECRET = 'sk-portal-0123456789abcdef';
 
 const AXE = readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
 
-/** Gives each test of the calling suite a new box and a new page. An exception or a policy violation fails the test. */
-export function usePortal() {
+export async function startPortalBox(options: BoxOptions = {}): Promise<TestBox> {
+  const env = { BOX_PORT: String(await freePort()), BOX_APPROVAL_WAIT_MS: '1', ...options.env };
+  return startBox({ vault: { API_KEY: SECRET }, apps: ['example'], ...options, env });
+}
+
+interface Options {
+  /** One box serves the whole suite. */
+  shared?: boolean;
+  box?: BoxOptions | (() => BoxOptions);
+}
+
+/** Gives each test of the calling suite a new page, and a box. An exception or a policy violation fails the test. */
+export function usePortal({ shared = false, box = {} }: Options = {}) {
   let browser: Browser;
   let faults: string[];
   const rig = {
@@ -41,11 +52,12 @@ export function usePortal() {
   before(async () => {
     browser = await launchChromium();
   });
-  after(() => browser?.close());
+  after(() => Promise.all([browser?.close(), shared && rig.box?.close()]));
 
+  (shared ? before : beforeEach)(async () => {
+    rig.box = await startPortalBox(typeof box === 'function' ? box() : box);
+  });
   beforeEach(async () => {
-    const env = { BOX_PORT: String(await freePort()), BOX_APPROVAL_WAIT_MS: '1' };
-    rig.box = await startBox({ vault: { API_KEY: SECRET }, apps: ['example'], env });
     rig.page = await newPage(browser);
     faults = [];
     rig.page.on('pageerror', (error) => faults.push(error.message));
@@ -56,7 +68,7 @@ export function usePortal() {
   });
   afterEach(async () => {
     await rig.page.close();
-    await rig.box.close();
+    if (!shared) await rig.box.close();
     expect(faults).to.deep.equal([]);
   });
   return rig;

@@ -231,7 +231,7 @@ describe('the portal', () => {
   for (const [colorScheme, width] of [
     ['light', 1440],
     ['dark', 1440],
-    ['light', 360],
+    ['light', 320],
   ]) {
     it(`passes axe, and fits, in ${colorScheme} at ${width} px`, async () => {
       const { page, box } = rig;
@@ -255,6 +255,7 @@ describe('the portal', () => {
       for (const [fragment, awaited] of [
         ['/', 'Ended tasks'],
         ['/tasks', 'It broke.'],
+        ['/spend', 'example.spend'],
         [`/log?seq=${seq}`, 'answers seq'],
         [`/tasks/${failed.id}?tab=changes`, 'No folder'],
         [`/tasks/${task.id}`, 'Largest events'],

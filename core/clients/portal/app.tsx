@@ -13,6 +13,7 @@ import { LogView } from './views/log.tsx';
 import { Overview } from './views/overview.tsx';
 import { Sidebar } from './views/sidebar.tsx';
 import { SignIn } from './views/sign-in.tsx';
+import { SpendView } from './views/spend.tsx';
 import { TaskView } from './views/task.tsx';
 import { TasksView } from './views/tasks.tsx';
 
@@ -25,6 +26,7 @@ function View({ section, id, query, pending }: Route & { pending: Approval[] }) 
     return <Problem error={`This page could not be shown: ${error}.`}>The boxlog command reads the same data.</Problem>;
   if (section === '') return <Overview pending={pending} />;
   if (section === 'log') return <LogView query={query} />;
+  if (section === 'spend') return <SpendView query={query} />;
   if (section === 'tasks')
     return id ? <TaskView id={id} query={query} pending={pending} /> : <TasksView query={query} />;
   return (
@@ -46,13 +48,16 @@ function Portal() {
   const { text } = useStore(pageTitle);
   useLayoutEffect(() => {
     document.title = `${pending.length > 0 ? `(${pending.length}) ` : ''}${visible(text.slice(0, TITLE_CHARS))} · boxlog`;
+    return () => {
+      document.title = 'boxlog';
+    };
   }, [text, pending.length]);
 
   const main = useRef<HTMLElement>(null);
   useLayoutEffect(() => {
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
-  }, [page]);
+  }, [page, current.query.before, current.query.skip]);
 
   return (
     <div class="portal">
@@ -73,5 +78,5 @@ export function App() {
   const { token, signingIn, problem } = useStore(session);
   if (!canBeExact)
     return <SignIn problem="This browser is too old to show an approval's numbers exactly. Update it." />;
-  return token === null ? <SignIn isBusy={signingIn} problem={problem} /> : <Portal />;
+  return token === null ? <SignIn isBusy={signingIn} problem={problem} /> : <Portal key={token} />;
 }

@@ -9,6 +9,7 @@ const UNITS: [name: string, ms: number][] = [
 ];
 
 const number = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
+const dollars = new Intl.NumberFormat('en', { style: 'currency', currency: 'USD' });
 const clock = new Intl.DateTimeFormat('en', { timeStyle: 'medium', hourCycle: 'h23' });
 const calendar = new Intl.DateTimeFormat('en', { dateStyle: 'medium' });
 
@@ -36,12 +37,16 @@ export function formatDuration(ms: number): string {
 
 export function formatAge(at: string): string {
   const ms = coreNow() - Date.parse(at);
-  return ms < 2 * SECOND_MS ? 'now' : `${formatDuration(ms - (ms % unitOf(ms)[1]))} ago`;
+  return ms < 2 * SECOND_MS ? 'just now' : `${formatDuration(ms - (ms % unitOf(ms)[1]))} ago`;
 }
 
 /** To the cent, for a list. An approval shows its amount in full. */
 export function formatDollars(cents: number): string {
-  return cents > 0 && cents < 0.5 ? '<$0.01' : `$${(cents / 100).toFixed(2)}`;
+  return cents > 0 && cents < 0.5 ? '<$0.01' : dollars.format(cents / 100);
 }
+
+/** Rounded down, so that 100% means full. A share of nothing has no figure. */
+export const formatShare = (share: number): string =>
+  Number.isFinite(share) ? `${formatNumber(Math.floor(Number((share * 100).toFixed(6))))}%` : '';
 
 export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);

@@ -63,9 +63,13 @@ export async function* partsOf(response: Response): AsyncGenerator<string> {
   }
 }
 
-/** Saves an answer as a file. A plain link would not carry the token. */
-export async function download(path: string, name: string): Promise<void> {
-  const href = URL.createObjectURL(await (await request(path)).blob());
+export function save(blob: Blob, name: string): void {
+  const href = URL.createObjectURL(blob);
   Object.assign(document.createElement('a'), { href, download: name }).click();
   URL.revokeObjectURL(href);
+}
+
+/** Saves an answer as a file. A plain link would not carry the token. */
+export async function download(path: string, name: string): Promise<void> {
+  save(await (await request(path)).blob(), name);
 }

@@ -57,11 +57,20 @@ export async function watchBox(): Promise<never> {
   }
 }
 
-/** Changes something in the box, and has the page catch up at once. */
+/**
+ * Changes something in the box, and has the page catch up at once. A keep may rightly take minutes, so this gives up
+ * only when the core stops answering its status too.
+ */
 export async function post<Value>(path: string, body: object = {}): Promise<Value> {
+  const silence = new AbortController();
+  const unwatch = pulse.watch(() => pulse.value.isOffline && silence.abort());
   try {
-    return await asJson(await request(path, { method: 'POST', body: JSON.stringify(body) }));
+    return await asJson(await request(path, { method: 'POST', body: JSON.stringify(body), signal: silence.signal }));
+  } catch (error) {
+    if (!silence.signal.aborted) throw error;
+    throw new Error('The core did not answer. It may still do this when it is back, so check then.');
   } finally {
-    nudges.update({});
+    unwatch();
+    if (!silence.signal.aborted) nudges.update({});
   }
 }

@@ -16,14 +16,18 @@ function readRoute(): Route {
 }
 
 export const route = new Store(readRoute());
-addEventListener('hashchange', () => route.update(readRoute()));
-// A link to the present address fires no hashchange.
-addEventListener('click', ({ target }) => {
-  if ((target as Element).closest('a')?.href === location.href) route.update(readRoute());
-});
+
+export function watchRoute(): void {
+  addEventListener('hashchange', () => route.update(readRoute()));
+  // A link to the present address fires no hashchange.
+  addEventListener('click', ({ target }) => {
+    if ((target as Element).closest('a')?.href === location.href) route.update(readRoute());
+  });
+}
 
 export const tasksLink = (query: Query = {}): string => withQuery('#/tasks', query);
 export const taskLink = (id: string, query: Query = {}): string => withQuery(`#/${taskPath(id)}`, query);
+export const spendLink = (query: Query = {}): string => withQuery('#/spend', query);
 export const logLink = (query: Query = {}): string => withQuery('#/log', query);
 
 export function go(link: string): void {

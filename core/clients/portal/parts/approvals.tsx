@@ -1,17 +1,18 @@
-import { useLayoutEffect, useState } from 'preact/hooks';
-import type { Approval, Task } from '../../../../shared/events.ts';
+import { useRef, useState } from 'preact/hooks';
+import type { Approval } from '../../../../shared/events.ts';
 import { formatCents } from '../../../../shared/text.ts';
 import { post } from '../data/pulse.ts';
 import { taskLink } from '../data/route.ts';
+import { nameOf, useViewer } from '../data/viewer.ts';
 import { formatNumber } from '../format.ts';
 import { ActionButton, announce } from './action.tsx';
 import { Badge, Facts } from './basics.tsx';
 import { Icon } from './icon.tsx';
+import { useTasks } from './task-table.tsx';
 import { Text } from './text.tsx';
+import { useSettled } from './use-settled.ts';
 
 const SHOWN_AT_ONCE = 3;
-/** A card that has just come under the pointer takes no click: that was meant for the one before it. */
-const SETTLE_MS = 700;
 /** A longer field is folded, so that one task cannot fill the page. */
 const FOLDED_CHARS = 500;
 
@@ -21,20 +22,20 @@ const ASKED_BY = {
   task: 'The task asks, in its own words: nothing below is checked by the box',
 };
 
-function ApprovalCard({ approval, place, title }: { approval: Approval; place: number; title?: string }) {
+function ApprovalCard({ approval }: { approval: Approval }) {
   const { id, task, from, question, costCents, payee, purpose, call } = approval;
+  const asker = useTasks({ state: 'live', prefix: task }, { version: task }).value?.find(({ id }) => id === task);
+  const { me, has, controls } = useViewer();
+  const mayAnswer = has('approver') || (controls(asker) && id.startsWith(`${task}.host.`));
   const [isUnfolded, setUnfolded] = useState(false);
-  const [isSettled, setSettled] = useState(false);
-  useLayoutEffect(() => {
-    setSettled(false);
-    const timer = setTimeout(() => setSettled(true), SETTLE_MS);
-    return () => clearTimeout(timer);
-  }, [place, isUnfolded]);
+  const buttons = useRef<HTMLDivElement>(null);
+  const { isSettled, checkSettled } = useSettled(buttons, isUnfolded);
 
   const answer = async (approved: boolean): Promise<void> => {
-    const { state } = await post<Approval>(`approvals/${encodeURIComponent(id)}`, { approved });
+    if (!checkSettled()) return;
+    const { state, by = 'someone' } = await post<Approval>(`approvals/${encodeURIComponent(id)}`, { approved });
     if (state === (approved ? 'approved' : 'denied')) announce('good', approved ? 'Approved.' : 'Denied.');
-    else announce('warn', `It was already ${state}; the first answer stands.`);
+    else announce('warn', `It was already ${state} by ${by}; the first answer stands.`);
   };
 
   // Padding could push the real request out of sight, so nothing is approved while any of it is folded.
@@ -53,12 +54,25 @@ function ApprovalCard({ approval, place, title }: { approval: Approval; place: n
       <header>
         <Icon name="question" />
         <h3>{ASKED_BY[from] ?? ASKED_BY.task}</h3>
-        <a class="clip" href={taskLink(task)}>
-          <Text>{title ?? task}</Text>
-        </a>
       </header>
       <Facts
         of={{
+          Task: (
+            <>
+              <a href={taskLink(task)}>
+                <Text>{asker?.title}</Text>{' '}
+                <span class="mono">
+                  <Text>{task}</Text>
+                </span>
+              </a>
+              {asker?.who && (
+                <span class="quiet">
+                  {' '}
+                  for <Text>{nameOf(asker.who)}</Text>
+                </span>
+              )}
+            </>
+          ),
           Question: quoted(question),
           Tool: call && (
             <code>
@@ -82,15 +96,19 @@ function ApprovalCard({ approval, place, title }: { approval: Approval; place: n
             <span class="quiet">{JSON.stringify(costCents)} cents</span>
           </p>
         )}
-        <div class="actions">
-          <ActionButton isOff={!isSettled} act={() => answer(false)}>
-            Deny
-          </ActionButton>
-          {isFolded ? (
+        <div class="actions" ref={buttons}>
+          {me && !mayAnswer && <span class="quiet">An approver can answer this.</span>}
+          {mayAnswer && (
+            <ActionButton isOff={!isSettled} act={() => answer(false)}>
+              Deny
+            </ActionButton>
+          )}
+          {isFolded && (
             <button type="button" class="button" onClick={() => setUnfolded(true)}>
-              Read all to approve
+              {mayAnswer ? 'Read all to approve' : 'Read all'}
             </button>
-          ) : (
+          )}
+          {mayAnswer && !isFolded && (
             <ActionButton kind="primary" isOff={!isSettled} act={() => answer(true)}>
               Approve
             </ActionButton>
@@ -102,21 +120,17 @@ function ApprovalCard({ approval, place, title }: { approval: Approval; place: n
 }
 
 /** Pending approvals, oldest first, so that a new one moves none of the others. */
-export function Approvals({ pending, tasks }: { pending: Approval[]; tasks: Task[] }) {
+export function Approvals({ pending }: { pending: Approval[] }) {
   const [shown, setShown] = useState(SHOWN_AT_ONCE);
+  const title = useViewer().has('approver') ? 'Waiting for you' : 'Waiting for an answer';
   if (pending.length === 0) return null;
   return (
-    <section class="approvals" aria-label="Waiting for you">
+    <section class="approvals" aria-label={title} tabIndex={-1}>
       <h2>
-        Waiting for you <span class="count warn">{formatNumber(pending.length)}</span>
+        {title} <span class="count warn">{formatNumber(pending.length)}</span>
       </h2>
-      {pending.slice(0, shown).map((approval, place) => (
-        <ApprovalCard
-          key={approval.id}
-          approval={approval}
-          place={place}
-          title={tasks.find(({ id }) => id === approval.task)?.title}
-        />
+      {pending.slice(0, shown).map((approval) => (
+        <ApprovalCard key={approval.id} approval={approval} />
       ))}
       {pending.length > shown && (
         <button type="button" class="button" onClick={() => setShown(shown * 3)}>

@@ -1,9 +1,11 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect } from 'preact/hooks';
 import type { TaskState } from '../../../../shared/events.ts';
+import { NEARLY_FULL } from '../../../../shared/task-standing.ts';
 import { pulse } from '../data/pulse.ts';
 import type { Resource } from '../data/resource.ts';
 import { Store, useStore } from '../data/store.ts';
+import { formatShare } from '../format.ts';
 import { Icon, type IconName } from './icon.tsx';
 import { Text } from './text.tsx';
 
@@ -14,7 +16,6 @@ interface Parent {
 }
 
 const PROBLEM_CHARS = 1000;
-const NEARLY_FULL = 0.8;
 const FULL = 0.97;
 
 export const STATE_TONES: Record<TaskState, Tone> = {
@@ -51,20 +52,22 @@ export function Bar({ share, tone = 'accent' }: { share: number; tone?: Tone }) 
 /** How much of a limit is used, in words and as a bar that changes colour near the end. */
 export function Meter(props: { label: string; used: number; limit: number; format(value: number): string }) {
   const { label, used, limit, format } = props;
-  const share = used > 0 ? Math.min(1, used / limit) : 0;
+  const share = used > 0 ? used / limit : 0;
+  const tone = share >= FULL ? 'bad' : share >= NEARLY_FULL ? 'warn' : 'accent';
   return (
     // biome-ignore lint/a11y/useSemanticElements: a <meter> cannot show its figures
     <div
       class="meter"
       role="meter"
       aria-label={label}
-      aria-valuenow={Math.round(share * 100)}
+      aria-valuenow={Math.round(Math.min(1, share) * 100)}
       aria-valuetext={`${format(used)} of ${format(limit)}`}
     >
-      <span>
+      <span class="clip">
         {format(used)} <span class="quiet">/ {format(limit)}</span>
       </span>
-      <Bar share={share} tone={share >= FULL ? 'bad' : share >= NEARLY_FULL ? 'warn' : 'accent'} />
+      <span class={`share ${tone === 'accent' ? 'plain' : tone}`}>{formatShare(share)}</span>
+      <Bar share={share} tone={tone} />
     </div>
   );
 }

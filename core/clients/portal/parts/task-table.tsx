@@ -1,18 +1,23 @@
 import type { Task } from '../../../../shared/events.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
-import { withQuery } from '../data/api.ts';
+import { costLimitOf, latestOf } from '../../../../shared/task-standing.ts';
+import { type Query, withQuery } from '../data/api.ts';
 import { type Resource, useResource } from '../data/resource.ts';
 import { taskLink } from '../data/route.ts';
-import { formatAge, formatDollars } from '../format.ts';
-import { Badge, Meter, StateBadge } from './basics.tsx';
+import { nameOf } from '../data/viewer.ts';
+import { formatAge, formatDay, formatDollars, formatTime } from '../format.ts';
+import { Badge, Meter, TaskBadge } from './basics.tsx';
 import { Text } from './text.tsx';
 
-export function useTasks(query: { state?: string; before?: string; last: number }): Resource<Task[]> {
-  return useResource(withQuery('tasks', { ...query, brief: 'true' }));
+/** A list that is sorted by size has each task's. */
+type ListedTask = Task & { logBytes?: number };
+
+export function useTasks(query: Query, options?: { version: unknown }): Resource<ListedTask[]> {
+  return useResource(withQuery('tasks', { ...query, brief: 'true' }), options);
 }
 
 export function CostMeter({ task }: { task: Task }) {
-  return <Meter label="Cost against budget" used={task.costCents} limit={task.budgetCents} format={formatDollars} />;
+  return <Meter label="Cost against budget" used={task.costCents} limit={costLimitOf(task)} format={formatDollars} />;
 }
 
 export function QuotaMeter({ task: { usage } }: { task: Task }) {
@@ -20,7 +25,7 @@ export function QuotaMeter({ task: { usage } }: { task: Task }) {
   return <Meter label="Quota" used={usage.usedBytes} limit={usage.totalBytes} format={formatSize} />;
 }
 
-function TaskRow({ task }: { task: Task }) {
+function TaskRow({ task }: { task: ListedTask }) {
   return (
     <tr>
       <td class="task">
@@ -30,38 +35,43 @@ function TaskRow({ task }: { task: Task }) {
           </a>
           {task.state === 'done' && task.keep === 'pending' && <Badge tone="warn">changes to review</Badge>}
           {task.state === 'done' && task.keep === 'conflict' && <Badge tone="bad">conflict</Badge>}
+          {task.state === 'undone' && task.error && <Badge tone="bad">failed</Badge>}
         </div>
         <div class="clip quiet">
-          <Text>{task.error ?? task.summary ?? task.step ?? 'No step yet'}</Text>
+          <Text>{latestOf(task) ?? 'No step yet'}</Text>
         </div>
       </td>
-      <td class="id mono quiet clip">
-        <Text>{task.id}</Text>
+      <td class="asker">
+        <div class="clip">
+          <Text>{nameOf(task.who) ?? '–'}</Text>
+        </div>
+        <div class="clip mono quiet">
+          <Text>{task.id}</Text>
+        </div>
       </td>
       <td class="status">
-        <StateBadge state={task.state} />
+        <TaskBadge task={task} />
       </td>
       <td class="cost">
         <CostMeter task={task} />
       </td>
       <td class="quota">
-        <QuotaMeter task={task} />
+        {task.logBytes === undefined ? <QuotaMeter task={task} /> : `${formatSize(task.logBytes)} in the log`}
       </td>
-      <td class="age quiet" title={task.updatedAt}>
+      <td class="age quiet" title={`${formatDay(task.updatedAt)}, ${formatTime(task.updatedAt)}`}>
         {formatAge(task.updatedAt)}
       </td>
     </tr>
   );
 }
 
-/** Takes tasks as the API lists them, and shows the newest first. */
-export function TaskTable({ tasks }: { tasks: Task[] }) {
+export function TaskTable({ tasks }: { tasks: ListedTask[] }) {
   return (
     <table class="tasks">
       <thead>
         <tr>
           <th class="task">Task and latest step</th>
-          <th class="id">Id</th>
+          <th class="asker">Asked by, and id</th>
           <th class="status">State</th>
           <th class="cost">Cost / budget</th>
           <th class="quota">Quota</th>
@@ -69,7 +79,7 @@ export function TaskTable({ tasks }: { tasks: Task[] }) {
         </tr>
       </thead>
       <tbody>
-        {tasks.toReversed().map((task) => (
+        {tasks.map((task) => (
           <TaskRow key={task.id} task={task} />
         ))}
       </tbody>

@@ -13,15 +13,22 @@ const RECENT_SAMPLES = 5;
 const perSecond = (from: Sample, to: Sample): number =>
   (1000 * (to.seq - from.seq)) / Math.max(1, Date.parse(to.at) - Date.parse(from.at));
 
-/** Samples are running totals, so leaving some out widens the intervals and loses nothing. */
+/**
+ * Each point is the highest measure of its stretch of time. The stretches are fixed on the clock, so that a past burst
+ * keeps its height as samples come and go.
+ */
 function series(samples: Sample[], measure: (from: Sample, to: Sample) => number): Point[] {
-  const stride = Math.ceil(samples.length / MOST_POINTS);
-  const kept = samples.filter((_, index) => index === 0 || (samples.length - 1 - index) % stride === 0);
-  return kept.slice(1).map((to, index) => ({ at: Date.parse(to.at), value: measure(kept[index] as Sample, to) }));
+  const stretchMs = SAMPLE_EVERY_MS * Math.ceil(samples.length / MOST_POINTS);
+  const points = samples
+    .slice(1)
+    .map((to, index) => ({ at: Date.parse(to.at), value: measure(samples[index] as Sample, to) }));
+  return [...Map.groupBy(points, ({ at }) => Math.floor(at / stretchMs)).values()].map((stretch) =>
+    stretch.reduce((highest, point) => (point.value > highest.value ? point : highest)),
+  );
 }
 
 export function Activity({ status }: { status: Status }) {
-  const version = Math.floor(Date.now() / SAMPLE_EVERY_MS);
+  const version = Math.floor(Date.parse(status.now) / SAMPLE_EVERY_MS);
   const { value: samples = [], error } = useResource<Sample[]>('history', { version });
   const recent = samples.slice(-1 - RECENT_SAMPLES);
   const refusals = Object.entries(status.refused).sort(([, a], [, b]) => b - a);

@@ -1,9 +1,13 @@
 import { post, pulse } from '../data/pulse.ts';
 import { signOut } from '../data/session.ts';
 import { useStore } from '../data/store.ts';
+import { useViewer } from '../data/viewer.ts';
 import { formatNumber } from '../format.ts';
 import { ActionButton } from '../parts/action.tsx';
+import type { Tone } from '../parts/basics.tsx';
 import { Icon, type IconName } from '../parts/icon.tsx';
+import { Text } from '../parts/text.tsx';
+import { isDiskFull } from './banners.tsx';
 
 const THEME = 'boxlog.theme';
 
@@ -11,6 +15,7 @@ const SECTIONS: [section: string, name: string, icon: IconName][] = [
   ['', 'Overview', 'overview'],
   ['tasks', 'Tasks', 'tasks'],
   ['log', 'Log', 'log'],
+  ['spend', 'Spend', 'cost'],
 ];
 
 export function applyTheme(): void {
@@ -25,21 +30,27 @@ function switchTheme(): void {
   applyTheme();
 }
 
-function Connection() {
+/** The worst that is true of the box. It stays in view, while the banner that explains it may scroll away. */
+function useCondition(): [Tone, string] {
   const { status, isOffline } = useStore(pulse);
-  if (isOffline) return <span class="badge state bad">Offline</span>;
-  if (!status) return <span class="badge state plain">Connecting</span>;
-  return status.paused ? <span class="badge state warn">Paused</span> : <span class="badge state good">Live</span>;
+  if (isOffline) return ['bad', 'Offline'];
+  if (!status) return ['plain', 'Connecting'];
+  if (isDiskFull(status)) return ['bad', 'Disk full'];
+  if (status.logProblem) return ['bad', 'No writes'];
+  if (status.paused) return ['warn', 'Paused'];
+  return status.chain.state === 'damaged' ? ['bad', 'Damaged'] : ['good', 'Live'];
 }
 
 export function Sidebar({ section, waiting }: { section: string; waiting: number }) {
   const { status } = useStore(pulse);
+  const { me, has } = useViewer();
+  const [tone, condition] = useCondition();
   return (
     <header class="sidebar">
       <div class="brand">
         <img src="icon.svg" alt="" width="24" height="24" />
         <strong>boxlog</strong>
-        <Connection />
+        <span class={`badge state ${tone}`}>{condition}</span>
       </div>
       <nav aria-label="Sections">
         {SECTIONS.map(([path, name, icon]) => (
@@ -55,9 +66,17 @@ export function Sidebar({ section, waiting }: { section: string; waiting: number
       </nav>
       <div class="controls">
         {/* Resuming is a button elsewhere, so that a hurried double click cannot undo the pause. */}
-        <ActionButton kind="danger" isOff={status?.paused} act={() => post('pause')}>
-          <Icon name="pause" /> Pause all
-        </ActionButton>
+        {has('approver') && (
+          <ActionButton kind="danger" isOff={status?.paused} act={() => post('pause')}>
+            <Icon name="pause" /> Pause all
+          </ActionButton>
+        )}
+        <div class="person">
+          <strong class="clip">
+            <Text>{me?.name}</Text>
+          </strong>
+          <span class="clip quiet">{me?.roles.join(', ')}</span>
+        </div>
         <button
           type="button"
           class="button bare"

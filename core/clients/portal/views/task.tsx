@@ -87,7 +87,7 @@ function TaskPage({
       </PageHead>
       <Stale error={error ?? end.error ?? keep.error} />
       <ConflictNotice task={task} lastKeep={keep.event} />
-      <Approvals pending={pending.filter((approval) => approval.task === id)} tasks={[task]} />
+      <Approvals pending={pending.filter((approval) => approval.task === id)} />
       <Tabs label="Parts of the task" tabs={tabs} />
       {(tab === 'story' || task.error) && <Outcome task={task} />}
       <div class="task-body" data-tab={tab}>
