@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, parse } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
+import { buildBroker } from './build-broker.ts';
 import { binConstants, buildCommands } from './build-commands.ts';
 import { buildPortal } from './build-portal.ts';
 import { checkShipped } from './check-shipped.ts';
@@ -51,12 +52,10 @@ process.umask(0o022);
 rmSync('dist', { recursive: true, force: true });
 
 const bundles = await Promise.all([
+  ...buildBroker(standalone),
   build({
     ...standalone,
-    entryPoints: [
-      { in: 'broker/main.ts', out: 'broker' },
-      ...readdirSync(IN_TASK).map((file) => ({ in: join(IN_TASK, file), out: `task/${parse(file).name}` })),
-    ],
+    entryPoints: readdirSync(IN_TASK).map((file) => ({ in: join(IN_TASK, file), out: `task/${parse(file).name}` })),
   }),
   buildCommands(quick),
   build({

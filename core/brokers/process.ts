@@ -24,8 +24,14 @@ const NODE_FLAGS = ['--v8-pool-size=1'];
 function startBroker(link: number): ChildProcess {
   const child = spawn(process.execPath, [...NODE_FLAGS, join(DIST, 'broker.cjs')], {
     cwd: '/',
-    // For the first, see broker/proxy/authorities.ts. An io_uring would stay root.
-    env: { EXTRA_AUTHORITIES: process.env.NODE_EXTRA_CA_CERTS, UV_USE_IO_URING: '0' },
+    env: {
+      // See broker/proxy/authorities.ts.
+      EXTRA_AUTHORITIES: process.env.NODE_EXTRA_CA_CERTS,
+      // An io_uring would stay root.
+      UV_USE_IO_URING: '0',
+      // The C library would keep a heap for each helper thread.
+      MALLOC_ARENA_MAX: '1',
+    },
     // In a session of its own, so that Ctrl-C at the core's terminal lets the core stop it in good order.
     detached: true,
     stdio: ['ignore', 'ignore', 'inherit', link, 'ipc'],
