@@ -1,7 +1,9 @@
 // Where a person's lasting homes are stored. No task ever sees these folders: it works on a copy.
-import { join } from 'node:path';
+import { existsSync, renameSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { sha256 } from '../../shared/hash.ts';
 import type { Launcher, Who } from '../../shared/people.ts';
+import { flushEach } from '../system/flush.ts';
 import type { Home } from '../system/paths.ts';
 
 /** Who asked for a task, in the words of its `task.created`. */
@@ -33,4 +35,12 @@ export const ownerOf = (asker: Asker): string => sha256(JSON.stringify(identityO
 /** The folder that holds each of their homes under its name. */
 export function homesOf({ root }: Home, asker: Asker): string {
   return join(root, 'homes', ownerOf(asker));
+}
+
+/** A new launcher may have the name and uid of a removed one, and must not get that one's sign-ins. */
+export function setHomesAside(home: Home, launcher: Asker['launcher']): void {
+  const homes = homesOf(home, { launcher });
+  if (!existsSync(homes)) return;
+  renameSync(homes, `${homes}.removed-${Date.now()}`);
+  flushEach(dirname(homes));
 }

@@ -42,24 +42,28 @@ function linked(from: number, to: number, name: string): boolean {
   return true;
 }
 
+/** Returns the names of the copies, which have to be flushed. */
 function pinFolder(from: number, to: number, earlier: string | undefined, owner: Owner): string[] {
-  const entries = fs.readdirSync(`/proc/self/fd/${from}`, { withFileTypes: true });
-  const names = entries.flatMap((entry) => (entry.isFile() && FILE.test(entry.name) ? entry.name : []));
+  const names = fs.readdirSync(`/proc/self/fd/${from}`).filter((name) => FILE.test(name));
   return names.filter((name) => {
     if (linked(from, to, name)) return false;
     const at = nameIn(to, name);
     if (fs.existsSync(at)) return false;
-    if (earlier && fs.existsSync(`${earlier}/${name}`)) return fs.linkSync(`${earlier}/${name}`, at);
+    if (earlier && fs.lstatSync(`${earlier}/${name}`, { throwIfNoEntry: false })?.isFile()) {
+      fs.linkSync(`${earlier}/${name}`, at);
+      return true;
+    }
     const opened = openReadable(nameIn(from, name), owner);
     if (!opened) return false;
-    using(opened.fd, (source) => {
+    return using(opened.fd, (source) => {
+      if (!opened.stats.isFile()) return false;
       ensureRoom(`/proc/self/fd/${to}`, spaceFor(opened.stats), 1);
       using(fs.openSync(at, 'wx'), (copy) => {
         copyContent(source, copy);
         fs.fchmodSync(copy, 0o444);
       });
+      return true;
     });
-    return true;
   });
 }
 

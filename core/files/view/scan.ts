@@ -2,7 +2,7 @@
 import * as fs from 'node:fs';
 import { MIB } from '../../../shared/limits.ts';
 import { ifPresent, isWithin, using } from '../../system/files.ts';
-import { pause, reportProgress } from '../../system/job.ts';
+import { needMemory, pause, reportProgress } from '../../system/job.ts';
 import { mountTable } from '../../system/mount-table.ts';
 import { attributesOf, DEFAULT_ACL } from '../attributes.ts';
 import { nameIn, openReadable } from '../content.ts';
@@ -32,6 +32,8 @@ const LARGE_IGNORED_BYTES = 16 * MIB;
 const TICK_MS = 12;
 /** The same on a file system that keeps whole seconds. */
 const COARSE_TICK_MS = 2000;
+/** The memory that a name takes while its folder is read. */
+const ENTRY_BYTES = 1000;
 const COPY_TRIES = 3;
 /** Of a file's hard links, this many are remembered. */
 const NAMES_OF_A_FILE = 8;
@@ -71,6 +73,7 @@ export class Scan {
   private readonly mounts: RawPath[];
   private readonly quick: QuickCopy;
   private count = 0;
+  private widest = 0;
 
   constructor(parts: ScanParts) {
     this.parts = parts;
@@ -91,6 +94,9 @@ export class Scan {
     const under = savedFolder(old);
     const [before, children]: [Children, Children] = [childrenOf(under), new Map()];
     const names = fs.readdirSync(`/proc/self/fd/${fd}`, 'latin1');
+    // One folder is in memory at a time, so only the widest counts.
+    needMemory(Math.max(names.length - this.widest, 0) * ENTRY_BYTES);
+    this.widest = Math.max(this.widest, names.length);
     const isShown = names.includes('.git') && !hidden.has(below(path, '.git'), true);
     const repository = isShown ? git?.(below(prefix, path), before.get('.git')) : undefined;
     if (repository?.entry) children.set('.git', repository.entry);

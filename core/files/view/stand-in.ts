@@ -3,7 +3,8 @@ import { createHash, hash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { MIB } from '../../../shared/limits.ts';
 import { ifPresent } from '../../system/files.ts';
-import { type Location, listAt, textAt } from '../content.ts';
+import { needMemory } from '../../system/job.ts';
+import { type Location, listAt, statAt, textAt } from '../content.ts';
 import { copy } from '../copy.ts';
 import { configText, neededByBox, parseSettings, type Setting, shownToTask } from '../git/config.ts';
 import { inOwners, objectsInside, type Parts, type Repository } from '../git/repository.ts';
@@ -19,6 +20,8 @@ import { objectFolders, pinObjects } from './pinned.ts';
 const CONFIG_BYTES = 16 * MIB;
 export const STASH_LOG = { path: 'logs/refs/stash', bytes: 16 * MIB };
 const NAMED_HIDDEN_FILES = 5;
+/** The memory that the lists of a repository's files take. */
+const TIMES_THE_INDEX = 8;
 
 /** What is copied as it stands. Logs other than the stash's are left out: they record commands, URLs and all. */
 const FROM_COMMON = /^(hooks(\/(?!.*\.sample$).*)?|info(\/(exclude|attributes))?|shallow|logs(\/refs(\/stash)?)?)$/;
@@ -121,6 +124,7 @@ export function writeStandIn(
 ): [Entry, Omit<Repository, 'signature'>] {
   const { parts, path, prefix, owner, hidden, confined } = showing;
   const at = (root: string, name: RawPath): Location => ({ root, path: name, reader: owner });
+  needMemory(TIMES_THE_INDEX * (statAt(at(parts.gitDir, 'index'))?.size ?? 0));
   const all = readSettings(showing, parent);
   const [settings, shown] = [neededByBox(all), shownToTask(all)];
   const head = readHead(showing, parent, settings);

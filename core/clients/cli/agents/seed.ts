@@ -7,6 +7,7 @@ import { SEED_BYTES } from '../../../../shared/link/attach.ts';
 import { Scrubber } from '../../../../shared/scrub/scrubber.ts';
 import type { Seed } from '../../../../shared/seed.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
+import { withoutKeys } from '../../../sandbox/toolchains/written-keys.ts';
 import { ifPresent, isWithin } from '../../../system/files.ts';
 import type { Caller } from '../toolchains/caller.ts';
 import type { KnownAgent } from './known.ts';
@@ -42,7 +43,7 @@ class SeedReader {
   private readonly scrubber = new Scrubber({ values: [], credentials: [] });
   private bytes = 0;
   private files = 0;
-  readonly scrub = (text: string): string => this.scrubber.scrub(text);
+  readonly scrub = (text: string): string => withoutKeys(this.scrubber.scrub(text));
 
   /** Adds a file, or a folder with all in it. What cannot be read is left out, and named among the problems. */
   add(from: string, to: string, clean = this.scrub, depth = 0, skill?: string): void {

@@ -246,6 +246,17 @@ describeAsRoot("git in another user's folder", () => {
     ).to.match(/^\.git.*main$/s);
   });
 
+  it('has copies of the objects of a repository on another disk', async () => {
+    const folder = repository(fs.mkdtempSync('/dev/shm/boxlog-test-'), FILES);
+    rig.cleanups.push(() => fs.rmSync(folder, { recursive: true }));
+    await rig.done('true', { folder });
+    sh(folder, 'git commit -q --allow-empty -m more');
+    const task = await rig.done(COMMIT, { folder, git: AUTHOR });
+    sh(folder, REWRITE);
+    await rig.files.keep(task);
+    expect(sh(folder, `git log --format=%s boxlog/${task.id}/main`)).to.equal('second\nmore\nfirst');
+  });
+
   it("is not given a repository that is someone else's", async () => {
     const main = repository(join(rig.root, 'main'), FILES);
     sh(main, 'git worktree add -q ../tree; git clone -qs . ../clone; chown -R 4001 ../tree ../clone app');

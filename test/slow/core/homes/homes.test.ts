@@ -146,6 +146,8 @@ describe('a lasting home', () => {
       expect(await run('mine', 'cat a', { as: ann })).to.equal('ann');
       expect(ok(await ann('GET', '/api/homes')).map(({ name }) => name)).to.eql(['mine']);
       expect(fs.statSync(join(box.home, 'homes')).mode & 0o777).to.equal(0o700);
+      ok(await admin('DELETE', '/api/people/ann'));
+      expect(await run('mine', 'ls', { as: await addPerson(box, 'ann', ['launcher']) })).to.equal('');
     });
 
     it("is taken over by a follow-up only if that is the same person's", async () => {

@@ -1,6 +1,6 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are lines of shell scripts.
 import { expect } from 'chai';
-import { withoutKeys } from '../../../../core/sandbox/toolchains/script-keys.ts';
+import { withoutKeys } from '../../../../core/sandbox/toolchains/written-keys.ts';
 
 describe('a script without its keys', () => {
   it('has a stand-in for each way of writing one', () => {
@@ -27,7 +27,7 @@ describe('a script without its keys', () => {
       'TOKEN=$(cat ~/.token); KEY="$OTHER_KEY"; SSH_KEY=~/.ssh/id_ed25519; KEY_FILE=/etc/keys/2024.pem',
       'rows.sort(key=itemgetter); token = next_token; token = "whitespace"; connect(password=password)',
       'password = getpass("Password: "); secret = options.secret; names = ["--password", "--verbose"]',
-      `SHA256=${'ab12'.repeat(16)}; docker run -u 1000:1000 image; TOKEN_LIMIT=10000000`,
+      `SHA256=${'ab12'.repeat(16)}; docker run -u 1000:1000 image; TOKEN_LIMIT=10000000; KEY_LISTENERS="listeners"`,
     ];
     expect(lines.map(withoutKeys)).to.eql(lines);
   });
