@@ -63,7 +63,7 @@ function send(response: ServerResponse, status: number, type: string, body: Uint
 }
 
 export async function receiveTraces(session: Session, response: ServerResponse): Promise<void> {
-  const { core, task } = session;
+  const { core } = session;
   const { headers } = response.req;
   const isProtobuf = /^application\/(x-)?protobuf\b/i.test(headers['content-type'] ?? '');
   const packing = headers['content-encoding']?.toLowerCase() ?? 'identity';
@@ -72,7 +72,6 @@ export async function receiveTraces(session: Session, response: ServerResponse):
       ? send(response, status, PROTOBUF, type.encode(type.fromObject(message)).finish())
       : send(response, status, 'application/json', Buffer.from(JSON.stringify(message)));
   try {
-    if (!task.otel) throw new Refusal('not_found', 'This task takes no traces. Start it with --otel');
     if (packing !== 'identity' && packing !== 'gzip') throw new Refusal('bad_request', 'Only gzip can be unpacked.');
     const bytes = Math.min(Number(headers['content-length'] ?? LARGE_BODY_BYTES), LARGE_BODY_BYTES);
     // An export waits in its socket until there is room for its body.

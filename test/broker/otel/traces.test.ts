@@ -3,7 +3,7 @@ import { expect } from 'chai';
 import { Client } from 'undici';
 import { spawnModelTask } from '../../../core/clients/testing/mock-model-task.ts';
 import { exportRequest, exportResponse, failure, PROTOBUF } from '../../../shared/otlp/protobuf.ts';
-import { HIDDEN, logText, ok, sharedBox } from '../../support.ts';
+import { expectRefusal, HIDDEN, logText, ok, sharedBox } from '../../support.ts';
 
 const SECRET = 'sk-"otel"-made-up-8Hq2';
 const TRACE = '5b8efff798038103d269b633813fc60c';
@@ -162,6 +162,6 @@ describe('traces from a task', () => {
     expect(await own(task)).to.have.length(2);
 
     const refused = await (await box.spawn()).post('/v1/traces', exportOf(tool(1, '')));
-    expect([refused.status, refused.json.message]).to.eql([404, 'This task takes no traces. Start it with --otel']);
+    expectRefusal(refused, 404, /--otel/);
   });
 });
