@@ -20,14 +20,32 @@ export interface Span {
 
 const into = <T extends z.ZodMiniType, Out>(schema: T, convert: (value: z.output<T>) => Out) =>
   z.pipe(schema, z.transform(convert));
-const list = <T extends z.ZodMiniType>(item: T) => into(z.nullish(z.array(item)), (items) => items ?? []);
+
+/** It stops at the first item that is wrong. Zod's own array gathers every fault, and overflows the stack on many. */
+function list<T extends z.ZodMiniType>(item: T) {
+  const parseEach = z.transform((items: unknown[] | null | undefined, context) => {
+    const parsed: z.output<T>[] = [];
+    for (const input of items ?? []) {
+      const result = item.safeParse(input);
+      if (!result.success) {
+        const issue = result.error.issues[0] as z.core.$ZodIssue;
+        context.issues.push({ ...issue, input, path: [parsed.length, ...issue.path] } as z.core.$ZodRawIssue);
+        break;
+      }
+      parsed.push(result.data);
+    }
+    return parsed;
+  });
+  return z.pipe(z.nullish(z.array(z.unknown())), parseEach);
+}
+
 const text = into(z.nullish(z.string()), (value) => value ?? '');
 
-/** A 64-bit number may be written as a number or as a string. This gives its digits. */
-const digits = z.pipe(
-  z.transform((value: unknown) => exactNumber(value) ?? String(value)),
-  z.string().check(z.regex(/^-?\d{1,20}$/, 'must be a whole number')),
+/** A number may be written as one or as a string. This gives its spelling. */
+const spelling = z.transform((value: unknown) =>
+  typeof value === 'number' ? String(value) : (exactNumber(value) ?? value),
 );
+const digits = z.pipe(spelling, z.string().check(z.regex(/^-?\d{1,20}$/, 'must be a whole number')));
 const time = into(z.nullish(digits), (value) => BigInt(value ?? 0));
 
 const id = z.pipe(
@@ -46,7 +64,7 @@ const oneValue = into(
     stringValue: z.nullish(z.string()),
     boolValue: z.nullish(z.boolean()),
     intValue: z.nullish(into(digits, (value) => (Number.isSafeInteger(Number(value)) ? Number(value) : BigInt(value)))),
-    doubleValue: z.nullish(z.transform((value: unknown) => Number(exactNumber(value) ?? value))),
+    doubleValue: z.nullish(into(z.pipe(spelling, z.string()), Number)),
     arrayValue: z.nullish(into(z.object({ values: list(anyValue) }), ({ values }) => values)),
     kvlistValue: z.nullish(into(z.object({ values: attributes }), ({ values }) => values)),
     bytesValue: z.nullish(z.union([z.instanceof(Buffer), into(z.string(), (value) => Buffer.from(value, 'base64'))])),
