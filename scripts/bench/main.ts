@@ -23,7 +23,7 @@ const USUAL = [
   'people',
 ];
 /** These need a server, a browser or gigabytes of disk or memory. */
-const ON_REQUEST = ['crowd', 'proofs', 'huge', 'folders', 'elastic', 'portal'];
+const ON_REQUEST = ['crowd', 'proofs', 'huge', 'folders', 'elastic', 'otlp', 'portal'];
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((suite) => ![...USUAL, ...ON_REQUEST].includes(suite.split(':')[0] as string));
