@@ -76,7 +76,7 @@ export interface Partner {
 /** How many partners one request may ask for. */
 export const MOST_PARTNERS = 300;
 
-const SUBJECT_FIELDS = ['command', 'cmd', 'pattern', 'file_path', 'notebook_path', 'path', 'url', 'query'];
+export const SUBJECT_FIELDS = ['command', 'cmd', 'pattern', 'file_path', 'notebook_path', 'path', 'url', 'query'];
 
 /** The command, file or address that a tool's input is about, and the input's other fields, if it has any. */
 export function subjectOf(input: unknown): { subject?: string; rest?: unknown } {

@@ -8,7 +8,7 @@ const PROMPT_CHARS = 16 * KIB;
 /** Each message of a `model.call`'s `input` begins with its role. */
 const MESSAGE_START = /\n\n(?=(?:system|developer|user|assistant|model): )/;
 /** Claude Code puts its notes, and the project's instructions, at the start of the person's own message. */
-const REMINDERS = /^user: (?:<system-reminder>\n.*?\n<\/system-reminder>\n+)+/gms;
+const REMINDERS = /^user: (?:<system-reminder>\n(?:(?!^user: <system-reminder>).)*?\n<\/system-reminder>\n+)+/gms;
 const USER = 'user: ';
 const TOOL_RESULT = '[tool result] ';
 

@@ -1,13 +1,14 @@
 // The little that a story needs of one line, whatever the line's size.
 import { isLive, type LogEvent, type Tokens } from '../../../shared/events.ts';
 import { NO_SECRETS } from '../../../shared/fields.ts';
-import { exactNumber, parseJson, parseStored } from '../../../shared/json/parse.ts';
+import { exactNumber, parseJson } from '../../../shared/json/parse.ts';
 import { JsonWriter } from '../../../shared/json/write.ts';
 import { witnessOf } from '../../../shared/review.ts';
 import { isCall, isResult, isSuccess, type StoryItem, slotOf, subjectOf } from '../../../shared/story.ts';
 import { describeEvent, describeWho, formatCount } from '../../../shared/text.ts';
 import { asBuffer } from '../../system/json/jobs.ts';
 import { userMessageIn } from '../review/prompt.ts';
+import { parseBriefly } from './parse-briefly.ts';
 
 const NAME_CHARS = 120;
 const ITEM_CHARS = 400;
@@ -138,9 +139,14 @@ function read(event: LogEvent): Facts {
   }
 }
 
-/** The line must be readable. It may come from elsewhere, and so lack any field. */
-export function gistOf(line: Uint8Array): Gist {
-  const event = parseStored<LogEvent>(asBuffer(line));
+/** A line from elsewhere may lack any field. One that damage has left no JSON has no gist. */
+export function gistOf(line: Uint8Array): Gist | undefined {
+  let event: LogEvent;
+  try {
+    event = parseBriefly(asBuffer(line));
+  } catch {
+    return undefined;
+  }
   const { seq, at, type } = event;
   const { name, text, failed, count, bytes, ...gist } = read(event);
   const item: StoryItem = {

@@ -35,11 +35,6 @@ export class Reading {
   /** Undefined for a line that is damaged. */
   async gist({ number, bytes }: StoredLine): Promise<Gist | undefined> {
     if (!skimLine(number, bytes)) return undefined;
-    try {
-      return bytes.length <= SKIM_ON_LOOP_BYTES ? gistOf(bytes) : await inThread('gistOf', bytes);
-    } catch (error) {
-      if ((error as { code?: string }).code === 'bad_request') return undefined;
-      throw error;
-    }
+    return bytes.length <= SKIM_ON_LOOP_BYTES ? gistOf(bytes) : inThread('gistOf', bytes);
   }
 }

@@ -43,7 +43,8 @@ const TASKS = {
   steps: [
     { type: 'task.step', text: 'One' },
     tool('large', { content: 'x'.repeat(200_000), file_path: '/a.txt' }),
-    ...times(300, (n) => tool(`k${n}`, { n })),
+    tool('wide', Array(100_000).fill({})),
+    ...times(299, (n) => tool(`k${n}`, { n })),
     result('large'),
     result('never called'),
     { type: 'task.state', state: 'done' },
@@ -101,6 +102,7 @@ describe("a task's story", () => {
     expect([turnType, said, start.witness]).to.eql(['task.step', 'One', 'task']);
     expect(items).to.have.length(200);
     expect(items[0]).to.include({ text: '/a.txt' }).and.have.nested.property('result.ok', true);
+    expect(items[1].text).to.match(/^\[(\{\},)+…$/);
     expect(more.count).to.equal(102);
   });
 
