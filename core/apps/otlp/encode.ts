@@ -52,23 +52,29 @@ function anyValue(key: string, value: unknown): object | undefined {
 }
 
 function keyValues(attributes: Span['attributes']): object[] {
-  return Object.entries(attributes).flatMap(([key, given]) => {
-    const value = anyValue(key, given);
-    return value ? { key, value } : [];
-  });
+  const pairs: object[] = [];
+  for (const key in attributes) {
+    const value = anyValue(key, attributes[key]);
+    if (value) pairs.push({ key, value });
+  }
+  return pairs;
 }
 
-const latestInNanoseconds = (...times: string[]): string =>
-  `${Math.max(0, ...times.map((at) => Date.parse(at) || 0))}000000`;
+/** In halves of 32 bits, which the library writes far sooner than digits. */
+function latestInNanoseconds(...times: string[]): { low: number; high: number } {
+  const nanoseconds = BigInt(Math.max(0, ...times.map((at) => Date.parse(at) || 0))) * 1_000_000n;
+  return { low: Number(nanoseconds & 0xffff_ffffn), high: Number(nanoseconds >> 32n) };
+}
 
 export function encodeExport(spans: Span[], boxId: string): Buffer {
   const idOf = (what: string, bytes: number) => Buffer.from(sha256(`${boxId} ${what}`).slice(0, 2 * bytes), 'hex');
+  const tasks = [...new Set(spans.map(({ task }) => task))];
+  const taskIds = new Map(tasks.map((task) => [task, [idOf(task, 16), idOf(`${task} root`, 8)]]));
   const messages = spans.map(({ task, seq, isRoot, isClient, name, start, end, attributes, error }) => {
-    const traceId = idOf(task, 24);
-    const rootId = traceId.subarray(16);
+    const [traceId, rootId] = taskIds.get(task) as Buffer[];
     const type = error === undefined ? undefined : (attributes['error.type'] ?? '_OTHER');
     return {
-      traceId: traceId.subarray(0, 16),
+      traceId,
       spanId: isRoot ? rootId : idOf(`${task} ${seq}`, 8),
       parentSpanId: isRoot ? undefined : rootId,
       name: cut(name, NAME_CHARS),
@@ -76,7 +82,7 @@ export function encodeExport(spans: Span[], boxId: string): Buffer {
       startTimeUnixNano: latestInNanoseconds(start),
       // The clock may have been set back in between.
       endTimeUnixNano: latestInNanoseconds(start, end),
-      attributes: keyValues({ ...attributes, 'error.type': type, 'boxlog.task': task, 'boxlog.seq': seq }),
+      attributes: keyValues({ 'boxlog.task': task, 'boxlog.seq': seq, ...attributes, 'error.type': type }),
       status: error === undefined ? undefined : { code: STATUS_ERROR, message: cut(String(error)) },
     };
   });

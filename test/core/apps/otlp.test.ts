@@ -104,6 +104,7 @@ describe('the otlp app', () => {
       'invoke_agent Tea',
     ]);
     expect(model).to.deep.include({
+      startTimeUnixNano: Date.parse(events[1].at) * 1e6,
       'gen_ai.provider.name': 'gcp.gemini',
       'gen_ai.response.model': 'm-1',
       'gen_ai.response.finish_reasons': ['STOP'],
