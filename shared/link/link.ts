@@ -25,7 +25,7 @@ export class Link<In, Out> {
 
   /**
    * Given a socket's descriptor, it reads and writes past Node's streams, which cost more than all else that a small
-   * message does. `defer` says how long to gather: `setImmediate` waits for all ready sockets, `nextTick` does not.
+   * message does. `defer` says how long to gather messages for one write.
    */
   constructor(end: Duplex | number, handlers: LinkHandlers<In>, defer: (flush: () => void) => void = process.nextTick) {
     const reader = new FrameReader<In>((head, body) => handlers.message(head, body), handlers.headLimitBytes);
