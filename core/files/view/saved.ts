@@ -157,7 +157,7 @@ export function saveView(layout: Layout, subject: Subject, admit: (owner: Owner,
     const top = (realFolder && mayClimb && findTop({ ...subject, owner })) || base;
     const prefix = toRaw(relative(top, base));
     const key = hash('sha256', JSON.stringify([subject, owner, top])).slice(0, 24);
-    const isNew = fs.mkdirSync(`${views}/${key}`, { recursive: true, mode: 0o700 }) !== undefined;
+    fs.mkdirSync(`${views}/${key}`, { recursive: true, mode: 0o700 });
     const last = lastView(views, key);
     const number = layersIn(`${views}/${key}`).reduce((most, layer) => Math.max(most, layer), 0) + 1;
     const writer = new LayerWriter(views, `${key}/${number}`, confined);
@@ -168,7 +168,7 @@ export function saveView(layout: Layout, subject: Subject, admit: (owner: Owner,
       if (writer.isEmpty) return saved;
       writer.record(`${writer.store}/links`, serialize(links));
       writer.finish();
-      if (isNew) flushEach(views, `${views}/..`);
+      if (!last) flushEach(views, `${views}/..`);
       save(latestOf(views, key), saved);
       return saved;
     } catch (error) {
