@@ -52,7 +52,10 @@ async function commands(stage: Stage): Promise<void> {
   const [socket] = await writers(await stage.box(), 1);
   const boxlog = (args: string[], input = '') =>
     time(() =>
-      execFileSync(process.execPath, [join(DIST, 'boxlog.cjs'), ...args], { env: { BOX_SOCKET: socket }, input }),
+      execFileSync(process.execPath, [join(DIST, 'boxlog.cjs'), ...args], {
+        env: { ...process.env, BOX_SOCKET: socket },
+        input,
+      }),
     );
   let calls = 0;
   const call = { hook_event_name: 'PreToolUse', tool_name: 'Bash', tool_input: { command: TEXT } };

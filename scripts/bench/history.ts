@@ -53,7 +53,8 @@ async function searches({ box, admin, log }: LargeBox, writer: Caller): Promise<
     const ms = await interleave({
       api: () => time(() => admin.send('GET', pathOf(text))),
       cli: command(box, 'log', '--grep', text),
-      grep: () => time(() => promisify(execFile)('grep', ['-iF', text, log], { env: { LC_ALL: 'C.UTF-8' } })),
+      grep: () =>
+        time(() => promisify(execFile)('grep', ['-iF', text, log], { env: { ...process.env, LC_ALL: 'C.UTF-8' } })),
     });
     ratio(`Search for "${text}"`, ms.api, ' ms', 'grep -iF', ms.grep, { atMost: 1 });
     ratio('  with boxlog log --grep', ms.cli, ' ms', 'grep -iF', ms.grep);

@@ -32,6 +32,10 @@ if (unknown) {
   process.exit(2);
 }
 
+// Every program that a suite starts inherits this environment, so both sides of a ratio get the same. Node's variables
+// go because NODE_EXTRA_CA_CERTS alone can triple the time that it takes to start, and ours because they name a real box.
+for (const name of Object.keys(process.env)) if (/^(NODE|BOX)_/.test(name)) delete process.env[name];
+
 console.log(
   `${cpus().length} cores (${cpus()[0]?.model}), ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`,
 );

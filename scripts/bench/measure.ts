@@ -35,7 +35,7 @@ export async function time(job: () => unknown): Promise<number> {
 
 /** Milliseconds that `node -e 0` takes: the yardstick for all that has to start a process. */
 export function bareNodeMs(): Promise<number> {
-  return time(() => spawnSync(process.execPath, ['-e', '0'], { env: {} }));
+  return time(() => spawnSync(process.execPath, ['-e', '0']));
 }
 
 /** A field of a process's status or memory summary, in MB. */

@@ -1,5 +1,4 @@
-// Times whole programs. They get hardly any variables, as `node -e 0` gets none: NODE_EXTRA_CA_CERTS alone can triple
-// the time that Node takes to start.
+// Times whole programs.
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import type { TestBox } from '../../core/clients/testing/index.ts';
@@ -10,7 +9,7 @@ const OUTPUT_BYTES = 2 ** 30;
 
 /** Milliseconds until the program has ended. Throws if it fails. */
 export function programMs([program = '', ...args]: string[], more: NodeJS.ProcessEnv, cwd = '/'): Promise<number> {
-  const env = { PATH: process.env.PATH, HOME: process.env.HOME, ...more };
+  const env = { ...process.env, ...more };
   return time(() => {
     const { status, error, stderr } = spawnSync(program, args, { env, cwd, maxBuffer: OUTPUT_BYTES });
     if (status !== 0) throw error ?? new Error(`${program} ${args.join(' ')} failed: ${stderr}`);

@@ -55,7 +55,7 @@ async function coreStart(): Promise<void> {
   const { box, node } = await interleave({
     box: async () => {
       const began = performance.now();
-      const started = await startBox({ env: { NODE_EXTRA_CA_CERTS: '' } });
+      const started = await startBox();
       const ms = performance.now() - began;
       await started.close();
       return ms;
