@@ -15,7 +15,7 @@ import { Icon } from '../parts/icon.tsx';
 import { joinLines, Text } from '../parts/text.tsx';
 
 const LISTED_PROGRAMS = 50;
-const COMMAND_CHARS = 600;
+const COMMAND_CHARS = 240;
 const CODE_TYPES = ['tool.call', 'model.result', 'exec'];
 
 const NAMES: Record<string, string> = {
