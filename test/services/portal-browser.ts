@@ -5,12 +5,16 @@ import type { TestBox } from '../../core/clients/testing/index.ts';
 
 const QUIET = ['--disable-gpu', '--disable-quic', '--disable-background-networking', '--disable-component-update'];
 
-/** Starts the browser that CHROMIUM names, or else the `chromium` on the PATH. */
+/** The program that a variable names, or else the one on the PATH. Debian's package has the same name. */
+export function findProgram(name: string, variable: string): string {
+  const onPath = (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, name));
+  const found = process.env[variable] ?? onPath.find((path) => existsSync(path));
+  if (!found) throw new Error(`Install ${name} (apt-get install ${name}), or set ${variable} to its path.`);
+  return found;
+}
+
 export function launchChromium(): Promise<Browser> {
-  const onPath = (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, 'chromium'));
-  const executablePath = process.env.CHROMIUM ?? onPath.find((path) => existsSync(path));
-  if (!executablePath) throw new Error('Install chromium (apt-get install chromium), or set CHROMIUM to its path.');
-  return chromium.launch({ executablePath, args: QUIET });
+  return chromium.launch({ executablePath: findProgram('chromium', 'CHROMIUM'), args: QUIET });
 }
 
 export async function signInLink(box: TestBox): Promise<string> {

@@ -111,6 +111,21 @@ describe("the portal's lists", () => {
     await see('20 d ago');
   });
 
+  it('searches the log within a range of time', async () => {
+    const { page } = rig;
+    const expectRows = (count) => until(`${count} rows`, async () => (await rig.seqs()).length === count);
+    await open('/log');
+    await page.getByLabel('Search events').fill('chore 1');
+    await page.keyboard.press('Enter');
+    await expectRows(11);
+    await page.getByLabel('Time range').selectOption('Last 7 days');
+    await expectRows(9);
+    await page.getByLabel('From').fill('');
+    await expectRows(11);
+    await page.getByLabel('Until').fill(daysAgo(10).slice(0, 16));
+    await expectRows(2);
+  });
+
   it('offers a checkpoint that the log verifies against', async () => {
     const { page, box } = rig;
     await open('/log');

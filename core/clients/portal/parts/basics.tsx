@@ -66,8 +66,8 @@ export function Meter(props: { label: string; used: number; limit: number; forma
       <span class="clip">
         {format(used)} <span class="quiet">/ {format(limit)}</span>
       </span>
-      <span class={`share ${tone === 'accent' ? 'plain' : tone}`}>{formatShare(share)}</span>
       <Bar share={share} tone={tone} />
+      <span class={`share ${tone === 'accent' ? 'plain' : tone}`}>{formatShare(share)}</span>
     </div>
   );
 }

@@ -105,7 +105,7 @@ export function TimeRange({ since, until, onPick }: Range & { onPick(range: Rang
         ))}
       </select>
       {isOpen && (
-        <div class="range">
+        <div class="range" onInput={() => setAsked(true)}>
           <Moment label="From" value={since} onPick={(picked) => onPick({ since: picked, until })} />
           <Moment label="Until" value={until} onPick={(picked) => onPick({ since, until: picked })} />
         </div>
