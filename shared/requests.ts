@@ -1,6 +1,8 @@
 // The bodies of the broker's routes. Each lists its fields in the order in which they are stored.
+
 import * as z from 'zod/mini';
 import { Refusal } from './errors.ts';
+import { sha256 } from './hash.ts';
 import { exactNumber } from './json/parse.ts';
 import { BATCH_STEPS, KEY_CHARS } from './limits.ts';
 import type { Scrubber } from './scrub/scrubber.ts';
@@ -58,10 +60,14 @@ export const reportResultBody = z.object({
   clipBytes,
 });
 
-/** A key is stored and compared as it is, so one that holds a secret is refused. Returns it as it will be stored. */
+/**
+ * Returns the key as it will be stored and compared. One that holds a vault secret is refused. A mask would make
+ * different keys alike, so one that holds a credential is replaced by its hash.
+ */
 export function checkKey(key: string, scrubber: Scrubber): string {
+  if (scrubber.spans(key).length === 0) return key.toWellFormed();
   if (scrubber.holdsSecret(key)) throw new Refusal('bad_request', '"key" holds a vault secret; choose another.');
-  return key.toWellFormed();
+  return `sha256-${sha256(key)}`;
 }
 
 export function keyUsedForOtherCall(): Refusal {

@@ -56,7 +56,7 @@ describe("a task's secrets", () => {
     expect(await step(task, `${token} ${Buffer.from(token).toString('base64')}`)).to.equal(`${HIDDEN} ${HIDDEN}`);
   });
 
-  it('leave keys, retries and what a tool is run with as they were sent, across a crash too', async () => {
+  it('leave retries and what a tool is run with as they were sent, across a crash too', async () => {
     const box = await start();
     const task = await box.spawn({ tools: ['a.hash', 'a.slow'] });
     const call = (tool, text) => task.post('/call', { tool, input: { text }, key: tool });
@@ -64,7 +64,7 @@ describe("a task's secrets", () => {
       expect(await step(task, KEY, 'http://a:b@c')).to.equal(GONE);
       expect(ok(await call('a.hash', KEY)).output).to.equal(sha256(KEY));
     }
-    expect((await task.events('task.step')).map(({ key }) => key)).to.eql(['http://a:b@c']);
+    expect((await task.events('task.step')).map(({ key }) => key)).to.eql([`sha256-${sha256('http://a:b@c')}`]);
     expect((await call('a.hash', `${KEY}2`)).status).to.equal(409);
 
     call('a.slow', KEY).catch(() => {});
