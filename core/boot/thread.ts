@@ -5,18 +5,20 @@ import * as fileJobs from '../files/jobs.ts';
 import * as proofJobs from '../proofs/jobs.ts';
 import * as sandboxJobs from '../sandbox/jobs.ts';
 import * as stateJobs from '../state/jobs.ts';
+import { serveJobs } from '../system/job.ts';
 import { parseLargeMembers } from '../system/json/jobs.ts';
-import { serveJobs } from '../system/threads.ts';
 import { readTail } from '../tasks/jobs.ts';
 import * as vaultJobs from '../vault/jobs.ts';
 
 serveJobs({
-  ...fileJobs,
-  ...sandboxJobs,
-  ...vaultJobs,
-  ...stateJobs,
-  checkAndOutline,
-  parseLargeMembers,
-  ...proofJobs,
-  readTail,
+  movable: fileJobs,
+  staying: {
+    ...sandboxJobs,
+    ...vaultJobs,
+    ...stateJobs,
+    checkAndOutline,
+    parseLargeMembers,
+    ...proofJobs,
+    readTail,
+  },
 });

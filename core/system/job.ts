@@ -45,7 +45,7 @@ export function grant(credit: Int32Array, parts: number): void {
 
 /**
  * To be called before a job takes memory in an amount that a task or a folder decides. If that is too much for the core,
- * this throws, and the job is done again from its start in a process of its own.
+ * and the job is a movable one, this throws, and the job is done again from its start in a process of its own.
  */
 export function needMemory(bytes: number): void {
   bytesLeft -= bytes;
@@ -86,12 +86,16 @@ export function pause(ms: number): void {
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 }
 
-/** For the threads' own program: does the jobs that it is sent, one at a time. */
-export function serveJobs(jobs: Record<string, Job>): void {
+/**
+ * For the threads' own program: does the jobs that it is sent, one at a time. Only a `movable` job may start again in
+ * another process, so it must neither take nor give a file descriptor or shared memory.
+ */
+export function serveJobs({ movable, staying }: Record<'movable' | 'staying', Record<string, Job>>): void {
+  const jobs = { ...movable, ...staying };
   parentPort?.on('message', async (request: Request) => {
     credit = request.credit;
     reportedAt = performance.now();
-    bytesLeft = request.isAlone ? Infinity : JOB_BYTES;
+    bytesLeft = request.name in movable && !request.isAlone ? JOB_BYTES : Infinity;
     try {
       const result = await Reflect.apply(jobs[request.name] as Job, undefined, request.args);
       // The job may have taken the error of `needMemory` for another, and gone on without what it was reading.

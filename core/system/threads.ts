@@ -89,8 +89,11 @@ async function onThread(request: Request, listeners: Listeners): Promise<Reply> 
 
 async function inProcess(request: Request, listeners: Listeners): Promise<Reply> {
   const { child, send } = startJobProcess();
-  send({ ...request, credit: request.credit?.slice() });
-  listeners.moved?.((granted) => send({ granted }));
+  // A process that could not be started has no channel, and tells why in an `error` event.
+  child.once('spawn', () => {
+    send({ ...request, credit: request.credit?.slice() });
+    listeners.moved?.((granted) => send({ granted }));
+  });
   try {
     return await replyFrom(child, 'close', listeners);
   } finally {
@@ -154,4 +157,3 @@ export function jobStreamer<Jobs extends Record<string, Job>>(progress?: Listene
     }
   };
 }
-export { serveJobs } from './job.ts';

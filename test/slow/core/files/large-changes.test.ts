@@ -68,6 +68,12 @@ describe('changes too large for the core to hold', () => {
     await box.start();
   });
 
+  it('reach a task that continues them, whose start must stay in the core', async () => {
+    const next = await box.spawn({ folder, continues: task.id, command: ['sh', '-c', `ls ${DEEP} | wc -l`] });
+    expect(await next.ended(120_000)).to.include({ state: 'done' });
+    expect((await next.output()).trim()).to.equal(String(FILES));
+  });
+
   it('are listed and kept whole', async () => {
     expect(await task.diff()).to.have.length(FILES);
     await task.keep();
