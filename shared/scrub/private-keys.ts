@@ -17,8 +17,8 @@ const NOT_BASE64 = /[^A-Za-z0-9+/=\s]/;
 const SHORT_LINE = /[A-Za-z0-9+/=]{12}/;
 const LINE_BREAK = /^(?:\s|\\[nr])+$/;
 
-/** An escape that stands for a letter, or for a part of another escape. */
-const ESCAPED_LETTER = /%(?:25|3\d|[4-7])/;
+/** An escape that stands for a letter, or for a part of another escape, in one byte or in more than UTF-8 needs. */
+const ESCAPED_LETTER = /%(?:25|3\d|[4-7]|c[01]|[ef]0%80)/i;
 
 /** False only if no private key begins in the text, however it is escaped. It is far quicker than a search. */
 export function mayHoldPrivateKey(text: string): boolean {

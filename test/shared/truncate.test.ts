@@ -35,7 +35,7 @@ describe('clipping to both ends', () => {
   it('hides the end of a credential that begins far before a cut', () => {
     const withShapes = new Scrubber({ values: [], credentials: [] });
     const key = `-----BEGIN PRIVATE KEY-----\n${`${'QUJD'.repeat(16)}\n`.repeat(200)}-----END PRIVATE KEY-----`;
-    const spellings = [key, key.replace('PRIVATE', '%50RIVATE'), key.replace('PRIVATE', '\\u0050RIVATE')];
+    const spellings = ['P', '%50', '%c1%90', '\\u0050'].map((letter) => key.replace('PRIVATE', `${letter}RIVATE`));
     for (const credential of [...spellings, `Authorization: Bearer ${'QUJD'.repeat(4000)}`]) {
       const clipped = scrubAndClip(`${'a line\n'.repeat(30_000)}${credential} last`, 2000, withShapes);
       expect(clipped).to.match(/^a line[^Q]*left out[^Q]*last$/);
