@@ -17,8 +17,10 @@ export interface ArchiveInfo extends MissingLines {
   bytes: number;
   /** The size of its file. Absent once that is taken away. */
   packedBytes?: number;
-  /** The tasks that have lines in it and have not ended. It may be taken away once there is none. */
+  /** The tasks that have lines in it and have not ended. */
   neededBy: string[];
+  /** The log readers that have not got to its end. It may be taken away once this and `neededBy` are empty. */
+  unreadBy: string[];
   /** Its file is back, but the core built its index without it, so its lines are missing until the next start. */
   needsRestart?: true;
 }

@@ -98,7 +98,7 @@ export function assemble({ settings, log, vault, secrets, tokens, policy, pool, 
   const readers = new Readers({ ...base, proofs, startTask, diff: (id) => fileControls.diff(id), warn });
 
   const integrity = new Integrity({ settings, log, journal, warn });
-  const archiver = new Archiver({ log, integrity, warn });
+  const archiver = new Archiver({ log, integrity, readers, warn });
 
   return {
     ...base,

@@ -1,4 +1,5 @@
 import { lstatSync } from 'node:fs';
+import type { ReaderStatus } from '../../shared/admin.ts';
 import { messageOf, Refusal } from '../../shared/errors.ts';
 import type { ArchiveInfo, ArchiveList } from '../../shared/history.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
@@ -12,6 +13,7 @@ import type { State } from './reducer.ts';
 interface Parts {
   log: Log<State>;
   integrity: Integrity;
+  readers: { status(): ReaderStatus[] };
   warn(message: string): void;
 }
 
@@ -103,8 +105,12 @@ export class Archiver {
     live = this.liveIds(),
   ): ArchiveInfo {
     const neededBy = outline?.contents.label.unfinished.filter((id) => live.has(id)) ?? [...live];
+    const { log, readers } = this.parts;
+    const behind = readers.status().filter(({ lagEvents }) => lagEvents > log.head.lines - end.lines);
+    const unreadBy = behind.map(({ name }) => name);
     const lines = { first: start.lines + 1, last: end.lines };
     const needsRestart = (isUnindexed && packedBytes !== undefined) || undefined;
-    return { ...lines, file: packed.path, bytes: end.bytes - start.bytes, packedBytes, neededBy, needsRestart };
+    const bytes = end.bytes - start.bytes;
+    return { ...lines, file: packed.path, bytes, packedBytes, neededBy, unreadBy, needsRestart };
   }
 }

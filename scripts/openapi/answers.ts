@@ -30,6 +30,7 @@ const archive = z.object({
   bytes: whole,
   packedBytes: z.optional(whole),
   neededBy: z.array(text),
+  unreadBy: z.array(text),
   needsRestart: z.optional(z.literal(true)),
 });
 const verifierKey = z.object({ origin: text, key: text });

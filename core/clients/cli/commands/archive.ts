@@ -1,6 +1,5 @@
 import { basename } from 'node:path';
 import type { Command } from 'commander';
-import type { Status } from '../../../../shared/admin.ts';
 import type { ArchiveInfo, ArchiveList } from '../../../../shared/history.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
 import { formatCount } from '../../../../shared/text.ts';
@@ -10,27 +9,22 @@ import { print, printTable, progressOf, report } from '../output.ts';
 
 const POLL_MS = 200;
 
-/** A log reader that has not got to the archive's end would never see the rest. */
-function leaveToGo(last: number, { log, readers }: Status): string {
-  const behind = readers.filter(({ lagEvents }) => lagEvents > log.seq - last).map(({ name }) => name);
-  return behind.length > 0 ? `must stay until it is read by ${behind.join(', ')}` : 'may be taken away';
-}
-
-function standing({ last, packedBytes, neededBy, needsRestart }: ArchiveInfo, status: Status): string {
+function standing({ packedBytes, neededBy, unreadBy, needsRestart }: ArchiveInfo): string {
   if (needsRestart) return 'put back: restart the core to read it';
-  if (neededBy.length === 0) return packedBytes === undefined ? 'taken away' : leaveToGo(last, status);
   const needed = `needed by ${formatCount(neededBy.length, 'live task')}: ${neededBy.join(', ')}`;
-  return packedBytes === undefined ? `PUT IT BACK: taken away, but ${needed}` : needed;
+  if (packedBytes === undefined) return neededBy.length > 0 ? `PUT IT BACK: taken away, but ${needed}` : 'taken away';
+  if (neededBy.length > 0) return needed;
+  return unreadBy.length > 0 ? `must stay until it is read by ${unreadBy.join(', ')}` : 'may be taken away';
 }
 
-function printList({ archives, problem }: ArchiveList, status: Status): void {
+function printList({ archives, problem }: ArchiveList): void {
   const rows = archives.map((archive) => {
     const { file, bytes, packedBytes } = archive;
     return [
       basename(file),
       formatSize(bytes),
       packedBytes === undefined ? '-' : formatSize(packedBytes),
-      standing(archive, status),
+      standing(archive),
     ];
   });
   if (rows.length === 0) print('No archives. Make one with: boxlog archive');
@@ -56,7 +50,7 @@ async function closeLog(admin: Admin): Promise<{ archive?: ArchiveInfo }> {
   }
 }
 
-function printClosed({ archive }: { archive?: ArchiveInfo }, status: Status): void {
+function printClosed({ archive }: { archive?: ArchiveInfo }): void {
   if (!archive) {
     print('Nothing was archived, because log.jsonl has no line.');
     return;
@@ -65,7 +59,7 @@ function printClosed({ archive }: { archive?: ArchiveInfo }, status: Status): vo
   const sizes = `${formatSize(bytes)} in ${formatSize(packedBytes)}`;
   print(
     `Archived lines ${first} to ${last} as ${file} (${sizes}).`,
-    `It ${archive.neededBy.length > 0 ? 'is ' : ''}${standing(archive, status)}.`,
+    `It ${archive.neededBy.length > 0 ? 'is ' : ''}${standing(archive)}.`,
   );
 }
 
@@ -75,7 +69,6 @@ export function register(program: Command): void {
     .action(async (options: JsonOption & { list?: boolean }, command: Command) => {
       const admin = adminOf(command);
       const answer = await (options.list ? admin.get<ArchiveList>('/api/archives') : closeLog(admin));
-      const status = await admin.get<Status>('/api/status');
-      report(options, answer, () => ('archives' in answer ? printList(answer, status) : printClosed(answer, status)));
+      report(options, answer, () => ('archives' in answer ? printList(answer) : printClosed(answer)));
     });
 }

@@ -113,6 +113,8 @@ describe('a box that archives', () => {
     const box = await start({ apps: [app] });
     await (await box.spawn()).finish();
     expect((await box.cli(['archive'])).stdout).to.include('It must stay until it is read by late.');
+    const { archives } = JSON.parse((await box.cli(['archive', '--list', '--json'])).stdout);
+    expect(archives[0]).to.deep.include({ neededBy: [], unreadBy: ['late'] });
     writeFileSync(gate, '');
     const isOffered = async () => (await box.cli(['archive', '--list'])).stdout.includes('may be taken away');
     await until('the reader', isOffered, 60_000);
