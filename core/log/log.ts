@@ -148,10 +148,14 @@ export class Log<State> {
 
   /** Closes the lines so far as an archive, while appends go on. One call at a time. See LogCloser. */
   async archive(hooks: ClosingHooks): Promise<Archive> {
+    const old = this.file.own;
     const archive = await this.closer.close(hooks);
+    await this.closer.letWritersOn();
     // An earlier snapshot ends within the archive, and would be of no use once that is taken away.
     this.snapshotBytes = 0;
     this.saveSnapshot();
+    // Last, since freeing a large file keeps the disk busy, and the snapshot's fsyncs block the event loop.
+    (old.closeInBackground ?? old.close).call(old);
     return archive;
   }
 

@@ -7,6 +7,7 @@
 // | 3. Give the outline and the archive their names  | Deletes them: log.jsonl has their lines |
 // | 4. Hold appends; copy the last lines and flush   | The same                                |
 // | 5. Rename log.jsonl.next, and flush the folder   | Finds one file or the other, whole      |
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { codeOf, messageOf, Refusal } from '../../../shared/errors.ts';
 import { COMMIT_BYTES } from '../../../shared/limits.ts';
 import { type Disk, type DiskFile, isOutOfRoom, writeAll } from '../../system/disk.ts';
@@ -53,7 +54,10 @@ export class LogCloser {
     this.appender = appender;
   }
 
-  /** Archives all committed lines of log.jsonl, of which there must be some. If it rejects, the log is as it was. */
+  /**
+   * Archives all committed lines of log.jsonl, of which there must be some. If it rejects, the log is as it was.
+   * Otherwise the caller must close the file that was log.jsonl.
+   */
   async close(hooks: ClosingHooks): Promise<Archive> {
     try {
       this.removeLeftovers();
@@ -68,6 +72,14 @@ export class LogCloser {
         ? new Refusal('disk_full', 'The disk has no room for the archive, so the log is as it was. Free some space.')
         : new Refusal('conflict', `Nothing was archived, and the log is as it was: ${messageOf(error)}`);
     }
+  }
+
+  /** A folder's fsync blocks the event loop. With this between any two, no writer waits for a whole row of them. */
+  async letWritersOn(): Promise<void> {
+    // Their requests are read, then committed, and then answered.
+    await nextTurn();
+    await this.appender.settled();
+    await nextTurn();
   }
 
   private removeLeftovers(): void {
@@ -94,11 +106,13 @@ export class LogCloser {
         copied += length;
         await next.sync();
       };
-      for (; appender.head.bytes - copied > COMMIT_BYTES; await new Promise(setImmediate)) await copySome();
+      for (; appender.head.bytes - copied > COMMIT_BYTES; await nextTurn()) await copySome();
       disk.rename(places.drafts.outline, places.outline(name));
       disk.syncFolder(places.outlines);
+      await this.letWritersOn();
       disk.rename(places.drafts.archive, places.archive(name));
       disk.syncFolder(places.archives);
+      await this.letWritersOn();
       const archive = new Archive(disk, places, name);
       await appender.between(async (halt) => {
         do await copySome();
@@ -120,7 +134,7 @@ export class LogCloser {
 
   private swap(next: DiskFile, archive: Archive, hooks: ClosingHooks): void {
     const { disk, file } = this;
-    const { places, own: old } = file;
+    const { places } = file;
     try {
       disk.rename(places.drafts.log, places.log);
     } catch (error) {
@@ -132,7 +146,6 @@ export class LogCloser {
     try {
       hooks.renamed?.();
       disk.syncFolder(places.home);
-      (old.closeInBackground ?? old.close).call(old);
     } catch (error) {
       throw new InDoubt(error);
     }
