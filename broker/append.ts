@@ -17,6 +17,7 @@ const HASH_CHARS = FIRST_PREV.length;
 
 /** An event's own fields: as the worker sent them, and as `text`, which is how they will be stored. */
 export interface ScrubbedEvent {
+  type: WorkerEvent;
   fields: { key?: string };
   text: string;
   masks: number;
@@ -35,11 +36,11 @@ export function scrubEvent({ core, task }: Session, type: WorkerEvent, fields: {
   const { result: text, masks } = scrubber.counting(() => encodeFields(type, fields, scrubber));
   // Only the core knows whether a key is a replay, which is free.
   if (fields.key === undefined) checkFits(core, Buffer.byteLength(text) + envelopeBytes(type, task.task));
-  return { fields, text, masks, scrubber };
+  return { type, fields, text, masks, scrubber };
 }
 
 /** The answer to an event whose key was used before, given the line that was logged then. */
-function replay(session: Session, type: WorkerEvent, fields: object, line: Buffer): string {
+function replay(session: Session, { type, fields }: ScrubbedEvent, line: Buffer): string {
   const { scrubber } = session.core;
   session.checkBacklog();
   const { seq, at, type: _, task, prev, ...logged } = parseStored<Required<Envelope> & { type: string }>(line);
@@ -52,11 +53,16 @@ function replay(session: Session, type: WorkerEvent, fields: object, line: Buffe
 
 /**
  * Logs all of the events, as adjacent lines, or none of them. Resolves to each as logged. An event whose key was used
- * before must come alone, and then resolves to the line that was logged under that key.
+ * before must come alone, and then resolves to the line that was logged under that key. Events of several types
+ * must each have a key.
  */
-export async function append(session: Session, type: WorkerEvent, given: ScrubbedEvent[]): Promise<string[]> {
+export async function append(session: Session, given: ScrubbedEvent[]): Promise<string[]> {
   const { core, task } = session;
-  const events = given.map((each) => (each.scrubber === core.scrubber ? each : scrubEvent(session, type, each.fields)));
+  const events = given.map((each) =>
+    each.scrubber === core.scrubber ? each : scrubEvent(session, each.type, each.fields),
+  );
+  const { type } = events[0] as ScrubbedEvent;
+  const types = events.some((each) => each.type !== type) ? events.map((each) => each.type) : undefined;
   const keys: string[] = [];
   let masks = 0;
   let text = '';
@@ -65,20 +71,20 @@ export async function append(session: Session, type: WorkerEvent, given: Scrubbe
     masks += event.masks;
     text += text === '' ? event.text : `\n${event.text}`;
   }
-  const request = { op: 'append', type, keys, version: core.secretsVersion, masks } as const;
+  const request = { op: 'append', type, types, keys, version: core.secretsVersion, masks } as const;
   const { outcome, body } = await (keys.length > 0 && events.length === 1
     ? core.offer(request, text, EVENT_AT_ONCE_BYTES)
     : core.ask(request, text));
-  if (outcome.is === 'stale') return append(session, type, events);
+  if (outcome.is === 'stale') return append(session, events);
   if (outcome.is === 'rewritten') return [body.toString()];
   if (outcome.is === 'logged') {
     const prevs = body.toString('latin1');
     return events.map(
       (event, index) =>
-        lineHead(outcome.seq + index, outcome.at, type, task.task) +
+        lineHead(outcome.seq + index, outcome.at, event.type, task.task) +
         event.text +
         lineTail(prevs.slice(index * HASH_CHARS, (index + 1) * HASH_CHARS)),
     );
   }
-  return events.map(({ fields }) => replay(session, type, fields, body));
+  return events.map((event) => replay(session, event, body));
 }

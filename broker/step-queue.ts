@@ -40,7 +40,7 @@ export class StepQueue {
       const group = this.takeGroup();
       const events = group.map(({ event }) => event);
       try {
-        const lines = await append(this.session, 'task.step', events);
+        const lines = await append(this.session, events);
         for (const [index, { resolve }] of group.entries()) resolve(lines[index] as string);
       } catch (error) {
         this.refuse(group, error);

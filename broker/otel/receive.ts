@@ -1,6 +1,7 @@
 // Takes one export of traces, and answers it as OTLP over HTTP prescribes.
 import type { ServerResponse } from 'node:http';
-import { type ErrorCode, Refusal, STATUS } from '../../shared/errors.ts';
+import { Refusal, STATUS } from '../../shared/errors.ts';
+import { sha256 } from '../../shared/hash.ts';
 import { endAfterBody } from '../../shared/http/answer.ts';
 import { readBody } from '../../shared/http/body.ts';
 import { LARGE_BODY_BYTES } from '../../shared/limits.ts';
@@ -8,39 +9,23 @@ import { exportResponse, failure, PROTOBUF } from '../../shared/otlp/protobuf.ts
 import { Semaphore } from '../../shared/semaphore.ts';
 import type { Session } from '../session.ts';
 import { decodeSpans, type Encoding } from './decode.ts';
-import { recorderOf } from './record.ts';
-import type { Span } from './spans.ts';
+import { recordSpans, TEMPORARY } from './record.ts';
 
 /** One export at a time is unpacked and logged. */
 const turns = new Semaphore(1);
 
-/** These pass, so the exporter is told to send everything again. It would not after a 507. */
-const PASSING: ErrorCode[] = ['unavailable', 'disk_full'];
+const REMEMBERED_EXPORTS = 1000;
 const MESSAGE_CHARS = 1000;
 const NOT_KEPT = 'boxlog keeps only the spans of GenAI tools and agents.';
 
-interface Tally {
-  logged: number;
-  /** The first reason for which a span that would be kept was not. */
-  refusal?: Refusal;
-}
+/** The digests of the latest exports whose dropped spans were counted. An exporter that tries again sends the same bytes. */
+const counted: string[] = [];
 
-async function recordAll(session: Session, spans: Span[], response: ServerResponse): Promise<Tally> {
-  const tally: Tally = { logged: 0 };
-  for (const span of spans.sort((a, b) => Number(a.end - b.end))) {
-    const record = recorderOf(span);
-    if (!record) continue;
-    try {
-      await record(session, span, response);
-      tally.logged++;
-    } catch (error) {
-      if (!(error instanceof Refusal) || PASSING.includes(error.code)) throw error;
-      if (error.code === 'over_quota' && tally.logged === 0) throw error;
-      tally.refusal ??= error;
-      if (error.code === 'over_quota') break;
-    }
-  }
-  return tally;
+async function countDropped({ core }: Session, body: Buffer, count: number): Promise<void> {
+  const digest = sha256(body);
+  if (counted.includes(digest)) return;
+  await core.ask({ op: 'droppedSpans', count });
+  if (counted.push(digest) > REMEMBERED_EXPORTS) counted.shift();
 }
 
 /** Resolves to the answer's message. */
@@ -49,11 +34,11 @@ async function take(session: Session, body: Buffer, encoding: Encoding, response
   // The exporter has given up, and a queue of such exports would only hold up its next try.
   if (response.destroyed) return {};
   const spans = await decodeSpans(body, encoding);
-  const { logged, refusal } = await recordAll(session, spans, response);
+  const { logged, refusal } = await recordSpans(session, spans);
   const count = spans.length - logged;
   if (count === 0) return {};
   if (refusal) core.refusals.add(refusal.code);
-  await core.ask({ op: 'droppedSpans', count });
+  await countDropped(session, body, count);
   return { partialSuccess: { rejectedSpans: String(count), errorMessage: refusal?.message ?? NOT_KEPT } };
 }
 
@@ -84,7 +69,8 @@ export async function receiveTraces(session: Session, response: ServerResponse):
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     core.refusals.add(error.code);
-    const status = STATUS[PASSING.includes(error.code) ? 'unavailable' : error.code];
+    // An exporter sends everything again after a 503, but not after a 507.
+    const status = STATUS[TEMPORARY.includes(error.code) ? 'unavailable' : error.code];
     reply(status, failure, { message: core.scrubber.scrubAndCut(error.message, MESSAGE_CHARS) });
   }
 }

@@ -1,74 +1,76 @@
-// Logs spans that follow OpenTelemetry's conventions for generative AI, through the routes that a worker would call.
-import type { ServerResponse } from 'node:http';
-import { Refusal } from '../../shared/errors.ts';
-import { parseJson } from '../../shared/json/parse.ts';
-import { KEY_CHARS, MIB } from '../../shared/limits.ts';
-import { scrubAndClip } from '../../shared/truncate.ts';
-import { reportCall, reportResult, step } from '../routes/events.ts';
+// Logs the spans of one export in the order in which they ended, many to a commit.
+import { type ErrorCode, Refusal } from '../../shared/errors.ts';
+import { LINK_WINDOW_BYTES } from '../../shared/limits.ts';
+import { append, type ScrubbedEvent } from '../append.ts';
 import type { Session } from '../session.ts';
+import { eventsOf } from './events.ts';
 import type { Span } from './spans.ts';
 
-const AGENT_OPERATIONS: unknown[] = ['invoke_agent', 'create_agent', 'invoke_workflow'];
+const GROUP_SPANS = 128;
 
-/** A longer or deeper value stays the text that it came as. */
-const PARSED_CHARS = MIB;
-const PARSED_DEPTH = 100;
-/** The least that `scrubAndClip` takes. */
-const LEAST_CLIP_BYTES = 64;
-const NANOSECONDS_PER_MS = 1e6;
+/** Refusals that say nothing of the spans, and that will be over later. */
+export const TEMPORARY: ErrorCode[] = ['unavailable', 'disk_full'];
 
-/** Most SDKs have no attribute that holds an object, so frameworks send its JSON. */
-function structured(value: unknown): unknown {
-  if (typeof value !== 'string' || value.length > PARSED_CHARS) return value;
-  try {
-    return parseJson(value, PARSED_DEPTH);
-  } catch {
-    return value;
+export interface Tally {
+  /** How many spans are in the log, from this export or an earlier one. */
+  logged: number;
+  /** The first reason for which a span that would be kept was not. */
+  refusal?: Refusal;
+}
+
+/** Gives a refusal that the spans caused, and throws any other error. */
+function refusalOfSpans(error: unknown): Refusal {
+  if (error instanceof Refusal && !TEMPORARY.includes(error.code)) return error;
+  throw error;
+}
+
+/** Groups that can each be one commit. A group has a list of events for each of its spans. */
+function* groupsOf(session: Session, spans: Span[], tally: Tally): Generator<ScrubbedEvent[][]> {
+  let group: ScrubbedEvent[][] = [];
+  let chars = 0;
+  for (const span of spans.sort((a, b) => Number(a.end - b.end))) {
+    let events: ScrubbedEvent[] = [];
+    try {
+      events = eventsOf(session, span);
+    } catch (error) {
+      const refusal = refusalOfSpans(error);
+      tally.refusal ??= refusal;
+    }
+    if (events.length === 0) continue;
+    const spanChars = events.reduce((sum, { text }) => sum + text.length, 0);
+    if (group.length === GROUP_SPANS || (group.length > 0 && chars + spanChars > LINK_WINDOW_BYTES)) {
+      yield group;
+      group = [];
+      chars = 0;
+    }
+    group.push(events);
+    chars += spanChars;
   }
+  if (group.length > 0) yield group;
 }
 
-const textOf = (value: unknown): string | undefined => (typeof value === 'string' && value !== '' ? value : undefined);
+/** Resolves to the reason, if the events were refused. */
+const tryAppend = (session: Session, events: ScrubbedEvent[]): Promise<Refusal | undefined> =>
+  append(session, events).then(() => undefined, refusalOfSpans);
 
-/** An export that is sent again has the same keys, and so writes nothing. */
-function keyOf({ traceId, spanId }: Span): string {
-  const isValid = (id: string, digits: number) => id.length === digits && /[^0]/.test(id);
-  if (isValid(traceId, 32) && isValid(spanId, 16)) return `otel-${traceId}-${spanId}`;
-  throw new Refusal('bad_request', 'A span needs a trace id of 16 bytes and a span id of 8, neither all zeros.');
-}
-
-async function recordTool(session: Session, span: Span, response: ServerResponse): Promise<void> {
-  const { attributes, error } = span;
-  const key = keyOf(span);
-  const clipBytes = session.task.stepBytes;
-  const name = textOf(attributes['gen_ai.tool.name']) ?? textOf(span.name.replace(/^execute_tool /, '')) ?? 'unnamed';
-  const tool = session.core.scrubber.scrubAndCut(name, KEY_CHARS);
-  // The second name of each pair is that of Pydantic AI's older format.
-  const input = structured(attributes['gen_ai.tool.call.arguments'] ?? attributes.tool_arguments ?? {});
-  const output = structured(attributes['gen_ai.tool.call.result'] ?? attributes.tool_response);
-  await reportCall.handle(session, { key, tool, input, clipBytes }, response);
-  await reportResult.handle(session, { key, ok: !error, output, error, clipBytes }, response);
-}
-
-async function recordAgent(session: Session, span: Span, response: ServerResponse): Promise<void> {
-  const { core, task } = session;
-  const { attributes } = span;
-  /** Together these shares leave room, within the step limit, for the names of the fields. */
-  const share = (value: unknown, parts: number) =>
-    scrubAndClip(value, Math.max(LEAST_CLIP_BYTES, Math.floor(task.stepBytes / parts)), core.scrubber);
-  const answer = attributes['gen_ai.output.messages'] ?? attributes.final_result;
-  const data = {
-    agent: share(textOf(attributes['gen_ai.agent.name']), 16),
-    ms: Math.max(0, Math.round(Number(span.end - span.start) / NANOSECONDS_PER_MS)),
-    error: share(span.error, 8),
-    output: task.otel?.content ? share(structured(answer), 2) : undefined,
-  };
-  const text = share(span.name || attributes['gen_ai.operation.name'], 16) as string;
-  await step.handle(session, { text, data, key: keyOf(span) }, response);
-}
-
-/** What logs this span, or undefined if it is dropped. A model's span is: the box meters those calls itself. */
-export function recorderOf({ attributes }: Span): typeof recordTool | undefined {
-  const operation = attributes['gen_ai.operation.name'];
-  if (operation === 'execute_tool' || (operation === undefined && attributes['gen_ai.tool.name'])) return recordTool;
-  return AGENT_OPERATIONS.includes(operation) ? recordAgent : undefined;
+/** Rejects if the whole export should be answered with an error: a temporary one, or a quota that took no span. */
+export async function recordSpans(session: Session, spans: Span[]): Promise<Tally> {
+  const tally: Tally = { logged: 0 };
+  for (const group of groupsOf(session, spans, tally)) {
+    if (group.length > 1 && !(await tryAppend(session, group.flat()))) {
+      tally.logged += group.length;
+      continue;
+    }
+    // Some of a refused group may have been logged before, or only some may fit, so each event gets its own answer.
+    for (const events of group) {
+      let refusal: Refusal | undefined;
+      for (const event of events) refusal ??= await tryAppend(session, [event]);
+      if (!refusal) tally.logged++;
+      tally.refusal ??= refusal;
+      if (refusal?.code !== 'over_quota') continue;
+      if (tally.logged === 0) throw refusal;
+      return tally;
+    }
+  }
+  return tally;
 }

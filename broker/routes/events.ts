@@ -10,7 +10,7 @@ import { append, checkFits, scrubEvent } from '../append.ts';
 import { route, type Session } from '../session.ts';
 
 async function appendOne(session: Session, type: WorkerEvent, fields: { key?: string }): Promise<string | undefined> {
-  return (await append(session, type, [scrubEvent(session, type, fields)]))[0];
+  return (await append(session, [scrubEvent(session, type, fields)]))[0];
 }
 
 async function appendBatch(session: Session, batch: object[]): Promise<string> {

@@ -84,9 +84,9 @@ export function checkedOutline(type: WorkerEvent, fields: Buffer): string {
   return `{${members.join(',')}}`;
 }
 
-/** For a thread: checks a large body, and gives each event's outline. */
-export function checkAndOutline(type: WorkerEvent, bytes: Uint8Array): string[] {
+/** For a thread: checks a large body, and gives each event's outline. `types` has one for each event. */
+export function checkAndOutline(types: WorkerEvent[], bytes: Uint8Array): string[] {
   const body = asBuffer(bytes);
   checkText(body, 'between lines');
-  return splitEvents(body).map((fields) => checkedOutline(type, fields));
+  return splitEvents(body).map((fields, at) => checkedOutline(types[at] as WorkerEvent, fields));
 }

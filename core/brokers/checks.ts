@@ -14,7 +14,11 @@ const request = z.object({ id: whole });
 const scrubbed = z.extend(request, { version: whole, masks: whole, withheldBytes: z.optional(whole) });
 
 const HEADS: Record<FromBroker['op'], z.ZodMiniType> = {
-  append: z.extend(scrubbed, { type: z.enum(WORKER_EVENTS), keys: z.array(key).check(z.maxLength(BATCH_STEPS)) }),
+  append: z.extend(scrubbed, {
+    type: z.enum(WORKER_EVENTS),
+    types: z.optional(z.array(z.enum(WORKER_EVENTS)).check(z.maxLength(BATCH_STEPS))),
+    keys: z.array(key).check(z.maxLength(BATCH_STEPS)),
+  }),
   call: z.extend(scrubbed, { key, tool: name, digest: name, loggedBytes: whole }),
   ask: z.extend(scrubbed, { key, costCents: z.number().check(z.minimum(0)) }),
   steps: z.extend(request, { afterLine: whole }),

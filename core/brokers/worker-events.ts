@@ -1,5 +1,5 @@
 import { Refusal } from '../../shared/errors.ts';
-import type { Request } from '../../shared/link/messages.ts';
+import type { Request, WorkerEvent } from '../../shared/link/messages.ts';
 import { KeyedLock } from '../../shared/semaphore.ts';
 import type { Draft } from '../log/appender.ts';
 import type { Line } from '../log/line.ts';
@@ -28,6 +28,11 @@ interface Parts {
 
 const inThread = jobRunner<{ checkAndOutline: typeof checkAndOutline }>();
 
+const typeAt = ({ type, types }: Append, at: number): WorkerEvent => types?.[at] ?? type;
+
+/** A cost or a result tells of something that has happened, so the kill switch lets it through. */
+const passesPause = ({ type }: Draft): boolean => type === 'cost' || type === 'tool.result';
+
 const REPORTED = Buffer.from(',"reported":true');
 
 /** Marks a worker's cost for a model that the box meters, so that it is not added twice. Returns whether it did. */
@@ -50,14 +55,15 @@ export class WorkerEvents {
   }
 
   append(task: LiveTask, request: Append, body: Buffer): Promise<Served> {
-    const { type, keys } = request;
+    const { keys } = request;
     if (keys.length === 0) return this.write(task, request, body);
+    const slots = keys.map((key, at) => eventSlot(typeAt(request, at), key));
     // A task's steps come in groups, one group at a time, so they all share one lock.
-    const lock = task.id + (type === 'task.step' ? type : eventSlot(type, keys[0] as string));
-    return this.keyLocks.run(lock, (): Served | Promise<Served> => {
-      const line = keys.map((key) => task.live.keys.get(eventSlot(type, key))).find((known) => known !== undefined);
+    const locks = new Set(slots.map((slot, at) => (typeAt(request, at) === 'task.step' ? 'steps' : slot)));
+    return this.holding(task, [...locks].sort(), () => {
+      const line = slots.map((slot) => task.live.keys.get(slot)).find((known) => known !== undefined);
       if (line !== undefined && !body.includes('\n')) return { outcome: { is: 'replayed' }, line };
-      if (line !== undefined || new Set(keys).size < keys.length) {
+      if (line !== undefined || new Set(slots).size < slots.length) {
         throw new Refusal('conflict', 'An event whose key was used before must come alone.');
       }
       if (request.withheldBytes === undefined) return this.write(task, request, body);
@@ -66,23 +72,38 @@ export class WorkerEvents {
     });
   }
 
-  private async write(task: LiveTask, { type, version, masks }: Append, body: Buffer): Promise<Served> {
+  /** Takes the locks from the list's end. If every list is sorted, no two requests can wait for each other. */
+  private holding(task: LiveTask, locks: string[], job: () => Served | Promise<Served>): Promise<Served> {
+    const lock = task.id + locks.pop();
+    return this.keyLocks.run(lock, locks.length === 0 ? job : () => this.holding(task, locks, job));
+  }
+
+  private async write(task: LiveTask, request: Append, body: Buffer): Promise<Served> {
+    const { version, masks } = request;
     const { journal, vault, taskLocks, sandbox, observers } = this.parts;
-    const drafts: Draft[] = splitEvents(body).map((fields) => ({ type, task: task.id, fields }));
+    const drafts: (Draft & { type: WorkerEvent })[] = splitEvents(body).map((fields, at) => ({
+      type: typeAt(request, at),
+      task: task.id,
+      fields,
+    }));
     if (body.length > SKIM_ON_LOOP_BYTES) {
       // First, so that what cannot fit costs the core nothing.
       task.quota.check(chargeFor(drafts));
-      const outlines = await inThread('checkAndOutline', type, body);
+      const outlines = await inThread(
+        'checkAndOutline',
+        drafts.map(({ type }) => type),
+        body,
+      );
       for (const [at, draft] of drafts.entries()) draft.outline = Buffer.from(outlines[at] as string);
     } else {
       checkText(body, 'between lines');
       for (const draft of drafts) {
-        if (draft.fields.length <= SMALL_JSON_BYTES) checkFields(type, draft.fields);
-        else draft.outline = Buffer.from(checkedOutline(type, draft.fields));
+        if (draft.fields.length <= SMALL_JSON_BYTES) checkFields(draft.type, draft.fields);
+        else draft.outline = Buffer.from(checkedOutline(draft.type, draft.fields));
       }
     }
     // What the task did before a step is on disk before that step: its files, and what the box saw of it.
-    if (type !== 'task.step') observers.of(task).beforeEvent();
+    if (!drafts.some(({ type }) => type === 'task.step')) observers.of(task).beforeEvent();
     else {
       const seen = observers.of(task).beforeStep();
       if (task.spec.worker !== 'external') await Promise.all([seen, sandbox.flush(task.id)]);
@@ -90,12 +111,12 @@ export class WorkerEvents {
     }
     // An end that is under way may yet fail, on a full disk, and the task go on. Its lock is held until that is known.
     if (!task.isOpen) await taskLocks.run(task.id, () => {});
-    // A cost or a result tells of something that has happened, so the kill switch lets it through.
-    if (type === 'cost' || type === 'tool.result') task.checkOpen();
+    if (drafts.every(passesPause)) task.checkOpen();
     else task.checkRunning();
     // Nothing waits between here and the append, so there is no moment in which a new secret could be logged.
     if (version !== vault.version) return { outcome: { is: 'stale' } };
-    const isMarked = type === 'cost' && drafts.map((draft) => markIfMetered(task, draft)).includes(true);
+    let isMarked = false;
+    for (const draft of drafts) if (draft.type === 'cost' && markIfMetered(task, draft)) isMarked = true;
     const lines = await task.append(drafts);
     const { number, seq, at } = lines[0] as Line;
     journal.masks += masks;

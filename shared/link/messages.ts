@@ -27,8 +27,11 @@ interface MayWithhold {
 }
 
 export type Request =
-  /** Body: the events' own fields, one event a line. `keys` are those of the events that have one. */
-  | ({ op: 'append'; type: WorkerEvent; keys: readonly string[] } & Scrubbed & MayWithhold)
+  /**
+   * Body: the events' own fields, one event a line. `keys` are those of the events that have one. If their types differ,
+   * `types` has each one's, and each has a key.
+   */
+  | ({ op: 'append'; type: WorkerEvent; types?: WorkerEvent[]; keys: readonly string[] } & Scrubbed & MayWithhold)
   /**
    * Body: the input as it is logged, which takes `loggedBytes`, and then, if that hides credentials, the input that the
    * tool gets. `digest` stands for tool and input, so that a retry is recognised without parsing it.

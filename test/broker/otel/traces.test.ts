@@ -75,7 +75,25 @@ describe('traces from a task', () => {
     ]);
     expect(logText(box)).to.include('9007199254740993');
     expect((await task.finish()).costCents).to.equal(0);
-    expect((await task.events('task.state')).at(-1).droppedSpans).to.equal(4);
+    expect((await task.events('task.state')).at(-1).droppedSpans).to.equal(2);
+  });
+
+  it('logs a full batch in few commits and in order, also where some of it was logged before', async () => {
+    const task = await box.spawn({ otel: true });
+    const spans = Array.from({ length: 512 }, (_, at) =>
+      at % 7 === 3 ? span(at + 1, 'invoke_agent') : tool(at + 1, at === 300 ? 'x'.repeat(60_000) : '{}'),
+    );
+    ok(await task.post('/v1/traces', exportOf(spans[0])));
+    expect(ok(await task.post('/v1/traces', exportOf(...spans.slice(0, 4), spans[3])))).to.eql({});
+    expect(ok(await task.post('/v1/traces', exportOf(...spans.slice(4).reverse())))).to.eql({});
+    const events = (await task.events()).filter(({ key }) => key);
+    expect(events.map(({ type, key }) => `${type} ${key}`)).to.eql(
+      spans.flatMap(({ spanId }, at) =>
+        (at % 7 === 3 ? ['task.step'] : ['tool.call', 'tool.result']).map((type) => `${type} otel-${TRACE}-${spanId}`),
+      ),
+    );
+    // The lines of one commit have the same time.
+    expect(new Set(events.map(({ at }) => at)).size).to.be.below(20);
   });
 
   it('reads every kind of value alike from JSON and from packed protobuf', async () => {
@@ -136,6 +154,8 @@ describe('traces from a task', () => {
     const agent = exportOf(span(1, 'invoke_agent', { final_result: 'an answer' }, { name: 'n'.repeat(5000) }));
     ok(await box.api('POST', '/api/pause'));
     expect((await task.post('/v1/traces', agent)).status).to.equal(503);
+    expect((await task.post('/v1/traces', exportOf(tool(8, ''), tool(9, '')))).status).to.equal(503);
+    expect(await own(task)).to.eql([]);
     ok(await box.api('POST', '/api/resume'));
     ok(await task.post('/v1/traces', agent));
     const [step] = await task.events('task.step');

@@ -39,8 +39,11 @@ describe('what the core takes from a broker', () => {
   it('is checked alike when it is large, and outlined for the reducer', () => {
     const pad = 'x'.repeat(5000);
     const body = Buffer.from(`"text":"${pad}","key":"k"\n"text":"a","data":{"pad":"${pad}","summary":true}`);
-    expect(checkAndOutline('task.step', body)).to.eql(['{"key":"k"}', '{"text":"a","data":{"summary":true}}']);
-    expect(() => checkAndOutline('task.step', Buffer.from(`"text":"${pad}","seq":1`))).to.throw(/fields that/);
+    expect(checkAndOutline(['task.step', 'task.step'], body)).to.eql([
+      '{"key":"k"}',
+      '{"text":"a","data":{"summary":true}}',
+    ]);
+    expect(() => checkAndOutline(['task.step'], Buffer.from(`"text":"${pad}","seq":1`))).to.throw(/fields that/);
   });
 
   it('is text that stays on its line', () => {
