@@ -8,6 +8,7 @@ import { LARGE_BODY_BYTES, STEP_BYTES } from '../../shared/limits.ts';
 import { TRACES_PATH } from '../../shared/otlp/variables.ts';
 import { ADMIN_ANSWERS, BROKER_ANSWERS } from './answers.ts';
 import { describe, type Operation } from './document.ts';
+import { exportTraces } from './traces.ts';
 
 /** The admin routes close over a box. Only their descriptions are read here, so a box that does nothing will do. */
 const NO_BOX: unknown = new Proxy(() => {}, { get: () => NO_BOX, apply: () => NO_BOX });
@@ -62,7 +63,6 @@ function adminApi(): object {
 
 function brokerApi(): object {
   const remaining = { description: "The bytes left of the task's total.", schema: { type: 'integer' } };
-  // OpenTelemetry's own specification describes the route for traces.
   const own = ROUTES.filter(({ path }) => path !== TRACES_PATH);
   const operations = own.map(({ method, path, summary, schema, lines, large }): Operation => {
     const limit = large ? `${LARGE_BODY_BYTES} bytes` : `the task's \`stepBytes\`, by default ${STEP_BYTES}`;
@@ -84,7 +84,7 @@ function brokerApi(): object {
     ...head('boxlog broker API', 'What a worker calls, on the Unix socket in BOX_SOCKET. The socket decides the task.'),
     servers: [{ url: 'http://box', description: 'Any host name will do.' }],
     security: [],
-    paths,
+    paths: { ...paths, [TRACES_PATH]: { post: exportTraces } },
     components: { schemas, headers: { QuotaRemaining: remaining } },
   };
 }

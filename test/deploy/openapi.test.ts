@@ -64,7 +64,7 @@ describe('the OpenAPI documents', () => {
 
   it("fit a real broker's answer on every route", async () => {
     const box = await start({ apps: ['example'], env: { BOX_APPROVAL_WAIT_MS: '0' } });
-    const task = await box.spawn({ tools: ['example.spend'], quota: { totalBytes: 20_000 } });
+    const task = await box.spawn({ tools: ['example.spend'], quota: { totalBytes: 20_000 }, otel: true });
     const { call, untried } = checkedApi('docs/openapi-broker.json', (method, path, body) =>
       method === 'GET' ? task.get(path) : task.post(path, body),
     );
@@ -87,6 +87,8 @@ describe('the OpenAPI documents', () => {
     await call('ask', { body: { question: 'May I?', key: 'q' } });
     await call('reportCall', { body: { tool: 'ls', input: {}, key: 'r' } });
     await call('reportResult', { body: { key: 'r', ok: true, output: [] } });
+    await call('exportTraces', { body: { resourceSpans: [{ scopeSpans: [{ spans: [{ name: 'GET /' }] }] }] } });
+    await call('exportTraces', { body: { resourceSpans: 1 }, status: 400 });
     for (const name of ['getTask', 'getQuota', 'listTools']) await call(name);
     expect([...untried]).to.eql([]);
   });

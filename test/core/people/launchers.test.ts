@@ -52,6 +52,12 @@ describe('a launcher', () => {
     ok(await start({ folder: mine, mounts: [mine], hosts: ['example.test:443', '*.example.test'] }));
   });
 
+  it('may have its traces recorded', async () => {
+    const { id, otel } = ok(await start({ command: undefined, otel: true }));
+    expect(otel).to.equal(true);
+    ok(await ann('POST', `/api/tasks/${id}/finish`, { ok: true }));
+  });
+
   it('sees only their own tasks in every list', async () => {
     const other = await box.spawn({ title: 'not-for-ann' });
     ok(await other.post('/cost', { cents: 77, what: 'not-for-ann' }));

@@ -12,7 +12,8 @@ const PROJECT = {
   env: { A: 'file', B: 'file' },
   limits: { memoryBytes: 300_000_000, processes: 99 },
   record: { content: false },
-  profiles: { offline: { hosts: [], env: { B: 'profile' }, limits: { processes: 50 } } },
+  otel: true,
+  profiles: { offline: { hosts: [], otel: false, env: { B: 'profile' }, limits: { processes: 50 } } },
 };
 
 describe('boxlog.json', function () {
@@ -40,6 +41,7 @@ describe('boxlog.json', function () {
       mounts: [caller.at('data')],
       hosts: ['a.example'],
       record: { content: false, programs: true },
+      otel: true,
     });
 
     fs.cpSync(caller.at('p'), caller.at('clone'), { recursive: true });
@@ -57,7 +59,7 @@ describe('boxlog.json', function () {
     write(PROJECT);
     await caller.output(['trust', 'p']);
     const offline = await run('--profile', 'offline');
-    expect(offline).to.deep.include({ hosts: [], env: { A: 'file', B: 'profile' } });
+    expect(offline).to.deep.include({ hosts: [], otel: false, env: { A: 'file', B: 'profile' } });
     expect(offline.limits).to.include({ memoryBytes: 300_000_000, processes: 50 });
     const flagged = await run('--host', 'b.example', '--env', 'A=flag', '--processes', '7', '--', 'true');
     expect(flagged).to.deep.include({ hosts: ['a.example', 'b.example'], env: { A: 'flag', B: 'file' } });
