@@ -1,4 +1,5 @@
 // What a start does on a thread: the task's folders, its mounts and its network's sockets.
+// It gives the core open descriptors, so it must stay in the core's process however much memory it needs.
 
 import * as fs from 'node:fs';
 import { basename, join } from 'node:path';
@@ -6,6 +7,7 @@ import type { Layout } from '../files/layout.ts';
 import { inherit, type Source } from '../files/view/working.ts';
 import { type LastingHome, loadHome } from '../homes/load.ts';
 import { removeTrees } from '../system/files.ts';
+import { cannotStartAgain } from '../system/job.ts';
 import { DIST } from '../system/paths.ts';
 import { type AwaitedPid, waitForPid } from './awaited-pid.ts';
 import { type OpenedDisk, withDisk } from './disk/open.ts';
@@ -39,6 +41,7 @@ export function prepareOpen(
   network: NetworkSpec,
   home?: LastingHome,
 ): OpenedNetwork & { cwd: string } {
+  cannotStartAgain();
   if (fs.existsSync(layout.image)) throw new Error('The task began with isolation, and cannot go on without it.');
   clearEarlierRun(layout);
   makeFolders(layout);
@@ -93,6 +96,7 @@ export function prepareConfined(
   diskBytes: number,
   source?: Source,
 ): [OpenedNetwork, OpenedDisk] {
+  cannotStartAgain();
   clearEarlierRun(plan.layout);
   const disk = withDisk(plan.layout, diskBytes, () => buildRoot(waitForPid(holder), plan, source));
   try {

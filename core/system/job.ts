@@ -52,7 +52,7 @@ export function needMemory(bytes: number): void {
   if (bytesLeft < 0) throw new Error('The job needs a process of its own.');
 }
 
-/** Says that the job has done something which it must not do twice, so that it stays where it is from now on. */
+/** Keeps the job where it is from now on: it is about to do what it must not do twice, or in another process. */
 export function cannotStartAgain(): void {
   needMemory(0);
   bytesLeft = Infinity;

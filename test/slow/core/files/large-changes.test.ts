@@ -74,6 +74,11 @@ describe('changes too large for the core to hold', () => {
     expect((await next.output()).trim()).to.equal(String(FILES));
   });
 
+  it('are all there for a task that continues them', async () => {
+    const next = await box.spawn({ continues: task.id, command: ['sh', '-c', `boxlog step "$(ls ${DEEP} | wc -l)"`] });
+    expect(await next.ended(120_000)).to.include({ state: 'done', step: String(FILES) });
+  });
+
   it('are listed and kept whole', async () => {
     expect(await task.diff()).to.have.length(FILES);
     await task.keep();
