@@ -34,6 +34,7 @@ describe('the review of a task', () => {
     const page = await shown(box, 'show', id);
     for (const part of [
       /^Started +by \w+$/m,
+      /^Cost +\$0\.00\d+, with a budget of \$1\.00 for tools and a cap of \$10\.00 for models$/m,
       /^Prompt, from its first model call:\n {2}Tidy up$/m,
       /^ {2}\$0\.00\d+ +2 +200 +100 +0 +40 +box +claude-sonnet-4-5$/m,
       /^Programs started .*\n {2}3 +\/usr\/bin\/curl$/m,

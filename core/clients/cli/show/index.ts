@@ -25,7 +25,7 @@ const LATEST_CHARS = 300;
 
 function printTask(task: Task, { costs }: Review): void {
   const { usage, step } = task;
-  const cap = costs.metered.rows.length > 0 ? `, with models capped at ${formatCents(task.modelBudgetCents)}` : '';
+  const cap = costs.metered.rows.length > 0 ? ` and a cap of ${formatCents(task.modelBudgetCents)} for models` : '';
   printFields({
     Task: task.id,
     Title: task.title,
@@ -39,7 +39,7 @@ function printTask(task: Task, { costs }: Review): void {
     Tools: String(task.tools),
     Hosts: String(task.hosts),
     Upstreams: String(task.upstreams),
-    Cost: `${formatCents(task.costCents)} of a budget of ${formatCents(task.budgetCents)}${cap}`,
+    Cost: `${formatCents(task.costCents)}, with a budget of ${formatCents(task.budgetCents)} for tools${cap}`,
     Quota: usage && `${formatSize(usage.usedBytes)} of ${formatSize(usage.totalBytes)}`,
     Socket: task.socket,
     Created: `${formatTime(task.createdAt)} UTC`,
