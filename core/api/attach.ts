@@ -8,7 +8,7 @@ import { AttachedCaller, type AttachedParts } from './attached-caller.ts';
 import { admit, type Peer, type Rights, type RightsParts } from './rights.ts';
 
 /** Starting a task takes the same role as `POST /api/tasks`. */
-export const ATTACH_RIGHTS: Rights = { role: 'launcher' };
+const ATTACH_RIGHTS: Rights = { role: 'launcher' };
 /** Whoever joins a task can type into it, and sees what it prints unscrubbed. So it is not for viewers. */
 const JOIN_RIGHTS: Rights = { role: 'admin', launchers: 'ownTask' };
 

@@ -1,7 +1,5 @@
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasGitConfig } from '../files/git/config.ts';
-import { DIST } from '../system/paths.ts';
 import { INSIDE, SYSTEM_PATH } from './inside.ts';
 import type { Launch } from './types.ts';
 
@@ -57,7 +55,7 @@ export function environmentOf(launch: Launch, paths: TaskPaths, proxyPort: numbe
     BOX_SOCKET: paths.socket,
     BOX_TASK: launch.id,
   };
-  if (proxied && existsSync(join(DIST, PRELOAD))) {
+  if (proxied) {
     env.NODE_OPTIONS = `--require ${JSON.stringify(join(paths.dist, PRELOAD))} ${own.NODE_OPTIONS ?? ''}`.trim();
   }
   return env;

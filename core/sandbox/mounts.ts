@@ -23,7 +23,7 @@ const mountCall = declare(
 );
 const unmount = declare('int umount2(const char *path, int flags)');
 const pivotRoot = declare('int pivot_root(const char *root, const char *old)');
-const chdir = declare('int chdir(const char *path)');
+export const chdir = declare('int chdir(const char *path)');
 
 const AT_FDCWD = -100;
 const AT_EMPTY_PATH = 0x1000;
@@ -38,7 +38,7 @@ const IDMAP = 0x100000;
 
 // The same bits serve mount(2) and mount_setattr(2).
 export const READ_ONLY = 1;
-export const NO_SETUID = 2;
+const NO_SETUID = 2;
 export const NO_DEVICES = 4;
 const NO_EXEC = 8;
 /** What a file system without id maps answers, and a machine that allows no user namespaces. */
@@ -132,5 +132,3 @@ export function pivotTo(path: string): void {
   unmount('.', MNT_DETACH);
   chdir('/');
 }
-
-export { chdir };
