@@ -48,13 +48,18 @@ export const toText = (path: RawPath): string => Buffer.from(path, 'latin1').toS
 export const below = (parent: RawPath, name: string): RawPath => (parent && name ? `${parent}/${name}` : parent + name);
 export const parentOf = (path: RawPath): RawPath => path.slice(0, Math.max(path.lastIndexOf('/'), 0));
 export const nameOf = (path: RawPath): string => path.slice(path.lastIndexOf('/') + 1);
-export const pathIn = (root: string, path: RawPath): Buffer => Buffer.from(below(toRaw(root), path), 'latin1');
 export const isFolder = (entry: { kind: string } | undefined): boolean => entry?.kind === 'folder';
 export const isGit = (path: RawPath): boolean => /(^|\/)\.git(\/|$)/i.test(path);
 export const stampOf = ({ ino, size, mtimeMs, ctimeMs }: fs.Stats): string => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
 export const sameMode = (one: { mode: number }, other: { mode: number }): boolean =>
   ((one.mode ^ other.mode) & PERMISSIONS) === 0;
 export const byPath = (one: { path: RawPath }, other: { path: RawPath }): number => (one.path < other.path ? -1 : 1);
+
+/** Some paths are read from git's output. Git runs as a folder's owner, who could make it print anything. */
+export function pathIn(root: string, path: RawPath): Buffer {
+  if (/(^|\/)\.\.(\/|$)/.test(path)) throw new Error('a path leads out of its folder.');
+  return Buffer.from(below(toRaw(root), path), 'latin1');
+}
 
 /** The path as seen from a folder; undefined if it is not in that folder. */
 export function inside(folder: RawPath, path: RawPath): RawPath | undefined {

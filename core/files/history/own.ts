@@ -46,7 +46,12 @@ function writeGitDir(git: Git, scratch: string, to: string, owner: Owner, own: O
     return pathIn(to, path);
   };
   const write = (path: RawPath, text: string) => text && fs.writeFileSync(place(path), text, 'latin1');
-  const take = (path: RawPath, as = path) => copy('file', { root: scratch, path, reader: owner }, place(as));
+  const take = (path: RawPath, as = path) => {
+    const from = { root: scratch, path, reader: owner };
+    // With what it borrows, a clone can be far larger than it was on the task's disk.
+    ensureRoom(scratch, statAt(from)?.size ?? 0, 1);
+    copy('file', from, place(as));
+  };
   const refs = linesOf(git(['for-each-ref', '--format=%(objectname) %(refname)'])).map((line) => line.split(' '));
   const tips = [...refs.map(([commit]) => commit as string), ...own.branches.map(({ commit }) => commit)];
   const [head] = linesOf(git(['rev-list', '--ignore-missing', '--max-count=1', 'HEAD', '--']));

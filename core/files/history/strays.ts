@@ -51,9 +51,10 @@ export function strayRepositories(search: Search): RawPath[] {
   const { layout, view, start, now } = search;
   const ignored = ignoredIn(layout, view);
   const shown = new Set(view.saved?.repositories.map(({ path }) => below(path, '.git')));
+  const hidden = new Set(view.hidden);
   const found: RawPath[] = [];
   differences(start, now, isFolder, (path, after) => {
-    if (!isFolder(after)) return true;
+    if (!isFolder(after) || hidden.has(path)) return true;
     const isModule = /(^|\/)\.git\/modules(\/|$)/.test(path);
     if (nameOf(path) !== '.git' && !isModule) return nameOf(parentOf(path)) === '.git';
     if (shown.has(path) || !childrenOf(after).has('HEAD')) return false;

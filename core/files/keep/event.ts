@@ -9,7 +9,7 @@ import type { Keep } from './record.ts';
 export type KeepFields = EventFields['keep'];
 
 /** One whole event, with its envelope. */
-export const KEEP_EVENT_BYTES = MIB;
+const KEEP_EVENT_BYTES = MIB;
 const ENVELOPE_BYTES = KIB;
 const LOGGED_BRANCHES = 100;
 

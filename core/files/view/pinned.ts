@@ -4,7 +4,7 @@ import { hash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { codeOf } from '../../../shared/errors.ts';
 import { ifPresent, using } from '../../system/files.ts';
-import { reportProgress } from '../../system/job.ts';
+import { needMemory, reportProgress } from '../../system/job.ts';
 import { declare } from '../../system/libc.ts';
 import { ensureRoom } from '../../system/space.ts';
 import { listAt, nameIn, openAt, openReadable } from '../content.ts';
@@ -15,6 +15,8 @@ import type { LayerWriter } from './layer-writer.ts';
 
 const FOLDER = /^([0-9a-f]{2}|pack)$/;
 const FILE = /^([0-9a-f]+|[\w-]+\.(pack|idx|promisor))$/;
+/** What a name takes, in memory or in a folder on disk. */
+const NAME_BYTES = 300;
 const CANNOT_LINK = ['EXDEV', 'EPERM', 'EMLINK', 'ENOTSUP'];
 
 const linkAt = declare('int linkat(int from, const char *name, int to, const char *other, int flags)');
@@ -45,6 +47,8 @@ function linked(from: number, to: number, name: string): boolean {
 /** Returns the names of the copies, which have to be flushed. */
 function pinFolder(from: number, to: number, earlier: string | undefined, owner: Owner): string[] {
   const names = fs.readdirSync(`/proc/self/fd/${from}`).filter((name) => FILE.test(name));
+  needMemory(names.length * NAME_BYTES);
+  ensureRoom(`/proc/self/fd/${to}`, names.length * NAME_BYTES);
   return names.filter((name) => {
     if (linked(from, to, name)) return false;
     const at = nameIn(to, name);

@@ -206,6 +206,13 @@ describeBothWays('git in a task', (isolated) => {
     expect(fs.readdirSync(folder)).to.eql(['old']);
   });
 
+  it('puts no repository into a hidden folder', async () => {
+    put(main, { 'secret/key': 'mine' });
+    const task = await rig.done(`touch new; mkdir secret; cd secret; ${INIT}`, on(main, { hide: ['secret'] }));
+    await rig.files.keep(task);
+    expect(sh(main, 'ls -A secret')).to.equal('key');
+  });
+
   it('adds branches to a repository of its own that is kept already, which undo then leaves whole', async () => {
     const task = await rig.done(`mkdir new; cd new; ${INIT}`, on(main));
     await rig.files.keep(task);
