@@ -1,17 +1,22 @@
 // Merges two edits of an SQLite database, row by row. A task wrote these files, so they are opened only as copies, by
-// an SQLite in WebAssembly, for a bounded time, and none of their triggers runs.
+// an SQLite in WebAssembly that opens files as the user nobody, and none of their triggers runs.
 import * as fs from 'node:fs';
 import { createRequire } from 'node:module';
-import { runInNewContext } from 'node:vm';
 import type * as Sqlite from 'node-sqlite3-wasm';
-import { codeOf } from '../../shared/errors.ts';
+import { MIB } from '../../shared/limits.ts';
+import { openName } from '../files/content.ts';
 import { copyContent } from '../files/copy.ts';
-import { ifPresent, using } from '../system/files.ts';
+import { asOwner } from '../files/owner.ts';
+import { using } from '../system/files.ts';
+import { spareBytes } from '../system/space.ts';
 
-const MERGE_MS = 30_000;
+/** By how much the merged file may be larger than its three versions together. */
+const SPARE_BYTES = MIB;
+const NOBODY = { uid: 65534, gid: 65534 };
 
-/** Gives the path of a database's own file for '', and of its log for '-wal'. */
-export type Version = (end: string) => string | Buffer;
+/** Each gives the path of a database's own file for '', and of its log for '-wal'. */
+export type Versions = Record<'start' | 'stored' | 'own', (end: string) => string | Buffer>;
+type InTime = (work: () => string | undefined) => string | undefined;
 
 const quoted = (name: unknown) => `"${String(name).replaceAll('"', '""')}"`;
 
@@ -65,23 +70,14 @@ function mergeInto(db: Sqlite.Database): void {
   db.exec('PRAGMA writable_schema = ON; INSERT INTO main.sqlite_schema SELECT * FROM temp.triggers; COMMIT');
 }
 
-/** Returns the path of the merged file in the empty `folder`, or undefined if the two cannot be merged. */
-export function mergeDatabases(folder: string, versions: Record<'start' | 'stored' | 'own', Version>) {
-  for (const [name, version] of Object.entries(versions)) {
-    if (fs.lstatSync(version('-journal'), { throwIfNoEntry: false })?.size) return undefined;
-    for (const end of ['', '-wal']) {
-      const from = ifPresent(() => fs.openSync(version(end), fs.constants.O_NOFOLLOW));
-      if (from === undefined) continue;
-      using(from, () => using(fs.openSync(`${folder}/${name}${end}`, 'wx', 0o600), (to) => copyContent(from, to)));
-    }
-  }
-  const { Database, SQLite3Error } = createRequire(import.meta.url)('node-sqlite3-wasm');
+/** Returns the name of the merged file in the folder, which holds the three versions. */
+function mergeCopies({ Database }: typeof Sqlite, folder: string, mostBytes: number): string | undefined {
   const open = <T>(name: string, use: (db: Sqlite.Database) => T): T => {
-    const db: Sqlite.Database = new Database(`${folder}/${name}`);
+    const db = new Database(`${folder}/${name}`);
     try {
       // Without shared memory, a write-ahead log can be read only under this lock.
       db.exec(`PRAGMA locking_mode = EXCLUSIVE; PRAGMA foreign_keys = OFF; PRAGMA trusted_schema = OFF;
-        PRAGMA synchronous = OFF`);
+        PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY`);
       return use(db);
     } finally {
       db.close();
@@ -91,23 +87,52 @@ export function mergeDatabases(folder: string, versions: Record<'start' | 'store
     Number(db.get("SELECT count(*) AS n FROM sqlite_schema s, pragma_table_info(s.name) WHERE s.type = 'table'")?.n);
   const hasVirtual = (db: Sqlite.Database) =>
     db.get("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND rootpage = 0");
-  const merge = () => {
-    // The rows that stand behind a virtual table make sense only together.
-    if (open('own', hasVirtual) || open('stored', hasVirtual)) return undefined;
-    // A newer version of the program may have added tables and columns to one of the two.
-    const [target, other] = open('own', width) > open('stored', width) ? ['own', 'stored'] : ['stored', 'own'];
-    open(target, (db) => {
-      db.run('ATTACH ? AS start', `${folder}/start`);
-      db.run('ATTACH ? AS other', `${folder}/${other}`);
-      mergeInto(db);
-      db.exec('PRAGMA main.wal_checkpoint(TRUNCATE)');
+  // The rows that stand behind a virtual table make sense only together.
+  if (open('own', hasVirtual) || open('stored', hasVirtual)) return undefined;
+  // A newer version of the program may have added tables and columns to one of the two.
+  const [target, other] = open('own', width) > open('stored', width) ? ['own', 'stored'] : ['stored', 'own'];
+  open(target, (db) => {
+    db.exec(`PRAGMA max_page_count = ${Math.ceil(mostBytes / Number(db.get('PRAGMA page_size')?.page_size))}`);
+    db.run('ATTACH ? AS start', `${folder}/start`);
+    db.run('ATTACH ? AS other', `${folder}/${other}`);
+    mergeInto(db);
+    db.exec('PRAGMA main.wal_checkpoint(TRUNCATE)');
+  });
+  return target;
+}
+
+/**
+ * Returns the path of the merged file, or undefined if the two cannot be merged. `folder` is empty, and lies in one that
+ * only the box can enter. `inTime` runs the part whose length a task decides.
+ */
+export function mergeDatabases(folder: string, versions: Versions, inTime: InTime): string | undefined {
+  const parts = Object.entries(versions).flatMap(([name, version]) =>
+    ['', '-wal', '-journal'].flatMap((end) => {
+      const stats = fs.lstatSync(version(end), { throwIfNoEntry: false });
+      return stats?.isFile() && stats.size > 0 ? { name: name + end, from: version(end), size: stats.size } : [];
+    }),
+  );
+  // A default or an index can make rows grow without end as they are copied.
+  const mostBytes = parts.reduce((sum, { size }) => sum + size, SPARE_BYTES);
+  const hasJournal = parts.some(({ name }) => name.endsWith('-journal'));
+  // There has to be room for the copies, the merged file and its log.
+  if (hasJournal || 3 * mostBytes > spareBytes(folder)) return undefined;
+  fs.chmodSync(folder, 0o777);
+  for (const { name, from } of parts) {
+    using(fs.openSync(`${folder}/${name}`, 'wx'), (to) => {
+      using(openName(Buffer.from(from)), (source) => copyContent(source, to));
+      fs.fchmodSync(to, 0o666);
     });
-    return `${folder}/${target}`;
-  };
+  }
+  const sqlite = createRequire(import.meta.url)('node-sqlite3-wasm');
+  const merge = (fd: number) =>
+    asOwner(NOBODY, () => inTime(() => mergeCopies(sqlite, `/proc/self/fd/${fd}`, mostBytes)));
   try {
-    return runInNewContext('merge()', { merge }, { timeout: MERGE_MS }) as string | undefined;
+    const merged = using(fs.openSync(folder, 'r'), merge);
+    if (merged) fs.chmodSync(`${folder}/${merged}`, 0o600);
+    return merged && `${folder}/${merged}`;
   } catch (error) {
-    if (error instanceof SQLite3Error || codeOf(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT') return undefined;
+    if (error instanceof sqlite.SQLite3Error) return undefined;
     throw error;
   }
 }

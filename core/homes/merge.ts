@@ -1,12 +1,15 @@
 // What becomes of a file that a task has changed and another has stored meanwhile.
 import * as fs from 'node:fs';
+import { runInNewContext } from 'node:vm';
+import { codeOf } from '../../shared/errors.ts';
 import { MIB } from '../../shared/limits.ts';
 import { mergeTexts } from '../files/keep/merge.ts';
 import type { Layout } from '../files/layout.ts';
 import { toText } from '../files/tree.ts';
 import { ifPresent } from '../system/files.ts';
+import { spareBytes } from '../system/space.ts';
 import { isJournal, joinJournals } from './journals.ts';
-import { mergeDatabases } from './merge-database.ts';
+import { mergeDatabases, type Versions } from './merge-database.ts';
 import { mergeJson } from './merge-json.ts';
 import { startOf } from './start-files.ts';
 import { pathIn } from './tree.ts';
@@ -24,14 +27,32 @@ export interface Contest {
   own: fs.Stats;
   /** Its size when the task got it. */
   startBytes: number;
+  /** The `performance.now()` after which nothing more is merged. */
+  deadline: number;
+}
+
+/** Undefined if the work is not over by then. It is cut off where it stands, so the job needs a process of its own. */
+function until<T>(deadline: number, work: () => T): T | undefined {
+  const timeout = Math.ceil(deadline - performance.now());
+  try {
+    return timeout > 0 ? runInNewContext('work()', { work }, { timeout }) : undefined;
+  } catch (error) {
+    if (codeOf(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT') return undefined;
+    throw error;
+  }
+}
+
+function exactly(_name: string, value: unknown): unknown {
+  if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) throw new RangeError('Digits are lost.');
+  return value;
 }
 
 function mergedJson(texts: (string | undefined)[]): Buffer | undefined {
   try {
-    const [start, stored, own] = texts.map((text) => (text ? JSON.parse(toText(text)) : undefined));
+    const [start, stored, own] = texts.map((text) => (text ? JSON.parse(toText(text), exactly) : undefined));
     return Buffer.from(`${JSON.stringify(mergeJson(start, stored, own), null, 2)}\n`);
   } catch (error) {
-    // It is not JSON, or is nested too deeply.
+    // It is not JSON, is nested too deeply, or would not be written back as it was.
     if (error instanceof SyntaxError || error instanceof RangeError) return undefined;
     throw error;
   }
@@ -52,17 +73,21 @@ function mergedContent({ layout, store, path, stored, own, startBytes }: Contest
 
 /** Writes a file with the changes of both at `to`. False if there can be none. */
 export function mergeFile(contest: Contest, isDatabase: boolean, to: string): boolean {
-  const { layout, store, path, own } = contest;
+  const { layout, store, path, own, deadline } = contest;
   if (CODEX_DATABASE.test(path)) {
-    const merged = mergeDatabases(fs.mkdtempSync(`${to}-`), {
+    const versions: Versions = {
       start: (end) => startOf(layout, path + end),
       stored: (end) => pathIn(store, path + end),
       own: (end) => pathIn(layout.home, path + end),
-    });
+    };
+    const merged = mergeDatabases(fs.mkdtempSync(`${to}-`), versions, (work) => until(deadline, work));
     if (merged) fs.renameSync(merged, to);
     return merged !== undefined;
   }
-  const content = isDatabase ? undefined : mergedContent(contest);
-  if (content) fs.writeFileSync(to, content, { mode: (own.mode & 0o777) | 0o400 });
-  return content !== undefined;
+  const content = isDatabase ? undefined : until(deadline, () => mergedContent(contest));
+  // Indenting can blow up nested JSON a thousandfold.
+  if (!content || content.length > own.size + contest.stored.size + TEXT_BYTES) return false;
+  if (content.length > spareBytes(store)) return false;
+  fs.writeFileSync(to, content, { mode: (own.mode & 0o777) | 0o400 });
+  return true;
 }

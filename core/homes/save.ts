@@ -6,6 +6,7 @@ import { codeOf } from '../../shared/errors.ts';
 import type { Layout } from '../files/layout.ts';
 import { ifPresent, removeTrees, using } from '../system/files.ts';
 import { flushTrees } from '../system/flush.ts';
+import { needMemory } from '../system/job.ts';
 import { onDisk } from '../system/own-disk.ts';
 import { ensureRoom } from '../system/space.ts';
 import { type Stamp, type Start, stampOf, startFile } from './load.ts';
@@ -16,10 +17,20 @@ import { copierFrom, Destination, type Listing, list, pathIn, usageOf } from './
 
 /** An SQLite database is these files together, and would be corrupt with some from each of two tasks. */
 const DATABASE_PARTS = ['', '-wal', '-shm', '-journal'];
+/** For all files together, since the person's other tasks wait for their homes meanwhile. */
+const MERGE_MS = 30_000;
+
 const partsOf = (path: string): string[] => DATABASE_PARTS.map((end) => path.replace(/-(wal|shm|journal)$/, '') + end);
 
-/** Its name is cut where the kernel would refuse a longer one. */
-const asideOf = (path: string, id: string) => `${path.replace(/([^/]{200})[^/]+$/, '$1')}.saved-during-${id}`;
+/** A free name for another task's version. After a crash, one task's changes are stored a second time. */
+function asideOf(path: string, id: string, isTaken: (path: string) => boolean): string {
+  // The kernel would refuse a much longer name.
+  const first = `${path.replace(/([^/]{200})[^/]+$/, '$1')}.saved-during-${id}`;
+  for (let count = 1; ; count++) {
+    const aside = count === 1 ? first : `${first}-${count}`;
+    if (!partsOf(aside).some(isTaken)) return aside;
+  }
+}
 
 function changedIn(now: Listing, before: Map<string, Stamp>): Listing {
   const isNew = (path: string) => now.get(path)?.ctimeMs !== before.get(path)?.changedMs;
@@ -55,23 +66,27 @@ function merge(layout: Layout, store: string, now: Listing, before: Map<string, 
   const [staging, stored, copy] = [stagingIn(dirname(store)), new Destination(store), copierFrom(layout.home)];
   const stagedAt = new Map([...changed.keys()].map((path, at) => [path, `${staging}/${at}`]));
   const contested = contestedIn(changed, stored, before);
+  // Nobody can foresee what a merge takes, and it may be cut off halfway. So it gets a process of its own.
+  if (contested.length > 0) needMemory(Number.MAX_SAFE_INTEGER);
+  const deadline = performance.now() + MERGE_MS;
   const isMerged = (path: string) => {
     const [own, others] = [changed.get(path) as fs.Stats, partsOf(path).slice(1)];
     const startBytes = Number.parseInt(before.get(path)?.content ?? '', 10) || 0;
-    const contest = { layout, store, path, stored: stored.find(path) as fs.Stats, own, startBytes };
+    const contest = { layout, store, path, stored: stored.find(path) as fs.Stats, own, startBytes, deadline };
     const isDatabase = others.some((part) => now.has(part) || stored.find(part));
     if (!own.isFile() || !mergeFile(contest, isDatabase, stagedAt.get(path) as string)) return false;
     for (const part of others) for (const listing of [changed, now]) listing.delete(part);
     return true;
   };
-  const setAside = (path: string, end = '') => {
-    if (!stored.find(path + end)) return;
-    fs.renameSync(pathIn(store, path + end), stored.clear(`${asideOf(path, layout.id)}${end}`));
-    for (const folder of stored.folders) if (`${folder}/`.startsWith(`${path + end}/`)) stored.folders.delete(folder);
+  const setAside = (path: string, ends = ['']) => {
+    const aside = asideOf(path, layout.id, (name) => now.has(name) || stored.find(name) !== undefined);
+    for (const end of ends.filter((end) => stored.find(path + end))) {
+      fs.renameSync(pathIn(store, path + end), stored.clear(aside + end));
+      for (const folder of stored.folders) if (`${folder}/`.startsWith(`${path + end}/`)) stored.folders.delete(folder);
+    }
   };
   removeTrees(staging);
-  // A merge works on copies of three versions.
-  ensureRoom(store, bytes + 3 * contested.reduce((sum, path) => sum + (stored.find(path)?.size ?? 0), 0), files);
+  ensureRoom(store, bytes, files);
   fs.mkdirSync(staging);
   try {
     const merged = new Set(contested.filter(isMerged));
@@ -80,7 +95,7 @@ function merge(layout: Layout, store: string, now: Listing, before: Map<string, 
       if (!stats.isDirectory() && !merged.has(path)) copy(path, stats, Buffer.from(stagedAt.get(path) as string));
     }
     flushTrees(staging);
-    for (const path of contested) if (!merged.has(path)) for (const end of DATABASE_PARTS) setAside(path, end);
+    for (const path of contested) if (!merged.has(path)) setAside(path, DATABASE_PARTS);
     for (const [path, stamp] of [...before].reverse()) if (!now.has(path)) removeUnchanged(store, stored, path, stamp);
     for (const [path, stats] of changed) {
       for (const part of partsOf(path).slice(1)) if (!now.has(part) && stored.find(part)?.isFile()) stored.clear(part);

@@ -1,13 +1,15 @@
 // On a thread, also while the task runs. Renewing a sign-in makes every other copy of it worthless, so these files
 // cannot wait for a task's end: they go both ways between its home and the stored one. Both agents read theirs again
 // before they renew it.
+import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { isDeepStrictEqual as isSame } from 'node:util';
-import { MIB } from '../../shared/limits.ts';
+import { KIB } from '../../shared/limits.ts';
 import { type Location, openAt, reach, statAt, textAt } from '../files/content.ts';
 import type { Layout } from '../files/layout.ts';
 import { parentOf, toText } from '../files/tree.ts';
+import { flushAt } from '../files/unflushed.ts';
 import { replaceDurably } from '../system/disk.ts';
 import { ifPresent, using } from '../system/files.ts';
 import { flushEach } from '../system/flush.ts';
@@ -15,17 +17,22 @@ import { onDisk } from '../system/own-disk.ts';
 import { startFile } from './load.ts';
 import { mergeJson } from './merge-json.ts';
 import { startOf } from './start-files.ts';
-import { withStore } from './store.ts';
+import { withStoreIfFree } from './store.ts';
 
 const SIGN_INS = ['.claude/.credentials.json', '.codex/auth.json'];
-const SIGN_IN_BYTES = MIB;
+const SIGN_IN_BYTES = 256 * KIB;
+const SIGN_IN_DEPTH = 32;
 /** A file that is half written, or is something else. */
 const UNREADABLE = Symbol('unreadable');
+
+const isDeeper = (value: unknown, depth: number): boolean =>
+  typeof value === 'object' && Object.values(value ?? {}).some((one) => depth === 0 || isDeeper(one, depth - 1));
 
 function read(at: Location): unknown {
   if (!statAt(at)) return undefined;
   try {
-    return JSON.parse(toText(textAt(at, SIGN_IN_BYTES) ?? ''));
+    const value = JSON.parse(toText(textAt(at, SIGN_IN_BYTES) ?? ''));
+    return isDeeper(value, SIGN_IN_DEPTH) ? UNREADABLE : value;
   } catch (error) {
     if (error instanceof SyntaxError) return UNREADABLE;
     throw error;
@@ -34,7 +41,8 @@ function read(at: Location): unknown {
 
 /** Follows no link, whatever the task does meanwhile. False if the file's folder is not a real one. */
 function write({ root, path }: Location, value: unknown): boolean {
-  const [folder, draft] = [parentOf(path), `${path}.boxlog`];
+  // A task could put something in the way of a draft whose name it knew.
+  const [folder, draft] = [parentOf(path), `${path}.${randomUUID()}`];
   const { uid, gid } = fs.statSync(root);
   if (!statAt({ root, path: folder })) {
     reach({ root, path: folder }, (name) => {
@@ -44,14 +52,17 @@ function write({ root, path }: Location, value: unknown): boolean {
     flushEach(root);
   }
   const replace = (from: Buffer, to: Buffer) => {
-    fs.rmSync(value === undefined ? to : from, { force: true });
-    if (value === undefined) return;
-    using(fs.openSync(from, 'wx', 0o600), (fd) => {
-      fs.writeFileSync(fd, JSON.stringify(value));
-      fs.fchownSync(fd, uid, gid);
-      fs.fsyncSync(fd);
-    });
-    fs.renameSync(from, to);
+    if (value === undefined) return fs.unlinkSync(to);
+    try {
+      using(fs.openSync(from, 'wx', 0o600), (fd) => {
+        fs.writeFileSync(fd, JSON.stringify(value));
+        fs.fchownSync(fd, uid, gid);
+        fs.fsyncSync(fd);
+      });
+      fs.renameSync(from, to);
+    } finally {
+      ifPresent(() => fs.unlinkSync(from));
+    }
   };
   const written = ifPresent(() => {
     reach({ root, path: draft }, (from) => reach({ root, path }, (to) => replace(from, to)));
@@ -73,6 +84,8 @@ export function exchangeSignIns(layout: Layout, store: string): string[] {
     // The task may have renewed it while the store was written. Then the next exchange has a change of both to merge.
     const isGiven = isSame(merged, ours) || (isSame(read(own), ours) && write(own, merged));
     if (!isGiven || isSame(merged, start)) return true;
+    // Otherwise a power cut could bring back the task's older file, which would then pass for its latest change.
+    flushAt(layout.home, ['', parentOf(path)], [path]);
     if (merged === undefined) fs.rmSync(file);
     else replaceDurably(file, JSON.stringify(merged));
     return true;
@@ -81,5 +94,7 @@ export function exchangeSignIns(layout: Layout, store: string): string[] {
 
 export function shareSignIns(layout: Layout, store: string): void {
   if (fs.existsSync(layout.discarded)) return;
-  onDisk(layout, () => fs.existsSync(startFile(layout)) && withStore(store, () => exchangeSignIns(layout, store)));
+  withStoreIfFree(store, () =>
+    onDisk(layout, () => fs.existsSync(startFile(layout)) && exchangeSignIns(layout, store)),
+  );
 }

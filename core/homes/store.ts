@@ -5,7 +5,7 @@ import { Refusal } from '../../shared/errors.ts';
 import type { HomeUse } from '../../shared/everyday.ts';
 import { ifPresent, removeTrees, using } from '../system/files.ts';
 import { flushEach } from '../system/flush.ts';
-import { declare } from '../system/libc.ts';
+import { declare, flockExclusive } from '../system/libc.ts';
 import { list, usageOf } from './tree.ts';
 
 const HOMES_PER_PERSON = 16;
@@ -40,6 +40,11 @@ export function withStore<T>(store: string, work: () => T): T {
     flushEach(homes, dirname(homes), dirname(dirname(homes)));
     return work();
   });
+}
+
+/** As `withStore`, but does nothing where that would wait or make a home. A job that waits takes up a thread. */
+export function withStoreIfFree(store: string, work: () => void): void {
+  using(fs.openSync(dirname(store), 'r'), (fd) => flockExclusive(fd) && fs.existsSync(store) && work());
 }
 
 export function listHomes(homes: string): HomeUse[] {

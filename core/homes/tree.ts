@@ -18,7 +18,7 @@ export type Listing = Map<string, fs.Stats>;
 export const pathIn = (root: string, path: string): Buffer =>
   Buffer.concat([Buffer.from(root), Buffer.from(`/${path}`, 'latin1')]);
 
-export const statIn = (root: string, path: string) => fs.lstatSync(pathIn(root, path), { throwIfNoEntry: false });
+const statIn = (root: string, path: string) => fs.lstatSync(pathIn(root, path), { throwIfNoEntry: false });
 
 /** Files, folders and links. Sockets and pipes mean nothing to a later task. */
 export function list(root: string, leftOut: string[] = []): Listing {

@@ -36,9 +36,10 @@ describe("merging two tasks' changes to a home", () => {
         });
       return (end) => `${root}/${name}.db${end}`;
     };
-    const path = mergeDatabases(folder(), { start: version('start'), stored: version('stored'), own: version('own') });
+    const versions = { start: version('start'), stored: version('stored'), own: version('own') };
+    const path = mergeDatabases(folder(), versions, (work) => work());
     const rows = (db) => queries.map((query) => db.all(query).map((row) => Object.values(row).join(':')));
-    return withDatabase(path, rows);
+    return path && withDatabase(path, rows);
   }
 
   const start = `CREATE TABLE threads (id TEXT PRIMARY KEY, pinned DEFAULT 0, section);
@@ -62,6 +63,12 @@ describe("merging two tasks' changes to a home", () => {
       ['ok'],
       ['noted'],
     ]);
+  });
+
+  it('gives up on a database whose rows swell as they are copied', () => {
+    const stored = 'CREATE TABLE t (id TEXT PRIMARY KEY, more DEFAULT (zeroblob(1000000)))';
+    const own = "CREATE TABLE t (id TEXT PRIMARY KEY); INSERT INTO t VALUES ('a'), ('b'), ('c')";
+    expect(merged({ stored, own }, [])).to.equal(undefined);
   });
 
   it('merges a database that both made, and one to which a newer program has added a column', () => {

@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
+import sqlite from 'node-sqlite3-wasm';
 import { addPerson, onTcp, setPolicy } from '../../../core/people/rig.ts';
 import { expectRefusal, folders, isRoot, needsRoot, ok, sharedBox, until } from '../../../support.ts';
 
@@ -93,10 +94,48 @@ describe('a lasting home', () => {
 
   it("keeps both versions of a database of Codex's that cannot be merged", async () => {
     const index = '.codex/state_5.sqlite';
-    const first = await held('index', `mkdir .codex; seq 500 > ${index}`);
+    const first = await held('index', `mkdir .codex; seq 500 > ${index}; mkfifo ${index}-wal`);
     await run('index', `mkdir .codex; seq 600 > ${index}`);
     await first();
     expect(await run('index', `tail -qn1 ${index}*`)).to.equal('500\n600');
+  });
+
+  it("merges the rows that two tasks have added to a database of Codex's", async () => {
+    const [file, index] = [join(folder(), 'db'), '.codex/state_5.sqlite'];
+    const query = (sql) => {
+      const db = new sqlite.Database(file);
+      const rows = db.all(sql);
+      db.close();
+      return rows;
+    };
+    const write = (sql) => {
+      query(sql);
+      return `mkdir -p .codex; echo ${fs.readFileSync(file, 'base64')} | base64 -d > ${index}`;
+    };
+    await run('rows', write('CREATE TABLE t (id INTEGER PRIMARY KEY)'));
+    const first = await held('rows', write('INSERT INTO t VALUES (1)'));
+    await run('rows', write('UPDATE t SET id = 2'));
+    await first();
+    fs.writeFileSync(file, await run('rows', `base64 ${index}`), 'base64');
+    expect(query('SELECT id FROM t')).to.eql([{ id: 1 }, { id: 2 }]);
+  });
+
+  it('keeps every version of a file that cannot be merged, and the digits of long numbers', async () => {
+    const write = (more) => `echo '{"id": 12345678901234567891, ${more}}' > s.json`;
+    const first = await held('aside', `${write('"a": 1')}; echo earlier > s.json.saved-during-$BOX_TASK`);
+    await run('aside', write('"b": 2'));
+    await first();
+    expect((await run('aside', 'cat s.json*')).split('\n')).to.have.members([
+      '{"id": 12345678901234567891, "a": 1}',
+      '{"id": 12345678901234567891, "b": 2}',
+      'earlier',
+    ]);
+  });
+
+  it('is stored whatever a task has made of its sign-in', async () => {
+    const nested = (middle) => `node -p "'['.repeat(9e4) + ${middle} + ']'.repeat(9e4)" > .codex/auth.json`;
+    for (const n of [1, 2]) expect(await run('odd', `mkdir -p .codex; ${nested(n)}; echo ${n} >> a`)).to.equal('');
+    expect(await run('odd', 'cat a')).to.equal('1\n2');
   });
 
   it('never follows a link that a task has left in it', async () => {
