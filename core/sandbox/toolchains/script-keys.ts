@@ -12,6 +12,10 @@ import { withoutKeys } from './written-keys.ts';
 const SCRIPT_BYTES = MIB;
 /** A NUL this early shows that a file is not text. */
 const START_BYTES = KIB;
+/** How much text one start may read and hold, since a launcher chooses the folders. */
+const SEARCHED_BYTES = 64 * MIB;
+/** A script with a key counts this much more, for the mount that covers it. */
+const COVER_BYTES = 64 * KIB;
 const REMEMBERED_FILES = 20_000;
 
 /** The stamps of files that hold no key. A start looks at hundreds, and they seldom change. */
@@ -25,33 +29,47 @@ export interface CleanedScript {
   text: string;
 }
 
-function cleaned(name: string, seen: fs.Stats | undefined, open: () => number): CleanedScript[] {
-  if (!seen?.isFile() || seen.size > SCRIPT_BYTES || clean.has(stampOf(seen))) return [];
-  const read = (fd: number) => {
-    const stats = fs.fstatSync(fd);
-    if (!stats.isFile()) return [];
-    const start = (bytes: number) => {
-      const buffer = Buffer.allocUnsafe(bytes);
-      return buffer.toString('latin1', 0, fs.readSync(fd, buffer, 0, bytes, 0));
-    };
-    const original = start(START_BYTES).includes('\0') ? '' : start(Math.min(stats.size, SCRIPT_BYTES));
-    const text = withoutKeys(original);
-    if (text !== original) return [{ name, stats, text }];
-    clean.set(stampOf(stats), true);
-    return [];
+/** The text is empty for a file that is no script. */
+function readScript(fd: number): Omit<CleanedScript, 'name'> {
+  const stats = fs.fstatSync(fd);
+  const start = (bytes: number) => {
+    const buffer = Buffer.allocUnsafe(bytes);
+    return buffer.toString('latin1', 0, fs.readSync(fd, buffer, 0, bytes, 0));
   };
-  return ifVisible(() => using(open(), read)) ?? [];
+  const isText = stats.isFile() && !start(START_BYTES).includes('\0');
+  return { stats, text: isText ? start(Math.min(stats.size, SCRIPT_BYTES)) : '' };
 }
 
-/** The scripts with keys in a shared program, or folder of programs. `at` leads to it, whatever is renamed. */
-export function scriptsWithKeys(real: string, at: string, stats: fs.Stats): CleanedScript[] {
-  if (stats.isFile()) return cleaned('', stats, () => fs.openSync(at, 'r'));
-  return (isBinFolder(real) ? namesIn(at) : []).flatMap((name) => {
-    const path = Buffer.from(`${at}/${name}`);
-    return cleaned(
-      name,
-      ifVisible(() => fs.lstatSync(path)),
-      () => openName(path),
-    );
-  });
+/** Finds the scripts with keys for one task's start. */
+export class ScriptSearch {
+  private bytesLeft = SEARCHED_BYTES;
+
+  /**
+   * Those in a shared program, or folder of programs. `at` leads to it, whatever is renamed. Undefined if there is too
+   * much to look through.
+   */
+  in(real: string, at: string, stats: fs.Stats): CleanedScript[] | undefined {
+    if (stats.isFile()) return this.cleaned('', stats, () => fs.openSync(at, 'r'));
+    const found: CleanedScript[] = [];
+    for (const name of isBinFolder(real) ? namesIn(at) : []) {
+      const path = Buffer.from(`${at}/${name}`);
+      const seen = ifVisible(() => fs.lstatSync(path));
+      const scripts = this.cleaned(name, seen, () => openName(path));
+      if (!scripts) return undefined;
+      found.push(...scripts);
+    }
+    return found;
+  }
+
+  private cleaned(name: string, seen: fs.Stats | undefined, open: () => number): CleanedScript[] | undefined {
+    if (!seen?.isFile() || seen.size > SCRIPT_BYTES || clean.has(stampOf(seen))) return [];
+    if (this.bytesLeft <= 0) return undefined;
+    const script = ifVisible(() => using(open(), readScript));
+    if (!script) return [];
+    const text = withoutKeys(script.text);
+    const hasKeys = text !== script.text;
+    this.bytesLeft -= text.length + (hasKeys ? COVER_BYTES : 0);
+    if (!hasKeys) clean.set(stampOf(script.stats), true);
+    return hasKeys ? [{ name, stats: script.stats, text }] : [];
+  }
 }

@@ -12,7 +12,7 @@ import { NO_UID } from '../types.ts';
 import { credentialsIn } from './credentials.ts';
 import { ifVisible } from './kinds.ts';
 import { isPublicToolchain } from './public.ts';
-import { type CleanedScript, scriptsWithKeys } from './script-keys.ts';
+import { type CleanedScript, ScriptSearch } from './script-keys.ts';
 
 const BLANK = { file: join(INSIDE.root, 'blank-file'), folder: join(INSIDE.root, 'blank-folder') };
 
@@ -23,10 +23,13 @@ interface Part {
   owner?: number;
 }
 
-function partAt(trees: Trees, real: string, { uid, launcherUid }: RootPlan): Part | undefined {
+function partAt(trees: Trees, real: string, { uid, launcherUid }: RootPlan, search: ScriptSearch): Part | undefined {
   return pinned(real, (name, stats) => {
     if (!stats.isFile() && !stats.isDirectory()) return undefined;
-    const part = (tree: number, owner?: number) => ({ tree, owner, scripts: scriptsWithKeys(real, name, stats) });
+    const part = (tree: number, owner?: number) => {
+      const scripts = search.in(real, name, stats);
+      return scripts && { tree, owner, scripts };
+    };
     if (mayBeGiven(real, stats, launcherUid)) return part(share(trees, name, swapping(stats.uid, uid)).tree, stats.uid);
     if (launcherUid === NO_UID || !isPublicToolchain(real, stats)) return undefined;
     // Root's files stay root's, so the task reads what any user may. Without an id map, sockets would be open too.
@@ -54,8 +57,9 @@ function cover(trees: Trees, path: string): void {
 export function toolchainSteps(trees: Trees, plan: RootPlan): Step[] {
   const attaching: Step[] = [];
   const given = new Set<string>();
+  const search = new ScriptSearch();
   for (const real of new Set(plan.toolchains.map(({ real }) => real))) {
-    const part = ifVisible(() => partAt(trees, real, plan));
+    const part = ifVisible(() => partAt(trees, real, plan, search));
     const credentials = part && credentialsIn(real);
     if (part === undefined || credentials === undefined) continue;
     given.add(real);

@@ -41,5 +41,7 @@ export function withoutKeys(text: string): string {
     if (isKey(name, value, isLiteral)) add(at);
   }
   for (const match of text.matchAll(IN_COMMAND)) add(match.indices?.[1]);
-  return mergeSpans(spans).reduceRight((rest, [start, end]) => rest.slice(0, start) + STAND_IN + rest.slice(end), text);
+  const keys = mergeSpans(spans);
+  const between = keys.map(([start], at) => text.slice(keys[at - 1]?.[1] ?? 0, start));
+  return [...between, text.slice(keys.at(-1)?.[1] ?? 0)].join(STAND_IN);
 }
