@@ -57,6 +57,9 @@ export const NO_KEY = '(none)';
 export interface CostRow {
   key: string;
   cents: number;
+  /** If they were asked for: the events that the sum counts lie between these two, both included. */
+  firstSeq?: number;
+  lastSeq?: number;
 }
 
 /** What a list of tasks can be narrowed to. A task that failed stays `unsuccessful` when it is undone. */

@@ -1,3 +1,8 @@
+/** At most `chars` characters, with no half of one among them: a service may refuse a whole request for that. */
+export function cut(text: string, chars: number): string {
+  return (text.length > chars ? `${text.slice(0, chars - 1)}…` : text).toWellFormed();
+}
+
 /**
  * Any value as one line of at most `chars` characters. Line breaks, control characters and direction marks are spelled
  * out, so that a task's text cannot pose as another entry.
@@ -8,5 +13,5 @@ export function oneLine(value: unknown, chars: number): string {
     .replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, (mark) =>
       mark === '\n' ? '\\n' : `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`,
     );
-  return (text.length > chars ? `${text.slice(0, chars - 1)}…` : text).toWellFormed();
+  return cut(text, chars);
 }

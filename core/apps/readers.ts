@@ -196,6 +196,16 @@ export class Readers {
     }
   }
 
+  private async reached(name: string): Promise<number> {
+    const log = this.parts.journal.stored;
+    const cursor = [...this.running].find(([reader]) => reader.name === name)?.[1].cursor;
+    if (!cursor) throw new Error(`No log reader that is named ${name} is given events.`);
+    const position = cursor.line;
+    // The line at the position may be unreadable, or in an archive that was taken away.
+    const [last] = log.page(await log.startOfLast(1, position + 1, {}), {}, 1).lines;
+    return last && last.number <= position ? (parseMembers<LogEvent>(last.bytes, ['seq']).seq ?? 0) : 0;
+  }
+
   private boxFor(app: App, reader: LogReader, signal: AbortSignal): ReaderBox {
     const { journal, vault, views, diff } = this.parts;
     const log = journal.stored;
@@ -209,6 +219,7 @@ export class Readers {
       },
       line: (event) => (this.lines.get(event) ?? log.line(log.lineOfSeq(event.seq))).toString(),
       events: (filter) => this.reread(reader, filter),
+      reached: (name) => this.reached(name),
       *taskIds() {
         for (const [id] of journal.state.tasks) yield id;
       },

@@ -87,6 +87,8 @@ export interface ReaderBox {
    * an archive that was taken away are left out.
    */
   events(filter: { task?: string; type?: string; after?: number; before?: number }): AsyncIterable<LogEvent>;
+  /** The seq of the last event that the reader of this name has dealt with, or 0 if the log has no such event. */
+  reached(reader: string): Promise<number>;
   /** Every task of the log, oldest first. There may be very many, so let other work go between them. */
   taskIds(): Iterable<string>;
   /** As `taskIds`, for approvals. */

@@ -11,6 +11,7 @@ import { isAmount, modelAmong, nameOf, type SpendingRow } from './spending.ts';
 
 export interface CostQuery extends Pick<Filter, 'since' | 'until'> {
   by: CostGroup;
+  withSeqs?: boolean;
   allows(row: SpendingRow): boolean;
 }
 
@@ -50,13 +51,28 @@ async function centsWithin({ stored, state }: Journal, row: SpendingRow, range: 
   return sum;
 }
 
+type Sum = Pick<SpendingRow, 'cents' | 'firstLine' | 'lastLine'>;
+
+function plus(sum: Sum | undefined, { cents, firstLine, lastLine }: Sum): Sum {
+  return {
+    cents: addCents(sum?.cents ?? 0, cents),
+    firstLine: Math.min(sum?.firstLine ?? firstLine, firstLine),
+    lastLine: Math.max(sum?.lastLine ?? lastLine, lastLine),
+  };
+}
+
+async function seqOf({ stored }: Journal, line: number): Promise<number | undefined> {
+  const bytes = stored.lineOrOutline(line);
+  return bytes && (await readMembers<{ seq: number }>(bytes, ['seq'])).seq;
+}
+
 /** Days come in order, and all else with the largest sum first. */
 export async function reportCosts(journal: Journal, query: CostQuery, signal: AbortSignal): Promise<CostRow[]> {
   const { state } = journal;
   const { by, since, until, allows } = query;
   const [firstDay, lastDay] = [since, until].map((time) => (time === undefined ? undefined : dayOf(time)));
   const isWanted = (day: string): boolean => day >= (firstDay ?? day) && day <= (lastDay ?? day);
-  const sums = new Map<string, number>();
+  const sums = new Map<string, Sum>();
   const turn = turns();
   for (const [, row] of state.spending.entries(isWanted)) {
     if (turn.isOver()) await turn.next();
@@ -65,8 +81,18 @@ export async function reportCosts(journal: Journal, query: CostQuery, signal: Ab
     if (!isInRange(earliest, latest, query) || !allows(row)) continue;
     const isWhole = isInRange(earliest, earliest, query) && isInRange(latest, latest, query);
     const cents = isWhole ? row.cents : await centsWithin(journal, row, query);
-    if (cents > 0) sums.set(row[by] ?? NO_KEY, addCents(sums.get(row[by] ?? NO_KEY) ?? 0, cents));
+    const key = row[by] ?? NO_KEY;
+    if (cents > 0) sums.set(key, plus(sums.get(key), { cents, firstLine: row.firstLine, lastLine: row.lastLine }));
   }
-  const rows = [...sums].map(([key, cents]): CostRow => ({ key, cents }));
+  const rows: CostRow[] = [];
+  for (const [key, { cents, firstLine, lastLine }] of sums) {
+    if (turn.isOver()) await turn.next();
+    if (signal.aborted) break;
+    const seqs = query.withSeqs && {
+      firstSeq: await seqOf(journal, firstLine),
+      lastSeq: await seqOf(journal, lastLine),
+    };
+    rows.push({ key, cents, ...seqs });
+  }
   return rows.sort((a, b) => (by === 'day' ? 0 : b.cents - a.cents) || (a.key < b.key ? -1 : 1));
 }

@@ -113,7 +113,10 @@ export const ADMIN_ANSWERS: Record<string, Answer> = {
   'GET /api/log': { name: 'listEvents', json: z.array(shape.event), other: 'application/jsonl' },
   'GET /api/log/partners': { name: 'findPartners', json: partners },
   'GET /api/log/stream': { name: 'followEvents', other: 'text/event-stream' },
-  'GET /api/cost': { name: 'getCosts', json: z.array(z.object({ key: text, cents: z.number() })) },
+  'GET /api/cost': {
+    name: 'getCosts',
+    json: z.array(z.object({ key: text, cents: z.number(), firstSeq: z.optional(whole), lastSeq: z.optional(whole) })),
+  },
   'GET /api/archives': {
     name: 'listArchives',
     json: z.object({

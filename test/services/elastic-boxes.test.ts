@@ -1,25 +1,16 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { startBox, type TestBox, until } from '../../core/clients/testing/index.ts';
+import { startBox, type TestBox } from '../../core/clients/testing/index.ts';
 import { sha256 } from '../core/apps/memory-box.ts';
 import { OpenSearch } from './elastic-server.ts';
-
-const CATCH_UP_MS = 90_000;
+import { CATCH_UP_MS, shipped } from './readers.ts';
 
 describe('two boxes that ship to one OpenSearch', () => {
   let server: OpenSearch;
   const boxes: TestBox[] = [];
   const logOf = (box) => join(box.home, 'log.jsonl');
   const linesOf = (box) => readFileSync(logOf(box), 'utf8').trimEnd().split('\n');
-
-  async function shipped() {
-    for (const box of boxes) {
-      const lag = async () => (await box.metrics())['boxlog_reader_lag_events{reader="elastic"}'];
-      await until('the reader to catch up', async () => (await lag()) === 0, CATCH_UP_MS);
-    }
-    await server.request('POST', '/boxlog/_refresh');
-  }
 
   before(async () => {
     server = new OpenSearch();
@@ -38,7 +29,7 @@ describe('two boxes that ship to one OpenSearch', () => {
       for (const task of tasks) expect((await task.post('/steps', steps)).status).to.equal(200);
     }
     await write('before');
-    await shipped();
+    await shipped(boxes, server);
     await write('in flight');
     await server.kill();
     await write('during');
@@ -46,7 +37,7 @@ describe('two boxes that ship to one OpenSearch', () => {
     await boxes[0].start();
     await server.start();
     await write('after');
-    await shipped();
+    await shipped(boxes, server);
 
     const { hits } = await server.request('POST', '/boxlog/_search', { size: 10_000, _source: ['hash'] });
     expect(hits.hits.map((hit) => hit._source.hash).sort()).to.eql(boxes.flatMap(linesOf).map(sha256).sort());
@@ -55,7 +46,7 @@ describe('two boxes that ship to one OpenSearch', () => {
 
   it('are both searched from either, with control characters spelled out', async () => {
     for (const box of boxes) await (await box.spawn()).post('/step', { text: 'a rare \x1b[2J walrus' });
-    await shipped();
+    await shipped(boxes, server);
     const matches = JSON.parse((await boxes[0].cli(['search', 'Walrus', 'rare', '--json'])).stdout);
     expect(matches.map(({ box }) => box)).to.eql(boxes.map((box) => sha256(linesOf(box)[0]).slice(0, 16)).reverse());
     const { stdout } = await boxes[1].cli(['search', 'walrus', '--box', matches[1].box]);
@@ -66,7 +57,7 @@ describe('two boxes that ship to one OpenSearch', () => {
   it('pass verify --remote, until root rewrites a log with a sound chain', async () => {
     const [box] = boxes;
     await (await box.spawn()).post('/step', { text: 'incriminating' });
-    await shipped();
+    await shipped(boxes, server);
     for (const each of boxes) expect((await each.cli(['verify', '--remote'])).code).to.equal(0);
 
     await box.stop();

@@ -1,4 +1,6 @@
 import { expect } from 'chai';
+import { Index } from '../../core/apps/elastic/cluster.ts';
+import { sumCosts } from '../../core/apps/elastic/costs.ts';
 import app from '../../core/apps/elastic/index.ts';
 import { compareWithShipped } from '../../core/apps/elastic/remote.ts';
 import { search } from '../../core/apps/elastic/search.ts';
@@ -107,6 +109,22 @@ describe('the elastic app, against OpenSearch', () => {
       expect((await box.notes()).map((note) => note.differsFrom)).to.eql([3]);
       expect((await documents()).map(({ line }) => line)).to.have.members([...new Set([...original, ...box.lines])]);
       expect((await compare()).message).to.match(/^Line 3 differs/);
+    });
+
+    it('counts a cost once if its line was rewritten, and also what a restored box spends anew', async () => {
+      const cost = (cents, second, what) => box.append('cost', { at: `2027-01-01T00:00:0${second}.000Z`, cents, what });
+      box.createTask();
+      cost(1, 1, 'as it was');
+      cost(20, 2, 'lost with the disk');
+      await box.feed();
+      box.lines.length = 1;
+      box.position = 0;
+      cost(1, 1, 'rewritten');
+      cost(300, 3, 'after the restore');
+      await box.feed();
+      await refresh();
+      const sums = await sumCosts(new Index((name) => vault[name]), 'box', {});
+      expect(sums).to.include({ totalCents: 321, uncounted: 0 });
     });
   });
 

@@ -5,10 +5,9 @@ import { expect } from 'chai';
 import { INDEX_DEFINITION } from '../../core/apps/elastic/document.ts';
 import { startBox } from '../../core/clients/testing/index.ts';
 import { BOXLOG } from '../core/clients/cli/child.ts';
-import { folders, ok, until } from '../support.ts';
+import { folders, ok } from '../support.ts';
 import { OpenSearch } from './elastic-server.ts';
-
-const CATCH_UP_MS = 120_000;
+import { shipped } from './readers.ts';
 
 describe('boxlog mcp --log, with a cluster', function () {
   this.timeout(300_000);
@@ -29,14 +28,6 @@ describe('boxlog mcp --log, with a cluster', function () {
   }
   const show = async (call, name, task) => Object.assign({}, ...(await call(name, { task: task.id })).rows);
 
-  async function shipped() {
-    for (const box of boxes) {
-      const lag = async () => (await box.metrics())['boxlog_reader_lag_events{reader="elastic"}'];
-      await until('the reader to catch up', async () => (await lag()) === 0, CATCH_UP_MS);
-    }
-    await server.request('POST', '/boxlog/_refresh');
-  }
-
   before(async () => {
     server = new OpenSearch();
     closers.push(server);
@@ -52,7 +43,7 @@ describe('boxlog mcp --log, with a cluster', function () {
       boxes.push(box);
       tasks.push(task);
     }
-    await shipped();
+    await shipped(boxes, server);
     admin = await connect({ BOX_HOME: boxes[0].home });
   });
   after(async () => {
@@ -83,7 +74,7 @@ describe('boxlog mcp --log, with a cluster', function () {
 
   it('sums costs for someone with no vault and no core, from the variables', async () => {
     const viewer = await connect({ BOX_HOME: makeFolder(), ELASTIC_URL: server.url });
-    const sum = async (input) => (await viewer('sum_cluster_costs', input)).rows;
+    const sum = async (input) => (await viewer('sum_cluster_costs', input)).rows.map(({ boxes, ...row }) => row);
     const total = { totalCents: 10.3 };
     expect(await sum({ by: 'model' })).to.eql([total, { key: '(none)', cents: 10 }, { key: 'small', cents: 0.3 }]);
     expect(await sum({ by: 'task' })).to.eql([
@@ -92,6 +83,9 @@ describe('boxlog mcp --log, with a cluster', function () {
       { key: tasks[0].id, cents: 5.1 },
     ]);
     const [, { key: box }] = await sum({ by: 'box' });
+    const [, largest] = (await viewer('sum_cluster_costs', { by: 'task' })).rows;
+    const costs = (await tasks[1].events()).filter(({ type, cents }) => /^(cost|tool.result)$/.test(type) && cents > 0);
+    expect(largest.boxes).to.eql([{ box, firstSeq: costs[0].seq, lastSeq: costs.at(-1).seq }]);
     expect((await sum({ by: 'day', box }))[0]).to.eql({ totalCents: 5.2 });
     expect((await sum({ by: 'day' }))[1].key).to.equal((await tasks[0].events('cost'))[0].at.slice(0, 10));
     expect(await sum({ by: 'day', until: '1h' })).to.eql([{ totalCents: 0 }]);
@@ -115,7 +109,7 @@ describe('boxlog mcp --log, with a cluster', function () {
       ok(await task.post('/report/call', { key, tool: 'Write', input: ' '.repeat(chars) }));
     for (let call = 0; call < 70; call++) await report(`k${call}`, 1_000_000);
     await report('long', 1_100_000);
-    await shipped();
+    await shipped(boxes, server);
     const { events, warnings } = await show(admin, 'show_cluster_task', task);
     expect(events).to.deep.include({ type: 'tool.call', witness: 'task', count: 70 });
     expect(warnings).to.eql(['Events that are left out, because the index has no line for them: 1.']);

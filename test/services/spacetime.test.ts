@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { expect } from 'chai';
 import { ok, sharedBox, until } from '../support.ts';
+import { readerCaughtUp } from './readers.ts';
 import { identityOf, SpacetimeServer } from './spacetime-server.ts';
 
 const TOKEN = 'made-up-token-of-the-box';
@@ -25,6 +26,11 @@ describe('the spacetime app', () => {
   async function caughtUp() {
     const { seq } = (await box.events()).at(-1);
     await until('the mirror', () => server.rows('progress')[0]?.seq >= seq, WAIT_MS);
+  }
+  async function finishAll() {
+    for (const { id } of ok(await box.api('GET', '/api/tasks?state=live'))) {
+      ok(await box.api('POST', `/api/tasks/${id}/finish`, { ok: true }));
+    }
   }
   const allRows = () => [...server.rows('task'), ...server.rows('approval')];
   function loseAll() {
@@ -77,15 +83,17 @@ describe('the spacetime app', () => {
     expect(allRows()).to.have.deep.members(before);
   });
 
-  it('refills a database that was restored from a backup, across a crash', async () => {
+  it('refills a database that was restored from a backup across a crash, while nothing is logged', async () => {
+    await finishAll();
+    await caughtUp();
     const backup = server.backup();
     const missed = await box.spawn();
     await missed.finish({ ok: false, error: 'It broke' });
     await caughtUp();
+    await readerCaughtUp(box, 'spacetime');
     await box.crash();
     server.tables = backup;
     await box.start();
-    await box.spawn();
     expect(await rowOf('task', missed.id)).to.include({ state: 'failed', error: 'It broke' });
   });
 
@@ -119,9 +127,7 @@ describe('the spacetime app', () => {
   });
 
   it('refills the rows of an archive that was taken away', async () => {
-    for (const { id } of ok(await box.api('GET', '/api/tasks?state=live'))) {
-      ok(await box.api('POST', `/api/tasks/${id}/finish`, { ok: true }));
-    }
+    await finishAll();
     await caughtUp();
     const keysOf = (rows) => rows.map(({ key, state }) => `${key} ${state}`);
     const before = keysOf(allRows());

@@ -10,13 +10,21 @@ export function historyRoutes({ journal, archiver }: Parts<'journal' | 'archiver
     route({
       method: 'get',
       path: '/api/cost',
-      summary: 'What was spent, by UTC day, model, task, person or tool.',
+      summary: 'What was spent, by UTC day, model, task, person or tool. `seqs` adds between which events.',
       role: 'viewer',
       launchers: 'narrowed',
-      query: z.object({ by: z._default(z.enum(COST_GROUPS), 'day'), ...timeRange }),
+      query: z.object({
+        by: z._default(z.enum(COST_GROUPS), 'day'),
+        ...timeRange,
+        seqs: z.optional(z.enum(['true', 'false'])),
+      }),
       async handle({ query, caller, response }) {
         const allows = caller.maySee.bind(caller);
-        const rows = await reportCosts(journal, { ...query, allows }, whileWanted(response));
+        const rows = await reportCosts(
+          journal,
+          { ...query, allows, withSeqs: query.seqs === 'true' },
+          whileWanted(response),
+        );
         return sendArray(response, rows, (row) => JSON.stringify(row));
       },
     }),

@@ -2,7 +2,7 @@ import { pace } from '../pace.ts';
 import type { LogEvent, ReaderBox } from '../types.ts';
 import { create, type Outcome, type Write } from './bulk.ts';
 import { answerOf, clusterError, type Failure, Index, SECRETS } from './cluster.ts';
-import { documentOf } from './document.ts';
+import { type Document, documentOf } from './document.ts';
 
 /** How many refused events one note names. */
 const NOTED_EVENTS = 100;
@@ -51,15 +51,20 @@ function withoutPayload({ write: { id, document } }: Outcome): Write {
   return { id, document: { ...document, text: undefined, line: undefined } };
 }
 
-/** The writes whose id belongs to a document with another hash. */
+/**
+ * The writes whose id belongs to a document with another hash. One with the same time as that document is the same
+ * event, whose cost the index has already. One with another time is new: its box went on from a backup.
+ */
 async function differing(index: Index, taken: Write[]): Promise<Write[]> {
   if (taken.length === 0) return [];
-  const reply = await index.send('POST', '/_mget?_source_includes=hash', { ids: taken.map(({ id }) => id) });
-  const { docs } = answerOf<{ docs: { _source?: { hash: string }; error?: Failure }[] }>(reply);
-  return taken.filter(({ document }, at) => {
+  const reply = await index.send('POST', '/_mget?_source_includes=hash,@timestamp', { ids: taken.map(({ id }) => id) });
+  const { docs } = answerOf<{ docs: { _source?: Pick<Document, 'hash' | '@timestamp'>; error?: Failure }[] }>(reply);
+  return taken.flatMap(({ id, document }, at) => {
     const shipped = docs[at]?._source;
     if (!shipped) throw clusterError(503, docs[at]?.error?.type);
-    return shipped.hash !== document.hash;
+    if (shipped.hash === document.hash) return [];
+    const isCounted = document.cents !== undefined && shipped['@timestamp'] === document['@timestamp'];
+    return { id, document: isCounted ? { ...document, cents: 0 } : document };
   });
 }
 

@@ -1,6 +1,7 @@
 // Writes spans in OTLP's protobuf, which every receiver takes. Their ids follow from the log, so they never change.
 import { sha256 } from '../../../shared/hash.ts';
 import { exportRequest, STATUS_ERROR } from '../../../shared/otlp/protobuf.ts';
+import { cut } from '../one-line.ts';
 
 export const VALUE_CHARS = 16_384;
 const NAME_CHARS = 200;
@@ -21,10 +22,6 @@ export interface Span {
   /** What is no text, number, boolean or list of those is left out. */
   attributes: Record<string, unknown>;
   error?: string;
-}
-
-export function cut(text: string, chars = VALUE_CHARS): string {
-  return text.length <= chars ? text : `${text.slice(0, chars - 1).toWellFormed()}…`;
 }
 
 export function charsOf({ attributes }: Span): number {
@@ -48,7 +45,9 @@ function anyValue(key: string, value: unknown): object | undefined {
     return Number.isSafeInteger(value) && !key.endsWith('_cents') ? { intValue: value } : { doubleValue: value };
   }
   // Messages are JSON whose text is cut already.
-  return typeof value === 'string' ? { stringValue: key.endsWith('.messages') ? value : cut(value) } : undefined;
+  return typeof value === 'string'
+    ? { stringValue: key.endsWith('.messages') ? value : cut(value, VALUE_CHARS) }
+    : undefined;
 }
 
 function keyValues(attributes: Span['attributes']): object[] {
@@ -83,7 +82,7 @@ export function encodeExport(spans: Span[], boxId: string): Buffer {
       // The clock may have been set back in between.
       endTimeUnixNano: latestInNanoseconds(start, end),
       attributes: keyValues({ 'boxlog.task': task, 'boxlog.seq': seq, ...attributes, 'error.type': type }),
-      status: error === undefined ? undefined : { code: STATUS_ERROR, message: cut(String(error)) },
+      status: error === undefined ? undefined : { code: STATUS_ERROR, message: cut(String(error), VALUE_CHARS) },
     };
   });
   const resource = { attributes: keyValues({ 'service.name': 'boxlog', 'service.instance.id': boxId }) };

@@ -1,6 +1,7 @@
 import { KIB } from '../../../shared/limits.ts';
+import { cut } from '../one-line.ts';
 import type { ReaderBox } from '../types.ts';
-import { charsOf, cut, encodeExport, type Span, withoutContent } from './encode.ts';
+import { charsOf, encodeExport, type Span, withoutContent } from './encode.ts';
 import { Receiver } from './receiver.ts';
 
 /** A request is written in one turn of the event loop, and so is kept small. */

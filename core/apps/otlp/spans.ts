@@ -2,8 +2,9 @@
 // An event of a log from elsewhere may lack any field.
 import type { EventOf, EventType, Tokens } from '../../../shared/events.ts';
 import { pickMembers } from '../../system/json/skim.ts';
+import { cut } from '../one-line.ts';
 import type { LogEvent, ReaderBox } from '../types.ts';
-import { cut, type Span, VALUE_CHARS } from './encode.ts';
+import { type Span, VALUE_CHARS } from './encode.ts';
 
 /** Inputs, outputs and a step's data are not among them: those are taken as the JSON that is stored, never parsed. */
 export const READ_FIELDS = [
@@ -25,7 +26,7 @@ const find = <T extends EventType>(events: LogEvent[], type: T) =>
 function storedJson(event: LogEvent | undefined, member: string, box: ReaderBox): string | undefined {
   if (!event) return undefined;
   const json = pickMembers(Buffer.from(box.line(event)), [member])[member];
-  return json && cut(json.toString('utf8', 0, (VALUE_CHARS + 1) * CHAR_BYTES));
+  return json && cut(json.toString('utf8', 0, (VALUE_CHARS + 1) * CHAR_BYTES), VALUE_CHARS);
 }
 
 /** The box keeps a model's text within a bound, so this one is parsed. */
@@ -34,7 +35,7 @@ const storedText = (event: LogEvent | undefined, member: string, box: ReaderBox)
 
 function messages(role: string, text: unknown, stop?: string): string | undefined {
   if (typeof text !== 'string' || text === '') return undefined;
-  return JSON.stringify([{ role, parts: [{ type: 'text', content: cut(text) }], finish_reason: stop }]);
+  return JSON.stringify([{ role, parts: [{ type: 'text', content: cut(text, VALUE_CHARS) }], finish_reason: stop }]);
 }
 
 /** The conventions count cached tokens among the input, and the log does not. */

@@ -1,6 +1,6 @@
 import type { App } from '../types.ts';
 import { SETTINGS, TOKEN } from './database.ts';
-import { Mirror } from './mirror.ts';
+import { Mirror, READER } from './mirror.ts';
 
 const mirror = new Mirror();
 
@@ -9,7 +9,7 @@ export default {
   secrets: [TOKEN],
   settings: SETTINGS,
   logReaders: [
-    { name: 'spacetime', fields: ['approval', 'id'], readBatch: (events, box) => mirror.update(events, box) },
+    { name: READER, fields: ['approval', 'id'], readBatch: (events, box) => mirror.update(events, box) },
     { name: 'spacetime-check', poll: (box) => mirror.check(box) },
   ],
 } satisfies App;

@@ -3,6 +3,9 @@ import type { LogEvent, ReaderBox } from '../types.ts';
 import { Database } from './database.ts';
 import { type Row, rowsOf } from './rows.ts';
 
+/** The name of the log reader that calls `update`. */
+export const READER = 'spacetime';
+
 const CHECK_EVERY_MS = 5000;
 /** After fewer events than this the mirror rests, so that a busy box makes about ten transactions a second. */
 const SMALL_BATCH_EVENTS = 1000;
@@ -15,8 +18,8 @@ const NOTHING = -1;
  * harm. The database knows how far it has got, and so can tell when it has lost something.
  */
 export class Mirror {
-  /** The last event that the database took since the core started. */
-  private seq = 0;
+  /** The last event that the database took. It is not known when the core has just started. */
+  private seq: number | undefined;
   private confirmedAtMs = Number.NEGATIVE_INFINITY;
   private lastTurn: Promise<unknown> = Promise.resolve();
 
@@ -34,6 +37,7 @@ export class Mirror {
     return this.inTurn(async () => {
       // An empty log has no id yet, and nothing to lose.
       if (box.checkpoints.size() === 0) return;
+      this.seq ??= await box.reached(READER);
       if (performance.now() - this.confirmedAtMs >= CHECK_EVERY_MS) await this.send(box, [], this.seq, this.seq);
     });
   }

@@ -1,5 +1,6 @@
 // The rows of the tables in deploy/spacetime/src/index.ts. The server refuses a whole call for one value of the wrong
 // type, and a log from elsewhere may hold anything, so each value is made to fit its column.
+import { cut } from '../one-line.ts';
 import type { ReaderBox } from '../types.ts';
 
 const TEXT_CHARS = 2000;
@@ -9,12 +10,7 @@ export interface Row {
   columns: Record<string, string | number>;
 }
 
-function text(value: unknown): string {
-  if (typeof value !== 'string') return '';
-  const cut = value.length > TEXT_CHARS ? `${value.slice(0, TEXT_CHARS - 1)}…` : value;
-  return cut.toWellFormed();
-}
-
+const text = (value: unknown): string => (typeof value === 'string' ? cut(value, TEXT_CHARS) : '');
 const amount = (value: unknown): number => (Number.isFinite(value) ? (value as number) : 0);
 
 const keyOf = (box: ReaderBox, id: string) => ({ key: text(`${box.id}/${id}`), box: box.id, id: text(id) });

@@ -74,9 +74,9 @@ export function boxTools(admin: Admin): LogTool[] {
     ),
     tool(
       'sum_costs',
-      "What this box's tasks spent, in US cents.",
+      "What this box's tasks spent, in US cents. The events of each sum lie from its firstSeq to its lastSeq.",
       { by: z.enum(COST_GROUPS), since: when, until: when },
-      (input) => ask(`/api/cost${queryOf(input)}`, (answer) => json(answer) as Promise<CostRow[]>),
+      (input) => ask(`/api/cost${queryOf({ ...input, seqs: 'true' })}`, (answer) => json(answer) as Promise<CostRow[]>),
     ),
   ];
 }

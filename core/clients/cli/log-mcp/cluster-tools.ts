@@ -84,7 +84,7 @@ export function clusterTools(setting: Setting): LogTool[] {
     ),
     tool(
       'sum_cluster_costs',
-      'What the tasks of all boxes spent, in US cents: the total, then each day or the largest groups.',
+      'What the tasks of all boxes spent, in US cents: the total, then each day or the largest groups, with the first and last seq of the boxes that spent most.',
       { by: z.enum(CLUSTER_COST_GROUPS), box, since: when, until: when },
       async ({ by, box, ...range }) => {
         const { totalCents, rows, uncounted } = await sumCosts(new Index(setting), by, { box, ...timesOf(range) });
