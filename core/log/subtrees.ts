@@ -5,12 +5,12 @@ const LEAF = Buffer.alloc(33, 0);
 const NODE = Buffer.alloc(65, 1);
 
 /** `entry` is a line's SHA-256. */
-export function leafHash(entry: Uint8Array): Buffer {
+function leafHash(entry: Uint8Array): Buffer {
   LEAF.set(entry, 1);
   return hash('sha256', LEAF, 'buffer');
 }
 
-export function nodeHash(left: Uint8Array, right: Uint8Array): Buffer {
+function nodeHash(left: Uint8Array, right: Uint8Array): Buffer {
   NODE.set(left, 1);
   NODE.set(right, 33);
   return hash('sha256', NODE, 'buffer');
