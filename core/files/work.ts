@@ -119,14 +119,23 @@ export function withWork<T>(layout: Layout, use: (work: Work) => T): T {
 export const isIgnoredItem = (work: Work, { path, before, after }: Item): boolean =>
   work.isIgnored(path, isFolder(after ?? before));
 
+/** A name that is not UTF-8 is shown with U+FFFD for its bad bytes, so such a text names each change that reads so. */
+function pathsShownAs(text: string, items: Item[]): RawPath[] {
+  if (!text.includes('\ufffd')) return [toRaw(text)];
+  const depth = text.split('/').length;
+  const tops = new Set(items.map(({ path }) => path.split('/', depth).join('/')));
+  const alike = [...tops].filter((top) => toText(top) === text);
+  return alike.length > 0 ? alike : [toRaw(text)];
+}
+
 /** The chosen paths, relative to the folder. `named` is the folder's path as the spec gives it. */
-export function chosenPaths({ base }: Work, { paths = [] }: Choice, named: string | undefined): RawPath[] {
-  return paths.map((given) => {
+export function chosenPaths({ base, items }: Work, { paths = [] }: Choice, named: string | undefined): RawPath[] {
+  return paths.flatMap((given) => {
     const path = posix.normalize(given).replace(/(.)\/$/, '$1');
     const folder = [base, named].find((name) => name && isWithin(path, name));
     if (!folder && /^(\/|\.\.(\/|$))/.test(path))
       throw new Refusal('bad_request', `${JSON.stringify(given)} is not in the task's folder.`);
-    return toRaw(folder ? path.slice(folder.length + 1) : path.replace(/^\.$/, ''));
+    return pathsShownAs(folder ? path.slice(folder.length + 1) : path.replace(/^\.$/, ''), items);
   });
 }
 
