@@ -22,14 +22,14 @@ export function storyRoutes({ journal, views }: Parts<'journal' | 'views'>): Rou
       method: 'get',
       path: '/api/tasks/:id/story',
       summary:
-        'A task turn by turn, with the tools, programs and hosts of each: the page that has this `turn` or `seq`, or else the first.',
+        'A task turn by turn, with the tools, programs and hosts of each: the page that has this `turn`, or else the first.',
       role: 'viewer',
       launchers: 'ownTask',
-      query: z.object({ turn: wholeNumber, seq: wholeNumber }),
+      query: z.object({ turn: wholeNumber }),
       handle({ id, query, response }) {
         const { prompt } = views.spec(views.record(id));
         tellMissing(response, stored.gapsOf(id));
-        return tellStory(new Reading(stored, whileWanted(response)), id, prompt, query);
+        return tellStory(new Reading(stored, whileWanted(response)), id, prompt, query.turn);
       },
     }),
     route({

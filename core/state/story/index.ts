@@ -8,12 +8,6 @@ import { Narrator } from './narrator.ts';
 import { findPartners } from './partners.ts';
 import type { Reading } from './read.ts';
 
-/** The page that has this turn or, with no turn, this seq. Past the end, that is the last page. */
-export interface PageWanted {
-  turn?: number;
-  seq?: number;
-}
-
 interface Bounds {
   turnCount: number;
   firstNumber: number;
@@ -26,14 +20,13 @@ interface Bounds {
 const beginsTurn = async ({ bytes }: StoredLine): Promise<boolean> =>
   Boolean((await readMembers<EventOf<'model.call'>>(bytes, ['worst'])).worst);
 
-async function boundsOf(reading: Reading, task: string, type: Story['turnType'], { turn, seq = 0 }: PageWanted) {
+async function boundsOf(reading: Reading, task: string, type: Story['turnType'], turn: number) {
   const bounds: Bounds = { turnCount: 0, firstNumber: 1, after: 0, last: reading.end };
   await reading.each(0, reading.end, { task, type }, async (line) => {
     if (type === 'model.call' && !(await beginsTurn(line))) return;
     const number = ++bounds.turnCount;
     if (number === 1 || number % TURNS_PER_PAGE !== 1) return;
-    if (turn === undefined ? line.seq <= seq : number <= turn)
-      Object.assign(bounds, { firstNumber: number, after: line.number - 1 });
+    if (number <= turn) Object.assign(bounds, { firstNumber: number, after: line.number - 1 });
     else bounds.last = Math.min(bounds.last, line.number - 1);
   });
   return bounds;
@@ -65,12 +58,12 @@ async function pairAcrossPages(reading: Reading, task: string, narrator: Narrato
   return elsewhere;
 }
 
-/** The answer is bounded, whatever the task did. */
-export async function tellStory(reading: Reading, task: string, specPrompt: unknown, wanted: PageWanted) {
-  const ofCalls = await boundsOf(reading, task, 'model.call', wanted);
+/** Tells the page that has this turn or, past the end, the last page. The answer is bounded, whatever the task did. */
+export async function tellStory(reading: Reading, task: string, specPrompt: unknown, turn = 1) {
+  const ofCalls = await boundsOf(reading, task, 'model.call', turn);
   const turnType = ofCalls.turnCount > 0 ? 'model.call' : 'task.step';
   const { turnCount, firstNumber, after, last } =
-    turnType === 'model.call' ? ofCalls : await boundsOf(reading, task, turnType, wanted);
+    turnType === 'model.call' ? ofCalls : await boundsOf(reading, task, turnType, turn);
   const prompt = await promptOf(reading, task, specPrompt);
   const opening = firstNumber === 1 ? { items: [] } : undefined;
   const narrator = new Narrator({ prompt, turnType, turnCount, opening, turns: [] }, firstNumber);

@@ -50,9 +50,11 @@ export class Narrator {
     // These belong to a call that only counted tokens, or is on an earlier page.
     if (item.type === 'model.result' || (item.type === 'cost' && slot !== undefined)) return;
     if (item.type === 'task.step' && this.isEcho(speech)) return;
-    if (!isResult(item.type)) this.charge(this.turn, gist);
     if (this.latestTool && !this.latestTool.result && !isCall(item.type)) item.isUnder = true;
-    if (!this.writer.add(item)) return;
+    const hasPlace = this.writer.add(item);
+    // A result is charged to its call's turn. If there is no room for it here, there was none for its call.
+    if (!isResult(item.type) || !hasPlace) this.charge(this.turn, gist);
+    if (!hasPlace) return;
     if (isResult(item.type)) this.strays.push(gist);
     if (item.type !== 'tool.call') return;
     this.calls.set(slot, { gist, turn: this.turn });

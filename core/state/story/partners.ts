@@ -24,7 +24,7 @@ async function search(reading: Reading, task: string, own: Placed[], found: Map<
   const isForward = isCall(ownType);
   const type = isForward ? RESULT_TYPES[ownType] : ownType.replace('result', 'call');
   const bySlot = groupBy(own, ({ slot }) => slot);
-  const isDone = () => own.every((one) => found.has(one));
+  const isDone = () => reading.isAbandoned || own.every((one) => found.has(one));
   const among = (after: number, last: number) =>
     reading.each(after, last, { task, type }, async (line) => {
       const gist = await reading.gist(line);

@@ -21,10 +21,14 @@ export class Reading {
     this.signal = signal;
   }
 
+  get isAbandoned(): boolean {
+    return this.signal.aborted;
+  }
+
   /** Visits the matching lines after line `after` up to line `last`, until `visit` returns true. */
   async each(after: number, last: number, filter: Filter, visit: (line: StoredLine) => unknown): Promise<void> {
     for await (const page of this.stored.pages(after, last, filter)) {
-      if (this.signal.aborted) return;
+      if (this.isAbandoned) return;
       for (const line of page) {
         if (this.turn.isOver()) await this.turn.next();
         if ((await visit(line)) === true) return;

@@ -40,6 +40,14 @@ const TASKS = {
     ...reply('slow', 'At last', 7),
     { type: 'task.state', state: 'done' },
   ],
+  payer: [
+    { type: 'task.step', text: 'Paying' },
+    ...times(250, (n) => [
+      { type: 'tool.call', key: `p${n}`, tool: 'pay', input: {} },
+      { type: 'tool.result', key: `p${n}`, ok: true, cents: 2 },
+    ]),
+    { type: 'task.state', state: 'done' },
+  ],
   steps: [
     { type: 'task.step', text: 'One' },
     tool('large', { content: 'x'.repeat(200_000), file_path: '/a.txt' }),
@@ -93,7 +101,6 @@ describe("a task's story", () => {
     expect(turns[24]).to.include({ said: 'At last', cents: 7 });
     expect(turns.flatMap(({ items }) => items).map(({ text, result }) => [text, result.ok])).to.eql([['make', true]]);
     expect(turns.reduce((sum, { cents }) => sum + cents, 0)).to.equal(61);
-    expect(await story('long', `seq=${turns[25].start.seq}`)).to.eql(pages[1]);
   });
 
   it('goes by steps where no model was called, and is bounded', async () => {
@@ -104,6 +111,10 @@ describe("a task's story", () => {
     expect(items[0]).to.include({ text: '/a.txt' }).and.have.nested.property('result.ok', true);
     expect(items[1].text).to.match(/^\[(\{\},)+…$/);
     expect(more.count).to.equal(102);
+  });
+
+  it("counts in a turn's cost the calls that it has no room to show", async () => {
+    expect((await story('payer')).turns[0].cents).to.equal(500);
   });
 
   it('keeps numbers as they were sent', async () => {
