@@ -17,11 +17,12 @@ function madeBy(layout: Layout, { histories = [], own = [], view, prefix }: Work
 }
 
 export function branchesMade(layout: Layout, work: Work): MadeBranch[] {
-  return madeBy(layout, work).map(({ name, commit, commits, subject, path }) => ({
+  return madeBy(layout, work).map(({ name, commit, commits, subject, earlier = [], path }) => ({
     name: toText(name),
     commit,
     commits,
     subject: toText(subject),
+    earlier: earlier.map((one) => ({ ...one, subject: toText(one.subject) })),
     ...(path && { repository: toText(path) }),
   }));
 }

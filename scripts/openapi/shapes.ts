@@ -119,7 +119,16 @@ export const summary = named<Summary>(
   z.object({
     count: whole,
     ignored: whole,
-    branches: z.array(z.object({ name: text, commit: text, commits: whole, subject: text, repository: maybeText })),
+    branches: z.array(
+      z.object({
+        name: text,
+        commit: text,
+        commits: whole,
+        subject: text,
+        earlier: z.array(z.object({ commit: text, subject: text })),
+        repository: maybeText,
+      }),
+    ),
     unkept: whole,
     leftOut: z.array(text),
   }),

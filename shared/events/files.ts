@@ -47,6 +47,8 @@ export interface MadeBranch {
   /** How many of its commits are new. */
   commits: number;
   subject: string;
+  /** The nearest 20 of its other new commits. */
+  earlier: { commit: string; subject: string }[];
   /** The path of its repository, if that lies inside the task's folder. */
   repository?: string;
 }

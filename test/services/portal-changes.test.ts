@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { folders, ok, until } from '../support.ts';
@@ -49,6 +49,15 @@ describe("a task's changes in the portal", () => {
     expect(read('clé €')).to.equal('x\n');
   });
 
+  it('shows and keeps a file whose name is not UTF-8, which cannot hide behind one that reads alike', async () => {
+    const { folder } = await changesOf(`echo hidden > "$(printf 'n\\377')"; echo decoy > n\ufffd; echo x > other`);
+    await see('+hidden');
+    await see('+decoy');
+    await rig.page.getByLabel('Choose n\ufffd').first().check();
+    await keep('Keep 1 chosen');
+    expect(readdirSync(folder, 'latin1').sort()).to.eql(['n\xef\xbf\xbd', 'n\xff']);
+  });
+
   it('loads each file on its own, so that a large one hides no other', async () => {
     await changesOf("seq 300000 > a-large; head -c 9000 /dev/zero > b-binary; echo 'the last' > c-small");
     await file('a-large').getByRole('button', { name: 'Show 2,000 more lines' }).waitFor();
@@ -60,10 +69,11 @@ describe("a task's changes in the portal", () => {
   });
 
   it('folds an ignored folder, lists it in parts, and names the commits', async () => {
-    const script = `mkdir build; cd build; touch $(seq 250); cd ..; echo a > a; git add a; ${GIT} commit -qm 'Add a'`;
+    const script = `mkdir build; cd build; touch $(seq 250); cd ..; echo a > a; git add a
+      ${GIT} commit -qm 'Add a'; ${GIT} commit --allow-empty -qm 'Say so'`;
     await changesOf(script, `git init -q; echo build/ > .gitignore; git add .; ${GIT} commit -qm First`);
     await see('251 files changed');
-    expect(await rig.page.getByRole('list', { name: 'Commits' }).innerText()).to.match(/1 commit\s+Add a/);
+    expect(await rig.page.getByRole('list', { name: 'Commits' }).innerText()).to.match(/2 commits\s+Say so.*Add a/s);
     expect(await rig.page.locator('.file').count()).to.equal(2);
     await rig.page.getByRole('button', { name: '250 files build/' }).click();
     await click('List more');
@@ -84,12 +94,14 @@ describe("a task's changes in the portal", () => {
     await keep('Keep 1 chosen');
     await file('other').getByText('kept').waitFor();
     await see(/^Partly kept by /);
+    expect(await file('both').locator('.heading').innerText()).to.include('conflict');
     expect([read('other'), read('both').includes('task')]).to.eql(['new\n', false]);
 
     await click('Keep the rest');
     await page.getByLabel('Merge the files').check();
     await click('Keep the changes');
     await file('both').getByText('kept').waitFor();
+    expect(await file('both').locator('.heading').innerText()).not.to.include('conflict');
     expect(read('both')).to.match(/^mine\n[\s\S]*task\n$/);
   });
 

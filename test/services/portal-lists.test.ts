@@ -168,9 +168,12 @@ describe("the portal's lists", () => {
     ok(await full.post('/step', { text: 'x'.repeat(49_500) }));
     ok(await costly.post('/cost', { cents: 2500, what: 'a model' }));
     ok(await newest.post('/step', { text: 'An early summary', data: { summary: true } }));
-    ok(await newest.post('/step', { text: 'Still at it' }));
+    ok(await newest.post('/step', { text: 'Still\nat it' }));
     await open();
     await expectFirst(['Nearly full', 'Costly', 'Newest'], region('Live tasks'));
-    expect(await region('Live tasks').innerText()).to.match(/99%.*25%.*Still at it/s);
+    expect(await region('Live tasks').innerText()).to.match(/99%.*25%.*Still ↵ at it/s);
+    // With more live tasks than it has room for, the overview leaves out the least urgent, however old the others are.
+    const first = ok(await box.api('GET', '/api/tasks?state=live&sort=attention&last=2'));
+    expect(first.map(({ id }) => id)).to.eql([full.id, costly.id]);
   });
 });

@@ -13,6 +13,7 @@ import { STASH_LOG, stashesIn } from '../view/stand-in.ts';
 
 const MAX_BRANCHES = 1000;
 const SUBJECT_CHARS = 100;
+const EARLIER_COMMITS = 20;
 
 export const REFS = /^(HEAD|packed-refs|refs(\/.*)?|logs(\/refs(\/stash)?)?)$/;
 /** Nothing else of a task's repository is read: no config, hook, alternate or index of commits. */
@@ -26,6 +27,8 @@ export interface Branch {
   /** How many of its commits are new. */
   commits: number;
   subject: string;
+  /** The nearest of its other new commits. */
+  earlier?: { commit: string; subject: string }[];
 }
 
 /** The task's refs that may lead to work of its own, by the name that each would get. */
@@ -84,13 +87,20 @@ export function branchesIn(git: Git, tips: ReturnType<typeof tipsIn>, known: str
     reach([tip.commit], covered);
   }
   if (own.length > MAX_BRANCHES) throw new Error(`it has more than ${MAX_BRANCHES} new branches.`);
+  const titled = (commit: string) => ({ commit, subject: graph.get(commit)?.subject ?? '' });
   const taken: string[] = [];
   return own.map(({ name: wanted, commit }) => {
     let name = wanted;
     const clashes = (other: string) => inside(other, name) !== undefined || inside(name, other) !== undefined;
     while (taken.some(clashes)) name = `_${name}`;
     taken.push(name);
-    return { name, commit, commits: reach([commit]).size, subject: graph.get(commit)?.subject ?? '' };
+    const [, ...others] = reach([commit]);
+    return {
+      name,
+      ...titled(commit),
+      commits: others.length + 1,
+      earlier: others.slice(0, EARLIER_COMMITS).map(titled),
+    };
   });
 }
 

@@ -1,4 +1,4 @@
-import type { Task } from '../../../../shared/events.ts';
+import { isLive, type Task } from '../../../../shared/events.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
 import { costLimitOf, latestOf } from '../../../../shared/task-standing.ts';
 import { type Query, withQuery } from '../data/api.ts';
@@ -7,7 +7,7 @@ import { taskLink } from '../data/route.ts';
 import { nameOf } from '../data/viewer.ts';
 import { formatAge, formatDay, formatDollars, formatTime } from '../format.ts';
 import { Badge, Meter, TaskBadge } from './basics.tsx';
-import { Text } from './text.tsx';
+import { joinLines, Text } from './text.tsx';
 
 /** A list that is sorted by size has each task's. */
 type ListedTask = Task & { logBytes?: number };
@@ -26,6 +26,7 @@ export function QuotaMeter({ task: { usage } }: { task: Task }) {
 }
 
 function TaskRow({ task }: { task: ListedTask }) {
+  const latest = latestOf(task) ?? (isLive(task.state) ? 'No step yet' : 'No step');
   return (
     <tr>
       <td class="task">
@@ -38,7 +39,7 @@ function TaskRow({ task }: { task: ListedTask }) {
           {task.state === 'undone' && task.error && <Badge tone="bad">failed</Badge>}
         </div>
         <div class="clip quiet">
-          <Text>{latestOf(task) ?? 'No step yet'}</Text>
+          <Text>{typeof latest === 'string' ? joinLines(latest) : latest}</Text>
         </div>
       </td>
       <td class="asker">

@@ -6,47 +6,20 @@ import { useResource } from '../data/resource.ts';
 import { useViewer } from '../data/viewer.ts';
 import { counted, formatNumber } from '../format.ts';
 import { ActionButton } from '../parts/action.tsx';
-import { Badge, Empty, Loaded, Notice, Problem } from '../parts/basics.tsx';
-import { Text } from '../parts/text.tsx';
+import { Empty, Loaded, Notice, Problem } from '../parts/basics.tsx';
+import { Commits } from './task-commits.tsx';
 import { ChangeBadge, Files, IgnoredFolders, type Listing, useFileList } from './task-files.tsx';
 import { conflictsOf, KeepButton, mayKeep, Path } from './task-keep.tsx';
 
 /** With more files than this, the page opens on their names alone. */
 const EXPANDED_FILES = 10;
-const MOST_BRANCHES = 100;
-const SENTENCE_CHARS = 1000;
 
 interface Props {
   task: Task;
-  lastKeep?: EventOf<'keep'>;
+  /** Its latest `keep` events, oldest first. */
+  keeps: EventOf<'keep'>[];
   /** Changes with each keep and undo. */
   stage: string;
-}
-
-function Commits({ summary: { branches, leftOut } }: { summary: Summary }) {
-  return (
-    <>
-      {leftOut.slice(0, MOST_BRANCHES).map((sentence) => (
-        <Notice key={sentence} tone="warn">
-          <Text limit={SENTENCE_CHARS}>{sentence}</Text>
-        </Notice>
-      ))}
-      <ul class="commits" aria-label="Commits">
-        {branches.slice(0, MOST_BRANCHES).map(({ name, commit, commits, subject, repository }) => (
-          <li key={`${repository} ${name}`}>
-            <Badge tone="accent">{counted(commits, 'commit')}</Badge>
-            <strong>
-              <Text>{subject}</Text>
-            </strong>
-            <span class="mono quiet">
-              {commit.slice(0, 7)} on <Path>{repository ? `${name} in ${repository}` : name}</Path>
-            </span>
-          </li>
-        ))}
-        {branches.length > MOST_BRANCHES && <li>The patch names {branches.length - MOST_BRANCHES} more branches.</li>}
-      </ul>
-    </>
-  );
 }
 
 /** The log still names the changes of a task whose files are gone. */
@@ -83,7 +56,7 @@ function NoChanges({ task: { state } }: Pick<Props, 'task'>) {
   );
 }
 
-function ChangeList({ task, lastKeep, stage }: Props) {
+function ChangeList({ task, keeps, stage }: Props) {
   const { id, state } = task;
   // Comparing folders is costly, so a live task's changes are read again only on request.
   const [refreshes, setRefreshes] = useState(0);
@@ -92,11 +65,11 @@ function ChangeList({ task, lastKeep, stage }: Props) {
   const summary = useResource<Summary>(taskPath(id, '/changes'), { version });
   const [chosen, setChosen] = useState<string[]>([]);
   const [wantsExpanded, setExpanded] = useState<boolean>();
-  const canKeep = useViewer().controls(task) && mayKeep(task, lastKeep);
+  const canKeep = useViewer().controls(task) && mayKeep(task, keeps.at(-1));
   const listing: Listing = {
     id,
     version,
-    conflicts: useMemo(() => new Set(state === 'undone' ? [] : conflictsOf(lastKeep)), [lastKeep, state]),
+    conflicts: useMemo(() => new Set(state === 'undone' ? [] : keeps.flatMap(conflictsOf)), [keeps, state]),
     chosen: canKeep ? chosen : undefined,
     choose: (path, isChosen) => setChosen(isChosen ? [...chosen, path] : chosen.filter((other) => other !== path)),
     isExpanded: wantsExpanded ?? (list.value?.count ?? 0) <= EXPANDED_FILES,

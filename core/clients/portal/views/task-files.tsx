@@ -1,6 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import type { Change, FileList } from '../../../../shared/events.ts';
+import { visible } from '../../../../shared/text.ts';
 import { taskPath, withQuery } from '../data/api.ts';
 import { useResource } from '../data/resource.ts';
 import { counted } from '../format.ts';
@@ -15,6 +16,7 @@ const TONES: Record<Change['change'], Tone> = { added: 'good', modified: 'accent
 export interface Listing {
   id: string;
   version: string;
+  /** The paths that stopped a keep. */
   conflicts: Set<string>;
   /** Undefined if the viewer can keep nothing. */
   chosen?: string[];
@@ -45,7 +47,7 @@ function Row({ listing: { conflicts, chosen, choose, isExpanded }, path, kept, i
         {chosen && (
           <input
             type="checkbox"
-            aria-label={`Choose ${path}`}
+            aria-label={`Choose ${visible(path)}`}
             disabled={kept}
             checked={chosen.includes(path)}
             onChange={({ currentTarget }) => choose(path, currentTarget.checked)}
@@ -55,7 +57,7 @@ function Row({ listing: { conflicts, chosen, choose, isExpanded }, path, kept, i
           <Icon name="chevron" />
           {label}
         </button>
-        {conflicts.has(path) && <Badge tone="bad">conflict</Badge>}
+        {conflicts.has(path) && !kept && <Badge tone="bad">conflict</Badge>}
         {kept && <Badge tone="good">kept</Badge>}
         {ignored && <Badge>ignored</Badge>}
       </div>
@@ -85,14 +87,16 @@ export function Files(props: { listing: Listing; list: FileList; folder?: string
   return (
     <>
       <ul>
-        {list.files.map(({ path, change, ...marks }) => {
+        {list.files.map(({ path, change, ...marks }, index) => {
           const label = (
             <>
               <ChangeBadge change={change} /> <Path>{path}</Path>
             </>
           );
+          // Names that are not UTF-8 may read alike.
+          const key = path.includes('\ufffd') ? index : path;
           return (
-            <Row key={path} listing={listing} path={path} label={label} {...marks}>
+            <Row key={key} listing={listing} path={path} label={label} {...marks}>
               <Diff id={listing.id} path={path} version={listing.version} />
             </Row>
           );

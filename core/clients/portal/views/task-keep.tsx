@@ -32,8 +32,7 @@ export function mayKeep({ state, folder, keep }: Task, lastKeep: EventOf<'keep'>
   return keep === 'kept' ? Boolean(lastKeep?.left) : state === 'failed' || keep !== undefined;
 }
 
-export const conflictsOf = (lastKeep: EventOf<'keep'> | undefined): string[] =>
-  Array.isArray(lastKeep?.conflicts) ? lastKeep.conflicts : [];
+export const conflictsOf = ({ conflicts }: EventOf<'keep'>): string[] => (Array.isArray(conflicts) ? conflicts : []);
 
 /** Keeps the chosen paths or, with none, all that is not kept yet. */
 export function KeepButton({ task, paths, onKept }: { task: Task; paths?: string[]; onKept?(): void }) {

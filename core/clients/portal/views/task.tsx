@@ -18,6 +18,8 @@ import { StoryView } from './task-story.tsx';
 import { TaskFacts, TaskUsage } from './task-usage.tsx';
 
 const OUTCOME_CHARS = 16 * KIB;
+/** A conflict stays marked while other files are kept, for so many keeps. */
+const REMEMBERED_KEEPS = 20;
 const TABS = { story: 'Story', timeline: 'Timeline', changes: 'Changes', output: 'Output' };
 
 type Props = Pick<Route, 'query'> & { pending: Approval[] };
@@ -28,13 +30,14 @@ function tabOf({ tab = '', seq, type, q, since, until }: Route['query']): keyof 
   return seq || type || q || since || until ? 'timeline' : 'story';
 }
 
-/** The task's latest event of a type. */
-function useLatest<Type extends 'keep' | 'task.state'>(id: string, type: Type, version: string) {
-  const { value, error } = useResource<EventOf<Type>[]>(withQuery('log', { task: id, type, last: 1 }), { version });
-  return { event: value?.[0], error };
+/** The task's latest events of a type, and the very last. */
+function useLatest<Type extends 'keep' | 'task.state'>(id: string, type: Type, version: string, last = 1) {
+  const { value, error } = useResource<EventOf<Type>[]>(withQuery('log', { task: id, type, last }), { version });
+  return { events: value ?? [], event: value?.at(-1), error };
 }
 
-function Lead({ task, end, lastKeep }: { task: Task; end?: EventOf<'task.state'>; lastKeep?: EventOf<'keep'> }) {
+function Lead({ task, end, keeps }: { task: Task; end?: EventOf<'task.state'>; keeps: EventOf<'keep'>[] }) {
+  const lastKeep = keeps.findLast(({ result }) => result !== 'conflict');
   const started = `${formatDay(task.createdAt)}, ${formatTime(task.createdAt)}`;
   const deeds = [
     `Started ${started} ${describeWho(task.who) ?? ''}`,
@@ -72,7 +75,7 @@ function TaskPage({
   const { id, state } = task;
   const end = useLatest(id, 'task.state', state);
   const stage = isLive(state) ? 'live' : String(eventCount);
-  const keep = useLatest(id, 'keep', stage);
+  const keep = useLatest(id, 'keep', stage, REMEMBERED_KEEPS);
   const tab = tabOf(query);
   const tabs = Object.entries(TABS).map(([key, name]) => ({
     name,
@@ -82,7 +85,7 @@ function TaskPage({
   }));
   return (
     <>
-      <PageHead title={String(task.title || id)} lead={<Lead task={task} end={end.event} lastKeep={keep.event} />}>
+      <PageHead title={String(task.title || id)} lead={<Lead task={task} end={end.event} keeps={keep.events} />}>
         <TaskActions task={task} lastKeep={keep.event} />
       </PageHead>
       <Stale error={error ?? end.error ?? keep.error} />
@@ -92,7 +95,7 @@ function TaskPage({
       {(tab === 'story' || task.error) && <Outcome task={task} />}
       <div class="task-body" data-tab={tab}>
         {tab === 'timeline' && <Timeline query={query} task={id} link={(chosen) => taskLink(id, { tab, ...chosen })} />}
-        {tab === 'changes' && <Changes task={task} lastKeep={keep.event} stage={stage} />}
+        {tab === 'changes' && <Changes task={task} keeps={keep.events} stage={stage} />}
         {tab === 'output' && <Output task={task} endedAt={isLive(state) ? undefined : end.event?.at} />}
         {tab === 'story' && (
           <StoryView task={task} turn={query.turn} eventCount={eventCount}>
