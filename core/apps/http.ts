@@ -118,3 +118,10 @@ export function jsonOf<T>(reply: Reply): T | undefined {
     return undefined;
   }
 }
+
+/** The wait that a reply asks for, if any. Its header holds seconds or a date. */
+export function retryAfterMs({ headers }: Reply): number | undefined {
+  const value = String(headers['retry-after']);
+  const waitMs = /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
+  return Number.isNaN(waitMs) ? undefined : Math.max(waitMs, 0);
+}

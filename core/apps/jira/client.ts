@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { addressOf, basicAuth, jsonOf, type Reply, required, type Service, send } from '../http.ts';
+import { addressOf, basicAuth, jsonOf, type Reply, required, retryAfterMs, type Service, send } from '../http.ts';
 import type { ReaderBox } from '../types.ts';
 
 const PERMISSIONS = ['BROWSE_PROJECTS', 'CREATE_ISSUES', 'EDIT_ISSUES', 'ADD_COMMENTS'];
@@ -87,11 +87,4 @@ export class Jira {
     const missing = PERMISSIONS.filter((name) => !permissions[name]?.havePermission);
     if (missing.length > 0) throw new Error(`The Jira account lacks ${missing.join(', ')} in ${this.project}.`);
   }
-}
-
-/** The header holds seconds or a date. */
-function retryAfterMs({ headers }: Reply): number | undefined {
-  const value = String(headers['retry-after']);
-  const waitMs = /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
-  return Number.isNaN(waitMs) ? undefined : Math.max(waitMs, 0);
 }

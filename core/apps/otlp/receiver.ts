@@ -4,7 +4,7 @@ import querystring from 'node:querystring';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { exportResponse, PROTOBUF } from '../../../shared/otlp/protobuf.ts';
 import { TRACES_PATH } from '../../../shared/otlp/variables.ts';
-import { addressOf, jsonOf, type Reply, send } from '../http.ts';
+import { addressOf, jsonOf, type Reply, retryAfterMs, send } from '../http.ts';
 import type { ReaderBox } from '../types.ts';
 
 const ENDPOINT = 'OTEL_EXPORTER_OTLP_ENDPOINT';
@@ -67,12 +67,6 @@ function rejectedIn(reply: Reply): Answer['rejected'] {
   return count > 0 ? { count, reason: String(response?.partialSuccess?.errorMessage ?? '') } : undefined;
 }
 
-function retryAfterMs({ headers }: Reply): number {
-  const given = String(headers['retry-after']);
-  const ms = /^\d+$/.test(given) ? Number(given) * 1000 : Date.parse(given) - Date.now();
-  return Math.min(ms || 0, LONGEST_RETRY_AFTER_MS);
-}
-
 export class Receiver {
   private readonly box: ReaderBox;
   private failures = 0;
@@ -108,6 +102,7 @@ export class Receiver {
 
   private backOff(askedMs = 0): void {
     const longestMs = Math.min(FIRST_WAIT_MS * 2 ** this.failures++, LONGEST_WAIT_MS);
-    this.notBefore = performance.now() + Math.max(askedMs, (longestMs * (1 + Math.random())) / 2);
+    const ownMs = (longestMs * (1 + Math.random())) / 2;
+    this.notBefore = performance.now() + Math.max(Math.min(askedMs, LONGEST_RETRY_AFTER_MS), ownMs);
   }
 }
