@@ -19,9 +19,10 @@ describe("the portal's timeline", () => {
     return y >= frame.y && y < frame.y + frame.height ? y - frame.y : undefined;
   }
 
+  /** The log may still grow: when the page asks for a restored log's checkpoint, the core notes its new origin. */
   async function expectWholeLog() {
-    const logged = (await rig.box.events()).map(({ seq }) => seq);
-    await until('the page to show the log', async () => isDeepStrictEqual(await seqs(), logged));
+    const logged = async () => (await rig.box.events()).map(({ seq }) => seq);
+    await until('the page to show the log', async () => isDeepStrictEqual(await seqs(), await logged()));
   }
 
   it('says when it is offline, and goes on after a crash with no gap or repeat', async () => {
@@ -55,6 +56,7 @@ describe("the portal's timeline", () => {
     copyFileSync(join(box.home, 'backup'), join(box.home, 'log.jsonl'));
     await box.start();
     await note('new');
+    await list().getByText('new').first().waitFor();
     await expectWholeLog();
     expect(await list().innerText()).not.to.include('lost');
   });
