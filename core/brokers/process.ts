@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { FRAME_HEAD_BYTES } from '../../shared/limits.ts';
 import { Link, type LinkHandlers } from '../../shared/link/link.ts';
 import type { FromBroker, ToBroker } from '../../shared/link/messages.ts';
@@ -26,7 +26,7 @@ function startBroker(link: number): ChildProcess {
     cwd: '/',
     env: {
       // See broker/proxy/authorities.ts.
-      EXTRA_AUTHORITIES: process.env.NODE_EXTRA_CA_CERTS,
+      EXTRA_AUTHORITIES: process.env.NODE_EXTRA_CA_CERTS && resolve(process.env.NODE_EXTRA_CA_CERTS),
       // An io_uring would stay root.
       UV_USE_IO_URING: '0',
       // The C library would keep a heap for each helper thread.
