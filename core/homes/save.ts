@@ -78,12 +78,16 @@ function merge(layout: Layout, store: string, now: Listing, before: Map<string, 
     for (const part of others) for (const listing of [changed, now]) listing.delete(part);
     return true;
   };
-  const setAside = (path: string, ends = ['']) => {
-    const aside = asideOf(path, layout.id, (name) => now.has(name) || stored.find(name) !== undefined);
-    for (const end of ends.filter((end) => stored.find(path + end))) {
-      fs.renameSync(pathIn(store, path + end), stored.clear(aside + end));
-      for (const folder of stored.folders) if (`${folder}/`.startsWith(`${path + end}/`)) stored.folders.delete(folder);
-    }
+  const asideFor = (path: string) => asideOf(path, layout.id, (name) => now.has(name) || !!stored.find(name));
+  const linkAside = (path: string) => {
+    const aside = asideFor(path);
+    const ends = DATABASE_PARTS.filter((end) => stored.find(path + end)?.isFile());
+    for (const end of ends) fs.linkSync(pathIn(store, path + end), pathIn(store, aside + end));
+    return ends.map((end) => aside + end);
+  };
+  const moveFolderAside = (path: string) => {
+    fs.renameSync(pathIn(store, path), pathIn(store, asideFor(path)));
+    for (const folder of stored.folders) if (`${folder}/`.startsWith(`${path}/`)) stored.folders.delete(folder);
   };
   removeTrees(staging);
   ensureRoom(store, bytes, files);
@@ -95,14 +99,17 @@ function merge(layout: Layout, store: string, now: Listing, before: Map<string, 
       if (!stats.isDirectory() && !merged.has(path)) copy(path, stats, Buffer.from(stagedAt.get(path) as string));
     }
     flushTrees(staging);
-    for (const path of contested) if (!merged.has(path)) setAside(path, DATABASE_PARTS);
+    for (const path of contested) if (!merged.has(path)) linkAside(path);
+    // A database and its log cannot be replaced in one step, so a crash in between must find them whole elsewhere.
+    const spares = [...merged].filter((path) => stored.find(`${path}-wal`)).flatMap(linkAside);
     for (const [path, stamp] of [...before].reverse()) if (!now.has(path)) removeUnchanged(store, stored, path, stamp);
     for (const [path, stats] of changed) {
       for (const part of partsOf(path).slice(1)) if (!now.has(part) && stored.find(part)?.isFile()) stored.clear(part);
-      if (!stats.isDirectory() && stored.find(path)?.isDirectory()) setAside(path);
+      if (!stats.isDirectory() && stored.find(path)?.isDirectory()) moveFolderAside(path);
       if (stats.isDirectory()) stored.makeFolder(path, stats.mode);
       else fs.renameSync(stagedAt.get(path) as string, stored.clear(path, true));
     }
+    for (const spare of spares) stored.clear(spare);
     for (const folder of stored.folders) using(fs.openSync(pathIn(store, folder), 'r'), fs.fsyncSync);
   } finally {
     removeTrees(staging);

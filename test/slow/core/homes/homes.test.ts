@@ -114,8 +114,9 @@ describe('a lasting home', () => {
     };
     await run('rows', write('CREATE TABLE t (id INTEGER PRIMARY KEY)'));
     const first = await held('rows', write('INSERT INTO t VALUES (1)'));
-    await run('rows', write('UPDATE t SET id = 2'));
+    await run('rows', `${write('UPDATE t SET id = 2')}; touch ${index}-wal`);
     await first();
+    expect(await run('rows', 'ls .codex')).to.equal('state_5.sqlite');
     fs.writeFileSync(file, await run('rows', `base64 ${index}`), 'base64');
     expect(query('SELECT id FROM t')).to.eql([{ id: 1 }, { id: 2 }]);
   });
