@@ -2,7 +2,7 @@ import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { STATUS } from '../../shared/errors.ts';
 import { TASK_STATES } from '../../shared/events.ts';
 import type { Caller } from '../people/caller.ts';
-import { launcherLabel } from '../state/reducer.ts';
+import { launcherLabel } from '../state/shelves.ts';
 import { COST_KINDS, EVERYONE, spenderOf, TOKEN_KINDS } from '../state/spending.ts';
 import { diskSpace } from '../system/space.ts';
 import type { Parts } from './parts.ts';

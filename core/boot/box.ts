@@ -25,7 +25,7 @@ import { Archiver } from '../state/archiver.ts';
 import { Integrity } from '../state/integrity.ts';
 import { Journal } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
-import type { State } from '../state/reducer.ts';
+import type { State } from '../state/records.ts';
 import { TaskViews } from '../state/views.ts';
 import type { Settings } from '../system/settings.ts';
 import { Controls } from '../tasks/controls.ts';

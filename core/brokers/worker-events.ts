@@ -9,7 +9,7 @@ import type { Journal } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
 import { chargeFor } from '../state/live-task.ts';
 import { isMetered } from '../state/model-calls.ts';
-import { eventSlot } from '../state/reducer.ts';
+import { eventSlot } from '../state/records.ts';
 import { SKIM_ON_LOOP_BYTES, SMALL_JSON_BYTES } from '../system/json/skim.ts';
 import { jobRunner } from '../system/threads.ts';
 import type { Vault } from '../vault/vault.ts';

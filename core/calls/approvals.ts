@@ -12,7 +12,7 @@ import { inForceButUnlogged, isDiskTrouble } from '../state/disk-trouble.ts';
 import type { Journal, NewEvent } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
 import type { Payload } from '../state/payload.ts';
-import type { TaskRecord } from '../state/reducer.ts';
+import type { TaskRecord } from '../state/records.ts';
 import type { Settings } from '../system/settings.ts';
 import type { Vault } from '../vault/vault.ts';
 

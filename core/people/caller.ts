@@ -1,5 +1,5 @@
 import { hasRole, type Role, type Who } from '../../shared/people.ts';
-import type { TaskRecord } from '../state/reducer.ts';
+import type { TaskRecord } from '../state/records.ts';
 
 /** What lets a caller in. It can run out, or be taken away, while a request is open. */
 export interface Grant {

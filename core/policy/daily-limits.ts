@@ -1,4 +1,4 @@
-import { type Account, dayOf, keyOf } from '../state/daily.ts';
+import { type Account, dayOfStamp, keyOf } from '../state/daily.ts';
 import type { Journal } from '../state/journal.ts';
 import { addCents } from '../state/ledger.ts';
 import type { Policy } from './policy.ts';
@@ -66,7 +66,7 @@ export class DailyLimits {
 
   private standing(name: string): DailyStanding {
     const { journal, policy } = this.parts;
-    const day = dayOf(new Date().toISOString());
+    const day = dayOfStamp(new Date().toISOString());
     const total = (account: Account): number => journal.state.daily.get(day)?.get(keyOf(account)) ?? 0;
     const accounts = this.accountsOf(name);
     const spentCents = accounts.map(total).reduce(addCents, 0);

@@ -8,7 +8,7 @@ import type { Log } from '../log/log.ts';
 import { jobRunner } from '../system/threads.ts';
 import type { Integrity } from './integrity.ts';
 import type * as jobs from './jobs.ts';
-import type { State } from './reducer.ts';
+import type { State } from './records.ts';
 
 interface Parts {
   log: Log<State>;

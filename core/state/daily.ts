@@ -10,7 +10,7 @@ export type Account = `${'tool' | 'upstream' | 'person' | 'raised'} ${string}`;
 /** By day, as `2027-01-02`. */
 export type DailyTotals = Map<string, Map<string, number>>;
 
-export const dayOf = (at: string): string => at.slice(0, 10);
+export const dayOfStamp = (at: string): string => at.slice(0, 10);
 
 /** The policy may write a name in any letter case. */
 export const keyOf = (account: Account): string => account.toLowerCase();

@@ -6,7 +6,7 @@ import { besideLog } from '../log/backup.ts';
 import { type Log, LogDamaged } from '../log/log.ts';
 import type { Settings } from '../system/settings.ts';
 import type { Journal } from './journal.ts';
-import type { State } from './reducer.ts';
+import type { State } from './records.ts';
 
 interface Parts {
   settings: Settings;

@@ -14,7 +14,7 @@ import type { StoredLog } from '../log/stored-log.ts';
 import { parseMembers } from '../system/json/skim.ts';
 import type { TaskSecrets } from '../vault/task-secrets.ts';
 import { isDiskTrouble } from './disk-trouble.ts';
-import type { State } from './reducer.ts';
+import type { State } from './records.ts';
 
 /** An event's type and own fields. */
 export type NewEvent = { [T in EventType]: [type: T, fields: EventFields[T]] }[EventType];

@@ -9,7 +9,7 @@ import type { Journal, NewEvent } from './journal.ts';
 import { Ledger } from './ledger.ts';
 import { type Happening, nextPhase, type Phase } from './phase.ts';
 import { Quota } from './quota.ts';
-import type { LiveRecord, TaskRecord } from './reducer.ts';
+import type { LiveRecord, TaskRecord } from './records.ts';
 
 export function chargeFor(drafts: Draft[]): number {
   let bytes = 0;

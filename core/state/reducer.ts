@@ -1,125 +1,18 @@
 // All that the core knows, as one function of the log's lines: the same at boot and live.
-// Records name lines instead of holding their text, so memory does not grow with what tasks write.
 
 import { DNS_LOOKUPS } from '../../shared/events/observed.ts';
-import {
-  type Approval,
-  type EventOf,
-  isLive,
-  type KeepResult,
-  TASK_STATES,
-  type TaskState,
-} from '../../shared/events.ts';
-import type { Launcher } from '../../shared/people.ts';
+import { type Approval, type EventOf, isLive, TASK_STATES } from '../../shared/events.ts';
 import type { Line } from '../log/line.ts';
 import type { Reducer } from '../log/replay.ts';
-import { Shelf, type ShelfRules } from '../log/shelf.ts';
 import { parseMembers, pickMembers } from '../system/json/skim.ts';
-import { addToDay, type DailyTotals, dayOf } from './daily.ts';
+import { addToDay, dayOfStamp } from './daily.ts';
 import { addCents } from './ledger.ts';
-import { applyModelEvent, type MeteredRecord, newMeteredRecord, type OpenModelCalls } from './model-calls.ts';
+import { applyModelEvent, newMeteredRecord } from './model-calls.ts';
 import { outlineRules } from './outline-rules.ts';
-import { applyPeopleNote, noPeople, type PeopleRecord } from './people.ts';
-import {
-  addCharge,
-  addTokens,
-  type Charge,
-  isAmount,
-  nameOf,
-  SPENDING_RULES,
-  type SpendingRow,
-  type SpendingTotals,
-  spenderOf,
-} from './spending.ts';
-
-export interface CallRecord {
-  digest: string | undefined;
-  /** Its `tool.call` or, until then, its `approval.asked`; 0 if it has neither. */
-  inputLine: number;
-  /** 0 until it has a result. */
-  resultLine: number;
-  /** The id of the latest question about its cost. */
-  approval?: string;
-}
-
-/** What is needed only until a task ends. */
-export interface LiveRecord {
-  startedAt?: string;
-  /** Set by an admin; it beats the spec's. */
-  totalBytes?: number;
-  /** The line of each keyed event that the worker wrote, by `eventSlot`. */
-  keys: Map<string, number>;
-  calls: Map<string, CallRecord>;
-  pendingApprovals: Set<string>;
-  /** Its log says already that it asked a name server. */
-  askedResolver?: boolean;
-  metered: MeteredRecord;
-  /** An admin accepted damage at this line while the task was unfinished, so it must fail. */
-  damagedLine?: number;
-}
-
-/** Each `…Line` is the number of the line that holds that part of the task, or 0. */
-export interface TaskRecord {
-  id: string;
-  state: TaskState;
-  createdAt: string;
-  updatedAt: string;
-  costCents: number;
-  /** The first few models that its costs named. See `modelAmong`. */
-  models: string[];
-  /** The size of all its lines. */
-  logBytes: number;
-  createdLine: number;
-  lastLine: number;
-  layersLine: number;
-  stepLine: number;
-  summaryLine: number;
-  /** Its `done` or `failed` line. */
-  endLine: number;
-  /** It stays so if the task is undone afterwards. */
-  hasFailed: boolean;
-  /** Who asked for it, if a person did. */
-  person: string | undefined;
-  /** Set if it belongs to a launcher. */
-  launcher: Launcher | undefined;
-  workspace: string | undefined;
-  hasFolder: boolean;
-  keep: KeepResult | undefined;
-  keepEvents: number;
-  live: LiveRecord | undefined;
-}
-
-export interface ApprovalRecord {
-  task: string;
-  line: number;
-  state: Approval['state'];
-  by?: string;
-  /** What a yes adds to which daily limit. */
-  raises?: { limit: string; day: string; cents: number };
-}
-
-export interface State {
-  /** Oldest first. See TASK_RULES for their labels. */
-  tasks: Shelf<TaskRecord>;
-  /** The ids of the last few tasks to end, in that order, so that a list of them need not unpack every task. */
-  lastEnded: string[];
-  approvals: Shelf<ApprovalRecord>;
-  spending: Shelf<SpendingRow>;
-  spent: SpendingTotals;
-  /** The `tool.call` lines that have no result yet, by `<task>.<key>`. */
-  openCalls: Map<string, { line: number; tool: string }>;
-  openModelCalls: OpenModelCalls;
-  /** For each workspace, the tasks whose last state is `done`, in the order in which they finished. */
-  layers: Map<string, string[]>;
-  paused: boolean;
-  people: PeopleRecord;
-  daily: DailyTotals;
-  enabledApps: Set<string>;
-}
-
-export function eventSlot(type: string, key: string): string {
-  return `${type} ${key}`;
-}
+import { applyPeopleNote, noPeople } from './people.ts';
+import { type ApprovalRecord, eventSlot, type LiveRecord, type State, type TaskRecord } from './records.ts';
+import { type SavedShelves, shelves } from './shelves.ts';
+import { addCharge, addTokens, type Charge, isAmount, nameOf } from './spending.ts';
 
 const newLiveRecord = (): LiveRecord => ({
   keys: new Map(),
@@ -177,7 +70,7 @@ function move(state: State, task: TaskRecord, line: Line, event: EventOf<'task.s
 
 function spend(state: State, task: TaskRecord, line: Line, charge: Charge, upstream?: string): void {
   const { cents, tool } = charge;
-  const day = dayOf(line.at);
+  const day = dayOfStamp(line.at);
   task.costCents = addCents(task.costCents, cents);
   addCharge(state, task, line, charge);
   if (tool || upstream) addToDay(state.daily, day, tool ? `tool ${tool}` : `upstream ${upstream}`, cents);
@@ -305,41 +198,6 @@ function apply(state: State, line: Line): void {
   else if (type === 'keep') keep(task, line);
   else if (type === 'net.blocked') blocked(task, line.event as EventOf<'net.blocked'>);
 }
-
-/**
- * A task is labelled with its state, with `live` or `ended`, with `unsuccessful` if it has failed, and with `offered`
- * if it may have changes to keep.
- */
-const TASK_RULES: ShelfRules<TaskRecord> = {
-  isBusy: ({ live }) => live !== undefined,
-  labelsOf({ state, live, hasFailed, hasFolder, launcher }) {
-    const counted = hasFailed ? [state, 'unsuccessful'] : [state];
-    return [
-      ...counted,
-      live ? 'live' : 'ended',
-      ...(hasFolder && (state === 'done' || state === 'failed') ? ['offered'] : []),
-      ...(launcher ? counted.map((label) => launcherLabel(launcher, label)) : []),
-    ];
-  },
-};
-
-/** The label of one launcher's tasks that have this label. */
-export const launcherLabel = (launcher: { name: string; uid?: number }, label: string): string =>
-  `${label} ${spenderOf(launcher)}`;
-
-const APPROVAL_RULES: ShelfRules<ApprovalRecord> = {
-  isBusy: ({ state }) => state === 'pending',
-  labelsOf: ({ state }) => [state],
-};
-
-type Shelves = Pick<State, 'tasks' | 'approvals' | 'spending'>;
-type SavedShelves = { [Name in keyof Shelves]: ReturnType<Shelves[Name]['save']> };
-
-const shelves = (saved?: SavedShelves): Shelves => ({
-  tasks: new Shelf(TASK_RULES, saved?.tasks),
-  approvals: new Shelf(APPROVAL_RULES, saved?.approvals),
-  spending: new Shelf(SPENDING_RULES, saved?.spending),
-});
 
 export const stateReducer: Reducer<State> = {
   format: 'state 8',

@@ -3,7 +3,7 @@ import type { TaskFilter, TaskSort } from '../../shared/history.ts';
 import { patternOf } from '../../shared/match.ts';
 import { urgencyOf } from '../../shared/task-standing.ts';
 import { turns } from '../system/turns.ts';
-import type { State, TaskRecord } from './reducer.ts';
+import type { State, TaskRecord } from './records.ts';
 import type { TaskViews } from './views.ts';
 
 export interface TaskQuery {

@@ -9,7 +9,7 @@ import { parseMembers } from '../system/json/skim.ts';
 import type { Home } from '../system/paths.ts';
 import type { Journal } from './journal.ts';
 import type { LiveTask } from './live-task.ts';
-import type { TaskRecord } from './reducer.ts';
+import type { TaskRecord } from './records.ts';
 
 type Creation = EventFields['task.created'];
 

@@ -25,7 +25,7 @@ import { uidsOf } from '../state/identity.ts';
 import type { Journal, NewEvent } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
 import { hasEnded } from '../state/live-task.ts';
-import type { State } from '../state/reducer.ts';
+import type { State } from '../state/records.ts';
 import type { TaskViews } from '../state/views.ts';
 import type { Settings } from '../system/settings.ts';
 import type { TaskSecrets } from '../vault/task-secrets.ts';

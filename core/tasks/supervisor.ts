@@ -9,7 +9,7 @@ import { admitLauncher } from '../people/launchers.ts';
 import { newTaskId, uidsOf } from '../state/identity.ts';
 import type { NewEvent } from '../state/journal.ts';
 import { hasEnded, LiveTask } from '../state/live-task.ts';
-import type { TaskRecord } from '../state/reducer.ts';
+import type { TaskRecord } from '../state/records.ts';
 import { isOutOfRoom } from '../system/disk.ts';
 import { checkNoSecrets, completeSpec, shortTitle } from './admit.ts';
 import type { Attachment } from './attachments.ts';

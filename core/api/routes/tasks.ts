@@ -7,7 +7,7 @@ import { TASK_FILTERS, TASK_SORTS } from '../../../shared/history.ts';
 import { numeric } from '../../../shared/requests.ts';
 import { specSchema } from '../../../shared/spec.ts';
 import type { Caller } from '../../people/caller.ts';
-import type { TaskRecord } from '../../state/reducer.ts';
+import type { TaskRecord } from '../../state/records.ts';
 import { listTasks, type TaskQuery } from '../../state/task-list.ts';
 import { measureTask } from '../../state/usage.ts';
 import { withDependentDefaults } from '../../tasks/spec-defaults.ts';
