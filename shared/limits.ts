@@ -11,7 +11,7 @@ export const TOTAL_BYTES = 20 * MIB;
 export const BATCH_STEPS = 1000;
 export const JSON_DEPTH = 128;
 /** The objects, arrays and members of objects in the inputs of one task's tools that the core holds at once. */
-export const CALL_INPUT_PARTS = 1_000_000;
+export const CALL_INPUT_PARTS = 500_000;
 export const KEY_CHARS = 200;
 export const ERROR_CHARS = 300;
 export const PENDING_APPROVALS = 100;

@@ -2,7 +2,7 @@ import type { Semaphore } from '../../shared/semaphore.ts';
 import { garbageCollected } from '../system/memory.ts';
 
 /** An input with more parts than this keeps its room until its memory is free again. */
-const LARGE_PARTS = 200_000;
+const LARGE_PARTS = 100_000;
 
 /** One call's share of the room that its task has for parsed inputs. */
 export class Claim {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { MIB } from '../../shared/limits.ts';
 import { declare } from './libc.ts';
@@ -7,10 +8,10 @@ const M_MMAP_THRESHOLD = -3;
 const OWN_MAPPING_BYTES = 2 * MIB;
 const HEAP_GROWTH_PERCENT = 25;
 
-const CALM_BYTES = 160 * MIB;
+const CALM_BYTES = 128 * MIB;
 const GROWTH_BYTES = 12 * MIB;
 const LOOK_EVERY_MS = 100;
-const COLLECTION_WAIT_MS = 500;
+const COLLECTION_WAIT_MS = 5000;
 /** V8 begins to collect, in the background, once 64 MiB of buffers have been made since it last did. */
 const PROMPT_BYTES = 65 * MIB;
 
@@ -22,14 +23,20 @@ const promptCollection = () => void Buffer.allocUnsafeSlow(PROMPT_BYTES);
 
 const marks = new FinalizationRegistry((collected: () => void) => collected());
 
-/** Resolves once the heap has been collected, or after a short while if V8 has not got round to it. */
-export function garbageCollected(): Promise<void> {
-  return new Promise((resolve) => {
-    // Only a collection of the whole heap finds that this object is garbage.
-    marks.register({}, resolve);
-    setImmediate(promptCollection);
-    setTimeout(resolve, COLLECTION_WAIT_MS).unref();
+/** Resolves once the heap has been collected, or after `COLLECTION_WAIT_MS` if V8 has not got round to it. */
+export async function garbageCollected(): Promise<void> {
+  const end = performance.now() + COLLECTION_WAIT_MS;
+  // What the caller has just let go may still be on the stack, or count as alive in a collection that is under way.
+  await new Promise(setImmediate);
+  let isCollected = false;
+  // Only a collection of the whole heap that begins from now on finds that this object is garbage.
+  marks.register({}, () => {
+    isCollected = true;
   });
+  while (!isCollected && performance.now() < end) {
+    promptCollection();
+    await sleep(LOOK_EVERY_MS, undefined, { ref: false });
+  }
 }
 
 /**

@@ -23,7 +23,7 @@ const MAX_STREAMS = 32;
 const THREAD_HEAP_MIB = 2048;
 /** The part of a thread's heap for new objects. By default each thread's grows to 48 MiB, and stays so. */
 const THREAD_YOUNG_MIB = 6;
-/** All threads but one end after this long without work. */
+/** A thread ends after this long without work, unless it is the only idle one. */
 const IDLE_MS = 5000;
 /** The parts that a job may send before its reader has taken them. */
 const PARTS_AHEAD = 4;
@@ -32,7 +32,7 @@ const READER_GONE = -(2 ** 30);
 let idle: Worker[] = [];
 const threadSlots = new Semaphore(MAX_THREADS);
 let streams = 0;
-let trim: NodeJS.Timeout | undefined;
+const idleTimers = new WeakMap<Worker, NodeJS.Timeout>();
 
 const isLargeBytes = (arg: unknown): arg is Uint8Array<ArrayBuffer> =>
   arg instanceof Uint8Array && arg.buffer instanceof ArrayBuffer && arg.length > MIB;
@@ -53,10 +53,13 @@ export function startThread(): Worker {
 function park(thread: Worker): void {
   thread.unref();
   idle.push(thread);
-  clearTimeout(trim);
-  trim = setTimeout(() => {
-    for (const spare of idle.splice(1)) void spare.terminate();
+  const timer = setTimeout(() => {
+    if (idle.length < 2 || !idle.includes(thread)) return;
+    idle = idle.filter((other) => other !== thread);
+    void thread.terminate();
   }, IDLE_MS).unref();
+  clearTimeout(idleTimers.get(thread));
+  idleTimers.set(thread, timer);
 }
 
 /** Resolves to the job's last message, and rejects if its thread or process dies first. */

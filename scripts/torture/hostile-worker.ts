@@ -46,9 +46,9 @@ const ACTS: Record<string, () => Promise<unknown>> = {
     await repeat(() => pipeline('POST /report/result', '{"key":"r","ok":true}', 450));
   },
   report: () => repeat((round) => post('/report/call', `{"tool":"x","key":"${round}","input":${objects(3.3 * MB)}}`)),
-  pending: () => repeat(() => post('/call', `{"tool":"pay","key":"p","input":${objects(0.9 * MB)}}`)),
+  pending: () => repeat(() => post('/call', `{"tool":"pay","key":"p","input":${objects(0.49 * MB)}}`)),
   input: () => repeat((round) => post('/call', `{"tool":"pay","key":"i${round}","input":${objects(3.3 * MB)}}`)),
-  inputs: () => atOnce((n) => post('/call', `{"tool":"slow","key":"s${n}","input":${objects(0.9 * MB)}}`)),
+  inputs: () => atOnce((n) => post('/call', `{"tool":"slow","key":"s${n}","input":${objects(0.49 * MB)}}`)),
   outputs: () => atOnce((n) => post('/call', JSON.stringify({ tool: 'big', key: `b${n}`, input: 1 }))),
   output: () => repeat((round) => post('/call', JSON.stringify({ tool: 'big', key: `o${round}`, input: round % 2 }))),
   steps: () => repeat(() => post('/step', `{"text":"","key":"${Math.random()}","data":${objects(21_000)}}`)),

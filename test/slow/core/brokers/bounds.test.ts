@@ -41,28 +41,28 @@ describe('what a task can make the core hold', () => {
     expect((await task.events('tool.call'))[0].input).to.eql(input);
   });
 
-  it('refuses a tool input of over a million parts, and gives a tool a large one whole', async () => {
+  it('refuses a tool input of too many parts, and gives a tool a large one whole', async () => {
     const task = await shopper(box);
     expectRefusal(
       await task.post('/call', `{"key":"k","tool":"echo","input":${objects(1e6)}}`),
       413,
-      /1,000,000 objects/,
+      /500,000 objects/,
     );
     const input = { rows: Array.from({ length: 20_000 }, (_, id) => ({ id, tags: ['a,', { b: id }] })) };
     expect(ok(await send(task, 'echo', input)).output).to.deep.equal(input);
   });
 
-  it('holds a million parts of inputs at once, and runs the other calls after those', async () => {
+  it('holds only so many parts of inputs at once, and runs the other calls after those', async () => {
     const task = await shopper(box);
     const pay = (key, count) =>
       task.post('/call', `{"key":"${key}","tool":"pay","input":{"cents":0,"gate":"parts","pad":${objects(count)}}}`);
-    const first = [pay('a', 600_000), pay('b', 10)];
+    const first = [pay('a', 300_000), pay('b', 10)];
     await until('both tools to run', () => runs(box, task).length === 2);
     const before = readBytes();
-    const last = pay('c', 600_000);
-    await until('its input to reach the core', () => readBytes() - before > 1.8e6);
+    const last = pay('c', 300_000);
+    await until('its input to reach the core', () => readBytes() - before > 0.9e6);
     // This one is as large, so it takes as long to parse.
-    ok(await (await shopper(box)).post('/call', `{"key":"k","tool":"big","input":{"pad":${objects(600_000)}}}`));
+    ok(await (await shopper(box)).post('/call', `{"key":"k","tool":"big","input":{"pad":${objects(300_000)}}}`));
     expect(runs(box, task)).to.have.length(2);
     openGate(box, 'parts');
     for (const answer of [...first, last]) expect(ok(await answer).ok).to.equal(true);
