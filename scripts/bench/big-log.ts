@@ -9,9 +9,6 @@ import { seeded, textOf } from './text.ts';
 /** How many lines the suites `history` and `proofs` give a long log. At least 20,000. */
 export const LINES = Number(process.env.BENCH_LINES ?? 1_000_000);
 
-/** BENCH_PARTS, such as `boot,searches`, has the suites on long logs run only those parts. */
-export const wants = (part: string): boolean => process.env.BENCH_PARTS?.split(',').includes(part) ?? true;
-
 /** How many tasks are at work at once, so that each task's lines lie scattered among the others'. */
 const AT_ONCE = 20;
 export const START_MS = Date.parse('2026-01-01T00:00:00Z');

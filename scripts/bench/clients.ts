@@ -73,7 +73,7 @@ async function commands(stage: Stage): Promise<void> {
   ratio('boxlog hook', ms.hook, ' ms', 'node -e 0', ms.node, { atMost: 2.5 });
 }
 
-export async function run(part?: string): Promise<void> {
+export async function run(): Promise<void> {
   heading("A worker's tools");
-  for (const each of partsToRun({ redis: besideRedis, commands }, part)) await onStage(each);
+  for (const each of partsToRun({ redis: besideRedis, commands })) await onStage(each);
 }

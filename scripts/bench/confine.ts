@@ -125,12 +125,12 @@ async function start(box: TestBox): Promise<void> {
   ratio('A confined `true`, from request to done', ms.task, ' ms', 'node -e 0', ms.node, { atMost: 4 });
 }
 
-export async function run(part?: string): Promise<void> {
+export async function run(): Promise<void> {
   heading('Confinement');
   if (process.geteuid?.() !== 0) return console.log('  Skipped: it needs root.');
   const parts = { start, folder: largeFolder, layers: manyLayers, steps, neighbour: besideWriter, bulk: bulkWrite };
   await onStage(async (stage) => {
     const box = await stage.box();
-    for (const each of partsToRun(parts, part)) await each(box, stage.folder());
+    for (const each of partsToRun(parts)) await each(box, stage.folder());
   });
 }

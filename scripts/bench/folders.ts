@@ -1,6 +1,6 @@
 // What a folder costs: a task's start on a repository, the disk that views take, and diff and keep as folders grow.
 // sandbox-runtime is the peer: install it anywhere, and put `srt`, with what it needs, on PATH or in BENCH_SRT_PATH.
-// BENCH_ONLY=starts, disk or growth runs that part alone.
+
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -8,6 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startBox, type TestBox } from '../../core/clients/testing/index.ts';
 import { bytesIn, removeTrees } from '../../core/system/files.ts';
 import { figure, heading, interleave, peakMb, ratio, time } from './measure.ts';
+import { wants } from './parts.ts';
 
 const TRACKED = 5000;
 const IGNORED = 45_000;
@@ -20,7 +21,6 @@ const TASKS = 10;
 const REST_MS = 400;
 const SRT_ENV = { ...process.env, PATH: [process.env.BENCH_SRT_PATH, process.env.PATH].filter(Boolean).join(':') };
 
-const isWanted = (part: string) => (process.env.BENCH_ONLY ?? part) === part;
 const sh = (cwd: string, script: string) => execFileSync('sh', ['-ec', script], { cwd });
 const rested = (job: () => unknown) => async () => {
   sh('/', 'sync -f /var/tmp');
@@ -134,9 +134,9 @@ export async function run(): Promise<void> {
       folder,
       'echo node_modules > .gitignore; git init -q; git add -A; git -c user.name=b -c user.email=b@example.test commit -qm all',
     );
-    if (isWanted('starts')) await starts(box, scratch, folder);
-    if (isWanted('disk')) await disk(box, folder);
-    if (isWanted('growth')) await growth(box, scratch);
+    if (wants('starts')) await starts(box, scratch, folder);
+    if (wants('disk')) await disk(box, folder);
+    if (wants('growth')) await growth(box, scratch);
   } finally {
     await box.close();
     removeTrees(scratch);

@@ -1,4 +1,5 @@
 // Searches, time ranges, cost reports and archives on a long log, and a boot with very many ended tasks.
+
 import { execFile } from 'node:child_process';
 import { readFileSync, statSync } from 'node:fs';
 import { request } from 'node:http';
@@ -9,10 +10,11 @@ import type { TestBox } from '../../core/clients/testing/index.ts';
 import { GIB } from '../../shared/limits.ts';
 import { DAY_MS } from '../../shared/when.ts';
 import { archiveSizes, QUARTER } from './archive-sizes.ts';
-import { LINES, START_MS, wants } from './big-log.ts';
+import { LINES, START_MS } from './big-log.ts';
 import { Caller } from './caller.ts';
 import { LargeBox } from './large-box.ts';
 import { figure, heading, interleave, percentile, ratio, residentMb, time } from './measure.ts';
+import { wants } from './parts.ts';
 import { onStage, type Stage } from './peers.ts';
 
 /** Each is written once, near the log's end. The searches for them are of different lengths and alphabets. */

@@ -1,8 +1,9 @@
 // What grows when the log is ten times as large. It needs about 7 GB of disk.
-import { wants } from './big-log.ts';
+
 import { measureHistory } from './history.ts';
 import { LargeBox } from './large-box.ts';
 import { heading, interleave, ratio, residentMb } from './measure.ts';
+import { wants } from './parts.ts';
 import { onStage } from './peers.ts';
 
 const FAR_LESS_THAN_TEN = { atMost: 3 };

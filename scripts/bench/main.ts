@@ -1,6 +1,8 @@
-// npm run bench [-- SUITE[:PART]...]
+// npm run bench [-- SUITE[:PART,PART]...]
+
 import { cpus, totalmem } from 'node:os';
 import { missed } from './measure.ts';
+import { withParts } from './parts.ts';
 
 const USUAL = [
   'writes',
@@ -40,8 +42,8 @@ console.log(
   `${cpus().length} cores (${cpus()[0]?.model}), ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`,
 );
 for (const name of asked.length > 0 ? asked : USUAL) {
-  const [suite, part] = name.split(':');
-  await (await import(`./${suite}.ts`)).run(part);
+  const [suite, parts] = name.split(':');
+  await withParts(parts?.split(','), (await import(`./${suite}.ts`)).run);
 }
 console.log(
   missed.length === 0 ? '\nEvery target was met.' : `\nMissed:\n${missed.map((label) => `  ${label}`).join('\n')}`,

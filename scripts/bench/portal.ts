@@ -1,4 +1,5 @@
 // The portal in real Chromium, on 5,000 tasks and a million events, one task of which has 50,000 steps.
+
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Browser, Page } from 'playwright-core';
@@ -6,9 +7,10 @@ import { freePort } from '../../core/clients/cli/demo/free-port.ts';
 import { type TestBox, until } from '../../core/clients/testing/index.ts';
 import { launchChromium, newPage, signInLink } from '../../test/services/portal-browser.ts';
 import { agentLog } from './agent-log.ts';
-import { taskId, wants, writeBigLog } from './big-log.ts';
+import { taskId, writeBigLog } from './big-log.ts';
 import { drive, http, type Protocol } from './load.ts';
 import { figure, heading, interleave, percentile, ratio } from './measure.ts';
+import { wants } from './parts.ts';
 import { onStage, type Stage, writers } from './peers.ts';
 
 const TASKS = 5000;

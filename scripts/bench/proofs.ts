@@ -1,14 +1,16 @@
 // What checkpoints cost writers, and how the tree and an export grow. BENCH_LINES sets the size of the old log.
+
 import { spawnSync } from 'node:child_process';
 import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { TestBox } from '../../core/clients/testing/index.ts';
-import { bigHome, LINES, taskId, wants } from './big-log.ts';
+import { bigHome, LINES, taskId } from './big-log.ts';
 import { Caller } from './caller.ts';
 import { LargeBox } from './large-box.ts';
 import { drive, http, type Outcome, type Protocol, times } from './load.ts';
 import { figure, heading, interleave, peakMb, percentile, ratio, residentMb, time } from './measure.ts';
+import { wants } from './parts.ts';
 import { NO_QUOTA, onStage, type Stage, writers } from './peers.ts';
 import { stepsOf } from './text.ts';
 

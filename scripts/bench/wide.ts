@@ -70,7 +70,7 @@ async function largeInput(stage: Stage): Promise<void> {
   ratio('A tool call with an 8 MB input', ms.call, ' ms', 'the baseline', ms.baseline);
 }
 
-export async function run(part?: string): Promise<void> {
+export async function run(): Promise<void> {
   heading('Other inputs');
-  for (const each of partsToRun({ texts, secrets, input: largeInput }, part)) await onStage(each);
+  for (const each of partsToRun({ texts, secrets, input: largeInput })) await onStage(each);
 }

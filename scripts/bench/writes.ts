@@ -111,8 +111,8 @@ async function firstSecond(stage: Stage): Promise<void> {
   ratio(`${label}, /step`, rates.step, '/s', 'the baseline', rates.baseline, { atLeast: 1 });
 }
 
-export async function run(part?: string): Promise<void> {
+export async function run(): Promise<void> {
   heading('Steps of about 300 bytes, with 20 secrets in the vault');
   const parts = { stream: streams, step: requests, steps: batches, cold: firstSecond };
-  for (const each of partsToRun(parts, part)) await onStage(each);
+  for (const each of partsToRun(parts)) await onStage(each);
 }
