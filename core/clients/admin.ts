@@ -104,6 +104,11 @@ export class Admin {
     }
   }
 
+  /** False only if the home's own files speak for the box. They never do for one at BOX_URL, even while that is down. */
+  async isServed(): Promise<boolean> {
+    return this.url !== undefined || this.isUp();
+  }
+
   private async send(method: Method, path: string, body?: object, signal?: AbortSignal): Promise<IncomingMessage> {
     const sent = this.open({ method, path, signal }).end(body && JSON.stringify(body));
     const [response]: IncomingMessage[] = await once(sent, 'response').catch(this.explain);

@@ -30,6 +30,11 @@ function openFile(path: string, ifMissing: string): LogFile {
 
 export async function openLog(command: Command, given?: string): Promise<OpenLog> {
   const admin = adminOf(command);
+  if (given === undefined && admin.url) {
+    throw new Error(
+      "This command reads the log's files, which BOX_URL does not reach. Run it on the box, without that.",
+    );
+  }
   const path = given ?? admin.home.log;
   const isLive = given === undefined && existsSync(admin.home.apiSocket) && (await admin.isUp());
   // Asked first: a file that was opened earlier might be archived, and lack the last of these lines.

@@ -62,7 +62,7 @@ interface InForce {
 
 async function policy(file: string | undefined, options: JsonOption, command: Command): Promise<void> {
   const admin = adminOf(command);
-  const isLive = file === undefined && (admin.url !== undefined || (await admin.isUp()));
+  const isLive = file === undefined && (await admin.isServed());
   const ask = () => admin.get<InForce>('/api/policy');
   const read = async (): Promise<InForce> => {
     const { readPolicy } = await import('../../../policy/read.ts');

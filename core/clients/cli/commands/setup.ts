@@ -27,7 +27,7 @@ async function readValue(name: string): Promise<string> {
 async function edit(name: string, value: string | undefined, command: Command): Promise<void> {
   const admin = adminOf(command);
   const path = `/api/vault/${encodeURIComponent(name)}`;
-  if (await admin.isUp())
+  if (await admin.isServed())
     return value === undefined ? admin.request('DELETE', path) : admin.request('PUT', path, { value });
   const { home, vaultFile } = settingsOf(command);
   (await import('../../../boot/home.ts')).makeHome(home);
@@ -57,7 +57,7 @@ async function setValue(name: string, options: JsonOption, command: Command): Pr
 async function listNames(options: JsonOption, command: Command): Promise<void> {
   const admin = adminOf(command);
   const inFile = () => [...readVaultValues(settingsOf(command).vaultFile).keys()].sort();
-  const names = (await admin.isUp())
+  const names = (await admin.isServed())
     ? await admin.get<{ name: string }[]>('/api/vault')
     : inFile().map((name) => ({ name }));
   report(options, names, () => {

@@ -20,7 +20,7 @@ function upstreamsIn(vaultFile: string): UpstreamUse[] {
 async function checkAgent(name: string, agent: KnownAgent, admin: Admin, vaultFile: string): Promise<Outcome> {
   const path = onPath(name);
   if (!path) return skipped(`${agent.title} is not on your PATH.`);
-  const isServed = admin.url || (await admin.isUp());
+  const isServed = await admin.isServed();
   const upstreams = isServed ? await admin.get<UpstreamUse[]>('/api/upstreams') : upstreamsIn(vaultFile);
   const { secret, hasKey, allowed } = upstreams.find((upstream) => upstream.name === agent.upstream) as UpstreamUse;
   const unmetered = `so ${agent.title} uses its own sign-in, and is not metered`;
