@@ -2,6 +2,7 @@
 import * as fs from 'node:fs';
 import { codeOf } from '../../shared/errors.ts';
 import { KIB } from '../../shared/limits.ts';
+import { mknod } from '../system/kernel.ts';
 import { declare } from '../system/libc.ts';
 
 /** By name, a character for each byte. */
@@ -18,7 +19,6 @@ const getByName = declare('long lgetxattr(const char *path, const char *name, vo
 const set = declare('int fsetxattr(int fd, const char *name, void *value, size_t size, int flags)');
 const setByName = declare('int lsetxattr(const char *path, const char *name, void *value, size_t size, int flags)');
 const remove = declare('int fremovexattr(int fd, const char *name)');
-const mknod = declare('int mknod(const char *path, uint mode, uint64_t device)');
 
 /** As large as the kernel lets a list or a value be. */
 const answer = Buffer.alloc(64 * KIB);

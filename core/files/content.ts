@@ -5,10 +5,10 @@ import { codeOf } from '../../shared/errors.ts';
 import { KIB } from '../../shared/limits.ts';
 import { ifPresent, using } from '../system/files.ts';
 import { stopIfUnread } from '../system/job.ts';
+import { O_PATH } from '../system/kernel.ts';
 import { mayRead, type Owner } from './owner.ts';
 import { type Entry, entryOf, nameOf, parentOf, pathIn, type RawPath } from './tree.ts';
 
-const O_PATH = 0o10000000;
 export const CHUNK_BYTES = 256 * KIB;
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
 

@@ -3,6 +3,7 @@ import { codeOf } from '../../shared/errors.ts';
 import { MIB } from '../../shared/limits.ts';
 import { using } from '../system/files.ts';
 import { writeOut } from '../system/flush.ts';
+import { ioctlValue, setTimes } from '../system/kernel.ts';
 import { declare } from '../system/libc.ts';
 import { CHUNK_BYTES, chunkOf, type Location, openAt, reach, targetAt } from './content.ts';
 import type { Entry } from './tree.ts';
@@ -14,8 +15,6 @@ const BACKLOG_BYTES = 8 * MIB;
 const NANOSECONDS = 1_000_000_000n;
 
 const seek = declare('int64_t lseek(int fd, int64_t offset, int from)');
-const ioctl = declare('int ioctl(int fd, ulong request, long argument)');
-const setTimes = declare('int futimens(int fd, void *times)');
 
 /** The space that a copy of the file would take, which for one with holes is less than its size. */
 export const spaceFor = ({ size, blocks }: fs.Stats): number => Math.min(size, blocks * 512);
@@ -23,7 +22,7 @@ export const spaceFor = ({ size, blocks }: fs.Stats): number => Math.min(size, b
 /** Where the disk can, the two files share their blocks until one changes. */
 function cloned(from: number, to: number): boolean {
   try {
-    ioctl(to, FICLONE, from);
+    ioctlValue(to, FICLONE, from);
     return true;
   } catch {
     return false;

@@ -3,10 +3,9 @@
 import * as fs from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { ifPresent, using } from '../system/files.ts';
+import { O_CLOEXEC, O_PATH } from '../system/kernel.ts';
 import { declare } from '../system/libc.ts';
 
-const O_PATH = 0o10000000;
-const O_CLOEXEC = 0x80000;
 const { O_NOFOLLOW, S_IFREG } = fs.constants;
 
 const openAt = declare('int openat(int folder, const char *name, int flags)');

@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { codeOf } from '../../shared/errors.ts';
 import { using } from '../system/files.ts';
+import { AT_EMPTY_PATH, AT_FDCWD, O_CLOEXEC } from '../system/kernel.ts';
 import { declare } from '../system/libc.ts';
 import { openMountPoint } from './mount-point.ts';
 import { NO_IDS, openIdMap } from './namespaces.ts';
@@ -25,11 +26,8 @@ const unmount = declare('int umount2(const char *path, int flags)');
 const pivotRoot = declare('int pivot_root(const char *root, const char *old)');
 export const chdir = declare('int chdir(const char *path)');
 
-const AT_FDCWD = -100;
-const AT_EMPTY_PATH = 0x1000;
 const AT_RECURSIVE = 0x8000;
 const OPEN_TREE_CLONE = 1;
-const O_CLOEXEC = 0x80000;
 const MOVE_FROM_FD = 0x4;
 const MOVE_TO_FD = 0x40;
 const MS_PRIVATE = 1 << 18;

@@ -4,13 +4,13 @@ import { Socket } from 'node:net';
 import { PassThrough, type Readable } from 'node:stream';
 import { codeOf } from '../../shared/errors.ts';
 import { MIB } from '../../shared/limits.ts';
+import { O_CLOEXEC } from '../system/kernel.ts';
 import { declare, fcntl } from '../system/libc.ts';
 import { adopt, type Child, type Ending, type SpawnOptions, spawnProcess } from '../system/spawn.ts';
 import { SYSTEM_PATH } from './inside.ts';
 import { report } from './report.ts';
 import type { Exit, Worker } from './types.ts';
 
-const O_CLOEXEC = 0x80000;
 const F_SETFD = 2;
 const FD_CLOEXEC = 1;
 /** The most that a user can make a pipe hold. */

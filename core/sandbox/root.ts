@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import type { Layout } from '../files/layout.ts';
 import { mayBeGiven } from '../files/way.ts';
 import { ifPresent, isWithin } from '../system/files.ts';
+import { mknod } from '../system/kernel.ts';
 import { declare } from '../system/libc.ts';
 import { DIST } from '../system/paths.ts';
 import { INSIDE, SYSTEM_FOLDERS, TASK_ROOT } from './inside.ts';
@@ -28,7 +29,6 @@ const DEVICE_LINKS = {
 };
 const MAX_TERMINALS = 64;
 
-const mknod = declare('int mknod(const char *path, uint mode, uint64_t device)');
 const chroot = declare('int chroot(const char *path)');
 
 export interface RootPlan extends Pick<Launch, 'launcherUid' | 'homeFiles'> {

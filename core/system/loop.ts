@@ -2,6 +2,7 @@
 import * as fs from 'node:fs';
 import { codeOf } from '../../shared/errors.ts';
 import { ifPresent, using } from './files.ts';
+import { ioctl, mknod } from './kernel.ts';
 import { declare, flockExclusive } from './libc.ts';
 
 export const BLOCK_BYTES = 4096;
@@ -16,8 +17,6 @@ const [CONFIG_WORDS, FLAGS_AT] = [76, 15];
 /** How long a file may stay locked with no device to be found for it, as while that device is being freed. */
 const ATTACH_WAIT_MS = 30_000;
 
-const ioctl = declare('int ioctl(int fd, ulong request, void *argument)');
-const mknod = declare('int mknod(const char *path, uint mode, uint64_t device)');
 const usleep = declare('int usleep(uint microseconds)');
 
 /** What the kernel answers if another program has just made, taken or freed the device. */

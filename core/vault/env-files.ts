@@ -6,6 +6,7 @@ import { codeOf } from '../../shared/errors.ts';
 import { KIB, MIB } from '../../shared/limits.ts';
 import { linesOf } from '../../shared/scrub/forms.ts';
 import { ifPresent, isWithin, using } from '../system/files.ts';
+import { O_PATH } from '../system/kernel.ts';
 import { credentialsIn } from './env-file.ts';
 
 const DEPTH_FOLDERS = 4;
@@ -25,7 +26,6 @@ const SKIPPED = new Set(['.git', 'node_modules', '.venv', 'venv', 'site-packages
 const NOT_THERE = ['ENOENT', 'ENOTDIR', 'ELOOP', 'EACCES'];
 
 /** Names a file without opening it, which for a device could have effects. Node has no constant for it. */
-const O_PATH = 0o10000000;
 
 export interface EnvPlaces {
   /** The task's folder or workspace. */

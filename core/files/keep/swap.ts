@@ -4,6 +4,7 @@ import * as fs from 'node:fs';
 import { codeOf } from '../../../shared/errors.ts';
 import { ifPresent, using } from '../../system/files.ts';
 import { pause, reportProgress } from '../../system/job.ts';
+import { AT_FDCWD } from '../../system/kernel.ts';
 import { declare, fcntl } from '../../system/libc.ts';
 import { setAttributes, terminated } from '../attributes.ts';
 import { openAt, reach, statAt } from '../content.ts';
@@ -11,7 +12,6 @@ import { isFolder, PERMISSIONS, parentOf, type RawPath, sameMode, stampOf } from
 import { identityOf, type Keep, type Move, type Placed } from './record.ts';
 import { giveTo, isFile, ownerFor } from './stage.ts';
 
-const AT_FDCWD = -100;
 const [NO_REPLACE, EXCHANGE] = [1, 2];
 const [F_SETSIG, F_SETLEASE, F_RDLCK, SIGURG] = [10, 1024, 0, 23];
 /** How long programs may go on writing to files that were moved aside, before that counts as a conflict. */

@@ -3,10 +3,11 @@
 import { constants } from 'node:fs';
 import { KIB } from '../../../shared/limits.ts';
 import { ifPresent, using } from '../../system/files.ts';
+import { AT_EMPTY_PATH, O_CLOEXEC, setTimes } from '../../system/kernel.ts';
 import { declare } from '../../system/libc.ts';
 import type { Entry, RawPath } from '../tree.ts';
 
-const [AT_SYMLINK_NOFOLLOW, AT_EMPTY_PATH, O_CLOEXEC] = [0x100, 0x1000, 0x80000];
+const AT_SYMLINK_NOFOLLOW = 0x100;
 const { O_NOFOLLOW, O_NONBLOCK, O_WRONLY, O_CREAT, O_EXCL, S_IFMT, S_IFREG } = constants;
 const BASIC_STATS = 0x7ff;
 /** Places in `struct statx`, in words of four bytes. */
@@ -17,7 +18,6 @@ const statx = declare('int statx(int folder, void *name, int flags, uint mask, v
 const openAt = declare('int openat(int folder, void *name, int flags, uint mode)');
 const read = declare('long read(int fd, void *bytes, size_t size)');
 const write = declare('long write(int fd, void *bytes, size_t size)');
-const setTimes = declare('int futimens(int fd, void *times)');
 const setMode = declare('int fchmod(int fd, uint mode)');
 
 const name = Buffer.alloc(KIB);

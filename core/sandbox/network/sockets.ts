@@ -3,10 +3,10 @@ import { closeSync } from 'node:fs';
 import { isIPv4 } from 'node:net';
 import { bytesOf } from '../../../shared/addresses.ts';
 import { using } from '../../system/files.ts';
+import { AF_INET, AF_INET6, ioctl, O_CLOEXEC } from '../../system/kernel.ts';
 import { declare } from '../../system/libc.ts';
 
-const [AF_INET, AF_INET6] = [2, 10];
-const [SOCK_STREAM, SOCK_DGRAM, SOCK_CLOEXEC] = [1, 2, 0x80000];
+const [SOCK_STREAM, SOCK_DGRAM] = [1, 2];
 const [SOL_SOCKET, SO_REUSEADDR] = [1, 2];
 const [SIOCSIFFLAGS, SIOCGSKNS] = [0x8914, 0x894c];
 const IFF_UP = 1;
@@ -17,11 +17,10 @@ const bind = declare('int bind(int fd, void *address, uint length)');
 const listen = declare('int listen(int fd, int backlog)');
 const setsockopt = declare('int setsockopt(int fd, int level, int name, void *value, uint length)');
 const getsockname = declare('int getsockname(int fd, void *address, void *length)');
-const ioctl = declare('int ioctl(int fd, ulong request, void *argument)');
 
 export const familyOf = (address: string): number => (isIPv4(address) ? AF_INET : AF_INET6);
 
-export const openSocket = (family: number, type = SOCK_STREAM): number => socket(family, type | SOCK_CLOEXEC, 0);
+export const openSocket = (family: number, type = SOCK_STREAM): number => socket(family, type | O_CLOEXEC, 0);
 
 export const openDatagramSocket = (family: number): number => openSocket(family, SOCK_DGRAM);
 

@@ -4,19 +4,15 @@ import { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../../../shared/errors.ts';
 import type { TerminalSize } from '../../../shared/link/attach.ts';
-import { declare } from '../../system/libc.ts';
+import { ioctl, ioctlValue, O_CLOEXEC } from '../../system/kernel.ts';
 
 const [TCGETS, TCSETS, TIOCSWINSZ, TIOCGPTPEER, TIOCSPTLCK] = [0x5401, 0x5402, 0x5414, 0x5441, 0x40045431];
 const IUTF8 = 0x4000;
 /** More than the kernel's structure for a terminal's settings takes. The input flags come first. */
 const SETTINGS_WORDS = 16;
-const O_CLOEXEC = 0x80000;
 const { O_RDWR, O_NOCTTY, O_NONBLOCK } = fs.constants;
 /** While a terminal takes no more input, the wait between tries doubles up to this. */
 const LONGEST_RETRY_MS = 64;
-
-const ioctl = declare('int ioctl(int fd, ulong request, void *argument)');
-const ioctlWithFlags = declare('int ioctl(int fd, ulong request, long flags)');
 
 export interface Pty {
   master: number;
@@ -38,7 +34,7 @@ export function openPty(ptmx: string, size: TerminalSize): Pty {
     ioctl(master, TCGETS, settings);
     settings[0] = (settings[0] as number) | IUTF8;
     ioctl(master, TCSETS, settings);
-    return { master, peer: ioctlWithFlags(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC) };
+    return { master, peer: ioctlValue(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC) };
   } catch (error) {
     fs.closeSync(master);
     throw error;

@@ -1,7 +1,7 @@
 import { codeOf } from '../../../shared/errors.ts';
+import { O_CLOEXEC } from '../../system/kernel.ts';
 import { declare } from '../../system/libc.ts';
 
-const CLOEXEC = 0x80000;
 const [ADD, REMOVE] = [1, 2];
 const READABLE = 1;
 /** The structure is packed on x86-64 only. Its last eight bytes are the caller's. */
@@ -14,7 +14,7 @@ const wait = declare('int epoll_wait(int set, void *events, int most, int timeou
 
 /** Waits for any of many descriptors, on a thread that may block. Those that stay ready take turns. */
 export class Epoll {
-  private readonly fd = create(CLOEXEC);
+  private readonly fd = create(O_CLOEXEC);
   private readonly members = new Set<number>();
   private readonly events = Buffer.alloc(EVENT_BYTES * EVENTS_AT_ONCE);
 

@@ -3,11 +3,12 @@ import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf } from '../../../shared/errors.ts';
 import { using } from '../../system/files.ts';
+import { O_CLOEXEC, O_PATH } from '../../system/kernel.ts';
 import { declare } from '../../system/libc.ts';
 import { thisMachine } from '../seccomp.ts';
 
 const OPENAT2 = 437;
-const O_PATH_CLOEXEC = 0x280000;
+const O_PATH_CLOEXEC = O_PATH | O_CLOEXEC;
 const [NO_MAGIC_LINKS, BENEATH, IN_ROOT] = [0x02, 0x08, 0x10];
 /** A path that lacks more folders than this is not looked into, which bounds the work for one. */
 const MISSING_FOLDERS = 8;

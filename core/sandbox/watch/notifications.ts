@@ -1,13 +1,10 @@
 // The kernel's side of a seccomp listener: see seccomp_unotify(2).
 import { codeOf } from '../../../shared/errors.ts';
-import { declare } from '../../system/libc.ts';
+import { ioctl, ioctlValue } from '../../system/kernel.ts';
 
 const [RECEIVE, SEND, IS_VALID, SET_FLAGS] = [0xc0502100, 0xc0182101, 0x40082102, 0x40082104];
 const CONTINUE = 1;
 const SYNC_WAKE_UP = 1;
-
-const ioctl = declare('int ioctl(int fd, ulong request, void *argument)');
-const ioctlValue = declare('int ioctl(int fd, ulong request, ulong value)');
 
 /** A system call that waits for the watcher's answer. */
 export interface Call {

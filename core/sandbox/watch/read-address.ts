@@ -1,9 +1,9 @@
 // Reads where a connect, sendto, sendmsg or sendmmsg call is going.
 import { SocketAddress } from 'node:net';
 import type { Target } from '../../../shared/hosts.ts';
+import { AF_INET, AF_INET6 } from '../../system/kernel.ts';
 import { type Memory, pointerAt } from './memory.ts';
 
-const [AF_INET, AF_INET6] = [2, 10];
 const [IPV4_ADDRESS_BYTES, IPV6_ADDRESS_BYTES] = [16, 24];
 const MAPPED_PREFIX = Buffer.from('00000000000000000000ffff', 'hex');
 /** A `struct mmsghdr`. Like a `struct msghdr`, it begins with a pointer to the address, and that address's length. */

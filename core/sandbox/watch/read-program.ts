@@ -1,6 +1,7 @@
 // Reads an execve or execveat call that waits for its answer.
 import { KIB, MIB } from '../../../shared/limits.ts';
 import { ifPresent } from '../../system/files.ts';
+import { AT_FDCWD } from '../../system/kernel.ts';
 import { codeVariables, isHelper } from './helpers.ts';
 import { missAt } from './lookup.ts';
 import { BadCall, type Memory } from './memory.ts';
@@ -20,7 +21,6 @@ const WORD_EXTRA_BYTES = 3;
 const REMEMBERED_PROGRAMS = 64;
 const SYSTEM_PROGRAM = /^\/(usr|bin|sbin)(\/\w[\w.+-]{0,63}){1,6}$/;
 
-const AT_FDCWD = -100;
 const OWN_LINK = /^\/(?:dev|proc\/(?:self|thread-self))\/(fd\/\d{1,9}|exe)$/;
 
 /** The arguments of execveat, which execve is a case of. */

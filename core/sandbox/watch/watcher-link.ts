@@ -2,13 +2,13 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
 import { messageOf } from '../../../shared/errors.ts';
+import { O_CLOEXEC } from '../../system/kernel.ts';
 import { declare } from '../../system/libc.ts';
 import { DIST } from '../../system/paths.ts';
 import { type News, type Order, type WatchedTask, type WatcherSetup, WINDOW_BYTES } from './messages.ts';
 import { newsMemory, receiveNews } from './news.ts';
 import type { Observer } from './types.ts';
 
-const CLOEXEC = 0x80000;
 const RING = Buffer.from(BigUint64Array.of(1n).buffer);
 /** A task's news is paid off this long after it came, which bounds how much the main thread takes in a second. */
 const PAY_MS = 20;
@@ -38,7 +38,7 @@ export class WatcherLink {
   isAlive = true;
   private readonly port: MessagePort;
   private readonly catchUp: () => void;
-  private readonly bell = eventfd(0, CLOEXEC);
+  private readonly bell = eventfd(0, O_CLOEXEC);
   private readonly entries = new Map<number, Entry>();
   private lastId = 0;
   /** The process can't exit while one of its threads waits in the kernel. */

@@ -6,7 +6,7 @@ import { BOXLOG, children } from '../clients/cli/child.ts';
 import { addPerson, onTcp, urlOf } from './rig.ts';
 
 describe('the command line with BOX_URL', () => {
-  const start = boxes();
+  const { start } = boxes();
   const programs = children();
 
   /** Runs on a machine that has a box of its own, in `home`. */
