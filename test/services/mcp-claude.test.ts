@@ -97,6 +97,7 @@ describe('MCP with the real Claude Code', () => {
     expect(listed.map(({ title }) => title)).to.eql(['Last night']);
     expect(shown[0].task).to.include({ id: past.id, costCents: 12 });
     expect(found[0]).to.include({ seq, match: 'walrus' });
-    expect(costs).to.eql([{ key: 'small', cents: 12 }]);
+    const [{ seq: costSeq }] = await past.events('cost');
+    expect(costs).to.eql([{ key: 'small', cents: 12, firstSeq: costSeq, lastSeq: costSeq }]);
   });
 });

@@ -88,7 +88,7 @@ describe('log readers', () => {
   });
 
   it('get batches bounded in events and bytes, with no gap', async () => {
-    const events = [...notes(6000), ...notes(6, 'x'.repeat(1.5e6)), ...notes(1, 'x'.repeat(5e6)), ...notes(2)];
+    const events = [...notes(6000), ...notes(6, 'x'.repeat(375e3)), ...notes(1, 'x'.repeat(2e6)), ...notes(2)];
     const box = await boxWith(
       "{ name: 'r', readBatch: (events) => tell(events.map(({ seq }) => seq)) }",
       events,

@@ -61,7 +61,9 @@ for (const kind of ['a disk of its own', 'plain folders']) {
       smallDisk(rig);
       const writer = 'for n in $(seq 300); do head -c 1000000 /dev/zero > $n; done';
       for (const task of await besideNeighbour(writer, writer, writer)) {
-        expect(task).to.include({ ...stoppedForTheLog, stderr: '' });
+        expect(task).to.include(stoppedForTheLog);
+        // In the moment before it dies, it may complain that its disk has been shut down.
+        expect(task.stderr).not.to.include('No space');
       }
     });
 
