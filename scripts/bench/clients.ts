@@ -14,7 +14,7 @@ const LINES = 7000;
 const PROCESSES = 8;
 const ROUND_MS = 1000;
 /** Sixteen processes compile their code, on the same cores that serve. */
-const WARM_MS = 6000;
+const WARM_MS = 12_000;
 
 async function besideRedis(stage: Stage): Promise<void> {
   const redis = await stage.redis();

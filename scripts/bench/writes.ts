@@ -37,7 +37,7 @@ async function warmBaseline(stage: Stage): Promise<string> {
 
 async function streams(stage: Stage): Promise<void> {
   const [brokers, peer] = [await writers(await stage.box(), TASKS), await stage.redis()];
-  await drive(brokers, STREAM, WARM_MS / 3, 8);
+  await drive(brokers, STREAM, WARM_MS, 8);
   await drive(brokers, STREAM, WARM_MS);
   const baseline = await warmBaseline(stage);
   for (const { label, tasks, inFlight, overBaseline, overRedis } of LOADS) {
@@ -59,8 +59,8 @@ async function requests(stage: Stage): Promise<void> {
   const release = process.env.BENCH_RELEASE;
   const warmBrokers = async (start?: Parameters<Stage['box']>[1]) => {
     const brokers = await writers(await stage.box({}, start), TASKS);
-    await drive(times(4, brokers), STEP, WARM_MS);
-    await drive(brokers, STEP, WARM_MS / 2);
+    await drive(times(4, brokers), STEP, 2 * WARM_MS);
+    await drive(brokers, STEP, WARM_MS);
     return brokers;
   };
   const ours = await warmBrokers();
