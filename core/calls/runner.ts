@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { Refusal } from '../../shared/errors.ts';
 import type { EventFields } from '../../shared/events.ts';
-import { LARGE_BODY_BYTES, STEP_BYTES } from '../../shared/limits.ts';
+import { LARGE_BODY_BYTES, MIB, STEP_BYTES } from '../../shared/limits.ts';
 import type { KeyedLock, Semaphore } from '../../shared/semaphore.ts';
 import { tooLarge } from '../../shared/sizes.ts';
 import { scrubAndClip } from '../../shared/truncate.ts';
@@ -13,10 +13,12 @@ import type { Journal } from '../state/journal.ts';
 import { LARGE_VALUE } from '../state/journal.ts';
 import { chargeFor, type LiveTask } from '../state/live-task.ts';
 import type { TaskViews } from '../state/views.ts';
+import { garbageCollected } from '../system/memory.ts';
 import { scrubLarge, type Written } from '../vault/large.ts';
 import type { TaskSecrets } from '../vault/task-secrets.ts';
 import type { Vault } from '../vault/vault.ts';
 import type { Approvals } from './approvals.ts';
+import { Claim } from './claim.ts';
 import { type Call, callToShow, isAmount, type Plan } from './plan.ts';
 import { ScrubbedJson } from './scrubbed-json.ts';
 
@@ -36,6 +38,8 @@ const TOOL_ERROR_BYTES = 2000;
 /** A tool often takes its words from its input, whose size the task chooses. */
 const WORDS_BYTES = STEP_BYTES;
 const BRACES = 2;
+/** Scrubbing and logging each copy an output several times. Past this size, each waits until the last copies are gone. */
+const LARGE_OUTPUT_BYTES = 4 * MIB;
 
 /** One run of a tool, whose `tool.call` is already on disk. */
 export class ToolRun {
@@ -69,8 +73,9 @@ export class ToolRun {
     } catch (error) {
       result = { key, ok: false, error: describeThrown(error) };
     }
+    const turn = new Claim(this.scrubbing);
     const [line] = await (result.ok
-      ? this.logOutput(result)
+      ? this.logOutput(result, turn).finally(turn.release)
       : this.logResult({ ...result, error: scrubAndClip(result.error ?? '', TOOL_ERROR_BYTES, this.task.scrubber) }));
     for (const id of this.questions) void approvals.withdraw(id);
     if (this.call.real && tool.definition.idempotent) await secrets.dropInput(this.task.id, key);
@@ -78,7 +83,7 @@ export class ToolRun {
   }
 
   private scrub(value: unknown, limitBytes: number): Promise<Written> {
-    return this.scrubbing.run(() => scrubLarge(value, limitBytes, () => this.task.scrubber));
+    return scrubLarge(value, limitBytes, () => this.task.scrubber);
   }
 
   private logResult(result: Result): Promise<Line[]> {
@@ -87,9 +92,10 @@ export class ToolRun {
   }
 
   /** The tool has done its work, so `ok` and `cents` stand whatever becomes of its output. */
-  private async logOutput({ key, ok, output, cents }: Result): Promise<Line[]> {
+  private async logOutput({ key, ok, output, cents }: Result, turn: Claim): Promise<Line[]> {
     const { task } = this;
     const { vault, journal } = this.parts;
+    await turn.take(1);
     const { version } = vault;
     const withOutput = (output: unknown): Result => ({ key, ok, output, cents });
     let written: Written;
@@ -98,9 +104,13 @@ export class ToolRun {
     } catch (error) {
       return this.logResult(withOutput({ truncated: true, error: `The output is not JSON: ${describeThrown(error)}` }));
     }
+    const isLarge = written.bytes > LARGE_OUTPUT_BYTES;
+    if (isLarge) turn.keepUntilCollected();
+    else turn.release();
     journal.masks += written.masks;
     const standIn = withOutput({ truncated: true, bytes: written.bytes, sha256: written.sha256 });
     if (!written.json) return this.logResult(standIn);
+    if (isLarge) await garbageCollected();
     const json = new ScrubbedJson(written.json, version);
     return journal.retryUntilWritten(() =>
       json.use(task, vault, (bytes) => {
@@ -150,7 +160,7 @@ export class ToolRun {
     try {
       await this.parts.journal.retryUntilWritten(async () => {
         const { version } = vault;
-        const { json } = await this.scrub({ text, data }, stepBytes + BRACES);
+        const { json } = await this.scrubbing.run(() => this.scrub({ text, data }, stepBytes + BRACES));
         if (!json) throw tooLarge('The step', stepBytes);
         await new ScrubbedJson(json, version).use(task, vault, (step) =>
           task.isEnding ? undefined : task.append([{ type: 'task.step', task: task.id, fields: step.subarray(1, -1) }]),

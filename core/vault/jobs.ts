@@ -4,6 +4,7 @@ import { quote } from '../../shared/json/write.ts';
 import { maskedBase64 } from '../../shared/scrub/bytes.ts';
 import { Scrubber, type Secrets } from '../../shared/scrub/scrubber.ts';
 import { mask } from '../../shared/scrub/spans.ts';
+import { collectGarbage } from '../system/garbage.ts';
 
 export { readEnvValues } from './env-files.ts';
 
@@ -33,6 +34,8 @@ export function scrubPart(
     typeof around === 'string'
       ? mask(around, scrubber.spans(around, isHeader), from, to)
       : maskedBase64(Buffer.from(around), scrubber, from, to);
+  // The search has left a copy of the text for each way to undo its escapes.
+  collectGarbage();
   return { json: new TextEncoder().encode(quote(text).slice(1, -1)), masks };
 }
 

@@ -12,7 +12,7 @@ import { KIB, MIB } from '../../shared/limits.ts';
 import { isUtf8 } from '../../shared/scrub/bytes.ts';
 import { isAuthorization } from '../../shared/scrub/logins.ts';
 import type { Scrubber } from '../../shared/scrub/scrubber.ts';
-import { inThread } from './in-thread.ts';
+import { inThread, inTurnIfLong } from './in-thread.ts';
 
 /** A value's scrubbed JSON, which is kept only if it is within the limit. */
 export interface Written {
@@ -133,7 +133,9 @@ export class LargeWriter {
   }
 
   private async longKey(key: string): Promise<string> {
-    const { json, masks } = await inThread('scrubPart', this.scrubber.secrets, key, 0, key.length, false);
+    const { json, masks } = await inTurnIfLong(key, () =>
+      inThread('scrubPart', this.scrubber.secrets, key, 0, key.length, false),
+    );
     this.masks += masks;
     return masks === 0 ? key : JSON.parse(`"${Buffer.from(json)}"`);
   }
@@ -150,11 +152,15 @@ export class LargeWriter {
     this.flush();
     for (let from = 0, to = 0; from < source.length; from = to) {
       to = near(from + Math.max(PART_CHARS, longest));
+      // The margin would take the thread to the end anyway.
+      if (to + longest >= source.length) to = source.length;
       // With these margins, a secret that crosses an end of the part is seen whole.
       const [start, end] = [near(from - longest), near(to + longest)];
       const around = slice(start, end);
       const [before, after] = [slice(start, from).length, slice(to, end).length];
-      const part = await inThread('scrubPart', secrets, around, before, around.length - after, isHeader && from === 0);
+      const part = await inTurnIfLong(around, () =>
+        inThread('scrubPart', secrets, around, before, around.length - after, isHeader && from === 0),
+      );
       this.masks += part.masks;
       this.take(part.json);
     }

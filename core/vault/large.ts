@@ -1,7 +1,7 @@
 // Scrubbing in the core for values whose size a task chooses. Neither function holds the event loop for long.
 import { rescrub } from '../../shared/json/rescrub.ts';
 import type { Scrubber } from '../../shared/scrub/scrubber.ts';
-import { inThread } from './in-thread.ts';
+import { inThread, inTurnIfLong } from './in-thread.ts';
 import { LargeWriter, TURN_CHARS, type Written } from './large-writer.ts';
 
 export type { Written };
@@ -30,7 +30,7 @@ export function rescrubLarge(json: Buffer, current: () => Scrubber): Promise<{ j
       const { result, masks } = scrubber.counting(() => rescrub(json.toString(), scrubber));
       return { json: Buffer.from(result), masks };
     }
-    const { json: clean, masks } = await inThread('rescrubBytes', scrubber.secrets, json);
+    const { json: clean, masks } = await inTurnIfLong(json, () => inThread('rescrubBytes', scrubber.secrets, json));
     return { json: Buffer.from(clean.buffer, clean.byteOffset, clean.length), masks };
   });
 }
