@@ -12,7 +12,7 @@ function usedBytes(): number {
   return used_heap_size + external_memory;
 }
 
-/** For a thread, which would otherwise keep all that a large job left. It blocks, so never for the event loop. */
+/** For a thread between jobs, which would otherwise keep all that a large job left. It blocks, so never for the event loop. */
 export function collectGarbage(): void {
   if (usedBytes() < heldBytes + GARBAGE_BYTES) return;
   if (!collect) {

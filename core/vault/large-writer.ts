@@ -27,6 +27,8 @@ export const TURN_CHARS = 16 * KIB;
 const VALUE_CHARS = 8;
 /** What a thread gets of a long string at a time, besides the margins. */
 const PART_CHARS = MIB;
+/** Quoting is much quicker than scrubbing, so a turn does more of it. */
+const QUOTED_CHARS = 4 * TURN_CHARS;
 
 /** The first offset at or after `at` that splits no character, nor a group of base64. */
 function boundary(source: string | Buffer, isText: boolean, at: number): number {
@@ -133,11 +135,11 @@ export class LargeWriter {
   }
 
   private async longKey(key: string): Promise<string> {
-    const { json, masks } = await inTurnIfLong(key, () =>
+    const { text, masks } = await inTurnIfLong(key, () =>
       inThread('scrubPart', this.scrubber.secrets, key, 0, key.length, false),
     );
     this.masks += masks;
-    return masks === 0 ? key : JSON.parse(`"${Buffer.from(json)}"`);
+    return masks === 0 ? key : text.toWellFormed();
   }
 
   private async long(source: string | Buffer, isHeader: boolean): Promise<void> {
@@ -149,7 +151,6 @@ export class LargeWriter {
       return isText ? source.toString('utf8', from, to) : new Uint8Array(source.subarray(from, to));
     };
     this.pending += '"';
-    this.flush();
     for (let from = 0, to = 0; from < source.length; from = to) {
       to = near(from + Math.max(PART_CHARS, longest));
       // The margin would take the thread to the end anyway.
@@ -162,17 +163,23 @@ export class LargeWriter {
         inThread('scrubPart', secrets, around, before, around.length - after, isHeader && from === 0),
       );
       this.masks += part.masks;
-      this.take(part.json);
+      await this.quoted(part.text);
     }
     this.pending += '"';
   }
 
-  private flush(): void {
-    this.take(Buffer.from(this.pending));
-    this.pending = '';
+  /** Writes scrubbed text as it stands inside a JSON string. */
+  private async quoted(text: string): Promise<void> {
+    for (let from = 0, to = 0; from < text.length; from = to) {
+      to = boundary(text, true, from + QUOTED_CHARS);
+      this.pending += quote(text.slice(from, to)).slice(1, -1);
+      await this.spend(to - from);
+    }
   }
 
-  private take(chunk: Uint8Array): void {
+  private flush(): void {
+    const chunk = Buffer.from(this.pending);
+    this.pending = '';
     this.hash.update(chunk);
     this.bytes += chunk.length;
     if (this.bytes <= this.limitBytes) this.chunks.push(chunk);
