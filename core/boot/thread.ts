@@ -11,10 +11,9 @@ import { readTail } from '../tasks/jobs.ts';
 import * as vaultJobs from '../vault/jobs.ts';
 
 serveJobs({
-  movable: fileJobs,
+  movable: { ...fileJobs, ...vaultJobs },
   staying: {
     ...sandboxJobs,
-    ...vaultJobs,
     ...stateJobs,
     checkAndOutline,
     parseLargeMembers,

@@ -35,7 +35,7 @@ interface TaskCalls {
   slots: Semaphore;
   /** The parts of the inputs that the core holds parsed, which take twenty times the memory of their text. */
   inputParts: Semaphore;
-  /** One output is scrubbed at a time, so that a task's tools keep only one thread busy. */
+  /** One output is scrubbed at a time, so that a task's tools keep only one thread busy and little memory in use. */
   scrubbing: Semaphore;
 }
 

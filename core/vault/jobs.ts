@@ -3,6 +3,7 @@ import { rescrub } from '../../shared/json/rescrub.ts';
 import { maskedBase64 } from '../../shared/scrub/bytes.ts';
 import { Scrubber, type Secrets } from '../../shared/scrub/scrubber.ts';
 import { type Masked, mask } from '../../shared/scrub/spans.ts';
+import { needMemory } from '../system/job.ts';
 
 export { readEnvValues } from './env-files.ts';
 
@@ -12,6 +13,9 @@ export interface Rewritten {
   masks: number;
 }
 
+/** A text is searched once for each way to undo its escapes, and each is a copy. */
+const TIMES_THE_TEXT = 10;
+
 let last: Scrubber | undefined;
 
 function scrubberOf(secrets: Secrets): Scrubber {
@@ -19,21 +23,26 @@ function scrubberOf(secrets: Secrets): Scrubber {
   return last;
 }
 
-/** The part from `from` to `to` of a long text, or of bytes as base64, with its secrets hidden. */
+/**
+ * The part from `from` to `to` of a long text, or of bytes as base64, with its secrets hidden. A text with nothing to
+ * hide is not sent back, since each copy takes the core's memory.
+ */
 export function scrubPart(
   secrets: Secrets,
   around: string | Uint8Array,
   from: number,
   to: number,
   isHeader: boolean,
-): Masked {
+): Masked | undefined {
+  needMemory(TIMES_THE_TEXT * around.length);
   const scrubber = scrubberOf(secrets);
-  return typeof around === 'string'
-    ? mask(around, scrubber.spans(around, isHeader), from, to)
-    : maskedBase64(Buffer.from(around), scrubber, from, to);
+  if (typeof around !== 'string') return maskedBase64(Buffer.from(around), scrubber, from, to);
+  const spans = scrubber.spans(around, isHeader);
+  return spans.length === 0 ? undefined : mask(around, spans, from, to);
 }
 
 export function rescrubBytes(secrets: Secrets, json: Uint8Array): Rewritten {
+  needMemory(TIMES_THE_TEXT * json.length);
   const scrubber = scrubberOf(secrets);
   const { result, masks } = scrubber.counting(() => rescrub(new TextDecoder().decode(json), scrubber));
   return { json: new TextEncoder().encode(result), masks };

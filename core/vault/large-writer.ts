@@ -135,11 +135,9 @@ export class LargeWriter {
   }
 
   private async longKey(key: string): Promise<string> {
-    const { text, masks } = await inTurnIfLong(key, () =>
-      inThread('scrubPart', this.scrubber.secrets, key, 0, key.length, false),
-    );
-    this.masks += masks;
-    return masks === 0 ? key : text.toWellFormed();
+    const part = await inTurnIfLong(key, () => inThread('scrubPart', this.scrubber.secrets, key, 0, key.length, false));
+    this.masks += part?.masks ?? 0;
+    return part?.text.toWellFormed() ?? key;
   }
 
   private async long(source: string | Buffer, isHeader: boolean): Promise<void> {
@@ -162,8 +160,8 @@ export class LargeWriter {
       const part = await inTurnIfLong(around, () =>
         inThread('scrubPart', secrets, around, before, around.length - after, isHeader && from === 0),
       );
-      this.masks += part.masks;
-      await this.quoted(part.text);
+      this.masks += part?.masks ?? 0;
+      await this.quoted(part?.text ?? (slice(from, to) as string));
     }
     this.pending += '"';
   }

@@ -27,6 +27,19 @@ describe('scrubbing large values in the core', () => {
     });
   }
 
+  it('hides a long secret in a text that is searched in a process of its own', async () => {
+    const long = Array.from({ length: 400 }, (_, line) => sha256(String(line))).join(' ');
+    const wide = new Scrubber([long]);
+    const clean = `a${'😀"'.repeat(MIB)}`;
+    const value = [clean, `${clean}${encodeURIComponent(long)} end`];
+    const expected = sha256(JSON.stringify([clean, `${clean}${MASK} end`]));
+    const written = await Promise.all([
+      scrubLarge(value, 20 * MIB, () => wide),
+      rescrubLarge(Buffer.from(JSON.stringify(value)), () => wide),
+    ]);
+    for (const { json, masks } of written) expect([sha256(json), masks]).to.eql([expected, 1]);
+  });
+
   it('keeps only size and hash past the limit, and rejects a value that holds itself', async () => {
     expect(await scrubLarge('abc', 4, () => scrubber)).to.eql({
       json: undefined,
