@@ -13,6 +13,7 @@ import type { Journal } from '../state/journal.ts';
 import { LARGE_VALUE } from '../state/journal.ts';
 import { chargeFor, type LiveTask } from '../state/live-task.ts';
 import type { TaskViews } from '../state/views.ts';
+import { JobDied } from '../system/job.ts';
 import { garbageCollected } from '../system/memory.ts';
 import { scrubLarge, type Written } from '../vault/large.ts';
 import type { TaskSecrets } from '../vault/task-secrets.ts';
@@ -98,11 +99,15 @@ export class ToolRun {
     await turn.take(1);
     const { version } = vault;
     const withOutput = (output: unknown): Result => ({ key, ok, output, cents });
+    const logWithout = (error: unknown): Promise<Line[]> => {
+      const why = error instanceof JobDied ? 'could not be searched for secrets' : 'is not JSON';
+      return this.logResult(withOutput({ truncated: true, error: `The output ${why}: ${describeThrown(error)}` }));
+    };
     let written: Written;
     try {
       written = await this.scrub(output, Math.min(LARGE_BODY_BYTES, task.quota.freeBytes));
     } catch (error) {
-      return this.logResult(withOutput({ truncated: true, error: `The output is not JSON: ${describeThrown(error)}` }));
+      return logWithout(error);
     }
     const isLarge = written.bytes > LARGE_OUTPUT_BYTES;
     if (isLarge) turn.keepUntilCollected();
@@ -112,7 +117,7 @@ export class ToolRun {
     if (!written.json) return this.logResult(standIn);
     if (isLarge) await garbageCollected();
     const json = new ScrubbedJson(written.json, version);
-    return journal.retryUntilWritten(() =>
+    const logged = journal.retryUntilWritten(() =>
       json.use(task, vault, (bytes) => {
         const whole = [journal.draft(task.id, ['tool.result', withOutput(LARGE_VALUE)], bytes)];
         return task.appendAlways(
@@ -120,6 +125,7 @@ export class ToolRun {
         );
       }),
     );
+    return logged.catch((error) => (error instanceof JobDied ? logWithout(error) : Promise.reject(error)));
   }
 
   private context(): ToolContext {
@@ -167,8 +173,9 @@ export class ToolRun {
         );
       });
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      task.refused[error.code] = (task.refused[error.code] ?? 0) + 1;
+      if (!(error instanceof Refusal || error instanceof JobDied)) throw error;
+      const code = error instanceof Refusal ? error.code : 'unavailable';
+      task.refused[code] = (task.refused[code] ?? 0) + 1;
     }
   }
 

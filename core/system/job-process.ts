@@ -4,7 +4,7 @@ import { fork } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Worker } from 'node:worker_threads';
-import { died, grant, type Message, type Request } from './job.ts';
+import { grant, JobDied, type Message, type Request } from './job.ts';
 import { DIST } from './paths.ts';
 
 /** The kernel ends processes with a high score first when memory runs out. */
@@ -31,5 +31,5 @@ export function serveOneJob(thread: Worker): void {
     thread.postMessage({ ...order, credit: order.credit && credit, isAlone: true } satisfies Request);
   });
   const tell = (message: Message) => process.send?.(message, () => {});
-  thread.on('message', tell).on('error', (error) => tell({ refused: false, message: died(error).message }));
+  thread.on('message', tell).on('error', (error) => tell({ refused: false, message: new JobDied(error).message }));
 }

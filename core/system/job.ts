@@ -35,7 +35,12 @@ let bytesLeft = Infinity;
 
 const post = (message: Message) => parentPort?.postMessage(message);
 
-export const died = (cause: unknown): Error => new Error(`its thread died (${codeOf(cause) ?? messageOf(cause)})`);
+/** The job itself was not at fault: its thread or process ended first, as when the machine runs out of memory. */
+export class JobDied extends Error {
+  constructor(cause: unknown) {
+    super(`its thread died (${codeOf(cause) ?? messageOf(cause)})`);
+  }
+}
 
 /** Lets a streaming job send so many more parts. */
 export function grant(credit: Int32Array, parts: number): void {

@@ -4,7 +4,7 @@ import { Worker } from 'node:worker_threads';
 import { type ErrorCode, Refusal } from '../../shared/errors.ts';
 import { MIB } from '../../shared/limits.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
-import { died, grant, type Job, type JobProgress, type Message, type Reply, type Request } from './job.ts';
+import { grant, type Job, JobDied, type JobProgress, type Message, type Reply, type Request } from './job.ts';
 import { startJobProcess } from './job-process.ts';
 import { DIST } from './paths.ts';
 
@@ -65,7 +65,7 @@ function park(thread: Worker): void {
 /** Resolves to the job's last message, and rejects if its thread or process dies first. */
 function replyFrom(source: EventEmitter, endEvent: string, listeners: Listeners): Promise<Reply> {
   return new Promise((resolve, reject) => {
-    const fail = (cause: unknown, signal?: string) => reject(died(signal ?? cause));
+    const fail = (cause: unknown, signal?: string) => reject(new JobDied(signal ?? cause));
     const hear = (message: Message) => {
       if ('progress' in message) return listeners.progress?.(message.progress);
       if ('part' in message) return listeners.part?.(message.part);

@@ -8,11 +8,11 @@ import {
   resolved,
   unusedName,
 } from '../../shared/json/write.ts';
-import { KIB, MIB } from '../../shared/limits.ts';
+import { KIB, LARGE_BODY_BYTES, MIB } from '../../shared/limits.ts';
 import { isUtf8 } from '../../shared/scrub/bytes.ts';
 import { isAuthorization } from '../../shared/scrub/logins.ts';
 import type { Scrubber } from '../../shared/scrub/scrubber.ts';
-import { inThread, inTurnIfLong } from './in-thread.ts';
+import { inThread, inTurnIfLong, LONG_CHARS } from './in-thread.ts';
 
 /** A value's scrubbed JSON, which is kept only if it is within the limit. */
 export interface Written {
@@ -148,9 +148,11 @@ export class LargeWriter {
       if (typeof source === 'string') return source.slice(from, to);
       return isText ? source.toString('utf8', from, to) : new Uint8Array(source.subarray(from, to));
     };
+    // Where the margins alone make a part long, each part costs a process, so there are as few as can be.
+    const partChars = PART_CHARS + 2 * longest > LONG_CHARS ? Math.max(LARGE_BODY_BYTES, longest) : PART_CHARS;
     this.pending += '"';
     for (let from = 0, to = 0; from < source.length; from = to) {
-      to = near(from + Math.max(PART_CHARS, longest));
+      to = near(from + partChars);
       // The margin would take the thread to the end anyway.
       if (to + longest >= source.length) to = source.length;
       // With these margins, a secret that crosses an end of the part is seen whole.

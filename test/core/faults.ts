@@ -45,3 +45,17 @@ export function childrenOf(pid: number): number[] {
 export const created = (task: string, spec: object) => ({ type: 'task.created', task, spec, user: `box-${task}` });
 
 export const moved = (task: string, state: string) => ({ type: 'task.state', task, state });
+
+/** The core's children that are doing a job for it. */
+export function jobProcesses(core) {
+  const children = readFileSync(`/proc/${core}/task/${core}/children`, 'utf8').split(' ').filter(Boolean);
+  return children.filter((pid) => commandOf(pid).includes('job-process'));
+}
+
+function commandOf(pid) {
+  try {
+    return readFileSync(`/proc/${pid}/cmdline`, 'utf8');
+  } catch {
+    return '';
+  }
+}

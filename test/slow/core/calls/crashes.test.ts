@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { approvalsOf, call, openGate, runs, send, shopOptions, shopper } from '../../../core/calls/shop.ts';
+import { jobProcesses } from '../../../core/faults.ts';
 import { boxes, expectRefusal, logPath, logText, needsProgram, ok, readLog, until } from '../../../support.ts';
 
 describe('calls across faults', function () {
@@ -17,6 +18,26 @@ describe('calls across faults', function () {
     writeFileSync(logPath(box), lines.map((line) => `${line}\n`).join(''));
     rmSync(join(box.home, 'runs'), { force: true });
     await box.start();
+  }
+
+  for (const kills of [1, 2]) {
+    it(`logs and charges a result whose scrubbing was killed ${kills === 1 ? 'once' : 'twice'}`, async () => {
+      const box = await start(options());
+      ok(await box.api('PUT', '/api/vault/LONG_KEY', { value: 'long-secret-'.repeat(2000) }));
+      const task = await shopper(box);
+      const answer = call(task, 'big', { bytes: 9e6 });
+      const killed = new Set();
+      while (killed.size < kills) {
+        const pid = await until('a job process', () => jobProcesses(box.pid).find((each) => !killed.has(each)));
+        killed.add(pid);
+        process.kill(Number(pid), 'SIGKILL');
+      }
+      const { ok: isOk, output } = await answer;
+      expect(isOk).to.equal(true);
+      if (kills === 1) expect(output).to.have.length(9e6);
+      else expect(output.error).to.include('could not be searched for secrets');
+      expect((await task.now()).costCents).to.equal(1);
+    });
   }
 
   for (const tool of ['pay', 'safePay']) {

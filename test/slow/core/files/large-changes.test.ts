@@ -5,24 +5,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { TestBox, type TestTask } from '../../../../core/clients/testing/index.ts';
-import { gone } from '../../../core/faults.ts';
+import { gone, jobProcesses } from '../../../core/faults.ts';
 
 const FILES = 3000;
 const DEEP = Array.from({ length: 12 }, () => 'n'.repeat(250)).join('/');
-
-/** The core's children that are doing a job for it. */
-function jobProcesses(core) {
-  const children = fs.readFileSync(`/proc/${core}/task/${core}/children`, 'utf8').split(' ').filter(Boolean);
-  return children.filter((pid) => commandOf(pid).includes('job-process'));
-}
-
-function commandOf(pid) {
-  try {
-    return fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8');
-  } catch {
-    return '';
-  }
-}
 
 describe('changes too large for the core to hold', () => {
   let box: TestBox;
