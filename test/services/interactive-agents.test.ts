@@ -100,12 +100,18 @@ describe('real agents on a terminal', () => {
       terminal.type('n\r');
       await terminal.shows('Unobtainable', WAIT_MS);
 
+      const { id } = await lastTask(box);
+      const count = async (type) => (await box.events({ task: id })).filter((event) => event.type === type).length;
+      await until('the end of that turn', async () => (await count('task.step')) === 2, WAIT_MS);
+
       const endless = [{ say: 'Brewing', until: new Promise(() => {}) }];
       await prompt('Brew for ever', endless, '');
       await until('the request', () => endless.length === 0, WAIT_MS);
+      const unanswered = async () => (await count('model.call')) - (await count('model.result'));
+      expect(await unanswered()).to.be.above(0);
       terminal.type('\x03');
-      await terminal.shows('nterrupted', WAIT_MS);
-      const { id } = await lastTask(box);
+      // Claude Code does not always say that it was interrupted, but it always drops its request.
+      await until('the request to be dropped', async () => (await unanswered()) === 0, WAIT_MS);
       await terminal.repeats('\x03', agent.goodbye);
       await terminal.shows(`Task ${id} is done, at a cost of $`, WAIT_MS);
       await terminal.shows('cup | 1', WAIT_MS);
