@@ -40,7 +40,8 @@ function unpack(seed: Seed): void {
 
 /** Puts the user's instructions, skills and settings into the task's home, if it was given any. */
 export function unpackSeed(): void {
-  if (!fs.existsSync(inHome(SEED_FILE))) return;
+  // A task that was given a seed has HOME. Without it, a uid with no account has no home to look in.
+  if (!process.env.HOME || !fs.existsSync(inHome(SEED_FILE))) return;
   try {
     unpack(readHomeJson(SEED_FILE) as Seed);
     fs.rmSync(inHome(SEED_FILE));

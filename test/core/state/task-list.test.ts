@@ -38,7 +38,7 @@ describe('lists of tasks', () => {
     expect(await titles('state=unsuccessful')).to.have.members(['full', 'costly']);
     expect(ok(await box.api('GET', '/api/status'))).to.nested.include({ unsuccessful: 2, 'tasks.failed': 1 });
     expect(await titles('person=nobody-here')).to.eql([]);
-    expect(await titles(`person=${(await idle.now()).who.asked}`)).to.have.length(5);
+    expect(await titles(`person=${encodeURIComponent((await idle.now()).who.asked)}`)).to.have.length(5);
   });
 
   it('call a long command by its start, which never ends in part of a secret', async () => {
