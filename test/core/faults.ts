@@ -47,15 +47,5 @@ export const created = (task: string, spec: object) => ({ type: 'task.created', 
 export const moved = (task: string, state: string) => ({ type: 'task.state', task, state });
 
 /** The core's children that are doing a job for it. */
-export function jobProcesses(core) {
-  const children = readFileSync(`/proc/${core}/task/${core}/children`, 'utf8').split(' ').filter(Boolean);
-  return children.filter((pid) => commandOf(pid).includes('job-process'));
-}
-
-function commandOf(pid) {
-  try {
-    return readFileSync(`/proc/${pid}/cmdline`, 'utf8');
-  } catch {
-    return '';
-  }
-}
+export const jobProcesses = (core: number): number[] =>
+  childrenOf(core).filter((pid) => readProc(pid, 'cmdline').includes('job-process'));

@@ -30,7 +30,7 @@ describe('calls across faults', function () {
       while (killed.size < kills) {
         const pid = await until('a job process', () => jobProcesses(box.pid).find((each) => !killed.has(each)));
         killed.add(pid);
-        process.kill(Number(pid), 'SIGKILL');
+        process.kill(pid, 'SIGKILL');
       }
       const { ok: isOk, output } = await answer;
       expect(isOk).to.equal(true);

@@ -37,20 +37,20 @@ describe('changes too large for the core to hold', () => {
     );
     await once(asked.end(), 'response');
     const [pid] = jobProcesses(box.pid);
-    expect(pid).to.be.a('string');
+    expect(pid).to.be.a('number');
     return { asked, pid };
   }
 
   it('are read in a process of their own, which ends when its reader leaves', async () => {
     const { asked, pid } = await stalledReader();
     asked.destroy();
-    await gone(Number(pid));
+    await gone(pid);
   });
 
   it('leave no such process behind a core that is killed', async () => {
     const { pid } = await stalledReader();
     await box.crash();
-    await gone(Number(pid));
+    await gone(pid);
     await box.start();
   });
 
