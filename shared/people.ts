@@ -34,6 +34,8 @@ export interface Who {
 export interface Launcher {
   name: string;
   uid?: number;
+  /** The start of their token's hash. It tells them from whoever has their name and uid before or after them. */
+  tokenId: string;
   /** The entries of its `hosts` that the policy let lead to a private address. */
   privateHosts: string[];
 }

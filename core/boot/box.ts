@@ -60,7 +60,7 @@ export function assemble({ settings, log, vault, secrets, tokens, policy, pool, 
   const apps = new Apps(journal, vault);
   policy.known = () => knownNames({ apps, journal });
   const dailyLimits = new DailyLimits({ journal, policy, apps });
-  const people = new People(journal, home);
+  const people = new People(journal);
   const callers = new Callers(journal, people, tokens);
   const observers = new Observers({ journal });
   const decoys = new Decoys({ policy, tokens, isolated });

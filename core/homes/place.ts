@@ -1,32 +1,26 @@
 // Where a person's lasting homes are stored. No task ever sees these folders: it works on a copy.
-import { existsSync, renameSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { sha256 } from '../../shared/hash.ts';
 import type { Launcher, Who } from '../../shared/people.ts';
-import { flushEach } from '../system/flush.ts';
 import type { Home } from '../system/paths.ts';
 
 /** Who asked for a task, in the words of its `task.created`. */
 export interface Asker {
   who?: Who;
-  launcher?: Pick<Launcher, 'name' | 'uid'>;
+  launcher?: Pick<Launcher, 'tokenId'>;
   app?: string;
 }
 
 /** Launchers, admins and apps are kept apart, so that no name that one is given can lead to the homes of another. */
 function identityOf({ who, launcher, app }: Asker): unknown[] {
-  if (launcher) return ['launcher', launcher.name, launcher.uid];
+  // A new launcher may have the name and uid of a removed one, whose tasks may still be running.
+  if (launcher) return ['launcher', launcher.tokenId];
   // A person who signs with another name is still that person. Only for root does the name, from sudo, tell who it is.
   return app === undefined ? ['admin', who?.via ?? who?.asked] : ['app', app];
 }
 
 /** How the log would name this caller on a task of theirs. */
-export function askerOf(caller: {
-  name: string;
-  uid?: number;
-  who(part: 'asked'): Who;
-  has(role: 'admin'): boolean;
-}): Asker {
+export function askerOf(caller: { tokenId: string; who(part: 'asked'): Who; has(role: 'admin'): boolean }): Asker {
   return caller.has('admin') ? { who: caller.who('asked') } : { launcher: caller };
 }
 
@@ -35,12 +29,4 @@ export const ownerOf = (asker: Asker): string => sha256(JSON.stringify(identityO
 /** The folder that holds each of their homes under its name. */
 export function homesOf({ root }: Home, asker: Asker): string {
   return join(root, 'homes', ownerOf(asker));
-}
-
-/** A new launcher may have the name and uid of a removed one, and must not get that one's sign-ins. */
-export function setHomesAside(home: Home, launcher: Asker['launcher']): void {
-  const homes = homesOf(home, { launcher });
-  if (!existsSync(homes)) return;
-  renameSync(homes, `${homes}.removed-${Date.now()}`);
-  flushEach(dirname(homes));
 }

@@ -1,6 +1,8 @@
 import { hasRole, type Role, type Who } from '../../shared/people.ts';
 import type { TaskRecord } from '../state/records.ts';
 
+const TOKEN_ID_CHARS = 16;
+
 /** What lets a caller in. It can run out, or be taken away, while a request is open. */
 export interface Grant {
   /** The person's token hash. Undefined for the box's own admins: root, and the holder of admin.token. */
@@ -35,6 +37,11 @@ export class Caller {
   /** The name that goes on record. */
   get signature(): string {
     return this.chosenName ?? this.name;
+  }
+
+  /** Empty for the box's own admins. */
+  get tokenId(): string {
+    return this.grant.tokenHash?.slice(0, TOKEN_ID_CHARS) ?? '';
   }
 
   /** Whether it may read only its own tasks. */

@@ -172,6 +172,7 @@ export async function admitLauncher(spec: Spec, limits: LauncherLimits, caller: 
   return {
     name: caller.name,
     uid: caller.uid,
+    tokenId: caller.tokenId,
     privateHosts: exact.map(({ name, port = 0 }) => formatTarget({ name, port })),
   };
 }

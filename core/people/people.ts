@@ -4,11 +4,9 @@ import { Refusal } from '../../shared/errors.ts';
 import { type Person, ROLES } from '../../shared/people.ts';
 import { numeric } from '../../shared/requests.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
-import { setHomesAside } from '../homes/place.ts';
 import { isTaskUid } from '../state/identity.ts';
 import type { Journal } from '../state/journal.ts';
 import type { PersonRecord } from '../state/people.ts';
-import type { Home } from '../system/paths.ts';
 import type { Caller } from './caller.ts';
 
 /** The scrubber knows a token by this start and its length. */
@@ -33,11 +31,9 @@ export class People {
   /** Called after someone is removed. */
   readonly listeners = new Set<() => void>();
   private readonly journal: Journal;
-  private readonly home: Home;
   private readonly changing = new Semaphore(1);
 
-  constructor(journal: Journal, home: Home) {
-    this.home = home;
+  constructor(journal: Journal) {
     this.journal = journal;
   }
 
@@ -49,7 +45,6 @@ export class People {
   add({ name, roles, uid, expiresSeconds }: z.output<typeof newPersonSchema>, caller: Caller) {
     return this.changing.run(async (): Promise<Person & { token: string }> => {
       this.checkFree(name, uid);
-      setHomesAside(this.home, { name, uid });
       const token = TOKEN_PREFIX + randomBytes(32).toString('hex');
       const expiresAt =
         expiresSeconds === undefined ? undefined : new Date(Date.now() + expiresSeconds * 1000).toISOString();

@@ -142,7 +142,7 @@ const FIELDS = {
     user: text,
     base: maybeText,
     app: maybeText,
-    launcher: z.optional(z.object({ name: text, uid: z.optional(whole), privateHosts: z.array(text) })),
+    launcher: z.optional(z.object({ name: text, uid: z.optional(whole), tokenId: text, privateHosts: z.array(text) })),
     who,
   }),
   'task.state': z.object({

@@ -190,6 +190,17 @@ describe('a lasting home', () => {
       expect(await run('mine', 'ls', { as: await addPerson(box, 'ann', ['launcher']) })).to.equal('');
     });
 
+    it("is closed to a new launcher with a removed one's name, whose task still runs", async () => {
+      const earlier = await addPerson(box, 'dee', ['launcher']);
+      const running = await begin('mine', 'echo old > sign-in; sleep 2', { as: earlier });
+      ok(await admin('DELETE', '/api/people/dee'));
+      const later = await addPerson(box, 'dee', ['launcher']);
+      const { id, state } = await ended(running);
+      expect(state).to.equal('done');
+      expect(await run('mine', 'ls', { as: later })).to.equal('');
+      expectRefusal(await later('POST', '/api/tasks', { continues: id }), 403, /home of an earlier dee/);
+    });
+
     it("is taken over by a follow-up only if that is the same person's", async () => {
       const cay = await addPerson(box, 'cay', ['launcher']);
       const continues = (await ended(await begin('next', 'true', { as: cay, terminal: true, toolchains: [folder()] })))
