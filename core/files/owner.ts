@@ -36,11 +36,15 @@ export function groupsOf(owner: Owner): number[] {
 
 /** Runs `work` with this thread's rights over files cut to the owner's. */
 export function asOwner<T>(owner: Owner, work: () => T): T {
-  if (!isRoot() || owner.uid === 0) return work();
-  const [theirs, ours] = [groupsOf(owner), process.getgroups?.() ?? []];
+  return !isRoot() || owner.uid === 0 ? work() : asUser(owner.uid, groupsOf(owner), work);
+}
+
+/** As `asOwner`, for root, with the user's groups given. The first is the main one. */
+export function asUser<T>(uid: number, theirs: number[], work: () => T): T {
+  const ours = process.getgroups?.() ?? [];
   setGroups(SETGROUPS, theirs.length, Uint32Array.from(theirs));
   const gid = setFileGid(theirs[0]);
-  setFileUid(owner.uid);
+  setFileUid(uid);
   try {
     return work();
   } finally {

@@ -33,6 +33,7 @@ const MOVE_TO_FD = 0x40;
 const MS_PRIVATE = 1 << 18;
 const MNT_DETACH = 2;
 const IDMAP = 0x100000;
+const NUL = Buffer.of(0);
 
 // The same bits serve mount(2) and mount_setattr(2).
 export const READ_ONLY = 1;
@@ -117,6 +118,27 @@ export function attach(tree: number, path: string): void {
   using(openMountPoint(path, fs.fstatSync(tree).isDirectory()), (point) =>
     moveMount(MOVE_MOUNT, tree, '', point, '', MOVE_FROM_FD | MOVE_TO_FD),
   );
+}
+
+/** Mounts an open file or folder, and all below it, at a new path in a folder that nobody else can change. */
+export function bind(fd: number, path: Buffer): void {
+  if (fs.fstatSync(fd).isDirectory()) fs.mkdirSync(path);
+  else fs.closeSync(fs.openSync(path, 'wx'));
+  using(openTree(OPEN_TREE, fd, '', OPEN_TREE_CLONE | O_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH), (tree) =>
+    moveMount(MOVE_MOUNT, tree, '', AT_FDCWD, Buffer.concat([path, NUL]), MOVE_FROM_FD),
+  );
+}
+
+/** Runs `work` with a tmpfs of this user's at `path`. Afterwards only the copies that were taken of it are left. */
+export function withScratch<T>(path: string, uid: number, work: () => T): T {
+  mount('tmpfs', path, NO_DEVICES, `mode=755,uid=${uid}`);
+  try {
+    return work();
+  } finally {
+    chdir('/');
+    unmount(path, MNT_DETACH);
+    fs.rmdirSync(path);
+  }
 }
 
 export function mount(type: string, path: string, flags: number, options: string): void {

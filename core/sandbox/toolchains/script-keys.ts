@@ -2,74 +2,61 @@
 import * as fs from 'node:fs';
 import { LRUCache } from 'lru-cache';
 import { KIB, MIB } from '../../../shared/limits.ts';
-import { openName } from '../../files/content.ts';
+import type { Span } from '../../../shared/scrub/spans.ts';
 import { stampOf } from '../../files/tree.ts';
-import { using } from '../../system/files.ts';
-import { ifVisible, isBinFolder, namesIn } from './kinds.ts';
-import { withoutKeys } from './written-keys.ts';
+import { keysIn, replaceKeys } from './written-keys.ts';
 
-/** Nobody writes a longer one by hand. */
-const SCRIPT_BYTES = MIB;
-/** A NUL this early shows that a file is not text. */
-const START_BYTES = KIB;
-/** How much text one start may read and hold, since a launcher chooses the folders. */
-const SEARCHED_BYTES = 64 * MIB;
-/** A script with a key counts this much more, for the mount that covers it. */
-const COVER_BYTES = 64 * KIB;
-const REMEMBERED_FILES = 20_000;
+/** The search takes about a second for every 15 MiB. */
+const SCRIPT_BYTES = 32 * MIB;
+/** Nobody writes a longer JavaScript file by hand. */
+const BUNDLE_BYTES = 128 * KIB;
+const REMEMBERED_KEYS = 20_000;
 
-/** The stamps of files that hold no key. A start looks at hundreds, and they seldom change. */
-const clean = new LRUCache<string, true>({ max: REMEMBERED_FILES });
+const TOO_LONG = `#!/bin/sh
+echo "$0: this script is too long for boxlog to search it for keys. To share it as it is, add: --mount $0" >&2
+exit 126
+`;
 
-export interface CleanedScript {
-  /** In the part; empty if the part is the script. */
-  name: string;
-  stats: fs.Stats;
-  /** A character for each byte. */
-  text: string;
+/** By each file's stamp. A start looks at hundreds, and they seldom change. */
+const found = new LRUCache<string, Span[]>({ maxSize: REMEMBERED_KEYS, sizeCalculation: ({ length }) => length + 1 });
+
+function readStart(fd: number, bytes: number): string {
+  const buffer = Buffer.allocUnsafe(bytes);
+  return buffer.toString('latin1', 0, fs.readSync(fd, buffer, 0, bytes, 0));
 }
 
-/** The text is empty for a file that is no script. */
-function readScript(fd: number): Omit<CleanedScript, 'name'> {
-  const stats = fs.fstatSync(fd);
-  const start = (bytes: number) => {
-    const buffer = Buffer.allocUnsafe(bytes);
-    return buffer.toString('latin1', 0, fs.readSync(fd, buffer, 0, bytes, 0));
-  };
-  const isText = stats.isFile() && !start(START_BYTES).includes('\0');
-  return { stats, text: isText ? start(Math.min(stats.size, SCRIPT_BYTES)) : '' };
+/** A NUL ends the text. What follows is machine code, or an archive that the script unpacks. */
+function readText(fd: number, size: number): { text: string; isAll: boolean } {
+  for (let bytes = 4 * KIB; ; bytes *= 32) {
+    const start = readStart(fd, Math.min(bytes, size, SCRIPT_BYTES + 1));
+    const end = start.indexOf('\0');
+    if (end >= 0) return { text: start.slice(0, end), isAll: false };
+    if (bytes >= size || bytes > SCRIPT_BYTES) return { text: start, isAll: true };
+  }
 }
 
-/** Finds the scripts with keys for one task's start. */
-export class ScriptSearch {
-  private bytesLeft = SEARCHED_BYTES;
+const isBundle = (name: string, text: string): boolean =>
+  text.length > BUNDLE_BYTES && (/\.[cm]?js$/.test(name) || /^#!.{0,256}\b(node|deno|bun)\b/.test(text));
 
-  /**
-   * Those in a shared program, or folder of programs. `at` leads to it, whatever is renamed. Undefined if there is too
-   * much to look through.
-   */
-  in(real: string, at: string, stats: fs.Stats): CleanedScript[] | undefined {
-    if (stats.isFile()) return this.cleaned('', stats, () => fs.openSync(at, 'r'));
-    const found: CleanedScript[] = [];
-    for (const name of isBinFolder(real) ? namesIn(at) : []) {
-      const path = Buffer.from(`${at}/${name}`);
-      const seen = ifVisible(() => fs.lstatSync(path));
-      const scripts = this.cleaned(name, seen, () => openName(path));
-      if (!scripts) return undefined;
-      found.push(...scripts);
-    }
-    return found;
-  }
-
-  private cleaned(name: string, seen: fs.Stats | undefined, open: () => number): CleanedScript[] | undefined {
-    if (!seen?.isFile() || seen.size > SCRIPT_BYTES || clean.has(stampOf(seen))) return [];
-    if (this.bytesLeft <= 0) return undefined;
-    const script = ifVisible(() => using(open(), readScript));
-    if (!script) return [];
-    const text = withoutKeys(script.text);
-    const hasKeys = text !== script.text;
-    this.bytesLeft -= text.length + (hasKeys ? COVER_BYTES : 0);
-    if (!hasKeys) clean.set(stampOf(script.stats), true);
-    return hasKeys ? [{ name, stats: script.stats, text }] : [];
-  }
+/**
+ * What a task gets for an open file, with a character for each byte. Undefined if that is the file itself.
+ * `count` is told how much is read, and may throw.
+ */
+export function scriptToShow(
+  fd: number,
+  stats: fs.Stats,
+  name: string,
+  count: (bytes: number) => void,
+): string | undefined {
+  const { text, isAll } = readText(fd, stats.size);
+  count(text.length);
+  if (text.length > SCRIPT_BYTES) return TOO_LONG;
+  const stamp = `${stats.dev} ${stampOf(stats)}`;
+  const keys = found.get(stamp) ?? keysIn(text, isBundle(name, text));
+  found.set(stamp, keys);
+  if (isAll) return replaceKeys(text, keys);
+  if (keys.length === 0) return undefined;
+  if (stats.size > SCRIPT_BYTES) return TOO_LONG;
+  count(stats.size - text.length);
+  return replaceKeys(text, keys) + readStart(fd, stats.size).slice(text.length);
 }

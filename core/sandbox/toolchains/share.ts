@@ -1,80 +1,61 @@
-// Shows a task its toolchains. They are mounts with their keys covered, and one that cannot be given is
-// left out instead of refused, since most come from a PATH and the task may never use them.
+// Shows a task its toolchains, without their keys. One that cannot be given is left out instead of refused,
+// since most come from a PATH and the task may never use them.
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { asUser } from '../../files/owner.ts';
 import { mayBeGiven } from '../../files/way.ts';
+import { using } from '../../system/files.ts';
+import { O_PATH } from '../../system/kernel.ts';
 import { INSIDE } from '../inside.ts';
 import { makeLink, pinned } from '../mount-point.ts';
-import { attach, READ_ONLY, share, type Trees } from '../mounts.ts';
+import { attach, READ_ONLY, share, type Trees, withScratch } from '../mounts.ts';
 import { SAME_IDS, swapping } from '../namespaces.ts';
 import type { RootPlan, Step } from '../root.ts';
 import { NO_UID } from '../types.ts';
-import { credentialsIn } from './credentials.ts';
+import { FixedCopies } from './fixed-copy.ts';
 import { ifVisible } from './kinds.ts';
 import { isPublicToolchain } from './public.ts';
-import { type CleanedScript, ScriptSearch } from './script-keys.ts';
 
-const BLANK = { file: join(INSIDE.root, 'blank-file'), folder: join(INSIDE.root, 'blank-folder') };
+/** The parts stand here with their keys, until the copies are made. No process of the task runs yet. */
+const STAGE = join(INSIDE.root, 'stage');
 
-interface Part {
-  tree: number;
-  scripts: CleanedScript[];
-  /** Whose files the task reads as its own. */
-  owner?: number;
-}
-
-function partAt(trees: Trees, real: string, { uid, launcherUid }: RootPlan, search: ScriptSearch): Part | undefined {
+function treeOf(trees: Trees, real: string, { uid, launcherUid }: RootPlan): number | undefined {
   return pinned(real, (name, stats) => {
     if (!stats.isFile() && !stats.isDirectory()) return undefined;
-    const part = (tree: number, owner?: number) => {
-      const scripts = search.in(real, name, stats);
-      return scripts && { tree, owner, scripts };
-    };
-    if (mayBeGiven(real, stats, launcherUid)) return part(share(trees, name, swapping(stats.uid, uid)).tree, stats.uid);
+    if (mayBeGiven(real, stats, launcherUid)) return share(trees, name, swapping(stats.uid, uid)).tree;
     if (launcherUid === NO_UID || !isPublicToolchain(real, stats)) return undefined;
     // Root's files stay root's, so the task reads what any user may. Without an id map, sockets would be open too.
     const { tree, mapped } = share(trees, name, SAME_IDS);
-    return mapped ? part(tree) : undefined;
+    return mapped ? tree : undefined;
   });
 }
 
-/** The copy gives the task no right that the script did not. */
-function coverScript(trees: Trees, real: string, { name, stats, text }: CleanedScript, owner?: number): void {
-  const copy = join(fs.mkdtempSync(join(INSIDE.root, 'script-')), 'copy');
-  fs.writeFileSync(copy, text, 'latin1');
-  fs.chmodSync(copy, ((stats.uid === owner ? stats.mode >> 6 : stats.mode) & 0o5) * 0o111);
-  attach(trees.copy(copy, READ_ONLY), join(real, name));
-}
-
-/** An empty file reads as no settings, where a closed one would stop npm or pip. */
-function cover(trees: Trees, path: string): void {
-  const isFolder = fs.lstatSync(path).isDirectory();
-  if (isFolder) fs.mkdirSync(BLANK.folder, { recursive: true });
-  else fs.writeFileSync(BLANK.file, '');
-  attach(trees.copy(isFolder ? BLANK.folder : BLANK.file, READ_ONLY), path);
+/** Returns the real paths of the parts that the task got. */
+function placeParts(trees: Trees, parts: { real: string; tree: number }[], uid: number): string[] {
+  const copies = new FixedCopies();
+  return using(fs.openSync(STAGE, O_PATH), (stage) =>
+    parts.flatMap(({ real, tree }, index) => {
+      const [name, copy] = [`part-${index}`, join(STAGE, `copy-${index}`)];
+      attach(tree, join(STAGE, name));
+      if (!asUser(uid, [uid], () => copies.make(stage, name, real, copy))) return [];
+      attach(trees.copy(copy, READ_ONLY), real);
+      return real;
+    }),
+  );
 }
 
 export function toolchainSteps(trees: Trees, plan: RootPlan): Step[] {
-  const attaching: Step[] = [];
-  const given = new Set<string>();
-  const search = new ScriptSearch();
-  for (const real of new Set(plan.toolchains.map(({ real }) => real))) {
-    const part = ifVisible(() => partAt(trees, real, plan, search));
-    const credentials = part && credentialsIn(real);
-    if (part === undefined || credentials === undefined) continue;
-    given.add(real);
-    attaching.push(() => {
-      attach(part.tree, real);
-      for (const script of part.scripts) ifVisible(() => coverScript(trees, real, script, part.owner));
-      // On the host, root may see files that it does not through the mount.
-      for (const path of credentials) ifVisible(() => cover(trees, path));
-    });
-  }
-  const links = plan.toolchains
-    .filter(({ path, real }) => path !== real && given.has(real))
-    .sort((one, other) => one.path.length - other.path.length);
-  const linking = links.map(({ path, real }) => () => {
-    if (!ifVisible(() => fs.lstatSync(path))) makeLink(real, path);
+  const parts = [...new Set(plan.toolchains.map(({ real }) => real))].flatMap((real) => {
+    const tree = ifVisible(() => treeOf(trees, real, plan));
+    return tree === undefined ? [] : { real, tree };
   });
-  return [...attaching, ...linking];
+  if (parts.length === 0) return [];
+  const place = () => {
+    const given = new Set(withScratch(STAGE, plan.uid, () => placeParts(trees, parts, plan.uid)));
+    const links = plan.toolchains
+      .filter(({ path, real }) => path !== real && given.has(real))
+      .sort((one, other) => one.path.length - other.path.length);
+    for (const { path, real } of links) if (!ifVisible(() => fs.lstatSync(path))) makeLink(real, path);
+  };
+  return [place];
 }

@@ -15,6 +15,9 @@ const IN_COMMAND =
 const PASSWORD_NAME = /(pass(word|wd|phrase)?|secret)$/i;
 /** A path, a variable's name, a blank to fill in, an option, or the code between two strings. */
 const NO_KEY = /^([~.]{0,2}\/[\w./-]*$|[A-Z]+(_[A-Z\d]+)+$|[-<{%\s),;+])/;
+/** How a public key on an elliptic curve, or one of RSA, starts in base64. Programs check signatures with these. */
+const PUBLIC_KEY = /^(MFkwEwYH|MCowBQYD|MIIBIjAN|MIICIjAN)/;
+const BLOB_LINE_CHARS = { least: 60, most: 128 };
 
 const scrubber = new Scrubber({ values: [], credentials: [] });
 
@@ -29,8 +32,32 @@ function isKey(name: string, value: string, isLiteral: boolean): boolean {
     : /\d.*\d.*\d/.test(value);
 }
 
-export function withoutKeys(text: string): string {
-  const spans: Span[] = scrubber.spans(text);
+/**
+ * A bundled program holds thousands of constants under names such as `CACHE_KEY`, and breaks if they change. What a
+ * machine chose falls into many short pieces, where a name falls into words.
+ */
+function isKeyInBundle(name: string, value: string): boolean {
+  if (!/^[!-~]+$/.test(value) || !/[a-z]/i.test(value) || PUBLIC_KEY.test(value)) return false;
+  if (PASSWORD_NAME.test(name)) return /[^a-z_.-]/i.test(value);
+  if (/[([{]/.test(value) || (/^https?:[^?@]*$/.test(value) && !/webhook/i.test(name))) return false;
+  return /\d.*\d.*\d/.test(value) || value.length < 3 * (value.match(/[A-Z]?[a-z]+|[A-Z]+|\d+/g)?.length ?? 0);
+}
+
+/** Whether this lies in an encoded archive: among long lines of one length, with no space or quote in them. */
+function isInBlob(text: string, at: number): boolean {
+  const start = Math.max(0, at - 2 * BLOB_LINE_CHARS.most);
+  const lines = text.slice(start, at + 2 * BLOB_LINE_CHARS.most).split('\n');
+  const index = text.slice(start, at).split('\n').length - 1;
+  const { length } = lines[index] as string;
+  const isAlike = (line = '') => line.length === length && !/[ '"]/.test(line);
+  return length >= BLOB_LINE_CHARS.least && [-1, 0, 1].every((step) => isAlike(lines[index + step]));
+}
+
+/** Where the keys stand, in order. `isBundle` says that the text is a JavaScript program that a tool put together. */
+export function keysIn(text: string, isBundle = false): Span[] {
+  // In a bundle, what follows `"authorization",` without a quote is code.
+  const isCode = ([start]: Span) => isBundle && /["'`]\]?[,:=]$/.test(text.slice(Math.max(0, start - 3), start));
+  const spans = scrubber.spans(text).filter((span) => !isCode(span));
   const add = ([start, end]: [number, number] = [0, 0]) => spans.push([start, end, true]);
   for (const match of text.matchAll(NAMED)) {
     const group = [2, 3, 4].find((index) => match[index] !== undefined) as number;
@@ -38,10 +65,16 @@ export function withoutKeys(text: string): string {
     const before = text.slice(match.index + name.length, at?.[0]);
     // Without quotes, a word is text in a shell and a variable elsewhere.
     const isLiteral = group < 4 || (/^(=|:[-=]| )$/.test(before) && /^(--|[A-Z\d_]+$)/.test(name));
-    if (isKey(name, value, isLiteral)) add(at);
+    if (!isKey(name, value, isLiteral) || (group === 4 && isInBlob(text, match.index))) continue;
+    if (!isBundle || ((group < 4 || !/[.=]/.test(value)) && isKeyInBundle(name, value))) add(at);
   }
   for (const match of text.matchAll(IN_COMMAND)) add(match.indices?.[1]);
-  const keys = mergeSpans(spans);
+  return mergeSpans(spans);
+}
+
+export const withoutKeys = (text: string): string => replaceKeys(text, keysIn(text));
+
+export function replaceKeys(text: string, keys: Span[]): string {
   const between = keys.map(([start], at) => text.slice(keys[at - 1]?.[1] ?? 0, start));
   return [...between, text.slice(keys.at(-1)?.[1] ?? 0)].join(STAND_IN);
 }

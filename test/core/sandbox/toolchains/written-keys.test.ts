@@ -1,6 +1,6 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are lines of shell scripts.
 import { expect } from 'chai';
-import { withoutKeys } from '../../../../core/sandbox/toolchains/written-keys.ts';
+import { keysIn, replaceKeys, withoutKeys } from '../../../../core/sandbox/toolchains/written-keys.ts';
 
 describe('a script without its keys', () => {
   it('has a stand-in for each way of writing one', () => {
@@ -30,5 +30,26 @@ describe('a script without its keys', () => {
       `SHA256=${'ab12'.repeat(16)}; docker run -u 1000:1000 image; TOKEN_LIMIT=10000000; KEY_LISTENERS="listeners"`,
     ];
     expect(lines.map(withoutKeys)).to.eql(lines);
+  });
+
+  it('keeps an encoded archive whole, but not a key next to it', () => {
+    const blob = ['a', ';pw=q1w2e3r4t5;', 'b'].map((start) => start.padEnd(79, 'x')).join('\n');
+    expect(withoutKeys(`${blob}\npw=q1w2e3r4t5\n`)).to.equal(`${blob}\npw=key-hidden-by-boxlog\n`);
+  });
+
+  it("keeps a bundled program's constants and code, and hides the keys that were built into it", () => {
+    const inBundle = (text) => replaceKeys(text, keysIn(text, true));
+    const code = [
+      'a1.CACHE_KEY=b2.CACHE_KEY;c.KEY=c1.SIZE2=c3.BLOCK=void 0;h="authorization",p1=m1.toLowerCase()',
+      'x={key:"getBestMatchingInterface"},SESSION_TOKEN="x-aws-ec2-metadata-token",d={minipass:"^7.0.3"}',
+      'y={TOKEN_URL:"http://localhost:3000/oauth/token",wrongPassword:"Try again."},s=hide?"password":"default"',
+      `z={key:"MFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAE${'1aB2'.repeat(20)}"},r=/key: "(AWS[A-Z0-9]{20,})"/`,
+    ];
+    expect(code.map(inBundle)).to.eql(code);
+    const built = (key, word) => `a={apiKey:"${key}",password:"${word}"},b=run("API_KEY=${key} go")`;
+    const hidden = built('key-hidden-by-boxlog', 'key-hidden-by-boxlog');
+    for (const key of ['f3Kq81zLw0pXe7Tb2', 'fKqzLwpXeTbRmaUyNcVd']) {
+      expect(inBundle(built(key, 'hunter2'))).to.equal(hidden);
+    }
   });
 });

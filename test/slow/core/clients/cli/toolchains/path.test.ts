@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { expect } from 'chai';
 import { BOXLOG } from '../../../../../core/clients/cli/child.ts';
@@ -87,6 +88,73 @@ describeAsRoot("the caller's toolchains", function () {
     expect(await caller.sh('deploy; deploy-too; linked', options)).to.equal('key-hidden-by-boxlog\n'.repeat(3));
     expect(await caller.leaks(options)).to.equal('');
     expect(await caller.sh('deploy', options, ['--mount', caller.at('bin/deploy')])).to.equal('PRIVATE-8842\n');
+  });
+
+  it('hides the keys of a long script, and of one that only its owner may reach', async () => {
+    const script = '#!/bin/sh\nAPI_TOKEN=PRIVATE-8842\necho $API_TOKEN\nexit\n';
+    caller.has({
+      'venv/pyvenv.cfg': '',
+      'venv/bin/long': script + '# filler\n'.repeat(300_000),
+      'venv/bin/longer': script + '# filler\n'.repeat(4_000_000),
+      'venv/bin/.netrc': 'PRIVATE',
+      '.pyenv/shims/pytest': says('pytest'),
+      '.pyenv/versions/3/envs/own/bin/activate': script,
+      '.pyenv/versions/3/pip.conf': 'PRIVATE',
+    });
+    execFileSync('chmod', ['-R', 'go=', caller.home]);
+    const options = { path: ['venv/bin', '.pyenv/shims'] };
+    expect(await caller.sh('long; longer 2>&1 || pytest', options)).to.match(
+      /^key-hidden-by-boxlog\n.*too long.*--mount .*longer\npytest\n$/,
+    );
+    expect(await caller.leaks(options)).to.equal('');
+    expect(await caller.sh('longer', options, ['--mount', caller.at('venv/bin/longer')])).to.equal('PRIVATE-8842\n');
+  });
+
+  it('shows no key that is saved while the task runs, in a new file or an old one', async () => {
+    const script = '#!/bin/sh\nAPI_TOKEN=PRIVATE-8842\n';
+    const old = ['bin/deploy', 'mixed/deploy', 'tool/.npmrc'];
+    const clean = ['bin/clean', 'mixed/clean'];
+    const added = ['bin/new', 'tool/.netrc', 'tool/node/22/etc/npmrc', 'tool/node/23/etc/npmrc'];
+    const all = (names, text) => Object.fromEntries(names.map((name) => [name, text]));
+    caller.has({ ...all(old, script), ...all([...clean, 'tool/node/22/bin/node'], says('old')), 'mixed/notes': '' });
+    caller.has({ 'signals/none': '' });
+    const waits = `boxlog step waiting >/dev/null; until [ -e ${caller.at('signals/go')} ]; do sleep 0.05; done`;
+    const flags = ['--toolchain', caller.at('tool'), '--mount', caller.at('signals')];
+    const output = caller.sh(
+      `${waits}; clean; grep -rls PRIVATE ${caller.home}; true`,
+      { path: ['bin', 'mixed'] },
+      flags,
+    );
+    await until('the task', async () =>
+      (await box.events({ type: 'task.step' })).some(({ text }) => text === 'waiting'),
+    );
+    for (const name of old) {
+      caller.has({ saved: script });
+      fs.renameSync(caller.at('saved'), caller.at(name));
+    }
+    caller.has({ ...all([...clean, ...added], script), 'signals/go': '' });
+    expect(await output).to.equal('old\n');
+  });
+
+  it('runs a bundled program and machine code from a folder of programs, whatever their names', async () => {
+    caller.has({ 'venv/pyvenv.cfg': '', 'venv/bin/über': says('script') });
+    const bundle = fs.readFileSync(BOXLOG.replace(/boxlog.cjs$/, 'broker.cjs'), 'latin1');
+    fs.writeFileSync(caller.at('venv/bin/bundle.js'), bundle, 'latin1');
+    fs.copyFileSync('/bin/echo', Buffer.from(caller.at('venv/bin/\xff'), 'latin1'));
+    const sum = `sha256sum < ${caller.at('venv/bin/bundle.js')}`;
+    expect(await caller.sh(`über; "$(printf '\\377')" code; ${sum}`, { path: ['venv/bin'] })).to.equal(
+      `script\ncode\n${execFileSync('sh', ['-c', sum])}`,
+    );
+  });
+
+  it('leaves out a toolchain with more scripts than a start may copy, and gives the others', async () => {
+    caller.has({
+      'big/pyvenv.cfg': '',
+      'big/bin/0': says('big') + '# filler\n'.repeat(120_000),
+      'bin/own': says('own'),
+    });
+    for (let n = 1; n < 130; n++) fs.linkSync(caller.at('big/bin/0'), caller.at(`big/bin/${n}`));
+    expect(await caller.sh('own; command -v 0 || echo none', { path: ['bin', 'big/bin'] })).to.equal('own\nnone\n');
   });
 
   it('opens no home, and only the programs in a folder that is no toolchain', async () => {

@@ -1,0 +1,84 @@
+// Builds what a task sees of a toolchain: copies of its scripts without their keys, empty credential files, and
+// mounts of all else. It runs with the task's rights to files, so it copies nothing that the task could not read.
+import * as fs from 'node:fs';
+import { basename } from 'node:path';
+import { KIB, MIB } from '../../../shared/limits.ts';
+import { O_PATH } from '../../system/kernel.ts';
+import { bind } from '../mounts.ts';
+import { isCredentialName } from './credentials.ts';
+import { ifVisible } from './kinds.ts';
+import { scriptToShow } from './script-keys.ts';
+import { entryIn, type FixedFolder, survey, TooLarge, withEntry } from './survey.ts';
+
+/** How much one start may read and copy, since a launcher chooses the folders. */
+const MOST_BYTES = 128 * MIB;
+/** What the kernel needs for a file or a mount, however small. */
+const ENTRY_BYTES = 4 * KIB;
+const { O_DIRECTORY, O_RDONLY, O_NONBLOCK } = fs.constants;
+
+const raw = (path: string): Buffer => Buffer.from(path, 'latin1');
+/** The kernel mounts nothing that has been removed meanwhile. */
+const bindIfThere = (fd: number, to: string) => ifVisible(() => bind(fd, raw(to)));
+
+/** For one task's start. */
+export class FixedCopies {
+  private bytesLeft = MOST_BYTES;
+
+  /** Copies the entry `name` of an open folder, which is the part `real` of a toolchain. False if it is too large. */
+  make(from: number, name: string, real: string, to: string): boolean {
+    try {
+      withEntry(from, name, O_PATH, (fd) => {
+        if (fs.fstatSync(fd).isDirectory()) this.folder(fd, survey(fd, real), to);
+        else this.script(from, name, to, basename(real));
+      });
+      return true;
+    } catch (error) {
+      if (error instanceof TooLarge) return false;
+      throw error;
+    }
+  }
+
+  private take(bytes: number): void {
+    if (bytes > this.bytesLeft) throw new TooLarge();
+    this.bytesLeft -= bytes;
+  }
+
+  private folder(fd: number, fixed: FixedFolder | undefined, to: string): void {
+    if (!fixed) {
+      bindIfThere(fd, to);
+      return;
+    }
+    this.take(fixed.entries.length * ENTRY_BYTES);
+    fs.mkdirSync(raw(to));
+    for (const { name, type } of fixed.entries) {
+      const at = `${to}/${name}`;
+      if (type.isSymbolicLink()) {
+        const target = ifVisible(() => fs.readlinkSync(entryIn(fd, name), 'buffer'));
+        if (target) fs.symlinkSync(target, raw(at));
+      } else if (isCredentialName(name)) {
+        // An empty file reads as no settings, where a closed one would stop npm or pip.
+        if (type.isDirectory()) fs.mkdirSync(raw(at));
+        else fs.writeFileSync(raw(at), '');
+      } else if (type.isDirectory()) {
+        withEntry(fd, name, O_PATH | O_DIRECTORY, (own) => this.folder(own, fixed.fixedBelow.get(name), at));
+      } else if (type.isFile() && fixed.holdsPrograms) {
+        this.script(fd, name, at, name);
+      } else {
+        withEntry(fd, name, O_PATH, (own) => bindIfThere(own, at));
+      }
+    }
+  }
+
+  private script(from: number, name: string, to: string, ownName: string): void {
+    const isCopied = withEntry(from, name, O_RDONLY | O_NONBLOCK, (fd) => {
+      const stats = fs.fstatSync(fd);
+      const text = stats.isFile() ? scriptToShow(fd, stats, ownName, (bytes) => this.take(bytes)) : undefined;
+      if (text === undefined) return false;
+      fs.writeFileSync(raw(to), text, { encoding: 'latin1', mode: (stats.mode & 0o777) | 0o400 });
+      // make and compiler caches go by a program's time.
+      fs.utimesSync(raw(to), stats.atimeMs / 1000, stats.mtimeMs / 1000);
+      return true;
+    });
+    if (!isCopied) withEntry(from, name, O_PATH, (fd) => bindIfThere(fd, to));
+  }
+}

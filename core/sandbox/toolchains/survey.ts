@@ -1,0 +1,77 @@
+// Finds the folders of a toolchain in which keys are written: those of its programs and of its settings.
+// A mount that covered one file there would fall away when an editor replaced that file, and would not cover a new one.
+// So a task gets a fixed copy of each such folder, and of the folders above it.
+import * as fs from 'node:fs';
+import { basename } from 'node:path';
+import { using } from '../../system/files.ts';
+import { O_PATH } from '../../system/kernel.ts';
+import { declare } from '../../system/libc.ts';
+import { isCredentialName } from './credentials.ts';
+import { ifVisible, isBinFolder } from './kinds.ts';
+
+/** These hold a toolchain's code, in many thousands of files. No tool looks for its settings in them. */
+const CODE = /^(lib(64|exec)?|include|share|src|pkgs?|test|man|node_modules|site-packages|python\d.*|Cellar)$/;
+/** Enough for `<tool>/<version>/etc/npmrc` in a version manager's folder. */
+const MOST_DEPTH = 4;
+const IN_CODE = Number.POSITIVE_INFINITY;
+const MOST_FOLDERS = 20_000;
+/** npm also reads settings from its own package, which lies among the code. */
+const WAY_TO_NPM = /\/(lib|lib\/node_modules|node_modules\/npm)$/;
+const { O_DIRECTORY, O_NOFOLLOW } = fs.constants;
+
+const fchdir = declare('int fchdir(int fd)');
+
+/** A toolchain has more than one start may look through or copy. */
+export class TooLarge extends Error {}
+
+export interface FixedFolder {
+  holdsPrograms: boolean;
+  /** Their names have a character for each byte. */
+  entries: { name: string; type: fs.Dirent<Buffer> }[];
+  fixedBelow: Map<string, FixedFolder>;
+}
+
+/**
+ * Calls `use` with what has this name in an open folder, unless that is gone or closed. It follows no link.
+ * This moves the thread's working folder, since a task's /proc has no entry for the core.
+ */
+export function withEntry<T>(folder: number, name: string, flags: number, use: (fd: number) => T): T | undefined {
+  const fd = ifVisible(() => fs.openSync(entryIn(folder, name), flags | O_NOFOLLOW));
+  return fd === undefined ? undefined : using(fd, use);
+}
+
+/** A path to an entry, which holds until the next call. */
+export function entryIn(folder: number, name: string): Buffer {
+  fchdir(folder);
+  return Buffer.from(name, 'latin1');
+}
+
+/** How deep a subfolder counts. Undefined if it is not looked into. */
+function depthOf(path: string, above: number): number | undefined {
+  if (WAY_TO_NPM.test(path)) return IN_CODE;
+  const deepest = isBinFolder(path) ? MOST_DEPTH + 1 : MOST_DEPTH;
+  return above < deepest && !CODE.test(basename(path)) ? above + 1 : undefined;
+}
+
+/** Surveys an open part of a toolchain. Undefined if all of it can be shared as it is. */
+export function survey(part: number, partPath: string): FixedFolder | undefined {
+  let foldersLeft = MOST_FOLDERS;
+  const visit = (fd: number, path: string, depth: number): FixedFolder | undefined => {
+    if (foldersLeft-- === 0) throw new TooLarge();
+    const listed = ifVisible(() => fs.readdirSync(entryIn(fd, '.'), { withFileTypes: true, encoding: 'buffer' }));
+    const entries = (listed ?? []).map((type) => ({ name: type.name.toString('latin1'), type }));
+    const fixedBelow = new Map<string, FixedFolder>();
+    for (const { name, type } of entries) {
+      const below = type.isDirectory() && !isCredentialName(name) ? depthOf(`${path}/${name}`, depth) : undefined;
+      const fixed = below && withEntry(fd, name, O_PATH | O_DIRECTORY, (own) => visit(own, `${path}/${name}`, below));
+      if (fixed) fixedBelow.set(name, fixed);
+    }
+    const holdsPrograms = isBinFolder(path);
+    const holdsSettings =
+      depth === 1 || /\/(etc|npm)$/.test(path) || entries.some(({ name }) => isCredentialName(name));
+    // A folder that cannot be listed may still open a file whose name is guessed, so it is given empty.
+    const isFixed = holdsPrograms || holdsSettings || fixedBelow.size > 0 || !listed;
+    return isFixed ? { holdsPrograms, entries, fixedBelow } : undefined;
+  };
+  return visit(part, partPath, CODE.test(basename(partPath)) ? IN_CODE : 1);
+}
