@@ -63,6 +63,7 @@ const bundles = await Promise.all([
     entryPoints: {
       core: 'core/boot/core.ts',
       'task-thread': 'core/boot/thread.ts',
+      'view-helper': 'core/files/view/helper-main.ts',
       watcher: 'core/sandbox/watch/watcher.ts',
       starter: 'core/sandbox/watch/starter.ts',
     },

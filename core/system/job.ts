@@ -1,6 +1,6 @@
 // The side of threads.ts that runs on a thread.
 import { parentPort } from 'node:worker_threads';
-import { codeOf, messageOf, Refusal } from '../../shared/errors.ts';
+import { codeOf, type ErrorCode, messageOf, Refusal } from '../../shared/errors.ts';
 import { MIB } from '../../shared/limits.ts';
 import { collectGarbage } from './garbage.ts';
 
@@ -22,7 +22,22 @@ export interface Request {
   isAlone?: boolean;
 }
 
-export type Reply = { result: unknown } | { needsProcess: true } | { refused: boolean; code?: string; message: string };
+/** An error, as it passes from one thread to another. */
+export interface Failure {
+  refused: boolean;
+  code?: string;
+  message: string;
+}
+
+export const failureOf = (error: unknown): Failure => ({
+  refused: error instanceof Refusal,
+  code: codeOf(error),
+  message: messageOf(error),
+});
+export const errorFrom = ({ refused, code, message }: Failure): Error =>
+  refused ? new Refusal(code as ErrorCode, message) : Object.assign(new Error(message), { code });
+
+export type Reply = { result: unknown } | { needsProcess: true } | Failure;
 export type Message = Reply | { progress: JobProgress } | { part: Uint8Array };
 
 const PROGRESS_EVERY_MS = 200;
@@ -106,8 +121,7 @@ export function serveJobs({ movable, staying }: Record<'movable' | 'staying', Re
       // The job may have taken the error of `needMemory` for another, and gone on without what it was reading.
       post(bytesLeft < 0 ? { needsProcess: true } : { result });
     } catch (error) {
-      const failure = { refused: error instanceof Refusal, code: codeOf(error), message: messageOf(error) };
-      post(bytesLeft < 0 ? { needsProcess: true } : failure);
+      post(bytesLeft < 0 ? { needsProcess: true } : failureOf(error));
     }
     // Not at once, since the request is still held here.
     setImmediate(collectGarbage);

@@ -1,10 +1,19 @@
 import type { EventEmitter } from 'node:events';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
-import { type ErrorCode, Refusal } from '../../shared/errors.ts';
+import { Refusal } from '../../shared/errors.ts';
 import { MIB } from '../../shared/limits.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
-import { grant, type Job, JobDied, type JobProgress, type Message, type Reply, type Request } from './job.ts';
+import {
+  errorFrom,
+  grant,
+  type Job,
+  JobDied,
+  type JobProgress,
+  type Message,
+  type Reply,
+  type Request,
+} from './job.ts';
 import { startJobProcess } from './job-process.ts';
 import { DIST } from './paths.ts';
 
@@ -109,8 +118,7 @@ async function runJob(request: Request, listeners: Listeners): Promise<unknown> 
   let reply = await onThread(request, listeners);
   while ('needsProcess' in reply) reply = await inProcess(request, listeners);
   if ('result' in reply) return reply.result;
-  const { refused, code, message } = reply;
-  throw refused ? new Refusal(code as ErrorCode, message) : Object.assign(new Error(message), { code });
+  throw errorFrom(reply);
 }
 
 /** Gives a function that runs one of these jobs on a thread of its own, where it may block and may enter namespaces. */

@@ -1,6 +1,9 @@
 import * as fs from 'node:fs';
+import { join } from 'node:path';
 import { MIB } from '../../../shared/limits.ts';
 import { using } from '../../system/files.ts';
+import { Helper } from '../../system/helper.ts';
+import { DIST } from '../../system/paths.ts';
 import { ensureRoom } from '../../system/space.ts';
 import { mark, markDeleted, setDefaultAcl } from '../attributes.ts';
 import { copyContent, inodeOf, spaceFor } from '../copy.ts';
@@ -9,6 +12,8 @@ import { below, type Children, type Entry, isFolder, PERMISSIONS, parentOf, path
 import { Unflushed } from '../unflushed.ts';
 import { indexOf, rowOf, type SavedEntry } from './listing.ts';
 import { markPending } from './pending.ts';
+import * as pieces from './pieces.ts';
+import { Batch } from './small-files.ts';
 
 /** The disk's room is checked for this much at a time. */
 const ROOM_STEP = { bytes: 4 * MIB, files: 256 };
@@ -23,6 +28,7 @@ export class LayerWriter {
   readonly views: string;
   /** By path in the layer's own folder. */
   readonly unflushed: Unflushed;
+  readonly helper = new Helper(join(DIST, 'lib/view-helper.cjs'), pieces);
   private readonly root: string;
   /** Whether to leave the marks that an overlay needs, which only root can. */
   private readonly stackable: boolean;
@@ -31,7 +37,8 @@ export class LayerWriter {
   private readonly top: RawPath;
   private readonly linked = new Map<string, RawPath>();
   private readonly listings: Buffer[] = [];
-  private opened: { path: RawPath; fd: number } | undefined;
+  private readonly spareBytes: Uint8Array[] = [];
+  private batch = new Batch();
   private listedBytes = 0;
   private readonly room = { bytes: 0, files: 0 };
 
@@ -61,20 +68,17 @@ export class LayerWriter {
     return { ...entry, store: this.store };
   }
 
-  /** The open folder in which a file of this size is about to be made. It stays open until `release` or the next call. */
-  folderFor(path: RawPath, bytes: number): number {
-    const folder = parentOf(path);
-    this.makeRoom(path, bytes);
+  /** Makes a small file, by the time that `finish` returns. */
+  small(path: RawPath, mode: number, timesAndContent: Buffer): void {
+    this.makeRoom(path, timesAndContent.length);
     this.unflushed.addFile(below(this.top, path));
-    if (this.opened?.path === folder) return this.opened.fd;
-    this.release();
-    this.opened = { path: folder, fd: fs.openSync(pathIn(this.root, folder), 'r') };
-    return this.opened.fd;
+    this.batch.add(path, mode, timesAndContent);
+    if (this.batch.isFull) this.writeBatch();
   }
 
+  /** Returns once nothing more is written to the layer. */
   release(): void {
-    if (this.opened) fs.closeSync(this.opened.fd);
-    this.opened = undefined;
+    this.helper.close();
   }
 
   sizeOf(path: RawPath): number {
@@ -130,10 +134,16 @@ export class LayerWriter {
       for (const name of under?.keys() ?? []) {
         if (!children.has(name)) markDeleted(pathIn(this.root, below(entry.path, name)));
       }
-      setDefaultAcl(at, entry.stamp);
-      fs.chmodSync(at, entry.mode);
     }
-    if (times) fs.utimesSync(at, times.atime, times.mtime);
+    // A file that is made later would take on the default ACL, and change the folder's time.
+    this.batch.afterwards.push(() => {
+      if (this.stackable) {
+        setDefaultAcl(at, entry.stamp);
+        fs.chmodSync(at, entry.mode);
+      }
+      if (times) fs.utimesSync(at, times.atime, times.mtime);
+    });
+    if (this.batch.isWorthWriting) this.writeBatch();
     const listing = Buffer.from(JSON.stringify([...children].map(([name, child]) => rowOf(name, child))), 'latin1');
     const offset = this.listedBytes;
     this.listings.push(listing);
@@ -160,11 +170,20 @@ export class LayerWriter {
 
   /** Returns once the layer is on disk, or has the mark that it is not. */
   finish(): void {
+    this.writeBatch();
+    this.helper.finish();
     this.writeListings();
     this.unflushed.addFile('index');
     this.unflushed.addFolder(parentOf(this.top));
     if (this.unflushed.isMany) markPending(this.folder);
     else this.unflushed.flush();
+  }
+
+  private writeBatch(): void {
+    const { folders, bytes, afterwards } = this.batch;
+    this.helper.do('writeFiles', [this.root, folders, bytes], () => this.spareBytes.push(bytes));
+    for (const work of afterwards) this.helper.afterAll(work);
+    this.batch = new Batch(this.spareBytes.pop());
   }
 
   private writeListings(): void {

@@ -3,28 +3,27 @@
 import { constants } from 'node:fs';
 import { KIB } from '../../../shared/limits.ts';
 import { ifPresent, using } from '../../system/files.ts';
-import { AT_EMPTY_PATH, O_CLOEXEC, setTimes } from '../../system/kernel.ts';
+import { AT_EMPTY_PATH, O_CLOEXEC } from '../../system/kernel.ts';
 import { declare } from '../../system/libc.ts';
 import type { Entry, RawPath } from '../tree.ts';
+import { SMALL_BYTES, TIMES_BYTES } from './small-files.ts';
 
 const AT_SYMLINK_NOFOLLOW = 0x100;
-const { O_NOFOLLOW, O_NONBLOCK, O_WRONLY, O_CREAT, O_EXCL, S_IFMT, S_IFREG } = constants;
+const { O_NOFOLLOW, O_NONBLOCK, S_IFMT, S_IFREG } = constants;
 const BASIC_STATS = 0x7ff;
 /** Places in `struct statx`, in words of four bytes. */
 const [LINKS, UID, GID, MODE, INODE, SIZE, BLOCKS, ATIME, CTIME, MTIME] = [4, 5, 6, 7, 8, 10, 12, 16, 24, 28];
-const SMALL_BYTES = 256 * KIB;
 
 const statx = declare('int statx(int folder, void *name, int flags, uint mask, void *answer)');
 const openAt = declare('int openat(int folder, void *name, int flags, uint mode)');
 const read = declare('long read(int fd, void *bytes, size_t size)');
-const write = declare('long write(int fd, void *bytes, size_t size)');
-const setMode = declare('int fchmod(int fd, uint mode)');
 
 const name = Buffer.alloc(KIB);
 const NO_NAME = Buffer.alloc(1);
-const content = Buffer.alloc(SMALL_BYTES);
+const timesAndContent = Buffer.alloc(TIMES_BYTES + SMALL_BYTES);
+const content = timesAndContent.subarray(TIMES_BYTES);
 const words = new Uint32Array(64);
-const times = new Uint32Array(8);
+const times = new Uint32Array(timesAndContent.buffer, 0, TIMES_BYTES / 4);
 
 const word = (at: number) => words[at] as number;
 const wide = (at: number) => word(at) + (word(at + 1) | 0) * 2 ** 32;
@@ -44,8 +43,9 @@ export interface QuickCopy {
   store: string;
   /** Whether a later write to a file that last changed at this time would show in its stamp. */
   isSettled(changedMs: number): boolean;
-  /** Gives the open folder in which the copy is to be made, or undefined if it is not wanted. */
-  folderFor(path: RawPath, bytes: number): number | undefined;
+  isWanted(path: RawPath): boolean;
+  /** The bytes hold only until this returns. */
+  write(path: RawPath, mode: number, timesAndContent: Buffer): void;
 }
 
 /** Copies a small, plain file that its owner can read and nobody is changing. For any other, it does nothing. */
@@ -55,8 +55,7 @@ export function quickCopy(folder: number, child: string, path: RawPath, how: Qui
   const isPlain = (mode & S_IFMT) === S_IFREG && size <= SMALL_BYTES && wide(BLOCKS) * 512 >= size;
   const isReadable = (how.uid === 0 || how.uid === uid) && (mode & 0o400) !== 0;
   if (!seen || !isPlain || !isReadable || !how.isSettled(milliseconds(CTIME))) return undefined;
-  const to = how.folderFor(path, size);
-  if (to === undefined) return undefined;
+  if (!how.isWanted(path)) return undefined;
   for (let at = 0; at < 3; at++) [times[at], times[at + 4]] = [word(ATIME + at), word(MTIME + at)];
   try {
     const isWhole = using(openAt(folder, name, O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0), (fd) => {
@@ -69,10 +68,6 @@ export function quickCopy(folder: number, child: string, path: RawPath, how: Qui
     // The usual way meets the same trouble, and knows what each kind means.
     return undefined;
   }
-  using(openAt(to, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600), (fd) => {
-    for (let done = 0; done < size; ) done += write(fd, done === 0 ? content : content.subarray(done), size - done);
-    setTimes(fd, times);
-    setMode(fd, mode & 0o777);
-  });
+  how.write(path, mode & 0o777, timesAndContent.subarray(0, TIMES_BYTES + size));
   return { kind: 'file', mode: mode & 0o7777, size, uid, gid, stamp: seen, store: how.store, path };
 }

@@ -172,6 +172,7 @@ export function saveView(layout: Layout, subject: Subject, admit: (owner: Owner,
       save(latestOf(views, key), saved);
       return saved;
     } catch (error) {
+      writer.release();
       removeTrees(writer.folder);
       throw error;
     } finally {

@@ -83,8 +83,8 @@ export class Scan {
       uid: owner.uid,
       store: writer.store,
       isSettled: (changedMs) => unsettledMs(changedMs) === 0,
-      folderFor: (path, bytes) =>
-        hidden.has(inside(prefix, path) as RawPath, false) ? undefined : writer.folderFor(path, bytes),
+      isWanted: (path) => !hidden.has(inside(prefix, path) as RawPath, false),
+      write: (path, mode, bytes) => writer.small(path, mode, bytes),
     };
   }
 

@@ -1,7 +1,7 @@
 // The `.git` that a task sees. Whatever the owner's is, this is a plain repository that borrows the owner's objects.
 import { createHash, hash } from 'node:crypto';
 import * as fs from 'node:fs';
-import { MIB } from '../../../shared/limits.ts';
+import { KIB, MIB } from '../../../shared/limits.ts';
 import { ifPresent } from '../../system/files.ts';
 import { needMemory } from '../../system/job.ts';
 import { type Location, listAt, statAt, textAt } from '../content.ts';
@@ -22,6 +22,8 @@ export const STASH_LOG = { path: 'logs/refs/stash', bytes: 16 * MIB };
 const NAMED_HIDDEN_FILES = 5;
 /** The memory that the lists of a repository's files take. */
 const TIMES_THE_INDEX = 8;
+/** An index of some hundreds of files. */
+const HELPED_INDEX_BYTES = 64 * KIB;
 
 /** What is copied as it stands. Logs other than the stash's are left out: they record commands, URLs and all. */
 const FROM_COMMON = /^(hooks(\/(?!.*\.sample$).*)?|info(\/(exclude|attributes))?|shallow|logs(\/refs(\/stash)?)?)$/;
@@ -124,7 +126,10 @@ export function writeStandIn(
 ): [Entry, Omit<Repository, 'signature'>] {
   const { parts, path, prefix, owner, hidden, confined } = showing;
   const at = (root: string, name: RawPath): Location => ({ root, path: name, reader: owner });
-  needMemory(TIMES_THE_INDEX * (statAt(at(parts.gitDir, 'index'))?.size ?? 0));
+  const indexBytes = statAt(at(parts.gitDir, 'index'))?.size ?? 0;
+  needMemory(TIMES_THE_INDEX * indexBytes);
+  // It gets ready while git runs.
+  if (!earlier && indexBytes > HELPED_INDEX_BYTES) writer.helper.start();
   const all = readSettings(showing, parent);
   const [settings, shown] = [neededByBox(all), shownToTask(all)];
   const head = readHead(showing, parent, settings);

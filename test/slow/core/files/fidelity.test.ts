@@ -1,11 +1,12 @@
 import { hash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { attributesOf, setAttributes } from '../../../../core/files/attributes.ts';
 import { using } from '../../../../core/system/files.ts';
 import { MIB } from '../../../../shared/limits.ts';
-import { sh } from '../../../core/files/git.ts';
+import { repository, sh } from '../../../core/files/git.ts';
 import { describeAsRoot, describeBothWays, failure, put, Rig, snapshot } from '../../../core/sandbox/rig.ts';
 
 const LINES = 'one\ntwo\nthree\nfour\nfive\n';
@@ -189,4 +190,31 @@ describeAsRoot('keep', () => {
       expect(state()).to.eql(before);
     });
   }
+});
+
+describeAsRoot('a view of thousands of files', () => {
+  let rig: Rig;
+  beforeEach(() => {
+    rig = new Rig(true);
+  });
+  afterEach(() => rig.close());
+
+  it('has every content, mode and time, and gives no file the default ACL of its folder', async () => {
+    const files = Array.from({ length: 4000 }, (_, n) => [`d${n % 40}/e${n % 3}/${n}`, String(n).repeat(n % 900)]);
+    const folder = repository(join(rig.root, 'project'), Object.fromEntries(files));
+    sh(folder, 'chmod 750 d1/*/*; chmod 700 d2; touch -d 2001-01-01 d3/*/* d*/e1');
+    for (let n = 0; n < 40; n++) give(join(folder, `d${n}/e0`), { 'system.posix_acl_default': acl(7) });
+    await sleep(100);
+    const state =
+      'find d* -printf "%p %m %Ts\\n" | sort | md5sum; cat d*/*/* | md5sum; ls -l d*/e0 | grep -c "^-.........+" || :';
+    const before = sh(folder, state);
+    const { worker, said, finish } = await rig.start(`echo ready; read _; ${state}; git fsck --no-progress`, {
+      folder,
+    });
+    await said();
+    sh(folder, 'rm -rf d* .git/objects/??');
+    worker.stdin.end('\n');
+    const task = await finish();
+    expect([task.stdout.trim(), task.stderr]).to.eql([before, '']);
+  });
 });

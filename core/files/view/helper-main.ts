@@ -1,0 +1,4 @@
+import { servePieces } from '../../system/helper.ts';
+import * as pieces from './pieces.ts';
+
+servePieces(pieces);

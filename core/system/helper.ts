@@ -1,0 +1,129 @@
+// A second thread for one job, which takes pieces of its work while the job goes on. The job blocks throughout, so the
+// two talk through a port that is read by hand.
+import * as fs from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker, workerData } from 'node:worker_threads';
+import { errorFrom, type Failure, failureOf, type Job, JobDied } from './job.ts';
+
+/** A thread takes long to start, so a job gets one only after this much work. */
+const START_AFTER_MS = 4;
+/** With so many pieces waiting for the thread, the job does the next one itself. */
+const MOST_WAITING = 4;
+const ALIVE_CHECK_MS = 1000;
+const YOUNG_MIB = 2;
+/** Places in the shared words: the thread's id once it is ready, and how many pieces it has answered. */
+const [THREAD_ID, ANSWERED] = [0, 1];
+
+type Answer = { result: unknown } | Failure;
+interface Link {
+  port: MessagePort;
+  words: Int32Array;
+}
+
+export class Helper<Pieces extends Record<string, Job>> {
+  private readonly program: string;
+  private readonly pieces: Pieces;
+  /** For each piece that the thread has, oldest first: what is to be called once it is done. */
+  private readonly waiting: ((result: never) => void)[][] = [];
+  private started: (Link & { thread: Worker }) | undefined;
+  private answered = 0;
+  private workedMs = 0;
+
+  /** `program` calls `servePieces` with the same pieces. */
+  constructor(program: string, pieces: Pieces) {
+    this.program = program;
+    this.pieces = pieces;
+  }
+
+  /** Does a piece, here or on the thread. What it throws there is thrown by a later call. */
+  do<Name extends keyof Pieces & string>(
+    name: Name,
+    args: Parameters<Pieces[Name]>,
+    then: (result: ReturnType<Pieces[Name]>) => void = () => {},
+  ): void {
+    this.collect();
+    const { started, waiting } = this;
+    if (started && Atomics.load(started.words, THREAD_ID) !== 0 && waiting.length < MOST_WAITING) {
+      started.port.postMessage({ name, args });
+      waiting.push([then]);
+      return;
+    }
+    const began = performance.now();
+    then(Reflect.apply(this.pieces[name] as Job, undefined, args));
+    this.workedMs += performance.now() - began;
+    if (this.workedMs > START_AFTER_MS) this.start();
+  }
+
+  /** For a job that knows beforehand that it has much to do. */
+  start(): void {
+    if (this.started || availableParallelism() < 2) return;
+    const { port1, port2 } = new MessageChannel();
+    const words = new Int32Array(new SharedArrayBuffer(8));
+    const thread = new Worker(this.program, {
+      workerData: { port: port2, words } satisfies Link,
+      transferList: [port2],
+      execArgv: [],
+      // Node would warn at each close of a file that the C library opened.
+      trackUnmanagedFds: false,
+      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MIB },
+    });
+    // One that never gets ready leaves all the work here, and `waitFor` notices one that dies later.
+    this.started = { thread: thread.on('error', () => {}), port: port1, words };
+  }
+
+  /** Calls `work` once every piece so far is done. */
+  afterAll(work: () => void): void {
+    const last = this.waiting.at(-1);
+    if (last) last.push(work);
+    else work();
+  }
+
+  /** Returns once every piece is done. */
+  finish(): void {
+    for (this.collect(); this.waiting.length > 0; this.collect()) {
+      if (!this.waitFor(this.answered + 1)) throw new JobDied('a helper is gone');
+    }
+  }
+
+  /** Returns once the thread does no more, and drops what came of its pieces. */
+  close(): void {
+    this.waitFor(this.answered + this.waiting.splice(0).length);
+    void this.started?.thread.terminate();
+    this.started = undefined;
+  }
+
+  private collect(): void {
+    while (this.started && Atomics.load(this.started.words, ANSWERED) > this.answered) {
+      const answer: Answer = receiveMessageOnPort(this.started.port)?.message;
+      const calls = this.waiting.shift() ?? [];
+      this.answered++;
+      if (!('result' in answer)) throw errorFrom(answer);
+      for (const call of calls) call(answer.result as never);
+    }
+  }
+
+  /** False if the thread ended before it had answered so many pieces. */
+  private waitFor(count: number): boolean {
+    const words = this.started?.words;
+    for (let seen = 0; words && seen < count; seen = Atomics.load(words, ANSWERED)) {
+      const isLate = Atomics.wait(words, ANSWERED, seen, ALIVE_CHECK_MS) === 'timed-out';
+      if (isLate && !fs.existsSync(`/proc/self/task/${words[THREAD_ID]}`)) return false;
+    }
+    return true;
+  }
+}
+
+/** For the helper's own program. */
+export function servePieces(pieces: Record<string, Job>): void {
+  const { port, words }: Link = workerData;
+  port.on('message', ({ name, args }: { name: string; args: unknown[] }) => {
+    try {
+      port.postMessage({ result: Reflect.apply(pieces[name] as Job, undefined, args) } satisfies Answer);
+    } catch (error) {
+      port.postMessage(failureOf(error));
+    }
+    Atomics.add(words, ANSWERED, 1);
+    Atomics.notify(words, ANSWERED);
+  });
+  Atomics.store(words, THREAD_ID, Number(fs.readlinkSync('/proc/thread-self').split('/').at(-1)));
+}
