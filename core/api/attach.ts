@@ -42,6 +42,7 @@ export function attach(
     if (joining?.task.spec.worker === 'external') {
       throw new Refusal('conflict', `The box does not run the worker of task ${id}, so it has none of its output.`);
     }
+    if (joining?.task.spec.home !== undefined) caller.checkMayUseHome(joining.task.record);
     socket.write(`HTTP/1.1 101 Switching Protocols\r\nconnection: upgrade\r\nupgrade: ${ATTACH.protocol}\r\n\r\n`);
     socket.unshift(head);
     new AttachedCaller(box, caller, socket, joining);

@@ -1,3 +1,4 @@
+import { Refusal } from '../../shared/errors.ts';
 import { hasRole, type Role, type Who } from '../../shared/people.ts';
 import type { TaskRecord } from '../state/records.ts';
 
@@ -56,6 +57,12 @@ export class Caller {
   /** A name can be given out again, so the uid must be the same too. */
   owns(task: Pick<TaskRecord, 'launcher'> | undefined): boolean {
     return this.roles.includes('launcher') && task?.launcher?.name === this.name && task.launcher.uid === this.uid;
+  }
+
+  /** For a task of theirs that has a lasting home. Its sign-ins are not for whoever is given the name later. */
+  checkMayUseHome({ id, launcher }: Pick<TaskRecord, 'id' | 'launcher'>): void {
+    if (this.has('admin') || launcher?.tokenId === this.tokenId) return;
+    throw new Refusal('forbidden', `Task ${id} has the home of an earlier ${this.name}, so only an admin may use it.`);
   }
 
   maySee(task: Pick<TaskRecord, 'launcher'> | undefined): boolean {

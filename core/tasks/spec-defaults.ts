@@ -32,12 +32,7 @@ function earlierSpec(id: string, { views, secrets, journal }: Parts, caller: Cal
   const isSamePerson =
     caller && ownerOf(askerOf(caller)) === ownerOf(journal.event<'task.created'>(record.createdLine));
   // A follow-up starts with the earlier task's copy of the home, and so with its sign-ins.
-  if (spec.home !== undefined && caller && !caller.has('admin') && !isSamePerson) {
-    throw new Refusal(
-      'forbidden',
-      `Task ${id} has the home of an earlier ${caller.name}, so only an admin may continue it.`,
-    );
-  }
+  if (spec.home !== undefined) caller?.checkMayUseHome(record);
   // A launcher's paths and hosts were held to their rights. For anyone else they could lead further.
   const unchecked = record.launcher && !isSamePerson ? { mounts: [], toolchains: [], hosts: [] } : {};
   // A terminal is for whoever is at one now.

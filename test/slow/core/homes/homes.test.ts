@@ -2,7 +2,11 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import sqlite from 'node-sqlite3-wasm';
-import { addPerson, onTcp, setPolicy } from '../../../core/people/rig.ts';
+import { Admin } from '../../../../core/clients/admin.ts';
+import { Home } from '../../../../core/system/paths.ts';
+import { ATTACH, joinPath } from '../../../../shared/link/attach.ts';
+import { addPerson, onTcp, setPolicy, urlOf } from '../../../core/people/rig.ts';
+import { failure } from '../../../core/sandbox/rig.ts';
 import { expectRefusal, folders, isRoot, needsRoot, ok, sharedBox, until } from '../../../support.ts';
 
 describe('a lasting home', () => {
@@ -195,6 +199,8 @@ describe('a lasting home', () => {
       const running = await begin('mine', 'echo old > sign-in; sleep 2', { as: earlier });
       ok(await admin('DELETE', '/api/people/dee'));
       const later = await addPerson(box, 'dee', ['launcher']);
+      const joining = new Admin(new Home(box.home), { BOX_URL: await urlOf(box), BOX_TOKEN: later.token });
+      expect((await failure(joining.upgrade(joinPath(running), ATTACH.protocol))).message).to.match(/an earlier dee/);
       const { id, state } = await ended(running);
       expect(state).to.equal('done');
       expect(await run('mine', 'ls', { as: later })).to.equal('');
