@@ -1,5 +1,5 @@
-// Builds what a task sees of a toolchain: copies of its scripts without their keys, empty credential files, and
-// mounts of all else. It runs with the task's rights to files, so it copies nothing that the task could not read.
+// Builds what a task sees of a toolchain: copies of its scripts and settings without their keys, empty credential
+// files, and mounts of all else. It runs with the task's rights, so it copies nothing that the task could not read.
 import * as fs from 'node:fs';
 import { basename } from 'node:path';
 import { KIB, MIB } from '../../../shared/limits.ts';
@@ -14,6 +14,8 @@ import { entryIn, type FixedFolder, survey, TooLarge, withEntry } from './survey
 const MOST_BYTES = 128 * MIB;
 /** What the kernel needs for a file or a mount, however small. */
 const ENTRY_BYTES = 4 * KIB;
+/** Outside a folder of programs, a larger file that is no program is data or a document. */
+const SETTINGS_BYTES = 128 * KIB;
 const { O_DIRECTORY, O_RDONLY, O_NONBLOCK } = fs.constants;
 
 const raw = (path: string): Buffer => Buffer.from(path, 'latin1');
@@ -23,24 +25,33 @@ const bindIfThere = (fd: number, to: string) => ifVisible(() => bind(fd, raw(to)
 /** For one task's start. */
 export class FixedCopies {
   private bytesLeft = MOST_BYTES;
+  private largest = { real: '', bytes: 0 };
 
-  /** Copies the entry `name` of an open folder, which is the part `real` of a toolchain. False if it is too large. */
-  make(from: number, name: string, real: string, to: string): boolean {
+  /** Copies the entry `name` of an open folder, which is the part `real` of a toolchain. */
+  make(from: number, name: string, real: string, to: string): void {
+    const before = this.bytesLeft;
+    const weigh = () => {
+      if (before - this.bytesLeft > this.largest.bytes) this.largest = { real, bytes: before - this.bytesLeft };
+    };
     try {
       withEntry(from, name, O_PATH, (fd) => {
         if (fs.fstatSync(fd).isDirectory()) this.folder(fd, survey(fd, real), to);
-        else this.script(from, name, to, basename(real));
+        else this.file(from, name, to, basename(real), true);
       });
-      return true;
+      weigh();
     } catch (error) {
-      if (error instanceof TooLarge) return false;
-      throw error;
+      if (!(error instanceof TooLarge)) throw error;
+      weigh();
+      const blamed = this.bytesLeft < 0 ? this.largest.real : real;
+      throw new Error(
+        `The toolchain ${blamed} is too large to search for keys. Take it off your PATH, or share it with its keys: --mount ${blamed}`,
+      );
     }
   }
 
   private take(bytes: number): void {
-    if (bytes > this.bytesLeft) throw new TooLarge();
     this.bytesLeft -= bytes;
+    if (this.bytesLeft < 0) throw new TooLarge();
   }
 
   private folder(fd: number, fixed: FixedFolder | undefined, to: string): void {
@@ -61,18 +72,20 @@ export class FixedCopies {
         else fs.writeFileSync(raw(at), '');
       } else if (type.isDirectory()) {
         withEntry(fd, name, O_PATH | O_DIRECTORY, (own) => this.folder(own, fixed.fixedBelow.get(name), at));
-      } else if (type.isFile() && fixed.holdsPrograms) {
-        this.script(fd, name, at, name);
+      } else if (type.isFile()) {
+        this.file(fd, name, at, name, fixed.holdsPrograms);
       } else {
         withEntry(fd, name, O_PATH, (own) => bindIfThere(own, at));
       }
     }
   }
 
-  private script(from: number, name: string, to: string, ownName: string): void {
+  private file(from: number, name: string, to: string, ownName: string, isProgram: boolean): void {
     const isCopied = withEntry(from, name, O_RDONLY | O_NONBLOCK, (fd) => {
       const stats = fs.fstatSync(fd);
-      const text = stats.isFile() ? scriptToShow(fd, stats, ownName, (bytes) => this.take(bytes)) : undefined;
+      const mayHoldKeys = isProgram || stats.size <= SETTINGS_BYTES || (stats.mode & 0o111) !== 0;
+      const text =
+        stats.isFile() && mayHoldKeys ? scriptToShow(fd, stats, ownName, (bytes) => this.take(bytes)) : undefined;
       if (text === undefined) return false;
       fs.writeFileSync(raw(to), text, { encoding: 'latin1', mode: (stats.mode & 0o777) | 0o400 });
       // make and compiler caches go by a program's time.

@@ -10,7 +10,13 @@ import { keysIn, replaceKeys } from './written-keys.ts';
 const SCRIPT_BYTES = 32 * MIB;
 /** Nobody writes a longer JavaScript file by hand. */
 const BUNDLE_BYTES = 128 * KIB;
+/** Reading alone is quick, and nothing of it is kept. */
+const TOO_LONG_COUNTS = MIB;
 const REMEMBERED_KEYS = 20_000;
+
+/** A NUL with many control characters after it. A script may hold a stray one. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it looks for.
+const END_OF_TEXT = /\0(?:[^\0-\x08\x0e-\x1a]{0,64}[\0-\x08\x0e-\x1a]){7}/;
 
 const TOO_LONG = `#!/bin/sh
 echo "$0: this script is too long for boxlog to search it for keys. To share it as it is, add: --mount $0" >&2
@@ -25,18 +31,28 @@ function readStart(fd: number, bytes: number): string {
   return buffer.toString('latin1', 0, fs.readSync(fd, buffer, 0, bytes, 0));
 }
 
-/** A NUL ends the text. What follows is machine code, or an archive that the script unpacks. */
+/** What follows the text is machine code, or an archive that the script unpacks. */
 function readText(fd: number, size: number): { text: string; isAll: boolean } {
   for (let bytes = 4 * KIB; ; bytes *= 32) {
     const start = readStart(fd, Math.min(bytes, size, SCRIPT_BYTES + 1));
-    const end = start.indexOf('\0');
+    const end = start.search(END_OF_TEXT);
     if (end >= 0) return { text: start.slice(0, end), isAll: false };
     if (bytes >= size || bytes > SCRIPT_BYTES) return { text: start, isAll: true };
   }
 }
 
 const isBundle = (name: string, text: string): boolean =>
-  text.length > BUNDLE_BYTES && (/\.[cm]?js$/.test(name) || /^#!.{0,256}\b(node|deno|bun)\b/.test(text));
+  text.length > BUNDLE_BYTES && (/\.[cm]?js$/.test(name) || /^#!.{0,256}[/ ](node|nodejs|deno|bun)\s/.test(text));
+
+/** `stats` are from before the text was read. If the file has changed since, the text may be of either version. */
+function keysOf(fd: number, stats: fs.Stats, name: string, text: string): Span[] {
+  const inBundle = isBundle(name, text);
+  if (stampOf(fs.fstatSync(fd)) !== stampOf(stats)) return keysIn(text, inBundle);
+  const stamp = `${stats.dev} ${stampOf(stats)} ${inBundle}`;
+  const keys = found.get(stamp) ?? keysIn(text, inBundle);
+  found.set(stamp, keys);
+  return keys;
+}
 
 /**
  * What a task gets for an open file, with a character for each byte. Undefined if that is the file itself.
@@ -49,13 +65,12 @@ export function scriptToShow(
   count: (bytes: number) => void,
 ): string | undefined {
   const { text, isAll } = readText(fd, stats.size);
-  count(text.length);
-  if (text.length > SCRIPT_BYTES) return TOO_LONG;
-  const stamp = `${stats.dev} ${stampOf(stats)}`;
-  const keys = found.get(stamp) ?? keysIn(text, isBundle(name, text));
-  found.set(stamp, keys);
+  const isTooLong = text.length > SCRIPT_BYTES;
+  count(isTooLong ? TOO_LONG_COUNTS : text.length);
+  if (isTooLong) return TOO_LONG;
+  const keys = keysOf(fd, stats, name, text);
   if (isAll) return replaceKeys(text, keys);
-  if (keys.length === 0) return undefined;
+  if (keys.length === 0 && (stats.size > SCRIPT_BYTES || !text.startsWith('#!'))) return undefined;
   if (stats.size > SCRIPT_BYTES) return TOO_LONG;
   count(stats.size - text.length);
   return replaceKeys(text, keys) + readStart(fd, stats.size).slice(text.length);

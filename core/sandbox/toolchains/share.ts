@@ -1,10 +1,10 @@
-// Shows a task its toolchains, without their keys. One that cannot be given is left out instead of refused,
+// Shows a task its toolchains, without their keys. One that it has no right to is left out instead of refused,
 // since most come from a PATH and the task may never use them.
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { asUser } from '../../files/owner.ts';
 import { mayBeGiven } from '../../files/way.ts';
-import { using } from '../../system/files.ts';
+import { isWithin, using } from '../../system/files.ts';
 import { O_PATH } from '../../system/kernel.ts';
 import { INSIDE } from '../inside.ts';
 import { makeLink, pinned } from '../mount-point.ts';
@@ -30,18 +30,16 @@ function treeOf(trees: Trees, real: string, { uid, launcherUid }: RootPlan): num
   });
 }
 
-/** Returns the real paths of the parts that the task got. */
-function placeParts(trees: Trees, parts: { real: string; tree: number }[], uid: number): string[] {
+function placeParts(trees: Trees, parts: { real: string; tree: number }[], uid: number): void {
   const copies = new FixedCopies();
-  return using(fs.openSync(STAGE, O_PATH), (stage) =>
-    parts.flatMap(({ real, tree }, index) => {
+  using(fs.openSync(STAGE, O_PATH), (stage) => {
+    for (const [index, { real, tree }] of parts.entries()) {
       const [name, copy] = [`part-${index}`, join(STAGE, `copy-${index}`)];
       attach(tree, join(STAGE, name));
-      if (!asUser(uid, [uid], () => copies.make(stage, name, real, copy))) return [];
+      asUser(uid, [uid], () => copies.make(stage, name, real, copy));
       attach(trees.copy(copy, READ_ONLY), real);
-      return real;
-    }),
-  );
+    }
+  });
 }
 
 export function toolchainSteps(trees: Trees, plan: RootPlan): Step[] {
@@ -50,8 +48,11 @@ export function toolchainSteps(trees: Trees, plan: RootPlan): Step[] {
     return tree === undefined ? [] : { real, tree };
   });
   if (parts.length === 0) return [];
+  const given = new Set(parts.map(({ real }) => real));
+  // A mount is put over these, so they need no search.
+  const searched = parts.filter(({ real }) => !plan.mounts.some((mount) => isWithin(real, mount.real)));
   const place = () => {
-    const given = new Set(withScratch(STAGE, plan.uid, () => placeParts(trees, parts, plan.uid)));
+    withScratch(STAGE, plan.uid, () => placeParts(trees, searched, plan.uid));
     const links = plan.toolchains
       .filter(({ path, real }) => path !== real && given.has(real))
       .sort((one, other) => one.path.length - other.path.length);

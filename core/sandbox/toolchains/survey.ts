@@ -2,7 +2,8 @@
 // A mount that covered one file there would fall away when an editor replaced that file, and would not cover a new one.
 // So a task gets a fixed copy of each such folder, and of the folders above it.
 import * as fs from 'node:fs';
-import { basename } from 'node:path';
+import { basename, dirname } from 'node:path';
+import { KIB } from '../../../shared/limits.ts';
 import { using } from '../../system/files.ts';
 import { O_PATH } from '../../system/kernel.ts';
 import { declare } from '../../system/libc.ts';
@@ -17,7 +18,11 @@ const IN_CODE = Number.POSITIVE_INFINITY;
 const MOST_FOLDERS = 20_000;
 /** npm also reads settings from its own package, which lies among the code. */
 const WAY_TO_NPM = /\/(lib|lib\/node_modules|node_modules\/npm)$/;
-const { O_DIRECTORY, O_NOFOLLOW } = fs.constants;
+const SETTINGS = /\/(etc|conf|\.?config)$/;
+const NPMRC_BYTES = 64 * KIB;
+/** What an installer writes into npm's own settings. */
+const FROM_INSTALLER = /^((prefix|globalconfig|globalignorefile|update-notifier) *=.*)?\s*$/;
+const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
 
 const fchdir = declare('int fchdir(int fd)');
 
@@ -50,7 +55,24 @@ export function entryIn(folder: number, name: string): Buffer {
 function depthOf(path: string, above: number): number | undefined {
   if (WAY_TO_NPM.test(path)) return IN_CODE;
   const deepest = isBinFolder(path) ? MOST_DEPTH + 1 : MOST_DEPTH;
-  return above < deepest && !CODE.test(basename(path)) ? above + 1 : undefined;
+  if (above < deepest && !CODE.test(basename(path))) return above + 1;
+  return isBinFolder(dirname(path)) && basename(path) !== 'node_modules' ? IN_CODE : undefined;
+}
+
+/**
+ * npm's own package comes with settings files. They count only if someone has added to one, because a package that is
+ * upgraded in a fixed `node_modules` is gone for the task.
+ */
+function hasOwnNpmSettings(folder: number): boolean {
+  const isAddedTo = (fd: number): boolean => {
+    const stats = fs.fstatSync(fd);
+    if (!stats.isFile() || stats.size > NPMRC_BYTES) return true;
+    return !fs
+      .readFileSync(fd, 'latin1')
+      .split('\n')
+      .every((line) => FROM_INSTALLER.test(line));
+  };
+  return ['npmrc', '.npmrc'].some((name) => withEntry(folder, name, O_NONBLOCK, isAddedTo));
 }
 
 /** Surveys an open part of a toolchain. Undefined if all of it can be shared as it is. */
@@ -67,8 +89,10 @@ export function survey(part: number, partPath: string): FixedFolder | undefined 
       if (fixed) fixedBelow.set(name, fixed);
     }
     const holdsPrograms = isBinFolder(path);
-    const holdsSettings =
-      depth === 1 || /\/(etc|npm)$/.test(path) || entries.some(({ name }) => isCredentialName(name));
+    const isUsualPlace = depth === 1 || SETTINGS.test(path) || isBinFolder(dirname(path));
+    const holdsSettings = path.endsWith('/node_modules/npm')
+      ? hasOwnNpmSettings(fd)
+      : isUsualPlace || entries.some(({ name }) => isCredentialName(name));
     // A folder that cannot be listed may still open a file whose name is guessed, so it is given empty.
     const isFixed = holdsPrograms || holdsSettings || fixedBelow.size > 0 || !listed;
     return isFixed ? { holdsPrograms, entries, fixedBelow } : undefined;

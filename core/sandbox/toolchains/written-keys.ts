@@ -61,12 +61,15 @@ export function keysIn(text: string, isBundle = false): Span[] {
   const add = ([start, end]: [number, number] = [0, 0]) => spans.push([start, end, true]);
   for (const match of text.matchAll(NAMED)) {
     const group = [2, 3, 4].find((index) => match[index] !== undefined) as number;
-    const [name = '', value = '', at] = [match[1], match[group], match.indices?.[group]];
-    const before = text.slice(match.index + name.length, at?.[0]);
+    const [name = '', written = '', start = 0] = [match[1], match[group], match.indices?.[group]?.[0]];
+    // A backslash before the quote escapes it, and the program needs that.
+    const value = written.replace(/(?<!\\)\\+$/, '');
+    const before = text.slice(match.index + name.length, start);
     // Without quotes, a word is text in a shell and a variable elsewhere.
     const isLiteral = group < 4 || (/^(=|:[-=]| )$/.test(before) && /^(--|[A-Z\d_]+$)/.test(name));
     if (!isKey(name, value, isLiteral) || (group === 4 && isInBlob(text, match.index))) continue;
-    if (!isBundle || ((group < 4 || !/[.=]/.test(value)) && isKeyInBundle(name, value))) add(at);
+    if (!isBundle || ((group < 4 || !/[.=]/.test(value)) && isKeyInBundle(name, value)))
+      add([start, start + value.length]);
   }
   for (const match of text.matchAll(IN_COMMAND)) add(match.indices?.[1]);
   return mergeSpans(spans);

@@ -32,6 +32,10 @@ describe('a script without its keys', () => {
     expect(lines.map(withoutKeys)).to.eql(lines);
   });
 
+  it('keeps the backslash before a quote', () => {
+    expect(withoutKeys("password = 'f3Kq81z\\'x'")).to.equal("password = 'key-hidden-by-boxlog\\'x'");
+  });
+
   it('keeps an encoded archive whole, but not a key next to it', () => {
     const blob = ['a', ';pw=q1w2e3r4t5;', 'b'].map((start) => start.padEnd(79, 'x')).join('\n');
     expect(withoutKeys(`${blob}\npw=q1w2e3r4t5\n`)).to.equal(`${blob}\npw=key-hidden-by-boxlog\n`);
@@ -42,6 +46,7 @@ describe('a script without its keys', () => {
     const code = [
       'a1.CACHE_KEY=b2.CACHE_KEY;c.KEY=c1.SIZE2=c3.BLOCK=void 0;h="authorization",p1=m1.toLowerCase()',
       'x={key:"getBestMatchingInterface"},SESSION_TOKEN="x-aws-ec2-metadata-token",d={minipass:"^7.0.3"}',
+      "m={pass:'Element\\'s title is unique'}",
       'y={TOKEN_URL:"http://localhost:3000/oauth/token",wrongPassword:"Try again."},s=hide?"password":"default"',
       `z={key:"MFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAE${'1aB2'.repeat(20)}"},r=/key: "(AWS[A-Z0-9]{20,})"/`,
     ];

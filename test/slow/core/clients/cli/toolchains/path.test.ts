@@ -113,11 +113,18 @@ describeAsRoot("the caller's toolchains", function () {
   it('shows no key that is saved while the task runs, in a new file or an old one', async () => {
     const script = '#!/bin/sh\nAPI_TOKEN=PRIVATE-8842\n';
     const old = ['bin/deploy', 'mixed/deploy', 'tool/.npmrc'];
-    const clean = ['bin/clean', 'mixed/clean'];
-    const added = ['bin/new', 'tool/.netrc', 'tool/node/22/etc/npmrc', 'tool/node/23/etc/npmrc'];
+    const clean = ['bin/clean', 'mixed/clean', 'tool/etc/tool.conf'];
+    const added = [
+      'bin/new',
+      'tool/.netrc',
+      'tool/node/22/etc/npmrc',
+      'tool/node/23/etc/npmrc',
+      'tool/conf/.npmrc',
+      'bin/unpacks',
+    ];
     const all = (names, text) => Object.fromEntries(names.map((name) => [name, text]));
     caller.has({ ...all(old, script), ...all([...clean, 'tool/node/22/bin/node'], says('old')), 'mixed/notes': '' });
-    caller.has({ 'signals/none': '' });
+    caller.has({ 'signals/none': '', 'tool/conf/none': '', 'bin/unpacks': `${says('old')}${'\0'.repeat(99)}` });
     const waits = `boxlog step waiting >/dev/null; until [ -e ${caller.at('signals/go')} ]; do sleep 0.05; done`;
     const flags = ['--toolchain', caller.at('tool'), '--mount', caller.at('signals')];
     const output = caller.sh(
@@ -147,14 +154,54 @@ describeAsRoot("the caller's toolchains", function () {
     );
   });
 
-  it('leaves out a toolchain with more scripts than a start may copy, and gives the others', async () => {
+  it('names the toolchain that has more scripts than a start may copy, and runs it once it is mounted', async () => {
     caller.has({
       'big/pyvenv.cfg': '',
       'big/bin/0': says('big') + '# filler\n'.repeat(120_000),
-      'bin/own': says('own'),
+      'later/bin/own': says('own') + '# filler\n'.repeat(1_200_000),
     });
-    for (let n = 1; n < 130; n++) fs.linkSync(caller.at('big/bin/0'), caller.at(`big/bin/${n}`));
-    expect(await caller.sh('own; command -v 0 || echo none', { path: ['bin', 'big/bin'] })).to.equal('own\nnone\n');
+    for (let n = 1; n < 120; n++) fs.linkSync(caller.at('big/bin/0'), caller.at(`big/bin/${n}`));
+    const options = { path: ['later/bin', 'big/bin'] };
+    const { code, stderr } = await caller.boxlog(['run', '--', 'own'], options);
+    expect([code === 0, stderr.includes(`--mount ${caller.at('big/bin')}\n`)]).to.eql([false, true]);
+    expect(await caller.sh('own; 0', options, ['--mount', caller.at('big/bin')])).to.equal('own\nbig\n');
+  });
+
+  it('hides keys after a stray NUL, in settings, below a folder of programs, and in a named folder', async () => {
+    const script = '#!/bin/sh\nAPI_TOKEN=PRIVATE-8842\necho $API_TOKEN\n';
+    caller.has({
+      'venv/pyvenv.cfg': '',
+      'venv/bin/stray': `#!/bin/sh\n# \0\n${script}`,
+      'venv/bin/lib/common.sh': script,
+      'scripts/deploy': script + '# filler\n'.repeat(20_000),
+      'scripts/conf/tool.ini': 'api_key = "PRIVATE-8842"\n',
+    });
+    const flags = ['--toolchain', caller.at('scripts')];
+    expect(await caller.sh(`deploy; grep -rls PRIVATE ${caller.home}; true`, { path: ['venv/bin'] }, flags)).to.equal(
+      'key-hidden-by-boxlog\n',
+    );
+  });
+
+  it('still has a global package that is upgraded while the task runs', async () => {
+    const modules = `${NVM}/lib/node_modules`;
+    caller.has(
+      {
+        [`${NVM}/bin/node`]: says('node'),
+        [`${modules}/npm/.npmrc`]: '',
+        [`${modules}/npm/npmrc`]: 'prefix = /opt/brew\r\n',
+        [`${modules}/tool/cli`]: says('old'),
+        'signals/none': '',
+      },
+      { [`${NVM}/bin/tool`]: '../lib/node_modules/tool/cli' },
+    );
+    const waits = `boxlog step upgrade >/dev/null; until [ -e ${caller.at('signals/go')} ]; do sleep 0.05; done`;
+    const output = caller.sh(`tool; ${waits}; tool`, { path: [`${NVM}/bin`] }, ['--mount', caller.at('signals')]);
+    await until('the task', async () =>
+      (await box.events({ type: 'task.step' })).some(({ text }) => text === 'upgrade'),
+    );
+    fs.rmSync(caller.at(`${modules}/tool`), { recursive: true });
+    caller.has({ [`${modules}/tool/cli`]: says('new'), 'signals/go': '' });
+    expect(await output).to.equal('old\nnew\n');
   });
 
   it('opens no home, and only the programs in a folder that is no toolchain', async () => {
