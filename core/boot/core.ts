@@ -9,6 +9,7 @@ import { Policy } from '../policy/policy.ts';
 import { stateReducer } from '../state/reducer.ts';
 import { noteVaultChanges } from '../state/vault-notes.ts';
 import { giveMemoryBackPromptly } from '../system/memory.ts';
+import { favourEventLoop } from '../system/priority.ts';
 import type { Settings } from '../system/settings.ts';
 import { TaskSecrets } from '../vault/task-secrets.ts';
 import { loadTokens } from '../vault/tokens.ts';
@@ -122,6 +123,7 @@ export async function startCore(settings: Settings, options: CoreOptions): Promi
   server.open();
   // Only now, since replaying a long log is quicker with a heap that grows freely.
   giveMemoryBackPromptly();
+  if (settings.isolated) favourEventLoop();
 
   pool.fill();
   resumeTasks();

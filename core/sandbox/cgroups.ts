@@ -5,11 +5,13 @@ import { codeOf, Refusal } from '../../shared/errors.ts';
 import type { Spec } from '../../shared/spec.ts';
 import { ifPresent, isWithin } from '../system/files.ts';
 import { mountTable } from '../system/mount-table.ts';
+import { CORE_SHARE } from '../system/priority.ts';
 
-const CONTROLLERS = ['memory', 'pids', 'freezer'] as const;
-type Controller = (typeof CONTROLLERS)[number];
-/** For each controller, the core's own cgroup. */
-export type Hierarchies = Record<Controller, { folder: string; unified: boolean }>;
+const NEEDED = ['memory', 'pids', 'freezer'] as const;
+type Controller = (typeof NEEDED)[number] | 'cpu';
+type Place = { folder: string; unified: boolean };
+/** For each controller, the core's own cgroup. With `cpu`, all of a task's processes share one task's turn. */
+export type Hierarchies = Record<(typeof NEEDED)[number], Place> & { cpu?: Place };
 
 /** Where the processes of the core's cgroup move, since in v2 a cgroup with processes can give no limits to children. */
 const LEAF = 'boxlog-core';
@@ -32,7 +34,7 @@ const words = (text: string): string[] => text.match(/\S+/g) ?? [];
 const write = (folder: string, file: string, value: string | number) =>
   fs.writeFileSync(join(folder, file), String(value), { flag: 'r+' });
 
-/** Finds the controllers from /proc/self/cgroup and the mount table. Refuses if one is missing. */
+/** Finds the controllers from /proc/self/cgroup and the mount table. Refuses if a needed one is missing. */
 export function findHierarchies(membership = read('/proc/self', 'cgroup'), mounts = mountTable()): Hierarchies {
   const own = (controller: string) => {
     const lines = [...membership.matchAll(/^\d+:([^:]*):(.*)$/gm)];
@@ -46,19 +48,23 @@ export function findHierarchies(membership = read('/proc/self', 'cgroup'), mount
   };
   const v2 = own('');
   const unified = v2 && basename(v2) === LEAF ? dirname(v2) : v2;
-  const locate = (controller: Controller) => {
+  const locate = (controller: Controller): Place | undefined => {
     // v2 freezes without a controller, and unlike v1 lets a frozen process be killed.
     if (unified && (controller === 'freezer' || words(read(unified, 'cgroup.controllers')).includes(controller))) {
       return { folder: unified, unified: true };
     }
     const folder = own(controller);
-    if (folder) return { folder, unified: false };
+    return folder ? { folder, unified: false } : undefined;
+  };
+  const need = (controller: Controller): Place => {
+    const place = locate(controller);
+    if (place) return place;
     throw new Refusal(
       'bad_request',
       `A task's limits cannot be enforced: the core's cgroup has no ${controller} controller.`,
     );
   };
-  return { memory: locate('memory'), pids: locate('pids'), freezer: locate('freezer') };
+  return { memory: need('memory'), pids: need('pids'), freezer: need('freezer'), cpu: locate('cpu') };
 }
 
 /** Lets the children of a v2 cgroup have a controller. Its processes stay below it, so its own limits still hold. */
@@ -84,13 +90,19 @@ function delegate(folder: string, controller: Controller): void {
 /** The hierarchies, ready to take tasks. Refuses with the reason if they cannot. */
 export function openHierarchies(): Hierarchies {
   const hierarchies = findHierarchies();
-  for (const controller of CONTROLLERS) {
-    const { folder, unified } = hierarchies[controller];
+  for (const controller of [...NEEDED, 'cpu'] as const) {
+    const place = hierarchies[controller];
+    if (!place) continue;
+    const { folder, unified } = place;
     try {
       fs.accessSync(folder, fs.constants.W_OK);
       // Memory first: it is the one that says EBUSY, where `pids` would turn the cgroup into a threaded one.
       if (unified && controller !== 'freezer') delegate(folder, controller);
+      if (unified && controller === 'cpu')
+        ifPresent(() => write(join(folder, LEAF), 'cpu.weight', CORE_SHARE.cgroupWeight));
     } catch (error) {
+      // No limit depends on it.
+      if (controller === 'cpu') return { ...hierarchies, cpu: undefined };
       const reason = `the core cannot make cgroups in ${folder} (${codeOf(error)})`;
       throw new Refusal('bad_request', `A task's limits cannot be enforced: ${reason}.`);
     }
@@ -106,11 +118,12 @@ export class Cgroup {
   readonly joinFiles: string[];
 
   constructor(hierarchies: Hierarchies, name: string) {
-    const child = ({ folder, unified }: Hierarchies[Controller]) => ({ folder: join(folder, name), unified });
+    const child = ({ folder, unified }: Place) => ({ folder: join(folder, name), unified });
     this.at = {
       memory: child(hierarchies.memory),
       pids: child(hierarchies.pids),
       freezer: child(hierarchies.freezer),
+      ...(hierarchies.cpu && { cpu: child(hierarchies.cpu) }),
     };
     const distinct = new Map(Object.values(this.at).map(({ folder, unified }) => [folder, unified]));
     this.folders = [...distinct.keys()];

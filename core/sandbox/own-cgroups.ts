@@ -8,8 +8,8 @@ import type { Step } from './root.ts';
 
 const TOP = '/sys/fs/cgroup';
 /**
- * Under cgroup v1, a JVM reads no limit unless these controllers are mounted too. The task has no cgroups of its own in
- * them, and the core's would show it its neighbours, so one file of each stands in.
+ * Under cgroup v1, a JVM reads no limit unless these controllers are mounted too. Where the task has no cgroup of its
+ * own, the core's would show it its neighbours, so one file stands in.
  */
 const ALSO_FOR_JAVA = ['cpu', 'cpuacct', 'cpuset'];
 const STAND_IN = 'cgroup.clone_children';

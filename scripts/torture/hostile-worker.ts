@@ -68,6 +68,8 @@ const ACTS: Record<string, () => Promise<unknown>> = {
   dirty: () => shell('while :; do dd if=/dev/zero of=/tmp/dirty bs=1M count=400 conv=notrunc; done'),
   programs: () => shell('while :; do /bin/true "$(seq 2000)"; done'),
   printing: () => shell(`yes >/proc/${process.pid}/fd/1`),
+  /** Where the kernel shares out processors by session, each of these would get a whole task's turn. */
+  crowd: () => shell("for n in $(seq 200); do setsid sh -c 'while :; do :; done' & done; wait"),
   /** What the others are compared with. */
   busy: () => repeat(() => {}),
 };

@@ -10,7 +10,7 @@ import type { Trial } from './trials.ts';
 
 export const ACTS = [
   ...['replays', 'report', 'pending', 'input', 'inputs', 'output', 'outputs', 'steps', 'reads', 'refusals'],
-  ...['names', 'diff', 'inodes', 'fallocate', 'dirty', 'programs', 'printing'],
+  ...['names', 'diff', 'inodes', 'fallocate', 'dirty', 'programs', 'printing', 'crowd'],
 ];
 export const CORE_MB = 300;
 

@@ -83,6 +83,11 @@ describe('a machine with systemd and cgroup v2', () => {
       expect(output).to.match(/^67108864\nfrozen 1\nfrozen 0\n$/m);
     });
 
+    it('gives the core three times the share of processors that a task has', async () => {
+      const output = await sh('own=$(cgroup $(sleeper)); cat $own/cpu.weight $own/../boxlog-core/cpu.weight');
+      expect(output).to.equal('100\n300\n');
+    });
+
     it('runs a task on a folder through an overlay, with diff and keep', async () => {
       const output = await login(`
         git init -q project; cd project; echo old >note

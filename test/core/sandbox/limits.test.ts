@@ -47,6 +47,7 @@ describe('finding cgroups', () => {
         memory: own,
         pids: own,
         freezer: own,
+        cpu: own,
       });
     }
   });

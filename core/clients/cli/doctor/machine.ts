@@ -38,7 +38,14 @@ function cgroups(): Outcome {
   const own = readFileSync('/proc/self/cgroup', 'utf8');
   // systemd gives a core a cgroup of its own, with the controllers that the top has.
   const found = findHierarchies(hasSystemd() ? own.replace(/:\/.*$/gm, ':/') : own);
-  if (process.getuid?.() === 0) for (const { folder } of Object.values(found)) accessSync(folder, constants.W_OK);
+  const { cpu, ...needed } = found;
+  if (process.getuid?.() === 0) for (const { folder } of Object.values(needed)) accessSync(folder, constants.W_OK);
+  if (!cpu) {
+    return warning(
+      'There is no cpu controller, so a task with many busy processes slows the others.',
+      'Boot without cgroup_disable=cpu, or delegate that controller to the container.',
+    );
+  }
   return ok(`Version ${found.memory.unified ? 2 : 1} limits memory and processes, and can freeze a task.`);
 }
 

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { createServer } from 'node:http';
+import { getPriority } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { startBox, type TestBox, until } from '../../../../core/clients/testing/index.ts';
@@ -108,6 +109,22 @@ describeAsRoot('a whole box with isolation', () => {
       await until('the task to be gone', () => !processes() && !cgroups() && !loops());
     });
   }
+
+  it("puts the core's event loop first, and gives all of a task's processes one share of the processors", async () => {
+    const task = await sh('setsid sleep 600 & boxlog step began; sleep 600');
+    await task.waitForEvent({ text: 'began' });
+    const ps = (...args) => String(execFileSync('ps', args)).trim().split(/\s+/);
+    const own = ps('-u', String(uidsOf(task.id).task), '-o', 'pid=');
+    const cpuOf = (pid) => {
+      const lines = fs.readFileSync(`/proc/${pid}/cgroup`, 'utf8');
+      return (/[:,]cpu[:,].*/.exec(lines) ?? /^0::.*/m.exec(lines))[0];
+    };
+    expect(own.map(cpuOf).filter((line) => line.endsWith(`-${task.id}`))).to.have.length.at.least(2);
+    const [loop, ...threads] = ps('-L', '-p', String(box.pid), '-o', 'ni=');
+    const others = [...threads, ...ps('--ppid', String(box.pid), '-o', 'ni=')];
+    expect([Number(loop), others.filter((nice) => nice < 0)]).to.eql([getPriority() || -10, []]);
+    await box.api('POST', `/api/tasks/${task.id}/cancel`, {});
+  });
 
   it('undoes a task past its disk limit, with a security note', async () => {
     const task = await sh('head -c 9000000 /dev/zero > big; sleep 600', { folder, limits: { diskBytes: MIB } });
