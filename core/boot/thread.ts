@@ -3,6 +3,7 @@
 import { checkAndOutline } from '../brokers/check-fields.ts';
 import * as fileJobs from '../files/jobs.ts';
 import * as proofJobs from '../proofs/jobs.ts';
+import * as descriptorJobs from '../sandbox/descriptor-jobs.ts';
 import * as sandboxJobs from '../sandbox/jobs.ts';
 import * as stateJobs from '../state/jobs.ts';
 import { serveJobs } from '../system/job.ts';
@@ -11,9 +12,9 @@ import { readTail } from '../tasks/jobs.ts';
 import * as vaultJobs from '../vault/jobs.ts';
 
 serveJobs({
-  movable: { ...fileJobs, ...vaultJobs },
+  movable: { ...fileJobs, ...sandboxJobs, ...vaultJobs },
   staying: {
-    ...sandboxJobs,
+    ...descriptorJobs,
     ...stateJobs,
     checkAndOutline,
     parseLargeMembers,

@@ -1,6 +1,6 @@
 // Works out what a task has changed, from its working folder and its view.
 import * as fs from 'node:fs';
-import { needMemory, reportProgress } from '../system/job.ts';
+import { noteEntry, reportProgress } from '../system/job.ts';
 import { marksOf } from './attributes.ts';
 import { listAt, sameBytes } from './content.ts';
 import { findHistories } from './history/commits.ts';
@@ -25,12 +25,10 @@ import {
 import { baseTree, prefixOf, storesOf, topOf, type View } from './view/view.ts';
 
 const NAMED_HIDDEN_PATHS = 10;
-/** What a changed file takes in memory by the time it is sealed, and how often its path is held. */
-const [ENTRY_BYTES, PATH_COPIES] = [1500, 8];
 
-function noteEntry(folder: RawPath, name: string, count: number): void {
+function noteChange(folder: RawPath, name: string, count: number): void {
   reportProgress("Reading the task's changes", count);
-  needMemory(ENTRY_BYTES + PATH_COPIES * (folder.length + name.length));
+  noteEntry(folder.length + name.length);
 }
 
 /** What the overlay shows, worked out from its upper layer without mounting it. */
@@ -40,7 +38,7 @@ function readOverlay(work: string, seen: Entry, view: View): Entry {
   const merge = (folder: RawPath, lower: Entry | undefined): Children => {
     const children = new Map(childrenOf(lower));
     listAt({ root: work, path: folder }, (name, stats, at) => {
-      noteEntry(folder, name, ++count);
+      noteChange(folder, name, ++count);
       const entry = entryOf(stats, 'work', below(folder, name));
       if (!entry) return void children.delete(name);
       const marks = isFolder(entry) || (hasStubs && entry.kind === 'file') ? marksOf(at) : {};
@@ -63,7 +61,7 @@ function readCopy(work: string, seen: Entry, { copies }: View): Entry {
   const read = (folder: RawPath, was: Entry | undefined): Children => {
     const children: Children = new Map();
     listAt({ root: work, path: folder }, (name, stats, at) => {
-      noteEntry(folder, name, ++count);
+      noteChange(folder, name, ++count);
       const [entry, old] = [entryOf(stats, 'work', below(folder, name)), childrenOf(was).get(name)];
       if (!entry) return;
       // A core without root has to be able to read what the task closed to itself.

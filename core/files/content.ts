@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { codeOf } from '../../shared/errors.ts';
 import { KIB } from '../../shared/limits.ts';
-import { ifPresent, using } from '../system/files.ts';
+import { allNames, ifPresent, using } from '../system/files.ts';
 import { stopIfUnread } from '../system/job.ts';
 import { O_PATH } from '../system/kernel.ts';
 import { mayRead, type Owner } from './owner.ts';
@@ -85,7 +85,7 @@ export function listAt(location: Location, see: (name: string, stats: fs.Stats, 
   const fd = ifPresent(() => openAt(location));
   if (fd === undefined) return;
   using(fd, () => {
-    for (const name of ifPresent(() => fs.readdirSync(`/proc/self/fd/${fd}`, 'latin1')) ?? []) {
+    for (const name of ifPresent(() => allNames(`/proc/self/fd/${fd}`)) ?? []) {
       const at = nameIn(fd, name);
       const stats = fs.lstatSync(at, { throwIfNoEntry: false });
       if (stats) see(name, stats, at);

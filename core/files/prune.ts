@@ -1,6 +1,6 @@
 // The jobs that free disk space.
 import * as fs from 'node:fs';
-import { bytesIn, ifPresent, removeTrees } from '../system/files.ts';
+import { bytesIn, ifPresent, isEmpty, removeTrees } from '../system/files.ts';
 import { onDisk } from '../system/own-disk.ts';
 import { unkept } from './keep/keep.ts';
 import { isSealed } from './layer.ts';
@@ -54,7 +54,7 @@ function free(paths: string[], isDry: boolean): number {
 export function dropWork(layout: Layout, isDry = false): number {
   const { image, home, work, under, tmp, overlay, scratch, homeStart } = layout;
   const doomed = isSealed(layout) ? [work, under, tmp, overlay, scratch, homeStart] : [tmp, overlay, scratch];
-  const isEmptied = isSealed(layout) && onDisk(layout, () => !ifPresent(() => fs.readdirSync(home).length));
+  const isEmptied = isSealed(layout) && onDisk(layout, () => isEmpty(home));
   return isEmptied ? free([image, ...doomed], isDry) : onDisk(layout, () => free(doomed, isDry));
 }
 

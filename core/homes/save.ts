@@ -4,9 +4,10 @@ import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf } from '../../shared/errors.ts';
 import type { Layout } from '../files/layout.ts';
-import { ifPresent, removeTrees, using } from '../system/files.ts';
+import { load } from '../files/stored.ts';
+import { removeTrees, using } from '../system/files.ts';
 import { flushTrees } from '../system/flush.ts';
-import { needMemory } from '../system/job.ts';
+import { cannotStartAgain, needMemory } from '../system/job.ts';
 import { onDisk } from '../system/own-disk.ts';
 import { ensureRoom } from '../system/space.ts';
 import { type Stamp, type Start, stampOf, startFile } from './load.ts';
@@ -68,6 +69,7 @@ function merge(layout: Layout, store: string, now: Listing, before: Map<string, 
   const contested = contestedIn(changed, stored, before);
   // Nobody can foresee what a merge takes, and it may be cut off halfway. So it gets a process of its own.
   if (contested.length > 0) needMemory(Number.MAX_SAFE_INTEGER);
+  cannotStartAgain();
   const deadline = performance.now() + MERGE_MS;
   const isMerged = (path: string) => {
     const [own, others] = [changed.get(path) as fs.Stats, partsOf(path).slice(1)];
@@ -120,9 +122,9 @@ function merge(layout: Layout, store: string, now: Listing, before: Map<string, 
 export function saveHome(layout: Layout, store: string): void {
   if (fs.existsSync(layout.discarded)) return;
   onDisk(layout, () => {
-    const text = ifPresent(() => fs.readFileSync(startFile(layout), 'utf8'));
-    if (text === undefined) return;
-    const { leftOut, stamps }: Start = JSON.parse(text);
+    const start = load<Start>(startFile(layout), (bytes) => JSON.parse(bytes.toString()));
+    if (!start) return;
+    const { leftOut, stamps } = start;
     withStore(store, () => {
       const exchanged = exchangeSignIns(layout, store);
       const before = new Map(stamps.filter(([path]) => !exchanged.includes(path)));

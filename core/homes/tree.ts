@@ -1,14 +1,16 @@
 // Lists and fills a home. A task chose every name and link in it, so no link is ever followed. Nothing else changes
 // either tree meanwhile: the task is not running, and the stored home is locked.
 import * as fs from 'node:fs';
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { Refusal } from '../../shared/errors.ts';
 import { copyContent, inodeOf, spaceFor } from '../files/copy.ts';
-import { using } from '../system/files.ts';
+import { allNames, using } from '../system/files.ts';
+import { noteEntry } from '../system/job.ts';
 import type { Usage } from '../system/own-disk.ts';
 
 /** Well under the kernel's limit, so that a path fits below any box's folder. */
 const PATH_BYTES = 2048;
+const NAME_BYTES = 255;
 /** Copying these at every start would take longer than filling them again. */
 const CACHES = ['.cache', '.npm/_cacache'];
 
@@ -18,17 +20,20 @@ export type Listing = Map<string, fs.Stats>;
 export const pathIn = (root: string, path: string): Buffer =>
   Buffer.concat([Buffer.from(root), Buffer.from(`/${path}`, 'latin1')]);
 
-const statIn = (root: string, path: string) => fs.lstatSync(pathIn(root, path), { throwIfNoEntry: false });
+/** The name of a database's journal is made from a file's, and may be longer than any file's can be. */
+const statIn = (root: string, path: string) =>
+  basename(path).length > NAME_BYTES ? undefined : fs.lstatSync(pathIn(root, path), { throwIfNoEntry: false });
 
 /** Files, folders and links. Sockets and pipes mean nothing to a later task. */
 export function list(root: string, leftOut: string[] = []): Listing {
   const listing: Listing = new Map();
   const folders = [''];
   for (const folder of folders) {
-    for (const name of fs.readdirSync(pathIn(root, folder), 'latin1')) {
+    for (const name of allNames(pathIn(root, folder))) {
       const path = folder + name;
       if (CACHES.includes(path) || leftOut.includes(path)) continue;
       if (path.length > PATH_BYTES) throw new Refusal('too_large', `A path in it has over ${PATH_BYTES} bytes.`);
+      noteEntry(path.length);
       const stats = fs.lstatSync(pathIn(root, path));
       if (stats.isDirectory()) folders.push(`${path}/`);
       if (stats.isDirectory() || stats.isFile() || stats.isSymbolicLink()) listing.set(path, stats);

@@ -15,7 +15,8 @@ export function announcePid(awaited: AwaitedPid, pid = FAILED): void {
 
 /** Blocks this thread until `announcePid` has been called, and throws if there is no process. */
 export function waitForPid(awaited: AwaitedPid): number {
-  Atomics.wait(awaited, 0, 0);
+  // A job that starts again in another process has a copy, on which nobody can wait.
+  if (Atomics.load(awaited, 0) === 0) Atomics.wait(awaited, 0, 0);
   const pid = Atomics.load(awaited, 0);
   if (pid === FAILED) throw new Error('The process that was waited for did not start.');
   return pid;

@@ -135,9 +135,11 @@ export async function startConfined(start: Start, confinement: Confinement): Pro
     cgroup.create(limits);
     const { pid } = holder;
     announcePid(holderPid, pid);
-    const [network, opened] = await prepared;
-    proxy = networkOf(network, launch);
+    const opened = await prepared;
+    if (opened.isOwn) opened.fd ??= await inThread('holdDisk', plan.layout);
     const disk = disks.add(plan.layout, opened);
+    const network = await inThread('openNetwork', plan.network, pid);
+    proxy = networkOf(network, launch);
     disk.keepMounted(`/proc/${pid}/root${TASK_ROOT}${plan.cwd}`);
     const env = environmentOf(launch, TASK_PATHS, network.port);
     const argv = [...privilegeDrops(pid, confinement, largestFile(disk)), ...launcher(plan.cwd, env, launch.command)];

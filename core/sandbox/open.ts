@@ -26,7 +26,8 @@ export interface Start {
 
 /** Starts a worker as the core's own user, in a process group and a working folder of its own. */
 export async function startOpen({ launch, layout, source, lock, disks }: Start, socket: string): Promise<Worker> {
-  const { cwd, ...network } = await inThread('prepareOpen', layout, source, networkSpecOf(launch.spec), launch.home);
+  const cwd = await inThread('prepareOpen', layout, source, launch.home);
+  const network = await inThread('openNetwork', networkSpecOf(launch.spec));
   const proxy = networkOf(network, launch);
   // PATH cannot hold a folder with a colon in its name.
   const binFd = layout.scratch.includes(':') ? fs.openSync(layout.scratch, 'r') : undefined;

@@ -1,5 +1,5 @@
-// What a start does on a thread: the task's folders, its mounts and its network's sockets.
-// It gives the core open descriptors, so it must stay in the core's process however much memory it needs.
+// What a start does on a thread: the task's folders and its mounts. An earlier task decides how many files it is given,
+// so this may start again in a process of its own, as it would after a crash.
 
 import * as fs from 'node:fs';
 import { basename, join } from 'node:path';
@@ -15,8 +15,6 @@ import { handOver } from './hand-over.ts';
 import { inMounts } from './in-mounts.ts';
 import { makeFolder, mount, Trees } from './mounts.ts';
 import { within } from './namespaces.ts';
-import { openNetwork } from './network/open.ts';
-import type { NetworkSpec, OpenedNetwork } from './network/types.ts';
 import { writePrograms } from './programs.ts';
 import { assemble, gather, type RootPlan } from './root.ts';
 import { openWork, prepareOpenWork } from './work-folder.ts';
@@ -34,21 +32,15 @@ function makeFolders(layout: Layout): void {
   for (const folder of [layout.home, layout.tmp]) fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
 }
 
-/** Readies a task that runs without isolation. */
-export function prepareOpen(
-  layout: Layout,
-  source: Source | undefined,
-  network: NetworkSpec,
-  home?: LastingHome,
-): OpenedNetwork & { cwd: string } {
-  cannotStartAgain();
+/** Readies a task that runs without isolation. Returns where it starts. */
+export function prepareOpen(layout: Layout, source: Source | undefined, home?: LastingHome): string {
   if (fs.existsSync(layout.image)) throw new Error('The task began with isolation, and cannot go on without it.');
   clearEarlierRun(layout);
   makeFolders(layout);
   const cwd = prepareOpenWork(layout, source);
   if (home) loadHome(layout, home);
   writePrograms(layout.scratch, process.execPath, DIST);
-  return { ...openNetwork(network), cwd };
+  return cwd;
 }
 
 /** No process of the task is alive, so whatever it left under these names stays removed. */
@@ -77,6 +69,7 @@ function buildRoot(holder: number, plan: Plan, source?: Source): void {
     writeHomeFiles(plan);
     const work = openWork(trees, holder, plan, source);
     const steps = gather(trees, plan);
+    cannotStartAgain();
     within(holder, 'net', () =>
       inMounts(holder, () => {
         const top = makeFolder(join(layout.scratch, 'top'));
@@ -90,19 +83,7 @@ function buildRoot(holder: number, plan: Plan, source?: Source): void {
 }
 
 /** Makes the task's disk, and then fills the new namespaces of the process `holder`, which starts meanwhile. */
-export function prepareConfined(
-  holder: AwaitedPid,
-  plan: Plan,
-  diskBytes: number,
-  source?: Source,
-): [OpenedNetwork, OpenedDisk] {
-  cannotStartAgain();
+export function prepareConfined(holder: AwaitedPid, plan: Plan, diskBytes: number, source?: Source): OpenedDisk {
   clearEarlierRun(plan.layout);
-  const disk = withDisk(plan.layout, diskBytes, () => buildRoot(waitForPid(holder), plan, source));
-  try {
-    return [openNetwork(plan.network, waitForPid(holder)), disk];
-  } catch (error) {
-    if (disk.fd !== undefined) fs.closeSync(disk.fd);
-    throw error;
-  }
+  return withDisk(plan.layout, diskBytes, () => buildRoot(waitForPid(holder), plan, source));
 }

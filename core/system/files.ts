@@ -1,11 +1,16 @@
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { codeOf, Refusal } from '../../shared/errors.ts';
+import { MIB } from '../../shared/limits.ts';
+import { needMemory } from './job.ts';
 import { syncfsBlocking } from './libc.ts';
 
 /** What even an empty file is charged, so that millions of them count for something. */
 const ENTRY_BYTES = 512;
 const MAX_DEPTH = 1000;
+const NAMES_AT_ONCE = 256;
+/** A folder's own size follows the length of its names. */
+const [LARGE_FOLDER_BYTES, NAMES_TIMES_FOLDER] = [MIB, 4];
 
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW } = fs.constants;
 
@@ -45,13 +50,36 @@ export function removeTrees(...paths: string[]): void {
   });
 }
 
+/** The names in a folder that may hold millions, in no order, with a character for each byte. None if it is gone. */
+export function* eachName(folder: string | Buffer): Generator<string> {
+  const listing = ifPresent(() => fs.opendirSync(folder, { encoding: 'latin1', bufferSize: NAMES_AT_ONCE }));
+  if (!listing) return;
+  try {
+    for (let entry = listing.readSync(); entry; entry = listing.readSync()) yield entry.name;
+  } finally {
+    listing.closeSync();
+  }
+}
+
+export function isEmpty(folder: string): boolean {
+  const [first] = eachName(folder);
+  return first === undefined;
+}
+
+/** As `eachName`, but sorted and all at once, so a job may have to leave the core for them. */
+export function allNames(folder: string | Buffer): string[] {
+  const { size } = fs.statSync(folder);
+  if (size > LARGE_FOLDER_BYTES) needMemory(NAMES_TIMES_FOLDER * size);
+  return fs.readdirSync(folder, 'latin1');
+}
+
 /** Visits everything below a folder, which may be changing meanwhile. It follows no link, at any length of path. */
 export function visit(folder: string | Buffer, see: (path: Buffer, stats: fs.Stats) => void, depth = 0): void {
   if (depth > MAX_DEPTH) throw new Refusal('too_large', `The task nested folders more than ${MAX_DEPTH} deep.`);
   const fd = ifPresent(() => fs.openSync(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
   if (fd === undefined) return;
   using(fd, () => {
-    for (const name of ifPresent(() => fs.readdirSync(`/proc/self/fd/${fd}`, 'latin1')) ?? []) {
+    for (const name of eachName(`/proc/self/fd/${fd}`)) {
       const path = Buffer.from(`/proc/self/fd/${fd}/${name}`, 'latin1');
       const stats = fs.lstatSync(path, { throwIfNoEntry: false });
       if (stats) see(path, stats);

@@ -44,9 +44,13 @@ const PROGRESS_EVERY_MS = 200;
 /** What one job may hold inside the core. */
 const JOB_BYTES = 24 * MIB;
 
+/** What a file takes in memory by the time that a job is done with it, and how often its path is held. */
+const [ENTRY_BYTES, PATH_COPIES] = [1500, 8];
+
 let credit: Int32Array | undefined;
 let reportedAt = 0;
 let bytesLeft = Infinity;
+let isAlone = false;
 
 const post = (message: Message) => parentPort?.postMessage(message);
 
@@ -71,6 +75,14 @@ export function needMemory(bytes: number): void {
   bytesLeft -= bytes;
   if (bytesLeft < 0) throw new Error('The job needs a process of its own.');
 }
+
+/** As `needMemory`, for one more file in a tree or a list. */
+export function noteEntry(pathLength: number): void {
+  needMemory(ENTRY_BYTES + PATH_COPIES * pathLength);
+}
+
+/** False for a job that has started again in a process of its own. */
+export const isInCore = (): boolean => !isAlone;
 
 /** Keeps the job where it is from now on: it is about to do what it must not do twice, or in another process. */
 export function cannotStartAgain(): void {
@@ -108,14 +120,15 @@ export function pause(ms: number): void {
 
 /**
  * For the threads' own program: does the jobs that it is sent, one at a time. Only a `movable` job may start again in
- * another process, so it must neither take nor give a file descriptor or shared memory.
+ * another process, where the core's descriptors and shared memory mean nothing.
  */
 export function serveJobs({ movable, staying }: Record<'movable' | 'staying', Record<string, Job>>): void {
   const jobs = { ...movable, ...staying };
   parentPort?.on('message', async (request: Request) => {
     credit = request.credit;
+    isAlone = request.isAlone ?? false;
     reportedAt = performance.now();
-    bytesLeft = request.name in movable && !request.isAlone ? JOB_BYTES : Infinity;
+    bytesLeft = request.name in movable && !isAlone ? JOB_BYTES : Infinity;
     try {
       const result = await Reflect.apply(jobs[request.name] as Job, undefined, request.args);
       // The job may have taken the error of `needMemory` for another, and gone on without what it was reading.

@@ -2,6 +2,7 @@
 import * as fs from 'node:fs';
 import { ifPresent, removeTrees } from '../../system/files.ts';
 import { flushTrees } from '../../system/flush.ts';
+import { noteEntry } from '../../system/job.ts';
 import { onDisk, roomForGiven } from '../../system/own-disk.ts';
 import { ensureRoom } from '../../system/space.ts';
 import { setDefaultAcl } from '../attributes.ts';
@@ -67,13 +68,14 @@ export function makeCopy(layout: Layout, start: View): View {
 export function makeOverlay(layout: Layout, start: View): View {
   const view: View = { ...start, kind: 'overlay' };
   const stores = storesOf(layout, view);
+  // Before the view is saved, since the job cannot leave the core after that.
+  for (const id of view.layers) makeStackable(layoutOf(layout.tasks, id));
   if (fs.existsSync(stores.work) && start.kind) return view;
   const tree = baseTree(layout, view);
   const oldest = view.layers.slice(DIRECT_LAYERS);
   removeTrees(layout.work, layout.under);
   if (oldest.length > 0) {
     const deltas = differences(tree, withLayers(tree, layout.tasks, oldest));
-    for (const id of oldest) makeStackable(layoutOf(layout.tasks, id));
     const room = (bytes: number, files: number) => ensureRoom(layout.root, bytes, files);
     writeTree(`${layout.under}/${TOP}`, deltas, stores, { shared: () => true, room });
     markDeletions(`${layout.under}/${TOP}`, deltas);
@@ -103,6 +105,7 @@ function copyFolder(from: string, to: string, layout: Layout): void {
   const read = (path: string): Children => {
     const children: Children = new Map();
     listAt({ root: from, path }, (name, stats, at) => {
+      noteEntry(path.length + name.length);
       const entry = entryOf(stats, 'work', below(path, name));
       if (entry && !isRoot() && entry.kind !== 'link') fs.chmodSync(at, entry.mode | (isFolder(entry) ? 0o500 : 0o400));
       if (entry) children.set(name, isFolder(entry) ? { ...entry, children: read(entry.path) } : entry);

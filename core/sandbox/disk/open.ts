@@ -3,8 +3,9 @@ import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { MIB } from '../../../shared/limits.ts';
 import type { Layout } from '../../files/layout.ts';
-import { ifPresent } from '../../system/files.ts';
+import { eachName, ifPresent, isEmpty } from '../../system/files.ts';
 import { flushEach } from '../../system/flush.ts';
+import { isInCore } from '../../system/job.ts';
 import { DiskTooSmall, onDisk, type Usage, whileFilling } from '../../system/own-disk.ts';
 import { NoOwnDisks, onNewDisk } from './image.ts';
 import { countFiles, limitOf, plus, usageOfDisk } from './use.ts';
@@ -14,7 +15,8 @@ const FIRST_ROOM: Usage = { bytes: 2 * MIB, files: 128 };
 
 /** What a start learned of a task's disk. */
 export interface OpenedDisk {
-  /** An open folder on its own disk, which keeps that mounted. Undefined if it has plain folders. */
+  isOwn: boolean;
+  /** An open folder on its own disk, which keeps that mounted. A job in a process of its own can give none. */
   fd?: number;
   /** Why it has plain folders, if the machine is the reason. */
   whyShared?: string;
@@ -30,23 +32,12 @@ const givenPath = (layout: Layout) => join(layout.disk, 'given');
 const readGiven = (layout: Layout): Usage | undefined =>
   ifPresent(() => JSON.parse(fs.readlinkSync(givenPath(layout))));
 
-/** The first two names in a folder that may hold very many. */
-function firstNames(folder: string): string[] {
-  const listing = fs.opendirSync(folder);
-  try {
-    return [listing.readSync(), listing.readSync()].flatMap((entry) => entry?.name ?? []);
-  } finally {
-    listing.closeSync();
-  }
-}
-
 /** Whether the disk holds nothing that the task could change or remove. */
 function isBlank({ tmp, home, work, overlay }: Layout): boolean {
-  const isEmpty = (folder: string) => firstNames(folder).length === 0;
   // /tmp holds only the way to mount points, which a task cannot remove, unless that way is a link.
   if (fs.readdirSync(tmp, { withFileTypes: true }).some((entry) => entry.isSymbolicLink())) return false;
   if (!isEmpty(home)) return false;
-  const [top, other] = firstNames(work);
+  const [top, other] = eachName(work);
   if (top === undefined) return true;
   // An overlay that was mounted has the top of the task's tree one folder down.
   const isTop = other === undefined && fs.existsSync(join(overlay, 'work'));
@@ -65,11 +56,13 @@ function describe(layout: Layout, isOwn: boolean): OpenedDisk {
     fs.symlinkSync(JSON.stringify(given), givenPath(layout));
     if (isOwn) used = count();
   }
-  if (!isOwn) return { used, given, isBlank: false };
+  if (!isOwn) return { isOwn, used, given, isBlank: false };
   // Later flushes are of the image alone, so the way to it must be on disk now.
   flushEach(layout.root, dirname(layout.root), layout.tasks);
-  return { used, given, isBlank: isBlank(layout), fd: fs.openSync(layout.disk, 'r') };
+  return { isOwn, used, given, isBlank: isBlank(layout), fd: isInCore() ? holdDisk(layout) : undefined };
 }
+
+export const holdDisk = (layout: Layout): number => onDisk(layout, () => fs.openSync(layout.disk, 'r'));
 
 /**
  * Calls `fill` with the task's disk in place, to make its folders and what is in them. If `fill` asks for more room, it
