@@ -1,5 +1,5 @@
-// A second thread for one job, which takes pieces of its work while the job goes on. The job blocks throughout, so the
-// two talk through a port that is read by hand.
+// A second thread that takes pieces of a job's work while the job goes on. The job blocks throughout, so the two talk
+// through a port that is read by hand. It lasts as long as the job's own thread, and serves that one's later jobs too.
 import * as fs from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker, workerData } from 'node:worker_threads';
@@ -25,8 +25,7 @@ export class Helper<Pieces extends Record<string, Job>> {
   private readonly pieces: Pieces;
   /** For each piece that the thread has, oldest first: what is to be called once it is done. */
   private readonly waiting: ((result: never) => void)[][] = [];
-  private started: (Link & { thread: Worker }) | undefined;
-  private answered = 0;
+  private started: (Link & { answered: number }) | undefined;
   private workedMs = 0;
 
   /** `program` calls `servePieces` with the same pieces. */
@@ -67,8 +66,13 @@ export class Helper<Pieces extends Record<string, Job>> {
       trackUnmanagedFds: false,
       resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MIB },
     });
-    // One that never gets ready leaves all the work here, and `waitFor` notices one that dies later.
-    this.started = { thread: thread.on('error', () => {}), port: port1, words };
+    const started = { port: port1, words, answered: 0 };
+    this.started = started;
+    // One that never gets ready leaves all the work here, and `waitFor` notices one that dies during a job.
+    thread.on('error', () => {}).unref();
+    thread.on('exit', () => {
+      if (this.started === started) this.started = undefined;
+    });
   }
 
   /** Calls `work` once every piece so far is done. */
@@ -81,31 +85,37 @@ export class Helper<Pieces extends Record<string, Job>> {
   /** Returns once every piece is done. */
   finish(): void {
     for (this.collect(); this.waiting.length > 0; this.collect()) {
-      if (!this.waitFor(this.answered + 1)) throw new JobDied('a helper is gone');
+      if (!this.waitFor(1)) throw new JobDied('a helper is gone');
     }
   }
 
-  /** Returns once the thread does no more, and drops what came of its pieces. */
-  close(): void {
-    this.waitFor(this.answered + this.waiting.splice(0).length);
-    void this.started?.thread.terminate();
-    this.started = undefined;
+  /** For the end of a job: returns once the thread does no more, and drops what came of its pieces. */
+  endJob(): void {
+    if (!this.waitFor(this.waiting.splice(0).length)) this.started = undefined;
+    while (this.nextAnswer());
+    this.workedMs = 0;
+  }
+
+  private nextAnswer(): Answer | undefined {
+    const { started } = this;
+    if (!started || Atomics.load(started.words, ANSWERED) === started.answered) return undefined;
+    started.answered++;
+    return receiveMessageOnPort(started.port)?.message;
   }
 
   private collect(): void {
-    while (this.started && Atomics.load(this.started.words, ANSWERED) > this.answered) {
-      const answer: Answer = receiveMessageOnPort(this.started.port)?.message;
+    for (let answer = this.nextAnswer(); answer; answer = this.nextAnswer()) {
       const calls = this.waiting.shift() ?? [];
-      this.answered++;
       if (!('result' in answer)) throw errorFrom(answer);
       for (const call of calls) call(answer.result as never);
     }
   }
 
-  /** False if the thread ended before it had answered so many pieces. */
+  /** False if the thread ended before it had answered so many more pieces. */
   private waitFor(count: number): boolean {
-    const words = this.started?.words;
-    for (let seen = 0; words && seen < count; seen = Atomics.load(words, ANSWERED)) {
+    if (!this.started) return true;
+    const { words, answered } = this.started;
+    for (let seen = answered; seen < answered + count; seen = Atomics.load(words, ANSWERED)) {
       const isLate = Atomics.wait(words, ANSWERED, seen, ALIVE_CHECK_MS) === 'timed-out';
       if (isLate && !fs.existsSync(`/proc/self/task/${words[THREAD_ID]}`)) return false;
     }

@@ -17,6 +17,8 @@ import { Batch } from './small-files.ts';
 
 /** The disk's room is checked for this much at a time. */
 const ROOM_STEP = { bytes: 4 * MIB, files: 256 };
+
+const helper = new Helper(join(DIST, 'lib/view-helper.cjs'), pieces);
 /** So many folders' listings are written at a time. */
 const HELD_LISTINGS = 32;
 
@@ -28,7 +30,7 @@ export class LayerWriter {
   readonly views: string;
   /** By path in the layer's own folder. */
   readonly unflushed: Unflushed;
-  readonly helper = new Helper(join(DIST, 'lib/view-helper.cjs'), pieces);
+  readonly helper = helper;
   private readonly root: string;
   /** Whether to leave the marks that an overlay needs, which only root can. */
   private readonly stackable: boolean;
@@ -78,7 +80,7 @@ export class LayerWriter {
 
   /** Returns once nothing more is written to the layer. */
   release(): void {
-    this.helper.close();
+    this.helper.endJob();
   }
 
   sizeOf(path: RawPath): number {

@@ -21,7 +21,8 @@ describe("a job's helper", () => {
     helper = new Helper(program(), pieces);
   });
   afterEach(() => {
-    helper.close();
+    helper.endJob();
+    if (isHelped()) helper.do('die', []);
     fs.rmSync(folder, { recursive: true });
   });
 
@@ -57,17 +58,21 @@ describe("a job's helper", () => {
       .with.property('code', 'disk_full');
   });
 
-  it('fails the job if its thread dies', () => {
+  it('fails the job if its thread dies, and has a new one for the next job', () => {
     start();
     helper.do('die', []);
     expect(() => helper.finish()).to.throw(JobDied);
+    helper.endJob();
+    start();
   });
 
-  it('writes nothing once it is closed', () => {
+  it('writes nothing once a job has ended, and tells the next job nothing of that one', () => {
     start();
     helper.do('writeLate', [join(folder, 'late')]);
-    helper.close();
+    helper.do('refuse', []);
+    helper.endJob();
     expect(fs.existsSync(join(folder, 'late'))).to.equal(true);
+    expect(isHelped()).to.equal(true);
   });
 
   it('leaves all the work to the job if its thread cannot start', () => {
