@@ -34,6 +34,12 @@ export class Helper<Pieces extends Record<string, Job>> {
     this.pieces = pieces;
   }
 
+  /** Whether the thread would take the next piece. */
+  get isFree(): boolean {
+    const isReady = this.started !== undefined && Atomics.load(this.started.words, THREAD_ID) !== 0;
+    return isReady && this.waiting.length < MOST_WAITING;
+  }
+
   /** Does a piece, here or on the thread. What it throws there is thrown by a later call. */
   do<Name extends keyof Pieces & string>(
     name: Name,
@@ -41,14 +47,24 @@ export class Helper<Pieces extends Record<string, Job>> {
     then: (result: ReturnType<Pieces[Name]>) => void = () => {},
   ): void {
     this.collect();
-    const { started, waiting } = this;
-    if (started && Atomics.load(started.words, THREAD_ID) !== 0 && waiting.length < MOST_WAITING) {
-      started.port.postMessage({ name, args });
-      waiting.push([then]);
-      return;
-    }
+    if (this.isFree) this.send(name, args, then);
+    else this.doHere(name, args, then);
+  }
+
+  /** As `do`, for a piece that must not begin before the earlier ones are done. */
+  readonly doAfterAll: Helper<Pieces>['do'] = (name, args, then = () => {}) => {
+    if (this.waiting.length > 0) this.send(name, args, then);
+    else this.doHere(name, args, then);
+  };
+
+  private send(name: string, args: unknown[], then: (result: never) => void): void {
+    this.started?.port.postMessage({ name, args });
+    this.waiting.push([then]);
+  }
+
+  private doHere(name: string, args: unknown[], then: (result: never) => void): void {
     const began = performance.now();
-    then(Reflect.apply(this.pieces[name] as Job, undefined, args));
+    then(Reflect.apply(this.pieces[name] as Job, undefined, args) as never);
     this.workedMs += performance.now() - began;
     if (this.workedMs > START_AFTER_MS) this.start();
   }

@@ -46,7 +46,7 @@ export interface Room {
 }
 
 /** The bytes and inodes that are free on the disk of `path`, and how many of them are kept for the log. */
-export function roomAt(path: string): Room {
+export function roomAt(path: string | number): Room {
   const { freeBytes, sizeBytes, freeFiles, usedFiles } = diskSpace(path);
   const allFiles = Number.isFinite(freeFiles) ? freeFiles + usedFiles : 0;
   return {
@@ -63,7 +63,7 @@ export function spareBytes(path: string): number {
 }
 
 /** Refuses unless so many bytes, in so many new files, fit beside the log's reserve. */
-export function ensureRoom(path: string, bytes: number, files = 0): void {
+export function ensureRoom(path: string | number, bytes: number, files = 0): void {
   const { free, reserve, freeFiles, reserveFiles } = roomAt(path);
   if (bytes > Math.max(free - reserve, 0)) {
     throw new Refusal('disk_full', `The box's disk has no room for ${Math.ceil(bytes / MIB)} MiB of the task's files.`);

@@ -61,7 +61,8 @@ export function startThread(): Worker {
 
 function park(thread: Worker): void {
   thread.unref();
-  idle.push(thread);
+  // The oldest is taken first, since its code is compiled by now.
+  idle = [...idle, thread].sort((one, other) => other.threadId - one.threadId);
   const timer = setTimeout(() => {
     if (idle.length < 2 || !idle.includes(thread)) return;
     idle = idle.filter((other) => other !== thread);

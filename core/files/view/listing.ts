@@ -36,7 +36,7 @@ export interface Listings {
 export const indexOf = (views: string, store: string): string => `${views}/${store}/index`;
 
 export function rowOf(name: string, { kind, mode, size, uid, gid, stamp, store, offset }: SavedEntry): Row {
-  const layer = store === 'base' ? LIVE : Number(store.split('/')[1]);
+  const layer = store === 'base' ? LIVE : Number(store.slice(store.indexOf('/') + 1));
   return offset === undefined
     ? [name, kind, mode, size, uid, gid, stamp, layer]
     : [name, kind, mode, size, uid, gid, stamp, layer, offset];

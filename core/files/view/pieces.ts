@@ -1,3 +1,3 @@
 // The parts of saving a view that a second thread can take over.
-export { pinFolder } from './pin-folder.ts';
+export { pinFolders } from './pin-folder.ts';
 export { writeFiles } from './small-files.ts';

@@ -1,4 +1,4 @@
-// Pins one folder of git's objects: gives each of its files a second name, or copies it where that cannot be.
+// Pins folders of git's objects: gives each of their files a second name, or copies it where that cannot be.
 import * as fs from 'node:fs';
 import { codeOf } from '../../../shared/errors.ts';
 import { ifPresent, using } from '../../system/files.ts';
@@ -31,7 +31,7 @@ function linked(from: number, to: number, name: string): boolean {
 function pinOpen(from: number, to: number, earlier: string | undefined, owner: Owner): string[] {
   const names = fs.readdirSync(`/proc/self/fd/${from}`).filter((name) => FILE.test(name));
   needMemory(names.length * NAME_BYTES);
-  ensureRoom(`/proc/self/fd/${to}`, names.length * NAME_BYTES);
+  ensureRoom(to, names.length * NAME_BYTES);
   return names.filter((name) => {
     if (linked(from, to, name)) return false;
     const at = nameIn(to, name);
@@ -44,7 +44,7 @@ function pinOpen(from: number, to: number, earlier: string | undefined, owner: O
     if (!opened) return false;
     return using(opened.fd, (source) => {
       if (!opened.stats.isFile()) return false;
-      ensureRoom(`/proc/self/fd/${to}`, spaceFor(opened.stats), 1);
+      ensureRoom(to, spaceFor(opened.stats), 1);
       using(fs.openSync(at, 'wx'), (copy) => {
         copyContent(source, copy);
         fs.fchmodSync(copy, 0o444);
@@ -54,9 +54,17 @@ function pinOpen(from: number, to: number, earlier: string | undefined, owner: O
   });
 }
 
-/** Returns the names of the copies, which have to be flushed. `earlier` is the folder's last pin, whose copies serve. */
-export function pinFolder(source: Required<Location>, to: string, earlier: string | undefined): string[] {
-  const from = ifPresent(() => openAt(source));
-  if (from === undefined) return [];
-  return using(from, () => using(fs.openSync(to, 'r'), (fd) => pinOpen(from, fd, earlier, source.reader)));
+/** Returns the paths of the copies, which have to be flushed. `earlier` is the last pin, whose copies serve. */
+export function pinFolders(folders: Location[], reader: Owner, pin: string, earlier: string | undefined): string[] {
+  return folders.flatMap(({ root, path }) => {
+    const from = ifPresent(() => openAt({ root, path, reader }));
+    if (from === undefined) return [];
+    return using(from, () => {
+      fs.mkdirSync(`${pin}/${path}`, { recursive: true });
+      return using(fs.openSync(`${pin}/${path}`, 'r'), (to) => {
+        fs.fchmodSync(to, 0o755);
+        return pinOpen(from, to, earlier && `${earlier}/${path}`, reader).map((name) => `${path}/${name}`);
+      });
+    });
+  });
 }

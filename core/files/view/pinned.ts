@@ -4,39 +4,105 @@ import { hash } from 'node:crypto';
 import { reportProgress } from '../../system/job.ts';
 import { listAt } from '../content.ts';
 import type { Owner } from '../owner.ts';
-import { stampOf } from '../tree.ts';
+import { byPath, stampOf } from '../tree.ts';
 import type { LayerWriter } from './layer-writer.ts';
+import { unsettledMs } from './settled.ts';
 
 const FOLDER = /^([0-9a-f]{2}|pack)$/;
 
+/** So many take some milliseconds, which is long beside handing them over. */
+const PIECE_FOLDERS = 24;
+
+interface ObjectFolder {
+  root: string;
+  path: string;
+  stamp: string;
+  changedMs: number;
+}
+
+interface PinParts {
+  stores: string[];
+  owner: Owner;
+  writer: LayerWriter;
+  /** The pin of the folder's last view. */
+  earlier: string | undefined;
+}
+
 /** The folders of some stores of objects. Packs come last, since git moves the other objects into them. */
-export function objectFolders(stores: string[], reader: Owner): { root: string; path: string; stamp: string }[] {
-  const folders: ReturnType<typeof objectFolders> = [];
+export function objectFolders(stores: string[], reader: Owner): ObjectFolder[] {
+  const folders: ObjectFolder[] = [];
   for (const root of stores) {
     listAt({ root, path: '', reader }, (path, stats) => {
-      if (stats.isDirectory() && FOLDER.test(path)) folders.push({ root, path, stamp: stampOf(stats) });
+      if (stats.isDirectory() && FOLDER.test(path))
+        folders.push({ root, path, stamp: stampOf(stats), changedMs: stats.ctimeMs });
     });
   }
-  return folders.sort((one, other) => one.path.localeCompare(other.path, 'en'));
+  return folders.sort(byPath);
+}
+
+/** One pin of the stores as they are now. Its folders are dealt out in pieces. */
+class Pin {
+  readonly name: string;
+  readonly isSettled: boolean;
+  private readonly parts: PinParts;
+  private readonly pieces: ObjectFolder[][] = [];
+  private given = 0;
+
+  constructor(parts: PinParts) {
+    const folders = objectFolders(parts.stores, parts.owner);
+    this.parts = parts;
+    this.name = `objects-${hash('sha256', JSON.stringify(folders)).slice(0, 16)}`;
+    this.isSettled = folders.every(({ changedMs }) => unsettledMs(changedMs) === 0);
+    for (const folder of this.isEarlier ? [] : folders) {
+      const last = this.pieces.at(-1);
+      // Two stores may have the same object, so their folders of one name go together.
+      const joins =
+        last?.at(-1)?.path === folder.path || (folder.path !== 'pack' && last && last.length < PIECE_FOLDERS);
+      if (joins) last?.push(folder);
+      else this.pieces.push([folder]);
+    }
+  }
+
+  private get isEarlier(): boolean {
+    return this.parts.earlier?.endsWith(this.name) ?? false;
+  }
+
+  /** Gives the helper what it can take now, and waits for none of it. */
+  begin(): void {
+    while (this.parts.writer.helper.isFree && this.given < this.pieces.length - 1) this.next();
+  }
+
+  finish(): string {
+    const { writer, earlier } = this.parts;
+    if (this.isEarlier) return earlier as string;
+    writer.recordFolder(this.name);
+    while (this.given < this.pieces.length) this.next();
+    return `${writer.store}/${this.name}`;
+  }
+
+  private next(): void {
+    const { writer, earlier, owner } = this.parts;
+    reportProgress("Saving the repository's objects", this.given, this.pieces.length);
+    const piece = this.pieces[this.given++] as ObjectFolder[];
+    const to = writer.recordFolder(this.name);
+    for (const { path } of piece) writer.unflushed.addFolder(`${this.name}/${path}`);
+    const how = piece[0]?.path === 'pack' ? 'doAfterAll' : 'do';
+    writer.helper[how]('pinFolders', [piece, owner, to, earlier && `${writer.views}/${earlier}`], (copies) => {
+      for (const copy of copies) writer.unflushed.addFile(`${this.name}/${copy}`);
+    });
+  }
 }
 
 /**
- * Gives a store, below the saved views, with the objects that these stores have now. It is the `earlier` one if they
- * are the same, and never holds others: what the owner has purged is not for a later task.
+ * Begins to pin the objects, and gives what finishes that. The result is a store, below the saved views, with the objects
+ * that the stores have by then. It is the `earlier` one if they are the same, and never holds others: what the owner
+ * has purged is not for a later task.
  */
-export function pinObjects(stores: string[], owner: Owner, writer: LayerWriter, earlier: string | undefined): string {
-  const folders = objectFolders(stores, owner);
-  const name = `objects-${hash('sha256', JSON.stringify(folders)).slice(0, 16)}`;
-  if (earlier?.endsWith(name)) return earlier;
-  writer.recordFolder(name);
-  for (const [done, { root, path }] of folders.entries()) {
-    reportProgress("Saving the repository's objects", done, folders.length);
-    // Packs wait for the other objects, and two stores may have the same one.
-    if (path === 'pack' || path === folders[done - 1]?.path) writer.helper.finish();
-    const [to, before] = [writer.recordFolder(`${name}/${path}`), earlier && `${writer.views}/${earlier}/${path}`];
-    writer.helper.do('pinFolder', [{ root, path, reader: owner }, to, before], (copies) => {
-      for (const copy of copies) writer.unflushed.addFile(`${name}/${path}/${copy}`);
-    });
-  }
-  return `${writer.store}/${name}`;
+export function beginPinning(parts: PinParts): () => string {
+  const early = parts.writer.helper.isFree ? new Pin(parts) : undefined;
+  if (early?.isSettled) early.begin();
+  return () => {
+    const now = new Pin(parts);
+    return (now.name === early?.name ? early : now).finish();
+  };
 }

@@ -13,6 +13,7 @@ const { O_NOFOLLOW, O_NONBLOCK, S_IFMT, S_IFREG } = constants;
 const BASIC_STATS = 0x7ff;
 /** Places in `struct statx`, in words of four bytes. */
 const [LINKS, UID, GID, MODE, INODE, SIZE, BLOCKS, ATIME, CTIME, MTIME] = [4, 5, 6, 7, 8, 10, 12, 16, 24, 28];
+const IN_STAMP = [INODE, INODE + 1, SIZE, SIZE + 1, MTIME, MTIME + 1, MTIME + 2, CTIME, CTIME + 1, CTIME + 2];
 
 const statx = declare('int statx(int folder, void *name, int flags, uint mask, void *answer)');
 const openAt = declare('int openat(int folder, void *name, int flags, uint mode)');
@@ -23,6 +24,7 @@ const NO_NAME = Buffer.alloc(1);
 const timesAndContent = Buffer.alloc(TIMES_BYTES + SMALL_BYTES);
 const content = timesAndContent.subarray(TIMES_BYTES);
 const words = new Uint32Array(64);
+const wordsAfter = new Uint32Array(64);
 const times = new Uint32Array(timesAndContent.buffer, 0, TIMES_BYTES / 4);
 
 const word = (at: number) => words[at] as number;
@@ -56,12 +58,15 @@ export function quickCopy(folder: number, child: string, path: RawPath, how: Qui
   const isReadable = (how.uid === 0 || how.uid === uid) && (mode & 0o400) !== 0;
   if (!seen || !isPlain || !isReadable || !how.isSettled(milliseconds(CTIME))) return undefined;
   if (!how.isWanted(path)) return undefined;
-  for (let at = 0; at < 3; at++) [times[at], times[at + 4]] = [word(ATIME + at), word(MTIME + at)];
+  for (let at = 0; at < 3; at++) {
+    times[at] = word(ATIME + at);
+    times[at + 4] = word(MTIME + at);
+  }
   try {
     const isWhole = using(openAt(folder, name, O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0), (fd) => {
       const length = size === 0 ? 0 : read(fd, content, size);
-      statx(fd, NO_NAME, AT_EMPTY_PATH, BASIC_STATS, words);
-      return length === size && stamp() === seen;
+      statx(fd, NO_NAME, AT_EMPTY_PATH, BASIC_STATS, wordsAfter);
+      return length === size && IN_STAMP.every((at) => words[at] === wordsAfter[at]);
     });
     if (!isWhole) return undefined;
   } catch {

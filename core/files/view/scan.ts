@@ -24,14 +24,11 @@ import type { Hidden } from './hidden.ts';
 import type { Ignored } from './ignored.ts';
 import type { LayerWriter } from './layer-writer.ts';
 import { type QuickCopy, quickCopy, quickStamp } from './quick.ts';
+import { unsettledMs } from './settled.ts';
 
 /** A file this large is shared live, not copied. */
 export const LARGE_FILE_BYTES = 256 * MIB;
 const LARGE_IGNORED_BYTES = 16 * MIB;
-/** A second write within one tick of the kernel's clock leaves a file's times as they were. */
-const TICK_MS = 12;
-/** The same on a file system that keeps whole seconds. */
-const COARSE_TICK_MS = 2000;
 /** The memory that a name takes while its folder is read. */
 const ENTRY_BYTES = 1000;
 const COPY_TRIES = 3;
@@ -56,13 +53,6 @@ export interface ScanParts {
 /** The folder of the last view to which a new layer can add. */
 export const savedFolder = (old: Entry | undefined): Entry | undefined =>
   isFolder(old) && old?.store !== 'base' ? old : undefined;
-
-/** How long a file that last changed at this time could still be written without a change to its stamp. */
-function unsettledMs(changedMs: number): number {
-  const tickMs = changedMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS;
-  const leftMs = changedMs + tickMs - Date.now();
-  return leftMs > 0 && leftMs <= tickMs + 1 ? leftMs : 0;
-}
 
 export class Scan {
   /** The kinds of entry that are shared live. */

@@ -1,6 +1,7 @@
 // The `.git` that a task sees. Whatever the owner's is, this is a plain repository that borrows the owner's objects.
 import { createHash, hash } from 'node:crypto';
 import * as fs from 'node:fs';
+import { LRUCache } from 'lru-cache';
 import { KIB, MIB } from '../../../shared/limits.ts';
 import { ifPresent } from '../../system/files.ts';
 import { needMemory } from '../../system/job.ts';
@@ -15,7 +16,7 @@ import { Draft } from './draft.ts';
 import type { Hidden } from './hidden.ts';
 import { patternsIn, RULES_BYTES } from './ignored.ts';
 import type { LayerWriter } from './layer-writer.ts';
-import { objectFolders, pinObjects } from './pinned.ts';
+import { beginPinning, objectFolders } from './pinned.ts';
 
 const CONFIG_BYTES = 16 * MIB;
 export const STASH_LOG = { path: 'logs/refs/stash', bytes: 16 * MIB };
@@ -31,6 +32,12 @@ const FROM_OWN =
   /^(index|sharedindex\.\w+|(ORIG|MERGE|CHERRY_PICK|REVERT|REBASE)_HEAD|MERGE_(MSG|MODE)|(rebase-(merge|apply)|sequencer)(\/.*)?|info(\/sparse-checkout)?)$/;
 /** What is read through git, and written anew. */
 const READ = /^(HEAD|config|config\.worktree|packed-refs|(refs|reftable)(\/.*)?)$/;
+
+/** What git made of each text. Starting it takes long, and a config changes far less often than the index does. */
+const listedConfigs = new LRUCache<string, string>({
+  maxSize: 256 * KIB,
+  sizeCalculation: (listed, text) => listed.length + text.length,
+});
 
 export interface Showing {
   parts: Parts;
@@ -68,7 +75,10 @@ function readSettings({ parts, owner }: Showing, parent: string): Setting[] {
     textAt({ root: parts.gitDir, path: 'config.worktree', reader: owner }, CONFIG_BYTES),
   ];
   const list = ['config', '--file', '-', '--no-includes', '--list', '-z'];
-  return inScratch({ parent, owner }, (git) => parseSettings(git(list, { input: texts.join('\n') })));
+  const input = texts.join('\n');
+  const listed = listedConfigs.get(input) ?? inScratch({ parent, owner }, (git) => git(list, { input }));
+  listedConfigs.set(input, listed);
+  return parseSettings(listed);
 }
 
 /** HEAD as the files backend writes it. */
@@ -130,6 +140,7 @@ export function writeStandIn(
   needMemory(TIMES_THE_INDEX * indexBytes);
   // It gets ready while git runs.
   if (!earlier && indexBytes > HELPED_INDEX_BYTES) writer.helper.start();
+  const finishPinning = beginPinning({ stores: parts.objects, owner, writer, earlier: earlier?.pinned });
   const all = readSettings(showing, parent);
   const [settings, shown] = [neededByBox(all), shownToTask(all)];
   const head = readHead(showing, parent, settings);
@@ -174,7 +185,7 @@ export function writeStandIn(
   draft.text('HEAD', `${head}\n`);
   draft.text('config', configText([...shown, ['core.bare', 'false']]));
   // After the refs, so that it has all that they lead to.
-  const pinned = pinObjects(parts.objects, owner, writer, earlier?.pinned);
+  const pinned = finishPinning();
   const stores = [...parts.objects, confined ? pinned : `${writer.views}/${pinned}`];
   draft.text('objects/info/alternates', asLines(stores.map(confined ? objectsInside : toRaw)));
   for (const folder of ['objects/pack', 'refs/heads', 'refs/tags', 'hooks', 'info']) draft.folder(folder);
