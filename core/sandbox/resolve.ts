@@ -46,8 +46,9 @@ async function baseOf({ workspace, folder }: Spec, home: Home, realHome: string)
 /** A toolchain that a task cannot be given is left out, and not refused. */
 async function toolchainsOf({ toolchains }: Spec, closed: string[]): Promise<Resolved['toolchains']> {
   const found: Resolved['toolchains'] = [];
-  for (const path of toolchains) {
-    const real = await realpath(resolve(path)).catch(() => undefined);
+  const reals = await Promise.all(toolchains.map((path) => realpath(resolve(path)).catch(() => undefined)));
+  for (const [index, path] of toolchains.entries()) {
+    const real = reals[index];
     if (!real || coversOwn(real) || coversOwn(resolve(path)) || closed.some((own) => overlap(real, own))) continue;
     found.push({ path: resolve(path), real });
   }

@@ -90,6 +90,8 @@ export async function specOf(argv: string[], options: RunOptions, earlier: Task 
     hosts: options.host,
   };
   if (options.external) return { ...common, worker: 'external', uid: options.uid ?? process.getuid?.() };
+  // Git answers while the toolchains are looked for.
+  const git = options.git ?? (options.folder === undefined ? undefined : gitIdentity(options.folder));
   return {
     ...common,
     ...commandOf(argv, options, earlier),
@@ -102,6 +104,6 @@ export async function specOf(argv: string[], options: RunOptions, earlier: Task 
     // What an earlier run was not to see stays hidden.
     hide: options.hide && [...(earlier?.hide ?? []), ...options.hide],
     continues: earlier?.id,
-    git: options.git ?? (options.folder === undefined ? undefined : await gitIdentity(options.folder)),
+    git: await git,
   };
 }
