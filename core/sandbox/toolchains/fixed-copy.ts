@@ -14,7 +14,7 @@ import { entryIn, type FixedFolder, survey, TooLarge, withEntry } from './survey
 const MOST_BYTES = 128 * MIB;
 /** What the kernel needs for a file or a mount, however small. */
 const ENTRY_BYTES = 4 * KIB;
-/** Outside a folder of programs, a larger file that is no program is data or a document. */
+/** Outside a folder of programs or settings, a larger file that is no program is data or a document. */
 const SETTINGS_BYTES = 128 * KIB;
 const { O_DIRECTORY, O_RDONLY, O_NONBLOCK } = fs.constants;
 
@@ -70,20 +70,22 @@ export class FixedCopies {
         // An empty file reads as no settings, where a closed one would stop npm or pip.
         if (type.isDirectory()) fs.mkdirSync(raw(at));
         else fs.writeFileSync(raw(at), '');
+      } else if (name === '__pycache__' && fixed.isHandWritten) {
+        // It holds the scripts beside it once more, with their keys. Python does without it.
       } else if (type.isDirectory()) {
         withEntry(fd, name, O_PATH | O_DIRECTORY, (own) => this.folder(own, fixed.fixedBelow.get(name), at));
       } else if (type.isFile()) {
-        this.file(fd, name, at, name, fixed.holdsPrograms);
+        this.file(fd, name, at, name, fixed.isHandWritten);
       } else {
         withEntry(fd, name, O_PATH, (own) => bindIfThere(own, at));
       }
     }
   }
 
-  private file(from: number, name: string, to: string, ownName: string, isProgram: boolean): void {
+  private file(from: number, name: string, to: string, ownName: string, isAnySize: boolean): void {
     const isCopied = withEntry(from, name, O_RDONLY | O_NONBLOCK, (fd) => {
       const stats = fs.fstatSync(fd);
-      const mayHoldKeys = isProgram || stats.size <= SETTINGS_BYTES || (stats.mode & 0o111) !== 0;
+      const mayHoldKeys = isAnySize || stats.size <= SETTINGS_BYTES || (stats.mode & 0o111) !== 0;
       const text =
         stats.isFile() && mayHoldKeys ? scriptToShow(fd, stats, ownName, (bytes) => this.take(bytes)) : undefined;
       if (text === undefined) return false;

@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { KIB, MIB } from '../../../shared/limits.ts';
 import type { Span } from '../../../shared/scrub/spans.ts';
 import { stampOf } from '../../files/tree.ts';
-import { keysIn, replaceKeys } from './written-keys.ts';
+import { keysIn, replaceKeys, type TextKind } from './written-keys.ts';
 
 /** The search takes about a second for every 15 MiB. */
 const SCRIPT_BYTES = 32 * MIB;
@@ -12,11 +12,15 @@ const SCRIPT_BYTES = 32 * MIB;
 const BUNDLE_BYTES = 128 * KIB;
 /** Reading alone is quick, and nothing of it is kept. */
 const TOO_LONG_COUNTS = MIB;
+/** A larger script with an archive in it is an installed program, like machine code. */
+const COPIED_ARCHIVE_BYTES = MIB;
 const REMEMBERED_KEYS = 20_000;
 
 /** A NUL with many control characters after it. A script may hold a stray one. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it looks for.
 const END_OF_TEXT = /\0(?:[^\0-\x08\x0e-\x1a]{0,64}[\0-\x08\x0e-\x1a]){7}/;
+
+const SETTINGS_NAME = /\.(ini|cfg|cnf|conf|config|ya?ml|properties|xml|env)$|^(config|settings)$/i;
 
 const TOO_LONG = `#!/bin/sh
 echo "$0: this script is too long for boxlog to search it for keys. To share it as it is, add: --mount $0" >&2
@@ -41,15 +45,18 @@ function readText(fd: number, size: number): { text: string; isAll: boolean } {
   }
 }
 
-const isBundle = (name: string, text: string): boolean =>
-  text.length > BUNDLE_BYTES && (/\.[cm]?js$/.test(name) || /^#!.{0,256}[/ ](node|nodejs|deno|bun)\s/.test(text));
+function kindOf(name: string, text: string): TextKind {
+  const isJavaScript = /\.[cm]?js$/.test(name) || /^#!.{0,256}[/ ](node|nodejs|deno|bun)\s/.test(text);
+  if (isJavaScript && text.length > BUNDLE_BYTES) return 'bundle';
+  return SETTINGS_NAME.test(name) && !text.startsWith('#!') ? 'settings' : 'script';
+}
 
 /** `stats` are from before the text was read. If the file has changed since, the text may be of either version. */
 function keysOf(fd: number, stats: fs.Stats, name: string, text: string): Span[] {
-  const inBundle = isBundle(name, text);
-  if (stampOf(fs.fstatSync(fd)) !== stampOf(stats)) return keysIn(text, inBundle);
-  const stamp = `${stats.dev} ${stampOf(stats)} ${inBundle}`;
-  const keys = found.get(stamp) ?? keysIn(text, inBundle);
+  const kind = kindOf(name, text);
+  if (stampOf(fs.fstatSync(fd)) !== stampOf(stats)) return keysIn(text, kind);
+  const stamp = `${stats.dev} ${stampOf(stats)} ${kind}`;
+  const keys = found.get(stamp) ?? keysIn(text, kind);
   found.set(stamp, keys);
   return keys;
 }
@@ -70,7 +77,7 @@ export function scriptToShow(
   if (isTooLong) return TOO_LONG;
   const keys = keysOf(fd, stats, name, text);
   if (isAll) return replaceKeys(text, keys);
-  if (keys.length === 0 && (stats.size > SCRIPT_BYTES || !text.startsWith('#!'))) return undefined;
+  if (keys.length === 0 && (stats.size > COPIED_ARCHIVE_BYTES || !text.startsWith('#!'))) return undefined;
   if (stats.size > SCRIPT_BYTES) return TOO_LONG;
   count(stats.size - text.length);
   return replaceKeys(text, keys) + readStart(fd, stats.size).slice(text.length);

@@ -2,7 +2,7 @@
 // A mount that covered one file there would fall away when an editor replaced that file, and would not cover a new one.
 // So a task gets a fixed copy of each such folder, and of the folders above it.
 import * as fs from 'node:fs';
-import { basename, dirname } from 'node:path';
+import { basename } from 'node:path';
 import { KIB } from '../../../shared/limits.ts';
 import { using } from '../../system/files.ts';
 import { O_PATH } from '../../system/kernel.ts';
@@ -19,6 +19,10 @@ const MOST_FOLDERS = 20_000;
 /** npm also reads settings from its own package, which lies among the code. */
 const WAY_TO_NPM = /\/(lib|lib\/node_modules|node_modules\/npm)$/;
 const SETTINGS = /\/(etc|conf|\.?config)$/;
+/** Enough for `etc/conda/activate.d/deep`. */
+const HAND_WRITTEN_DEPTH = 4;
+/** What tools put into a folder of programs by the thousand. */
+const INSTALLED = /^(node_modules|site-packages|cache)$/;
 const NPMRC_BYTES = 64 * KIB;
 /** What an installer writes into npm's own settings. */
 const FROM_INSTALLER = /^((prefix|globalconfig|globalignorefile|update-notifier) *=.*)?\s*$/;
@@ -30,7 +34,8 @@ const fchdir = declare('int fchdir(int fd)');
 export class TooLarge extends Error {}
 
 export interface FixedFolder {
-  holdsPrograms: boolean;
+  /** Whether it holds programs or settings, so that a file of any size is searched. */
+  isHandWritten: boolean;
   /** Their names have a character for each byte. */
   entries: { name: string; type: fs.Dirent<Buffer> }[];
   fixedBelow: Map<string, FixedFolder>;
@@ -51,12 +56,21 @@ export function entryIn(folder: number, name: string): Buffer {
   return Buffer.from(name, 'latin1');
 }
 
-/** How deep a subfolder counts. Undefined if it is not looked into. */
-function depthOf(path: string, above: number): number | undefined {
-  if (WAY_TO_NPM.test(path)) return IN_CODE;
-  const deepest = isBinFolder(path) ? MOST_DEPTH + 1 : MOST_DEPTH;
-  if (above < deepest && !CODE.test(basename(path))) return above + 1;
-  return isBinFolder(dirname(path)) && basename(path) !== 'node_modules' ? IN_CODE : undefined;
+interface Level {
+  depth: number;
+  /** In and below a folder of programs or settings: how many levels of it are left, with this one. */
+  handWritten: number;
+}
+
+const isUsualPlace = (path: string): boolean => isBinFolder(path) || SETTINGS.test(path);
+
+/** Undefined for a subfolder that is not looked into. */
+function levelOf(path: string, above: Level): Level | undefined {
+  const name = basename(path);
+  if (above.handWritten > 1 && !INSTALLED.test(name)) return { depth: IN_CODE, handWritten: above.handWritten - 1 };
+  if (WAY_TO_NPM.test(path)) return { depth: IN_CODE, handWritten: 0 };
+  if (isUsualPlace(path) && above.depth <= MOST_DEPTH) return { depth: IN_CODE, handWritten: HAND_WRITTEN_DEPTH };
+  return above.depth < MOST_DEPTH && !CODE.test(name) ? { depth: above.depth + 1, handWritten: 0 } : undefined;
 }
 
 /**
@@ -78,24 +92,24 @@ function hasOwnNpmSettings(folder: number): boolean {
 /** Surveys an open part of a toolchain. Undefined if all of it can be shared as it is. */
 export function survey(part: number, partPath: string): FixedFolder | undefined {
   let foldersLeft = MOST_FOLDERS;
-  const visit = (fd: number, path: string, depth: number): FixedFolder | undefined => {
+  const visit = (fd: number, path: string, level: Level): FixedFolder | undefined => {
     if (foldersLeft-- === 0) throw new TooLarge();
     const listed = ifVisible(() => fs.readdirSync(entryIn(fd, '.'), { withFileTypes: true, encoding: 'buffer' }));
     const entries = (listed ?? []).map((type) => ({ name: type.name.toString('latin1'), type }));
     const fixedBelow = new Map<string, FixedFolder>();
     for (const { name, type } of entries) {
-      const below = type.isDirectory() && !isCredentialName(name) ? depthOf(`${path}/${name}`, depth) : undefined;
+      const below = type.isDirectory() && !isCredentialName(name) ? levelOf(`${path}/${name}`, level) : undefined;
       const fixed = below && withEntry(fd, name, O_PATH | O_DIRECTORY, (own) => visit(own, `${path}/${name}`, below));
       if (fixed) fixedBelow.set(name, fixed);
     }
-    const holdsPrograms = isBinFolder(path);
-    const isUsualPlace = depth === 1 || SETTINGS.test(path) || isBinFolder(dirname(path));
+    const isHandWritten = level.handWritten > 0;
     const holdsSettings = path.endsWith('/node_modules/npm')
       ? hasOwnNpmSettings(fd)
-      : isUsualPlace || entries.some(({ name }) => isCredentialName(name));
+      : level.depth === 1 || entries.some(({ name }) => isCredentialName(name));
     // A folder that cannot be listed may still open a file whose name is guessed, so it is given empty.
-    const isFixed = holdsPrograms || holdsSettings || fixedBelow.size > 0 || !listed;
-    return isFixed ? { holdsPrograms, entries, fixedBelow } : undefined;
+    const isFixed = isHandWritten || holdsSettings || fixedBelow.size > 0 || !listed;
+    return isFixed ? { isHandWritten, entries, fixedBelow } : undefined;
   };
-  return visit(part, partPath, CODE.test(basename(partPath)) ? IN_CODE : 1);
+  const depth = CODE.test(basename(partPath)) ? IN_CODE : 1;
+  return visit(part, partPath, { depth, handWritten: isUsualPlace(partPath) ? HAND_WRITTEN_DEPTH : 0 });
 }

@@ -11,7 +11,14 @@ const NAMED =
   /(?<![\w-])(?=([\w-]{2,64})(?:["']?\]?[ \t]{0,8}(?::[-=]|=>|[=:])[ \t]{0,8}|(?<=[A-Z])["'], ?(?=["'])|(?<=--[\w-]{1,62}|\bset(?:env)? (?:-\w+ )?\1) )(?:"([^"$`\\\n]{6,4096})"|'([^'\n]{6,4096})'|([\w+/.~=!@%^*-]{6,4096})(?![^\s"'`;&|)}])))/dg;
 /** The password in `curl -u name:password`, `sshpass -p password` and `mysql -ppassword`. */
 const IN_COMMAND =
-  /(?:\s(?:-u|--user) (?!\d+:\d+\s)["']?[\w.@-]{1,256}:|\bsshpass -p ?["']?|\bmysql\w{0,8} [^\n]{0,256}?(?<= )-p["']?)([^\s"'$`]{4,4096})/dg;
+  /(?:\s(?:-u|--user) (?!\d+:\d+\s|(?:root|nobody|node|www-data):(?:root|nogroup|node|www-data)\s)["']?[\w.@-]{1,256}:|\bsshpass -p ?["']?|\bmysql\w{0,8} [^\n]{0,256}?(?<= )-p["']?)([^\s"'$`]{4,4096})/dg;
+/** In settings a value needs no quotes: `a = x`, `a: x` and `<a>x</a>`. */
+const SETTING =
+  /(?:^[ \t#;-]{0,64}([\w.-]{2,64})[ \t]{0,64}[=:][ \t]{0,64}([^\s"'$]\S{5,4095})[ \t\r]{0,64}(?:$|[ \t][#;])|<([\w.-]{2,64})>([^\s<$]{6,4096})<\/)/dgm;
+/** `SORT_KEY` and `EOS_TOKEN` hold words. Under these names even words are a key. */
+const SURE_NAME = /api|auth|access|secret|private|pass|bearer|licen[cs]e|deploy|(^|[_.-])pw$/i;
+const WORDS = /^(?=.{1,40}$)[a-z]{1,16}(\d{1,3}[a-z]{0,4})?([_.-][a-z]{1,16}\d{0,3})*$/;
+const ABOUT_A_PASSWORD = /^(required|optional|string|hidden|disabled|enabled|prompt)$/i;
 const PASSWORD_NAME = /(pass(word|wd|phrase)?|secret)$/i;
 /** A path, a variable's name, a blank to fill in, an option, or the code between two strings. */
 const NO_KEY = /^([~.]{0,2}\/[\w./-]*$|[A-Z]+(_[A-Z\d]+)+$|[-<{%\s),;+])/;
@@ -25,6 +32,8 @@ const scrubber = new Scrubber({ values: [], credentials: [] });
 function isKey(name: string, value: string, isLiteral: boolean): boolean {
   const isAuth = /(^|[_-])(auth|bearer|pw)$/i.test(name);
   if (!(isSecretName(name) || isAuth || PASSWORD_NAME.test(name)) || NO_KEY.test(value)) return false;
+  if (ABOUT_A_PASSWORD.test(value) || /pub(lic)?_?key$/i.test(name) || (WORDS.test(value) && !SURE_NAME.test(name)))
+    return false;
   if (isLiteral && PASSWORD_NAME.test(name)) return !/:\s*$/.test(value) && !PASSWORD_NAME.test(value);
   if (/\s|^[\d_]+$/.test(value) || value.length < 8) return false;
   return isLiteral
@@ -53,8 +62,12 @@ function isInBlob(text: string, at: number): boolean {
   return length >= BLOB_LINE_CHARS.least && [-1, 0, 1].every((step) => isAlike(lines[index + step]));
 }
 
-/** Where the keys stand, in order. `isBundle` says that the text is a JavaScript program that a tool put together. */
-export function keysIn(text: string, isBundle = false): Span[] {
+/** A bundle is a JavaScript program that a tool put together. */
+export type TextKind = 'script' | 'bundle' | 'settings';
+
+/** Where the keys stand, in order. */
+export function keysIn(text: string, kind: TextKind = 'script'): Span[] {
+  const isBundle = kind === 'bundle';
   // In a bundle, what follows `"authorization",` without a quote is code.
   const isCode = ([start]: Span) => isBundle && /["'`]\]?[,:=]$/.test(text.slice(Math.max(0, start - 3), start));
   const spans = scrubber.spans(text).filter((span) => !isCode(span));
@@ -66,10 +79,16 @@ export function keysIn(text: string, isBundle = false): Span[] {
     const value = written.replace(/(?<!\\)\\+$/, '');
     const before = text.slice(match.index + name.length, start);
     // Without quotes, a word is text in a shell and a variable elsewhere.
-    const isLiteral = group < 4 || (/^(=|:[-=]| )$/.test(before) && /^(--|[A-Z\d_]+$)/.test(name));
+    const isShells = /^(--|[A-Z\d_]+$)/.test(name) || text.endsWith('export ', match.index);
+    const isLiteral = group < 4 || (/^(=|:[-=]| )$/.test(before) && isShells);
     if (!isKey(name, value, isLiteral) || (group === 4 && isInBlob(text, match.index))) continue;
     if (!isBundle || ((group < 4 || !/[.=]/.test(value)) && isKeyInBundle(name, value)))
       add([start, start + value.length]);
+  }
+  for (const match of kind === 'settings' ? text.matchAll(SETTING) : []) {
+    const group = match[1] === undefined ? 3 : 1;
+    if (isKey((match[group] as string).toUpperCase(), match[group + 1] as string, true))
+      add(match.indices?.[group + 1]);
   }
   for (const match of text.matchAll(IN_COMMAND)) add(match.indices?.[1]);
   return mergeSpans(spans);

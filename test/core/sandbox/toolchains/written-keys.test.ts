@@ -9,6 +9,7 @@ describe('a script without its keys', () => {
       'export API_KEY="#" # mine',
       "PGPASSWORD='#' psql\r",
       'TOKEN=${TOKEN:-#}',
+      'export db_password=#',
       'set -gx DEPLOY_TOKEN #',
       'tool --api-key # --password=#',
       'curl -u me:# -H "X-Api-Key: #" "https://example.test/?token=#&a=b"',
@@ -25,11 +26,28 @@ describe('a script without its keys', () => {
   it('is as it was where it holds none', () => {
     const lines = [
       'TOKEN=$(cat ~/.token); KEY="$OTHER_KEY"; SSH_KEY=~/.ssh/id_ed25519; KEY_FILE=/etc/keys/2024.pem',
+      'SORT_KEY=created_at; CACHE_KEY = "user_profile"; EOS_TOKEN = "endoftext"; hash_key = "sha256sum"',
+      '{"password": "required", partition_key: "customer_id2"}; docker run -u root:root image',
       'rows.sort(key=itemgetter); token = next_token; token = "whitespace"; connect(password=password)',
       'password = getpass("Password: "); secret = options.secret; names = ["--password", "--verbose"]',
       `SHA256=${'ab12'.repeat(16)}; docker run -u 1000:1000 image; TOKEN_LIMIT=10000000; KEY_LISTENERS="listeners"`,
     ];
     expect(lines.map(withoutKeys)).to.eql(lines);
+  });
+
+  it('has a stand-in for a setting with no quotes, and keeps the others', () => {
+    const lines = [
+      'password = @',
+      'db.password=@\r',
+      '  - api_key: @ # mine',
+      '<a><password>@</password></a>',
+      '; token: @',
+    ];
+    const others = 'sort_key = created_at\npassword_file = /etc/word\npassword = ${WORD}\nkeystore.type=pkcs12';
+    const filled = (value) => `${lines.join('\n').replaceAll('@', value)}\n${others}`;
+    for (const key of ['horse#Staple:9', 'fKqzLwpXeTbR']) {
+      expect(replaceKeys(filled(key), keysIn(filled(key), 'settings'))).to.equal(filled('key-hidden-by-boxlog'));
+    }
   });
 
   it('keeps the backslash before a quote', () => {
@@ -42,7 +60,7 @@ describe('a script without its keys', () => {
   });
 
   it("keeps a bundled program's constants and code, and hides the keys that were built into it", () => {
-    const inBundle = (text) => replaceKeys(text, keysIn(text, true));
+    const inBundle = (text) => replaceKeys(text, keysIn(text, 'bundle'));
     const code = [
       'a1.CACHE_KEY=b2.CACHE_KEY;c.KEY=c1.SIZE2=c3.BLOCK=void 0;h="authorization",p1=m1.toLowerCase()',
       'x={key:"getBestMatchingInterface"},SESSION_TOKEN="x-aws-ec2-metadata-token",d={minipass:"^7.0.3"}',

@@ -172,7 +172,10 @@ describeAsRoot("the caller's toolchains", function () {
     caller.has({
       'venv/pyvenv.cfg': '',
       'venv/bin/stray': `#!/bin/sh\n# \0\n${script}`,
-      'venv/bin/lib/common.sh': script,
+      'venv/bin/lib/deep/common.sh': script,
+      'venv/bin/__pycache__/own.pyc': `${'\0'.repeat(16)}PRIVATE`,
+      'scripts/.config/gh/hosts.yml': `${'# filler\n'.repeat(20_000)}password: PRIVATE\n`,
+      'scripts/conda/envs/own/etc/conda/activate.d/keys.sh': 'PRIVATE',
       'scripts/deploy': script + '# filler\n'.repeat(20_000),
       'scripts/conf/tool.ini': 'api_key = "PRIVATE-8842"\n',
     });
