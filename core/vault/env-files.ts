@@ -102,7 +102,7 @@ class Search {
     const folder = opendirSync(path, { bufferSize: 256 });
     try {
       for (let entry = folder.readSync(); entry && this.left.entries-- > 0; entry = folder.readSync()) {
-        if ((entry.isFile() || entry.isSymbolicLink()) && entry.name.startsWith('.env')) files.push(entry.name);
+        if ((entry.isFile() || entry.isSymbolicLink()) && /^\.env|\.env$/.test(entry.name)) files.push(entry.name);
         else if (entry.isDirectory() && !SKIPPED.has(entry.name)) folders.push(entry.name);
       }
     } finally {
@@ -144,7 +144,7 @@ class Search {
   }
 }
 
-/** The credentials in the `.env*` files of these places, after those `known` from before, as far as they fit. */
+/** The credentials in the `.env*` and `*.env` files of these places, after those `known` from before, as far as they fit. */
 export function readEnvValues({ base, layers = [], shown = [] }: EnvPlaces, known: string[]): EnvValues {
   const search = new Search(realPaths(shown));
   search.add(known, 'an earlier run');

@@ -55,7 +55,7 @@ describe("the search of a task's folder", () => {
     const outside = tree({ '.env': 'KEY=outside-the-folder' });
     const root = tree({
       '.env.local': 'KEY=at-the-very-top',
-      'apps/web/.env': 'KEY=in-a-subfolder',
+      'apps/web/prod.env': 'KEY=in-a-subfolder',
       'node_modules/x/.env': 'KEY=of-a-dependency',
     });
     chmodSync(outside, 0o700);
