@@ -7,6 +7,7 @@ import { SEED_FILE } from '../../shared/seed.ts';
 import { formatSize } from '../../shared/sizes.ts';
 import type { Layout } from '../files/layout.ts';
 import { flushTrees } from '../system/flush.ts';
+import { borrowingMemory } from '../system/job.ts';
 import { roomForGiven } from '../system/own-disk.ts';
 import { rememberStart } from './start-files.ts';
 import { withStore } from './store.ts';
@@ -69,7 +70,8 @@ function copyIn(layout: Layout, { store, limit, seed }: LastingHome, own: (path:
 export function loadHome(layout: Layout, lasting: LastingHome, uid?: number, boxFiles: string[] = []): void {
   const file = startFile(layout);
   if (fs.existsSync(file)) return;
-  withStore(lasting.store, () => copyIn(layout, lasting, (path) => uid && fs.lchownSync(path, uid, uid)));
+  const own = (path: Buffer) => uid && fs.lchownSync(path, uid, uid);
+  borrowingMemory(() => withStore(lasting.store, () => copyIn(layout, lasting, own)));
   const leftOut = [SEED_FILE, ...boxFiles];
   const stamps = [...list(layout.home, leftOut)].map(([path, stats]): [string, Stamp] => [path, stampOf(stats)]);
   fs.writeFileSync(`${file}.part`, JSON.stringify({ leftOut, stamps } satisfies Start));

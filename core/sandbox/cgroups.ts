@@ -101,7 +101,7 @@ export function openHierarchies(): Hierarchies {
       if (unified && controller === 'cpu')
         ifPresent(() => write(join(folder, LEAF), 'cpu.weight', CORE_SHARE.cgroupWeight));
     } catch (error) {
-      // No limit depends on it.
+      // No limit depends on it, and `doctor` warns of it.
       if (controller === 'cpu') return { ...hierarchies, cpu: undefined };
       const reason = `the core cannot make cgroups in ${folder} (${codeOf(error)})`;
       throw new Refusal('bad_request', `A task's limits cannot be enforced: ${reason}.`);

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, messageOf, Refusal } from '../../shared/errors.ts';
 import { layoutIn } from '../files/layout.ts';
 import { ifPresent } from '../system/files.ts';
+import { JobDied } from '../system/job.ts';
 import { flockExclusive } from '../system/libc.ts';
 import type { Home } from '../system/paths.ts';
 import { Cgroup, openHierarchies } from './cgroups.ts';
@@ -19,6 +20,8 @@ import type { Launch, Sandbox, Worker } from './types.ts';
 const SWEEP_WAIT_MS = 30_000;
 
 function sentenceOf(error: unknown): Error {
+  if (error instanceof JobDied)
+    return new Error(`The task could not be started: ${error.message}. The machine may be out of memory.`);
   if (error instanceof Refusal || codeOf(error) === undefined) return new Error(messageOf(error));
   if (codeOf(error) === 'ENOSPC') return new Error('The task could not be started: the disk is full.');
   if (codeOf(error) === 'E2BIG') return new Error("The task's command and variables are too long for the kernel.");

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { inFolder, statAt } from '../files/content.ts';
 import { objectsInside } from '../files/git/repository.ts';
 import type { Layout } from '../files/layout.ts';
+import { save } from '../files/stored.ts';
 import { toText } from '../files/tree.ts';
 import { prefixOf, type View } from '../files/view/view.ts';
 import { inherit, makeCopy, makeOverlay, type Source, viewToStart } from '../files/view/working.ts';
@@ -81,11 +82,15 @@ export function openWork(trees: Trees, holder: number, { layout, uid, cwd }: Roo
   const start = viewToStart(layout, source);
   const stores = [...objectStores(trees, start, uid), ...pinnedStores(trees, layout, start, uid)];
   if (start.kind === 'copy' || start.saved?.stackable === false) return [...stores, ...plain(makeCopy(layout, start))];
-  const view = makeOverlay(layout, start);
+  let [view, steps]: [View, Step[]] = [start, []];
   try {
-    return [...stores, ...stacked(view)];
+    view = makeOverlay(layout, start);
+    steps = stacked(view);
   } catch (error) {
     if (start.kind) throw error;
     return [...stores, ...plain(makeCopy(layout, start))];
   }
+  // Only now, since a copy may need a larger disk or a process of its own, and so a second try.
+  if (!start.kind) save(layout.view, view);
+  return [...stores, ...steps];
 }

@@ -1,9 +1,8 @@
 // A second thread that takes pieces of a job's work while the job goes on. The job blocks throughout, so the two talk
 // through a port that is read by hand. It lasts as long as the job's own thread, and serves that one's later jobs too.
 import * as fs from 'node:fs';
-import { availableParallelism } from 'node:os';
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker, workerData } from 'node:worker_threads';
-import { errorFrom, type Failure, failureOf, type Job, JobDied } from './job.ts';
+import { errorFrom, type Failure, failureOf, type Job, JobDied, mayStartHelper } from './job.ts';
 
 /** A thread takes long to start, so a job gets one only after this much work. */
 const START_AFTER_MS = 4;
@@ -71,7 +70,7 @@ export class Helper<Pieces extends Record<string, Job>> {
 
   /** For a job that knows beforehand that it has much to do. */
   start(): void {
-    if (this.started || availableParallelism() < 2) return;
+    if (this.started || !mayStartHelper()) return;
     const { port1, port2 } = new MessageChannel();
     const words = new Int32Array(new SharedArrayBuffer(8));
     const thread = new Worker(this.program, {

@@ -20,6 +20,8 @@ export interface Request {
   credit?: Int32Array;
   /** It has a process of its own, and so may take as much memory as it needs. */
   isAlone?: boolean;
+  /** So many jobs are running that it should start no thread to help it. */
+  isCrowded?: boolean;
 }
 
 /** An error, as it passes from one thread to another. */
@@ -51,6 +53,7 @@ let credit: Int32Array | undefined;
 let reportedAt = 0;
 let bytesLeft = Infinity;
 let isAlone = false;
+let isCrowded = false;
 
 const post = (message: Message) => parentPort?.postMessage(message);
 
@@ -80,6 +83,18 @@ export function needMemory(bytes: number): void {
 export function noteEntry(pathLength: number): void {
   needMemory(ENTRY_BYTES + PATH_COPIES * pathLength);
 }
+
+/** For work that lets go of all its memory as it ends, which then counts no more. */
+export function borrowingMemory<T>(work: () => T): T {
+  const before = bytesLeft;
+  try {
+    return work();
+  } finally {
+    if (bytesLeft >= 0) bytesLeft = Math.max(bytesLeft, before);
+  }
+}
+
+export const mayStartHelper = (): boolean => !isCrowded;
 
 /** False for a job that has started again in a process of its own. */
 export const isInCore = (): boolean => !isAlone;
@@ -126,6 +141,7 @@ export function serveJobs({ movable, staying }: Record<'movable' | 'staying', Re
   const jobs = { ...movable, ...staying };
   parentPort?.on('message', async (request: Request) => {
     credit = request.credit;
+    isCrowded = request.isCrowded ?? false;
     isAlone = request.isAlone ?? false;
     reportedAt = performance.now();
     bytesLeft = request.name in movable && !isAlone ? JOB_BYTES : Infinity;

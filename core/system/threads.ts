@@ -1,4 +1,5 @@
 import type { EventEmitter } from 'node:events';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { Refusal } from '../../shared/errors.ts';
@@ -34,6 +35,8 @@ const THREAD_HEAP_MIB = 2048;
 const THREAD_YOUNG_MIB = 6;
 /** A thread ends after this long without work, unless it is the only idle one. */
 const IDLE_MS = 5000;
+/** A helper takes some megabytes, and gains nothing once jobs fill the processors. */
+const CROWD = Math.min(availableParallelism(), 4);
 /** The parts that a job may send before its reader has taken them. */
 const PARTS_AHEAD = 4;
 const READER_GONE = -(2 ** 30);
@@ -41,6 +44,7 @@ const READER_GONE = -(2 ** 30);
 let idle: Worker[] = [];
 const threadSlots = new Semaphore(MAX_THREADS);
 let streams = 0;
+let running = 0;
 const idleTimers = new WeakMap<Worker, NodeJS.Timeout>();
 
 const isLargeBytes = (arg: unknown): arg is Uint8Array<ArrayBuffer> =>
@@ -92,10 +96,11 @@ async function onThread(request: Request, listeners: Listeners): Promise<Reply> 
   const args = request.args.map((arg) => (isLargeBytes(arg) ? new Uint8Array(arg) : arg));
   thread.ref();
   thread.postMessage(
-    { ...request, args } satisfies Request,
+    { ...request, args, isCrowded: running + 1 >= CROWD } satisfies Request,
     args.filter(isLargeBytes).map(({ buffer }) => buffer),
   );
-  const reply = await replyFrom(thread, 'exit', listeners);
+  running++;
+  const reply = await replyFrom(thread, 'exit', listeners).finally(() => running--);
   park(thread);
   return reply;
 }

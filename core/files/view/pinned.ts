@@ -1,6 +1,8 @@
 // The owner may rewrite their history while a task builds on it, and git then deletes the old objects. So a view pins
 // them: it has a second name for each of their files, which git never changes, or a copy where that cannot be.
 import { hash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { removeTrees } from '../../system/files.ts';
 import { reportProgress } from '../../system/job.ts';
 import { listAt } from '../content.ts';
 import type { Owner } from '../owner.ts';
@@ -47,6 +49,7 @@ class Pin {
   private readonly parts: PinParts;
   private readonly pieces: ObjectFolder[][] = [];
   private given = 0;
+  private made: string | undefined;
 
   constructor(parts: PinParts) {
     const folders = objectFolders(parts.stores, parts.owner);
@@ -69,7 +72,17 @@ class Pin {
 
   /** Gives the helper what it can take now, and waits for none of it. */
   begin(): void {
+    const folder = `${this.parts.writer.folder}/${this.name}`;
+    // Another worktree of the repository has it, and goes on needing it.
+    if (existsSync(folder)) return;
+    this.made = folder;
     while (this.parts.writer.helper.isFree && this.given < this.pieces.length - 1) this.next();
+  }
+
+  /** Takes back what `begin` has pinned. */
+  abandon(): void {
+    const { made } = this;
+    if (made) this.parts.writer.helper.afterAll(() => removeTrees(made));
   }
 
   finish(): string {
@@ -103,6 +116,8 @@ export function beginPinning(parts: PinParts): () => string {
   if (early?.isSettled) early.begin();
   return () => {
     const now = new Pin(parts);
-    return (now.name === early?.name ? early : now).finish();
+    if (now.name === early?.name) return early.finish();
+    early?.abandon();
+    return now.finish();
   };
 }

@@ -64,18 +64,17 @@ export function makeCopy(layout: Layout, start: View): View {
   return view;
 }
 
-/** Readies an empty upper layer, and an `under` layer with the oldest of very many layers. */
+/** Readies an empty upper layer, and an `under` layer with the oldest of very many layers. The view is not saved. */
 export function makeOverlay(layout: Layout, start: View): View {
   const view: View = { ...start, kind: 'overlay' };
   const stores = storesOf(layout, view);
-  // Before the view is saved, since the job cannot leave the core after that.
-  for (const id of view.layers) makeStackable(layoutOf(layout.tasks, id));
   if (fs.existsSync(stores.work) && start.kind) return view;
   const tree = baseTree(layout, view);
   const oldest = view.layers.slice(DIRECT_LAYERS);
   removeTrees(layout.work, layout.under);
   if (oldest.length > 0) {
     const deltas = differences(tree, withLayers(tree, layout.tasks, oldest));
+    for (const id of oldest) makeStackable(layoutOf(layout.tasks, id));
     const room = (bytes: number, files: number) => ensureRoom(layout.root, bytes, files);
     writeTree(`${layout.under}/${TOP}`, deltas, stores, { shared: () => true, room });
     markDeletions(`${layout.under}/${TOP}`, deltas);
@@ -85,7 +84,6 @@ export function makeOverlay(layout: Layout, start: View): View {
   setDefaultAcl(Buffer.from(stores.work), tree.stamp);
   fs.chmodSync(stores.work, tree.mode | 0o700);
   flushTrees(layout.work);
-  save(layout.view, view);
   return view;
 }
 

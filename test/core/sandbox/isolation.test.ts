@@ -129,6 +129,15 @@ print(socket.socket().family.name)`;
     expect(fs.readFileSync(join(inner, 'file'), 'utf8')).to.equal('0\n1\n2\n');
   });
 
+  it('gets a copy of hundreds of files where an ignored folder cannot be shared', async () => {
+    const folder = rig.folder();
+    execFileSync('mount', ['-t', 'ramfs', 'ramfs', folder]);
+    rig.cleanups.push(() => execFileSync('umount', [folder]));
+    const names = ['deps/x', ...Array.from({ length: 200 }, (_, n) => String(n))];
+    put(folder, { '.gitignore': 'deps\n', ...Object.fromEntries(names.map((name) => [name, ''])) });
+    expect((await rig.done('ls | wc -l; ls deps', { folder })).stdout).to.equal('201\nx\n');
+  });
+
   it('cannot move its mount points with a link left in /tmp before a resume', async () => {
     const outer = fs.mkdtempSync('/tmp/confine-');
     rig.cleanups.push(() => fs.rmSync(outer, { recursive: true }));

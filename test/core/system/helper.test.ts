@@ -1,5 +1,5 @@
 import * as fs from 'node:fs';
-import { availableParallelism, tmpdir } from 'node:os';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { buildSync } from 'esbuild';
@@ -11,9 +11,6 @@ import { pieces } from './helper-pieces.ts';
 describe("a job's helper", () => {
   let [folder, helper] = [];
   const program = () => join(folder, 'pieces.cjs');
-  before(function () {
-    if (availableParallelism() < 2) this.skip();
-  });
   beforeEach(() => {
     folder = fs.mkdtempSync(join(tmpdir(), 'boxlog-test-'));
     const entryPoints = [join(import.meta.dirname, 'helper-pieces.ts')];

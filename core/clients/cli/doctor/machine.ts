@@ -34,15 +34,24 @@ function uids(): Outcome {
   return failed(cause, 'Run the box on the host, in a virtual machine, or in a container that does not remap users.');
 }
 
+function isWritable(folder: string): boolean {
+  try {
+    accessSync(folder, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 function cgroups(): Outcome {
   const own = readFileSync('/proc/self/cgroup', 'utf8');
   // systemd gives a core a cgroup of its own, with the controllers that the top has.
   const found = findHierarchies(hasSystemd() ? own.replace(/:\/.*$/gm, ':/') : own);
   const { cpu, ...needed } = found;
   if (process.getuid?.() === 0) for (const { folder } of Object.values(needed)) accessSync(folder, constants.W_OK);
-  if (!cpu) {
+  if (!cpu || (process.getuid?.() === 0 && !isWritable(cpu.folder))) {
     return warning(
-      'There is no cpu controller, so a task with many busy processes slows the others.',
+      'The cpu controller is missing or read-only, so a task with many busy processes slows the others.',
       'Boot without cgroup_disable=cpu, or delegate that controller to the container.',
     );
   }

@@ -91,10 +91,13 @@ export async function specOf(argv: string[], options: RunOptions, earlier: Task 
   };
   if (options.external) return { ...common, worker: 'external', uid: options.uid ?? process.getuid?.() };
   // Git answers while the toolchains are looked for.
-  const git = options.git ?? (options.folder === undefined ? undefined : gitIdentity(options.folder));
+  const [git, command] = await Promise.all([
+    options.git ?? (options.folder === undefined ? undefined : gitIdentity(options.folder)),
+    Promise.resolve().then(() => commandOf(argv, options, earlier)),
+  ]);
   return {
     ...common,
-    ...commandOf(argv, options, earlier),
+    ...command,
     env: options.env,
     terminal: options.tty ?? (!options.detach && isInteractive()),
     home: options.taskHome,
@@ -104,6 +107,6 @@ export async function specOf(argv: string[], options: RunOptions, earlier: Task 
     // What an earlier run was not to see stays hidden.
     hide: options.hide && [...(earlier?.hide ?? []), ...options.hide],
     continues: earlier?.id,
-    git: await git,
+    git,
   };
 }

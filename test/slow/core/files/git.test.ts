@@ -1,3 +1,4 @@
+import { spawn } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
@@ -115,6 +116,20 @@ describeBothWays('git in a task', (isolated) => {
     expect(await rig.show(task)).to.include('# The task made ".env", which is hidden');
     await rig.files.keep(task);
     expect(sh(main, 'cat top .env')).to.equal('top\nk');
+  });
+
+  it('has one pin of the objects, and all of them, when its owner adds more as it starts', async () => {
+    const files = Array.from({ length: 1500 }, (_, n) => [`${n % 30}/${n}`, String(n)]);
+    const folder = repository(join(rig.root, 'busy'), Object.fromEntries(files));
+    const adds = 'for n in $(seq 300); do echo more $n | git hash-object -w --stdin; sleep 0.02; done';
+    const owner = spawn('sh', ['-c', adds], { cwd: folder, stdio: 'ignore' });
+    try {
+      for (let start = 0; start < 6; start++) await rig.done('git fsck --no-dangling --connectivity-only', { folder });
+    } finally {
+      owner.kill();
+    }
+    const layers = sh(join(rig.home.root, 'views'), 'ls -d */*/objects-* | cut -d/ -f2').split('\n');
+    expect(layers).to.eql([...new Set(layers)]);
   });
 
   it('goes on working while its owner commits and packs', async () => {
