@@ -71,16 +71,17 @@ export async function printLeftOut(admin: Admin, id: string): Promise<void> {
   }
 }
 
-/** Says what an ended task left to keep, if anything. */
-export async function printChangesNotice(admin: Admin, { id, folder, state }: Task): Promise<void> {
-  if (folder === undefined || state === 'undone') return;
+/** The lines that say what an ended task left to keep, if anything. Never rejects. */
+export async function changesNotice(admin: Admin, { id, folder, state }: Task): Promise<string[]> {
+  if (folder === undefined || state === 'undone') return [];
   try {
     const { branches, leftOut, unkept } = await admin.get<Summary>(taskPath(id, '/changes'));
-    for (const line of [...branches.slice(0, NAMED_BRANCHES).map(describeBranch), ...leftOut]) warn(line);
+    const lines = [...branches.slice(0, NAMED_BRANCHES).map(describeBranch), ...leftOut];
     if (branches.length > NAMED_BRANCHES)
-      warn(`For ${branches.length - NAMED_BRANCHES} more branches: boxlog diff ${id} --stat`);
-    if (unkept > 0) warn(`Its changes are not in ${folder} yet. Next: boxlog diff ${id}, then keep or undo.`);
+      lines.push(`For ${branches.length - NAMED_BRANCHES} more branches: boxlog diff ${id} --stat`);
+    if (unkept > 0) lines.push(`Its changes are not in ${folder} yet. Next: boxlog diff ${id}, then keep or undo.`);
+    return lines;
   } catch (error) {
-    warn(messageOf(error));
+    return [messageOf(error)];
   }
 }

@@ -40,8 +40,10 @@ export async function runTask(argv: string[], command: Command, prepare?: Prepar
   const settings = settingsOf(command);
   const admin = await connectOrStart(settings);
   const earlier = options.continue ? await earlierTask(admin, options.continue) : undefined;
-  const spec = await specOf(argv, options, earlier);
-  if (settings.isolated && !options.external) await warnIfUnconfined(admin);
+  const [spec] = await Promise.all([
+    specOf(argv, options, earlier),
+    settings.isolated && !options.external && warnIfUnconfined(admin),
+  ]);
   const seed = await prepare?.(spec, admin, earlier);
   if (options.detach) {
     const task = await whileShowingProgress(admin, spec, admin.post<Task>('/api/tasks', spec));

@@ -6,7 +6,7 @@ import { DNS_LOOKUPS } from '../../../../shared/events/observed.ts';
 import type { EventOf, Task } from '../../../../shared/events.ts';
 import { formatCents } from '../../../../shared/text.ts';
 import { type Admin, queryOf } from '../../admin.ts';
-import { printChangesNotice } from '../file-notices.ts';
+import { changesNotice } from '../file-notices.ts';
 import { warn } from '../output.ts';
 import { missingHints } from '../toolchains/missing.ts';
 import { adviceOnHost } from './host-advice.ts';
@@ -50,14 +50,14 @@ async function printBlocked(admin: Admin, ended: Task): Promise<void> {
 /** Says how the task ended, and what to do next. */
 export async function printEnding(admin: Admin, task: Task, argv: string[]): Promise<void> {
   const { id, state, error, costCents } = task;
-  await printBlocked(admin, task);
+  const [changes] = await Promise.all([changesNotice(admin, task), printBlocked(admin, task)]);
   const cost = costCents > 0 ? `, at a cost of ${formatCents(costCents)}` : '';
   warn(
     state === 'done'
       ? `Task ${id} is done${cost}. See it with: boxlog show ${id}`
       : `Task ${id} ${state === 'failed' ? 'failed' : 'was undone'}${cost}${error ? `: ${error}` : '.'}`,
   );
-  await printChangesNotice(admin, task);
+  for (const line of changes) warn(line);
   const unseen = argv.slice(1).find((word) => error?.includes(word) && /[./]\w/.test(word) && existsSync(word));
   if (unseen && task.worker === 'command' && !task.folder) {
     warn(`A task sees none of your files unless you share them. For ${unseen}, add --folder . or --mount PATH.`);
