@@ -52,10 +52,13 @@ export function removeTrees(...paths: string[]): void {
 
 /** The names in a folder that may hold millions, in no order, with a character for each byte. None if it is gone. */
 export function* eachName(folder: string | Buffer): Generator<string> {
-  const listing = ifPresent(() => fs.opendirSync(folder, { encoding: 'latin1', bufferSize: NAMES_AT_ONCE }));
+  // As bytes, since Node looks a name up again on a file system that lists no types. Its typings lack this encoding.
+  const options = { encoding: 'buffer' as BufferEncoding, bufferSize: NAMES_AT_ONCE };
+  const listing = ifPresent(() => fs.opendirSync(folder, options));
   if (!listing) return;
   try {
-    for (let entry = listing.readSync(); entry; entry = listing.readSync()) yield entry.name;
+    for (let entry = listing.readSync(); entry; entry = listing.readSync())
+      yield Buffer.from(entry.name).toString('latin1');
   } finally {
     listing.closeSync();
   }

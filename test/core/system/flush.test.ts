@@ -1,5 +1,7 @@
+import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect } from 'chai';
+import { eachName } from '../../../core/system/files.ts';
 import { flushTrees } from '../../../core/system/flush.ts';
 import { faultyDisk } from '../sandbox/disk/disks.ts';
 import { describeAsRoot, put, Rig } from '../sandbox/rig.ts';
@@ -10,6 +12,16 @@ describeAsRoot('flushing trees', () => {
     rig = new Rig(false);
   });
   afterEach(() => rig.close());
+
+  it('reaches every name on a file system that lists no types', () => {
+    const [image, top] = [join(rig.root, 'image'), put(join(rig.root, 'top'), {})];
+    execFileSync('mkfs.ext4', ['-q', '-O', '^filetype', image, '8m'], { stdio: 'ignore' });
+    execFileSync('mount', ['-o', 'loop', image, top]);
+    rig.cleanups.push(() => execFileSync('umount', [top]));
+    const tree = put(join(top, 'tree'), { 'über/ü': '' });
+    flushTrees(tree);
+    expect([...eachName(tree)]).to.eql([Buffer.from('über').toString('latin1')]);
+  });
 
   for (const count of [3, 600]) {
     it(`tells of a write that failed among ${count} files`, () => {
