@@ -3,7 +3,7 @@
 import { constants } from 'node:fs';
 import { KIB } from '../../../shared/limits.ts';
 import { ifPresent, using } from '../../system/files.ts';
-import { AT_EMPTY_PATH, O_CLOEXEC } from '../../system/kernel.ts';
+import { AT_EMPTY_PATH, O_CLOEXEC, openIn } from '../../system/kernel.ts';
 import { declare } from '../../system/libc.ts';
 import type { Entry, RawPath } from '../tree.ts';
 import { SMALL_BYTES, TIMES_BYTES } from './small-files.ts';
@@ -16,7 +16,6 @@ const [LINKS, UID, GID, MODE, INODE, SIZE, BLOCKS, ATIME, CTIME, MTIME] = [4, 5,
 const IN_STAMP = [INODE, INODE + 1, SIZE, SIZE + 1, MTIME, MTIME + 1, MTIME + 2, CTIME, CTIME + 1, CTIME + 2];
 
 const statx = declare('int statx(int folder, void *name, int flags, uint mask, void *answer)');
-const openAt = declare('int openat(int folder, void *name, int flags, uint mode)');
 const read = declare('long read(int fd, void *bytes, size_t size)');
 
 const name = Buffer.alloc(KIB);
@@ -63,7 +62,7 @@ export function quickCopy(folder: number, child: string, path: RawPath, how: Qui
     times[at + 4] = word(MTIME + at);
   }
   try {
-    const isWhole = using(openAt(folder, name, O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0), (fd) => {
+    const isWhole = using(openIn(folder, name, O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0), (fd) => {
       const length = size === 0 ? 0 : read(fd, content, size);
       statx(fd, NO_NAME, AT_EMPTY_PATH, BASIC_STATS, wordsAfter);
       return length === size && IN_STAMP.every((at) => words[at] === wordsAfter[at]);

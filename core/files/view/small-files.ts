@@ -2,7 +2,7 @@
 import * as fs from 'node:fs';
 import { KIB } from '../../../shared/limits.ts';
 import { using } from '../../system/files.ts';
-import { O_CLOEXEC, O_PATH, setTimes } from '../../system/kernel.ts';
+import { O_CLOEXEC, O_PATH, openIn, setTimes } from '../../system/kernel.ts';
 import { declare } from '../../system/libc.ts';
 import { nameOf, parentOf, pathIn, type RawPath } from '../tree.ts';
 
@@ -14,7 +14,6 @@ const BATCH_BYTES = 512 * KIB;
 export const TIMES_BYTES = 32;
 const { O_WRONLY, O_CREAT, O_EXCL } = fs.constants;
 
-const openAt = declare('int openat(int folder, void *name, int flags, uint mode)');
 const setMode = declare('int fchmod(int fd, uint mode)');
 
 const name = Buffer.alloc(KIB);
@@ -63,7 +62,7 @@ export function writeFiles(root: string, folders: Folders, bytes: Uint8Array): v
         name[name.write(own, 'latin1')] = 0;
         const times = bytes.subarray(at, at + TIMES_BYTES);
         const end = at + TIMES_BYTES + size;
-        using(openAt(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600), (fd) => {
+        using(openIn(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600), (fd) => {
           for (at += TIMES_BYTES; at < end; ) at += fs.writeSync(fd, bytes, at, end - at);
           setTimes(fd, times);
           setMode(fd, mode);

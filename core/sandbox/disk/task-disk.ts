@@ -42,7 +42,7 @@ export class TaskDisk {
 
   constructor(layout: Layout, shared: () => Flusher, opened?: OpenedDisk) {
     [this.layout, this.opened] = [layout, opened];
-    this.isOwn = opened?.fd !== undefined;
+    this.isOwn = opened?.isOwn ?? false;
     this.flusher = opened?.fd === undefined ? shared() : new Flusher(opened.fd);
     this.leave = this.flusher.use(() => this.onLoss());
   }
