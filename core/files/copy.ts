@@ -46,6 +46,15 @@ function writeAt(fd: number, bytes: Buffer, at: number): void {
   for (let done = 0; done < bytes.length; ) done += fs.writeSync(fd, bytes, done, bytes.length - done, at + done);
 }
 
+/** Node's own call would round the times. */
+export function setFileTimes(fd: number, accessedNs: bigint, modifiedNs: bigint): void {
+  const split = (time: bigint) => {
+    const rest = ((time % NANOSECONDS) + NANOSECONDS) % NANOSECONDS;
+    return [(time - rest) / NANOSECONDS, rest];
+  };
+  setTimes(fd, BigInt64Array.from([...split(accessedNs), ...split(modifiedNs)]));
+}
+
 /** Fills a new file with another's content, holes and times. */
 export function copyContent(from: number, to: number): void {
   const { size: length, blocks, atimeNs, mtimeNs } = fs.fstatSync(from, { bigint: true });
@@ -63,11 +72,7 @@ export function copyContent(from: number, to: number): void {
     }
     fs.ftruncateSync(to, size);
   }
-  const split = (time: bigint) => {
-    const rest = ((time % NANOSECONDS) + NANOSECONDS) % NANOSECONDS;
-    return [(time - rest) / NANOSECONDS, rest];
-  };
-  setTimes(to, BigInt64Array.from([...split(atimeNs), ...split(mtimeNs)]));
+  setFileTimes(to, atimeNs, mtimeNs);
 }
 
 function copyLink(source: Location, to: Buffer): void {

@@ -14,6 +14,7 @@ import { plan } from './plan.ts';
 import { type Keep, keepFolder, recordOf, rehome } from './record.ts';
 import { isFile, saveDisplaced, stage } from './stage.ts';
 import { checkDisplaced, clearAsides, Raced, swapBack, swapIn } from './swap.ts';
+import { dateArrivals } from './times.ts';
 
 /** A file that was only touched meanwhile is no conflict, so the plan is made again. */
 const TRIES = 3;
@@ -52,6 +53,7 @@ function carryOut(layout: Layout, keep: Keep, { namesOf = () => [] }: Applying):
   const staged = moves.filter(({ to }) => isFile(to)).map(({ aside }) => aside);
   flushAt(base, staged.map(parentOf), staged);
   journal();
+  keep.madeAt = Date.now();
   withRights(keep, swapIn);
   if (direction === 'kept') {
     const copies = saveDisplaced(keep, folder, namesOf).map((name) => `${keep.number}/${name}`);
@@ -128,6 +130,7 @@ export function settle(layout: Layout, logged: Logged): void {
     return;
   }
   withRights(keep, () => clearAsides(keep, layout.id));
+  dateArrivals(layout, keep);
   flushFolders(keep);
   if (keep.direction === 'kept') {
     fs.renameSync(layout.keeping, recordOf(layout, keep.number));

@@ -38,6 +38,8 @@ export interface Keep {
   number: number;
   /** How many `keep` events the task had before it. One more makes it final. */
   eventsBefore: number;
+  /** When its files were put in place, in milliseconds since 1970. */
+  madeAt?: number;
   base: string;
   owner: Owner;
   /** Whether to write only what the owner could. */

@@ -8,7 +8,7 @@ import { AT_FDCWD } from '../../system/kernel.ts';
 import { declare, fcntl } from '../../system/libc.ts';
 import { setAttributes, terminated } from '../attributes.ts';
 import { openAt, reach, statAt } from '../content.ts';
-import { isFolder, PERMISSIONS, parentOf, type RawPath, sameMode, stampOf } from '../tree.ts';
+import { isFolder, modifiedMs, PERMISSIONS, parentOf, type RawPath, sameMode, stampOf } from '../tree.ts';
 import { identityOf, type Keep, type Move, type Placed } from './record.ts';
 import { giveTo, isFile, ownerFor } from './stage.ts';
 
@@ -118,7 +118,7 @@ function finishFolders(root: string, moves: Move[]): void {
       const stats = fs.fstatSync(fd);
       if (!stats.isDirectory()) return;
       fs.fchmodSync(fd, to.isOriginal && !from ? to.mode : (stats.mode & SPECIAL_BITS) | (to.mode & PERMISSIONS));
-      const seconds = Number(to.stamp.split(' ')[2]) / 1000;
+      const seconds = modifiedMs(to) / 1000;
       if (!isFolder(from) && seconds > 0) fs.futimesSync(fd, seconds, seconds);
     };
     ifPresent(() => using(openAt({ root, path }), finish));

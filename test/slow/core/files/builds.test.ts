@@ -1,0 +1,128 @@
+import { join } from 'node:path';
+import { expect } from 'chai';
+import { repository, sh } from '../../../core/files/git.ts';
+import { describeBothWays, put, Rig } from '../../../core/sandbox/rig.ts';
+
+const MAKEFILE = 'out: one two\n\tcat one two > out\n';
+/** Longer than a tick of the kernel's clock, so that what follows has a later time. */
+const TICK = 'sleep 0.03';
+
+const KINDS = {
+  'a plain folder': { files: {} },
+  'a folder that ignores its output': { files: { '.gitignore': 'out\n' } },
+  'a repository': { files: {}, isRepository: true },
+  'a repository that ignores its output': { files: { '.gitignore': 'out\n' }, isRepository: true },
+};
+
+describeBothWays('make, after a keep', (isolated) => {
+  let rig: Rig;
+  beforeEach(() => {
+    rig = new Rig(isolated);
+  });
+  afterEach(() => rig.close());
+
+  function project({ files, isRepository }) {
+    const all = { Makefile: MAKEFILE, one: 'a', two: 'b', ...files };
+    const folder = isRepository ? repository(rig.folder(), all) : rig.folder(all);
+    sh(folder, TICK);
+    return folder;
+  }
+  /** The owner saves these files after the task has begun, and before its script does anything. */
+  async function editedDuring(script, folder, files) {
+    const { said, finish } = await rig.start(`echo begun; sleep 0.5; ${script}`, { folder });
+    await said();
+    sh(folder, TICK);
+    put(folder, files);
+    return finish();
+  }
+  const built = (folder) => sh(folder, `${TICK}; make -s; cat out`);
+  const times = (folder, names = '*') => sh(folder, `stat -c '%n %.9Y' ${names}`);
+
+  for (const [kind, how] of Object.entries(KINDS)) {
+    describe(`in ${kind}`, () => {
+      it('builds a source that the task wrote before its owner built', async () => {
+        const folder = project(how);
+        const task = await rig.done('printf A > one', { folder });
+        expect(built(folder)).to.equal('ab');
+        await rig.files.keep(task);
+        expect(built(folder)).to.equal('Ab');
+      });
+
+      it('builds both sides after its owner has edited and built again', async () => {
+        const folder = project(how);
+        built(folder);
+        const task = await rig.done('printf A > one', { folder });
+        sh(folder, `${TICK}; printf B > two`);
+        expect(built(folder)).to.equal('aB');
+        await rig.files.keep(task);
+        expect(built(folder)).to.equal('AB');
+      });
+
+      it("builds a source that its owner wrote before the task's build", async () => {
+        const folder = project(how);
+        const task = await editedDuring(`printf A > one; ${TICK}; make -s`, folder, { two: 'B' });
+        await rig.files.keep(task);
+        expect(built(folder)).to.equal('AB');
+      });
+
+      it('builds the old source again after an undo', async () => {
+        const folder = project(how);
+        const task = await rig.done('printf A > one', { folder });
+        await rig.files.keep(task);
+        expect(built(folder)).to.equal('Ab');
+        await rig.files.prune();
+        await rig.files.revert(task);
+        expect(built(folder)).to.equal('ab');
+      });
+
+      it('finds every time as it was, if its owner wrote nothing, also after keeps in parts and an undo', async () => {
+        const folder = project(how);
+        const before = times(folder);
+        const script = `printf A > one; ${TICK}; make -s; ${TICK}; printf B > two; stat -c '%n %.9Y' one out two > seen`;
+        const task = await rig.done(script, { folder });
+        await rig.files.keep(task, { paths: ['two'] });
+        await rig.files.keep(task);
+        expect(times(folder, 'one out two')).to.equal(sh(folder, 'cat seen'));
+        await rig.files.revert(task);
+        expect(times(folder)).to.equal(before);
+      });
+    });
+  }
+
+  it('finds the order of the sources kept, and a time that was given on purpose', async () => {
+    const folder = project(KINDS['a repository']);
+    const script = `printf B > two; ${TICK}; printf A > one; ln one twin; printf x > old; touch -d @1000000000 old`;
+    const task = await rig.done(script, { folder });
+    sh(folder, `${TICK}; touch mine; ${TICK}`);
+    await rig.files.keep(task);
+    expect(sh(folder, 'ls -t one two mine old | xargs; stat -c %Y old')).to.equal('one two mine old\n1000000000');
+  });
+
+  it("builds again where the task's binary output lacks what its owner wrote in a new file", async () => {
+    const folder = rig.folder({
+      Makefile: 'out: $(wildcard *.txt)\n\t(cat $^; head -c 1 /dev/zero) > out\n',
+      'a.txt': 'a',
+    });
+    const task = await editedDuring('make -s', folder, { 'b.txt': 'b' });
+    await rig.files.keep(task);
+    expect(built(folder)).to.equal('ab\0');
+  });
+
+  it('builds a subfolder that its owner built from the top of the repository', async () => {
+    const top = repository(rig.folder(), { Makefile: 'out: src/one\n\tcp src/one out\n', 'src/one': 'a' });
+    const task = await rig.done(`${TICK}; printf A > one`, { folder: join(top, 'src') });
+    expect(built(top)).to.equal('a');
+    await rig.files.keep(task);
+    expect(built(top)).to.equal('A');
+  });
+
+  it('builds in a folder that is too large to search', async () => {
+    const folder = project(KINDS['a folder that ignores its output']);
+    put(folder, { '.gitignore': 'many\n', Makefile: 'many/deep/out: one\n\tcp one $@\n' });
+    sh(folder, 'mkdir -p many/deep; cd many; seq 10001 | xargs touch');
+    const task = await rig.done('printf A > one', { folder });
+    sh(folder, `${TICK}; make -s; ${TICK}`);
+    await rig.files.keep(task);
+    expect(sh(folder, 'make -s; cat many/deep/out')).to.equal('A');
+  });
+});
