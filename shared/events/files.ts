@@ -36,6 +36,8 @@ export interface FileEvents {
     branches?: { name: string; commit: string }[];
     /** After a keep of a part: how many changes and branches are still not kept. */
     left?: number;
+    /** The folder has a Makefile or the like, and its owner may have worked there beside the task. */
+    rebuild?: true;
     who?: Who;
   };
 }

@@ -5,16 +5,15 @@ import { flushEach } from '../../system/flush.ts';
 import { statAt } from '../content.ts';
 import { addBranches, removeBranches } from '../git/branches.ts';
 import type { Layout } from '../layout.ts';
-import { asOwner } from '../owner.ts';
 import { load, save } from '../stored.ts';
 import { parentOf, type RawPath } from '../tree.ts';
 import { flushAt } from '../unflushed.ts';
 import type { Item } from '../work.ts';
 import { plan } from './plan.ts';
-import { type Keep, keepFolder, recordOf, rehome } from './record.ts';
+import { asideTag, type Keep, keepFolder, recordOf, rehome, withRights } from './record.ts';
 import { isFile, saveDisplaced, stage } from './stage.ts';
 import { checkDisplaced, clearAsides, Raced, swapBack, swapIn } from './swap.ts';
-import { dateArrivals } from './times.ts';
+import { dateArrivals, planDating } from './times.ts';
 
 /** A file that was only touched meanwhile is no conflict, so the plan is made again. */
 const TRIES = 3;
@@ -26,11 +25,6 @@ export interface Applying extends Omit<Keep, 'moves'> {
   isLenient?: boolean;
   /** The paths that a file with several had. */
   namesOf?(inode: number): RawPath[];
-}
-
-function withRights(keep: Keep, act: (keep: Keep) => void): void {
-  if (keep.isLimited) asOwner(keep.owner, () => act(keep));
-  else act(keep);
 }
 
 function flushFolders({ base, moves }: Keep): void {
@@ -62,6 +56,7 @@ function carryOut(layout: Layout, keep: Keep, { namesOf = () => [] }: Applying):
   checkDisplaced(keep);
   flushFolders(keep);
   changeBranches(layout, keep, direction === 'kept');
+  keep.dating = planDating(layout, keep);
   journal();
 }
 
@@ -80,7 +75,7 @@ export function apply(layout: Layout, applying: Applying): { conflicts: RawPath[
     const { moves, conflicts } = plan(items, {
       base,
       owner,
-      tag: `.boxlog-${layout.id}`,
+      tag: asideTag(layout),
       merged: merge ? folder : undefined,
     });
     if (conflicts.length > 0 && !isLenient) return { conflicts };
@@ -130,13 +125,14 @@ export function settle(layout: Layout, logged: Logged): void {
     return;
   }
   withRights(keep, () => clearAsides(keep, layout.id));
-  dateArrivals(layout, keep);
+  // First, since a file that an undo has put back may have a second name among the records.
+  if (keep.direction === 'reverted') removeTrees(layout.keeps);
+  dateArrivals(keep);
   flushFolders(keep);
   if (keep.direction === 'kept') {
     fs.renameSync(layout.keeping, recordOf(layout, keep.number));
     flushEach(keepFolder(layout, keep.number));
   } else {
-    removeTrees(layout.keeps);
     fs.rmSync(layout.keeping);
   }
   flushEach(layout.root);

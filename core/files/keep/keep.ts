@@ -187,6 +187,7 @@ export function keep(layout: Layout, request: Keeping): KeepFields {
     return {
       ...keptFields(shown, result, [...content.added, { branches: placed }]),
       left: left.items.length + left.branches.length || undefined,
+      rebuild: result.dating?.isUnsure || undefined,
     };
   });
 }

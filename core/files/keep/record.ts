@@ -4,7 +4,7 @@ import { ifPresent } from '../../system/files.ts';
 import type { Attributes } from '../attributes.ts';
 import type { Added } from '../git/branches.ts';
 import type { Layout } from '../layout.ts';
-import type { Owner } from '../owner.ts';
+import { asOwner, type Owner } from '../owner.ts';
 import { load } from '../stored.ts';
 import type { RawPath } from '../tree.ts';
 import type { Side } from '../work.ts';
@@ -32,6 +32,18 @@ export interface Move {
   to?: Placed;
 }
 
+/** What decides the times of a keep's files. Paths are in the task's tree, and times in milliseconds since 1970. */
+export interface Dating {
+  prefix: RawPath;
+  began: number;
+  /** When the owner last built beside the task, or 0. */
+  builtAt: number;
+  /** The arriving files that were built without some edit of the owner's. */
+  outputs: RawPath[];
+  /** Whether a build tool goes by these times, and the owner may have worked beside the task. */
+  isUnsure: boolean;
+}
+
 export interface Keep {
   direction: Direction;
   /** Its folder below the task's `keeps`. */
@@ -40,6 +52,7 @@ export interface Keep {
   eventsBefore: number;
   /** When its files were put in place, in milliseconds since 1970. */
   madeAt?: number;
+  dating?: Dating;
   base: string;
   owner: Owner;
   /** Whether to write only what the owner could. */
@@ -72,4 +85,12 @@ export function rehome(layout: Layout, keep: Keep & { tasks?: string }): Keep {
 export function readKeeps(layout: Layout): Keep[] {
   const numbers = (ifPresent(() => fs.readdirSync(layout.keeps)) ?? []).map(Number).sort((one, other) => one - other);
   return numbers.flatMap((number) => load<Keep>(recordOf(layout, number)) ?? []).map((keep) => rehome(layout, keep));
+}
+
+/** Is in the name of each file that a keep holds aside in the folder. */
+export const asideTag = ({ id }: Layout): string => `.boxlog-${id}`;
+
+export function withRights(keep: Keep, act: (keep: Keep) => void): void {
+  if (keep.isLimited) asOwner(keep.owner, () => act(keep));
+  else act(keep);
 }

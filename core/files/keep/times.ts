@@ -1,120 +1,108 @@
 // Build tools such as make take an output that is newer than its sources to be up to date. Files arrive with the times
-// that they had, which is right while only one side has worked. Once the owner has written in the folder too, either
-// side's outputs were built without the other's sources. So sources are dated now, and outputs before the owner's work.
+// that they had, which is right while only one side has worked. Once the owner has too, either side's outputs were built
+// without the other's sources. So the task's sources are dated after the owner's last build, and its outputs before the
+// owner's edits. No source passes a later edit, in case it is really an output.
 import * as fs from 'node:fs';
 import { resolve } from 'node:path';
 import { codeOf } from '../../../shared/errors.ts';
-import { ifPresent, using } from '../../system/files.ts';
+import { using } from '../../system/files.ts';
 import { chunkOf, type Location, openAt } from '../content.ts';
 import { setFileTimes } from '../copy.ts';
 import { type Layout, layoutOf } from '../layout.ts';
-import { below, find, inside, modifiedMs, type RawPath } from '../tree.ts';
+import { below, nameOf, type RawPath } from '../tree.ts';
 import { flushAt } from '../unflushed.ts';
-import { baseTree, ignoredIn, prefixOf, readView, type View } from '../view/view.ts';
-import { identityOf, type Keep, readKeeps } from './record.ts';
+import { ignoredIn, prefixOf, readView } from '../view/view.ts';
+import { asideTag, type Dating, identityOf, type Keep, readKeeps, withRights } from './record.ts';
 import { writtenSince } from './written.ts';
 
 /** As far as git looks for a zero byte. */
 const SNIFFED_BYTES = 8000;
 /** Keeps files in their order. No file is dated in less time than this, so none ends up in the future. */
 const STEP_NS = 1000n;
-const NS_PER_MS = 1_000_000n;
+/** Pictures, fonts and the like are binary, and are sources all the same. */
+const ASSET = /\.(png|jpe?g|gif|webp|ico|ttf|otf|woff2?|wav|mp[34])$/i;
 
-/** A file that has arrived, by its path below the top of the task's tree. */
-interface Arrival {
-  path: RawPath;
-  identity: string | undefined;
-  timeNs: bigint;
-}
+const nanoseconds = (ms: number): bigint => BigInt(Math.ceil(ms * 1000)) * 1000n;
 
-/** Undefined for a file that is gone, or that a core without root may not read or date. */
+/** Undefined for a file that is gone, closed or no longer a file. It keeps its time, and the keep stands. */
 function withFile<T>(at: Location, use: (fd: number) => T): T | undefined {
   try {
-    return ifPresent(() => using(openAt(at), use));
+    return using(openAt(at), use);
   } catch (error) {
-    if (['EACCES', 'EPERM'].includes(codeOf(error) ?? '')) return undefined;
-    throw error;
+    if (codeOf(error) === undefined) throw error;
+    return undefined;
   }
 }
 
 const isBinary = (at: Location) => withFile(at, (fd) => chunkOf(fd, 0, SNIFFED_BYTES).includes(0)) === true;
 
-/** Calls `use` on a file that its owner has not changed since it arrived. */
-function ifUnchanged<T>(root: string, { path, identity }: Omit<Arrival, 'timeNs'>, use: (fd: number) => T) {
-  return withFile({ root, path }, (fd) => (identityOf(fs.fstatSync(fd)) === identity ? use(fd) : undefined));
-}
+/** A subfolder is often built from the top of its repository, so paths count from there. */
+const topOf = (base: string, prefix: RawPath): string => resolve(base, prefix.replace(/[^/]+/g, '..'));
 
-/** Tells outputs from sources. `owners` are the files that the owner wrote, if those are known. */
-function outputTest(layout: Layout, view: View, root: string, owners: RawPath[] | undefined) {
-  const [ignored, tree] = [ignoredIn(layout, view), baseTree(layout, view)];
-  const timeAtStart = (path: RawPath) => {
-    const entry = find(tree, path);
-    return entry ? modifiedMs(entry) : Number.POSITIVE_INFINITY;
-  };
-  const hasOwnerEdited = owners?.every((path) => !ignored.has(path, false)) === true;
-  const newest = hasOwnerEdited ? Math.max(...owners.map(timeAtStart)) : Number.POSITIVE_INFINITY;
-  const isAllText = hasOwnerEdited && !owners.some((path) => isBinary({ root, path }));
-  return (path: RawPath): boolean => {
-    if (ignored.has(path, false)) return true;
-    const isInRepository = view.saved?.repositories.some((one) => inside(one.path, path) !== undefined);
-    if (isInRepository && find(tree, path)) return false;
-    // Git cannot tell. An output is made after its sources, and is often binary where they are text.
-    return (Number.isFinite(newest) && timeAtStart(path) > newest) || (isAllText && isBinary({ root, path }));
-  };
-}
+const placedBy = ({ moves }: Keep, prefix: RawPath) =>
+  moves.flatMap(({ path, to }) => (to?.kind === 'file' ? { path: below(prefix, path), identity: to.identity } : []));
 
-/** The files keep their order, and those of one time keep one time. */
-function dateFrom(root: string, files: Arrival[], startNs: bigint): void {
-  let [timeNs, last]: [bigint, bigint?] = [startNs];
-  for (const file of files.toSorted((one, other) => Number(one.timeNs - other.timeNs))) {
-    if (file.timeNs !== last) timeNs += STEP_NS;
-    last = file.timeNs;
-    ifUnchanged(root, file, (fd) => setFileTimes(fd, timeNs, timeNs));
-  }
-}
-
-/** Dates the files of a keep or an undo that is final, and returns once their times are on disk. */
-export function dateArrivals(layout: Layout, keep: Keep): void {
+/** For a keep or an undo whose files are in place: looks at what the owner has done beside it. */
+export function planDating(layout: Layout, keep: Keep): Dating | undefined {
   const view = readView(layout);
   const earlier = readKeeps(layout);
   const isUndo = keep.direction === 'reverted';
-  if (!view || (isUndo && earlier.length === 0)) return;
+  if (!view || (isUndo && earlier.length === 0)) return undefined;
+  const prefix = prefixOf(view);
+  const [root, arrivals] = [topOf(keep.base, prefix), placedBy(keep, prefix)];
+  if (arrivals.length === 0) return undefined;
   // Version 0.1 noted neither time.
   const began = view.saved?.since ?? Math.floor(fs.statSync(layout.view).mtimeMs);
   const since = (isUndo && earlier[0]?.madeAt) || began;
-  const prefix = prefixOf(view);
-  // A subfolder is often built from the top of its repository.
-  const root = resolve(keep.base, prefix.replace(/[^/]+/g, '..'));
-  const placedBy = ({ moves }: Keep) =>
-    moves.flatMap(({ path, to }) => (to?.kind === 'file' ? { path: below(prefix, path), identity: to.identity } : []));
-
-  const [beganNs, nowNs] = [BigInt(began) * NS_PER_MS, BigInt(Date.now() + 1) * NS_PER_MS];
-  const arrivals = placedBy(keep)
-    .flatMap(
-      (file) =>
-        ifUnchanged(root, file, (fd) => ({ ...file, timeNs: fs.fstatSync(fd, { bigint: true }).mtimeNs })) ?? [],
-    )
-    // A time outside the task's run was given on purpose, as by `tar` or `touch -d`.
-    .filter(({ timeNs }) => timeNs <= nowNs && (isUndo || timeNs >= beganNs));
-  if (arrivals.length === 0) return;
-
-  const written = writtenSince(root, since);
+  const ignored = ignoredIn(layout, view);
+  const { files, hasBuildFile, isWhole } = writtenSince(root, since, (path) => ignored.has(path, true));
   const continued = (view.earlier ?? []).flatMap((id) => readKeeps(layoutOf(layout.tasks, id)));
-  for (const { path, identity } of [...continued, ...earlier, keep].flatMap(placedBy)) {
-    const stats = written?.get(path);
-    if (stats && identityOf(stats) === identity) written?.delete(path);
+  for (const { path, identity } of [...continued, ...earlier, keep].flatMap((one) => placedBy(one, prefix))) {
+    const stats = files.get(path);
+    if (stats && identityOf(stats) === identity) files.delete(path);
   }
-  if (written?.size === 0) return;
+  // What this keep has put aside is still there.
+  for (const path of files.keys()) if (path.includes(asideTag(layout))) files.delete(path);
 
-  const isOutput = outputTest(layout, view, root, written && [...written.keys()]);
-  const [outputs, sources]: [Arrival[], Arrival[]] = [[], []];
-  for (const file of arrivals) (isOutput(file.path) ? outputs : sources).push(file);
-  // The outputs that an undo puts back are older than the keep already.
-  if (!isUndo) dateFrom(root, outputs, beganNs);
-  dateFrom(root, sources, BigInt(Date.now()) * NS_PER_MS);
-  flushAt(
-    root,
-    [prefix],
-    arrivals.map(({ path }) => path),
-  );
+  const isOutput = (path: RawPath) => ignored.has(path, false) || (!ASSET.test(path) && isBinary({ root, path }));
+  let [builtAt, hasEdited] = [0, false];
+  for (const [path, { mtimeMs }] of files) {
+    // An editor's swap file is no sign of a build.
+    if (nameOf(path).startsWith('.') || !isOutput(path)) hasEdited = true;
+    else builtAt = Math.min(Math.max(builtAt, mtimeMs), Date.now());
+  }
+  const outputs = hasEdited ? arrivals.map(({ path }) => path).filter(isOutput) : [];
+  return { prefix, began, builtAt, outputs, isUnsure: hasBuildFile && (files.size > 0 || !isWhole) };
+}
+
+/** Dates the files of a keep or an undo that is final, and returns once their times are on disk. */
+export function dateArrivals(keep: Keep): void {
+  const { dating } = keep;
+  if (!dating || (dating.builtAt === 0 && dating.outputs.length === 0)) return;
+  const [root, outputs] = [topOf(keep.base, dating.prefix), new Set(dating.outputs)];
+  const isUndo = keep.direction === 'reverted';
+  const [beganNs, nowNs] = [nanoseconds(dating.began), nanoseconds(Date.now() + 1)];
+  const arrivals = placedBy(keep, dating.prefix).flatMap(({ path, identity }) => {
+    const ifUnchanged = <T>(use: (fd: number) => T) =>
+      withFile({ root, path }, (fd) => (identityOf(fs.fstatSync(fd)) === identity ? use(fd) : undefined));
+    const stats = ifUnchanged((fd) => fs.fstatSync(fd, { bigint: true }));
+    if (!stats || stats.mtimeNs > nowNs) return [];
+    // An old file's other names may lie outside the folder. A new one's time from before the run was given on purpose.
+    if (isUndo ? stats.nlink > 1 : stats.mtimeNs < beganNs) return [];
+    const date = (timeNs: bigint) => ifUnchanged((fd) => setFileTimes(fd, timeNs, timeNs));
+    return { path, timeNs: stats.mtimeNs, date };
+  });
+  arrivals.sort((one, other) => Number(one.timeNs - other.timeNs));
+
+  let [earlyNs, lateNs, last]: [bigint, bigint, bigint?] = [beganNs, nanoseconds(dating.builtAt)];
+  withRights(keep, () => {
+    for (const { path, timeNs, date } of arrivals) {
+      if (timeNs !== last) [earlyNs, lateNs] = [earlyNs + STEP_NS, lateNs + STEP_NS];
+      last = timeNs;
+      if (!outputs.has(path) && timeNs < lateNs) date(lateNs);
+      else if (outputs.has(path) && !isUndo) date(earlyNs);
+    }
+  });
+  const paths = arrivals.map(({ path }) => path);
+  flushAt(root, [dating.prefix], paths);
 }

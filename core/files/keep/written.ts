@@ -5,34 +5,50 @@ import { eachName, ifPresent } from '../../system/files.ts';
 import { inFolder, nameIn } from '../content.ts';
 import { below, isGit, type RawPath } from '../tree.ts';
 
-/** A keep must not take longer for a larger folder. */
+/** A keep must not take longer for a larger folder. Ignored folders have as many again. */
 const SEARCHED_NAMES = 10_000;
+/** The files of build tools that go by modification times. */
+const BUILD_FILE = /^((GNU)?makefile|build\.ninja|CMakeLists\.txt|meson\.build|Cargo\.toml)$/i;
+
+export interface Written {
+  files: Map<RawPath, fs.Stats>;
+  hasBuildFile: boolean;
+  /** False if some folder that git does not ignore was left out. */
+  isWhole: boolean;
+}
 
 /** A rename or a keep brings a file with an old time. Linking changes `ctime` too, but not what this name holds. */
 const isWritten = ({ mtimeMs, ctimeMs, nlink }: fs.Stats, since: number) =>
   ctimeMs >= since && (mtimeMs >= since || nlink === 1);
 
-/** Undefined if the folder is too large to search, or has a part that cannot be read. */
-export function writtenSince(root: string, since: number): Map<RawPath, fs.Stats> | undefined {
-  const written = new Map<RawPath, fs.Stats>();
-  const folders: RawPath[] = [''];
-  let left = SEARCHED_NAMES;
-  const search = (folder: RawPath, fd: number) => {
-    for (const name of eachName(nameIn(fd, '.'))) {
-      if (--left < 0) return;
-      const stats = isGit(name) ? undefined : fs.lstatSync(nameIn(fd, name), { throwIfNoEntry: false });
-      if (stats?.isDirectory()) folders.push(below(folder, name));
-      else if (stats?.isFile() && isWritten(stats, since)) written.set(below(folder, name), stats);
-    }
-  };
-  try {
+/** Searches level by level, so that what a bound leaves out lies deepest. */
+export function writtenSince(root: string, since: number, isIgnored: (folder: RawPath) => boolean): Written {
+  const written: Written = { files: new Map(), hasBuildFile: false, isWhole: true };
+  const [plain, ignored]: [RawPath[], RawPath[]] = [[''], []];
+  const search = (folders: RawPath[]): boolean => {
+    let [left, isAllRead] = [SEARCHED_NAMES, true];
+    const read = (folder: RawPath, fd: number) => {
+      for (const name of eachName(nameIn(fd, '.'))) {
+        if (--left < 0) return;
+        const path = below(folder, name);
+        const stats = isGit(name) ? undefined : fs.lstatSync(nameIn(fd, name), { throwIfNoEntry: false });
+        if (stats?.isDirectory()) (folders === ignored || isIgnored(path) ? ignored : plain).push(path);
+        else if (stats?.isFile() && isWritten(stats, since)) written.files.set(path, stats);
+        if (folders === plain && BUILD_FILE.test(name)) written.hasBuildFile = true;
+      }
+    };
     for (const path of folders) {
-      ifPresent(() => inFolder({ root, path }, (fd) => search(path, fd)));
-      if (left < 0) return undefined;
+      try {
+        ifPresent(() => inFolder({ root, path }, (fd) => read(path, fd)));
+      } catch (error) {
+        if (codeOf(error) === undefined) throw error;
+        isAllRead = false;
+      }
+      if (left < 0) return false;
     }
-  } catch (error) {
-    if (['EACCES', 'ENAMETOOLONG'].includes(codeOf(error) ?? '')) return undefined;
-    throw error;
-  }
+    return isAllRead;
+  };
+  written.isWhole = search(plain);
+  search(ignored);
   return written;
 }

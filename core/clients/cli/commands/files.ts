@@ -13,6 +13,9 @@ import { forStream, print, report } from '../output.ts';
 /** A terminal is spared longer lists. */
 const SHOWN_PATHS = process.stdout.isTTY ? 50 : Number.POSITIVE_INFINITY;
 
+const REBUILD =
+  'The folder may have been written to while the task had it, so no build has seen both sides. Build it all once, as with: make -B';
+
 interface DiffOptions extends JsonOption {
   names?: boolean;
   stat?: boolean;
@@ -69,7 +72,7 @@ function diff(id: string, paths: string[], options: DiffOptions, command: Comman
 }
 
 function printKeep({ id, folder }: Task, event: EventOf<'keep'>, { branch }: KeepRequest): void {
-  const { result, changes = [], conflicts = [], branches = [], count = 0, left } = event;
+  const { result, changes = [], conflicts = [], branches = [], count = 0, left, rebuild } = event;
   printChanges(changes.slice(0, SHOWN_PATHS));
   for (const path of conflicts.slice(0, SHOWN_PATHS)) print(`conflict  ${path}`);
   const unlisted = count - Math.min(changes.length + conflicts.length, SHOWN_PATHS);
@@ -78,6 +81,7 @@ function printKeep({ id, folder }: Task, event: EventOf<'keep'>, { branch }: Kee
   if (result !== 'kept') return;
   if (count + branches.length === 0 && !left) print(`Task ${id} changed nothing there.`);
   else print(`Kept in ${branch === undefined ? folder : `the branch ${branch}`}. Take it back with: boxlog undo ${id}`);
+  if (rebuild) print(REBUILD);
   if (left) print(`Not kept: ${formatCount(left, 'change')}. For the rest: boxlog keep ${id}`);
 }
 

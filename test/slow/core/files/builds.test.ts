@@ -3,15 +3,19 @@ import { expect } from 'chai';
 import { repository, sh } from '../../../core/files/git.ts';
 import { describeBothWays, put, Rig } from '../../../core/sandbox/rig.ts';
 
-const MAKEFILE = 'out: one two\n\tcat one two > out\n';
+const MAKEFILE = 'out: one two\n\t(cat one two; head -c 1 /dev/zero) > out\n';
+const TEXT_MAKEFILE = 'out: one two\n\tcat one two > out\n';
 /** Longer than a tick of the kernel's clock, so that what follows has a later time. */
 const TICK = 'sleep 0.03';
 
 const KINDS = {
   'a plain folder': { files: {} },
-  'a folder that ignores its output': { files: { '.gitignore': 'out\n' } },
+  'a folder that ignores its output': { files: { '.gitignore': 'out\n', Makefile: TEXT_MAKEFILE } },
   'a repository': { files: {}, isRepository: true },
-  'a repository that ignores its output': { files: { '.gitignore': 'out\n' }, isRepository: true },
+  'a repository that ignores its output': {
+    files: { '.gitignore': 'out\n', Makefile: TEXT_MAKEFILE },
+    isRepository: true,
+  },
 };
 
 describeBothWays('make, after a keep', (isolated) => {
@@ -35,7 +39,7 @@ describeBothWays('make, after a keep', (isolated) => {
     put(folder, files);
     return finish();
   }
-  const built = (folder) => sh(folder, `${TICK}; make -s; cat out`);
+  const built = (folder) => sh(folder, `${TICK}; make -s; tr -d '\\0' < out`);
   const times = (folder, names = '*') => sh(folder, `stat -c '%n %.9Y' ${names}`);
 
   for (const [kind, how] of Object.entries(KINDS)) {
@@ -46,6 +50,7 @@ describeBothWays('make, after a keep', (isolated) => {
         expect(built(folder)).to.equal('ab');
         await rig.files.keep(task);
         expect(built(folder)).to.equal('Ab');
+        expect(rig.keeps.at(-1).rebuild).to.equal(true);
       });
 
       it('builds both sides after its owner has edited and built again', async () => {
@@ -83,6 +88,7 @@ describeBothWays('make, after a keep', (isolated) => {
         await rig.files.keep(task, { paths: ['two'] });
         await rig.files.keep(task);
         expect(times(folder, 'one out two')).to.equal(sh(folder, 'cat seen'));
+        expect(rig.keeps.filter(({ rebuild }) => rebuild)).to.deep.equal([]);
         await rig.files.revert(task);
         expect(times(folder)).to.equal(before);
       });
@@ -93,7 +99,7 @@ describeBothWays('make, after a keep', (isolated) => {
     const folder = project(KINDS['a repository']);
     const script = `printf B > two; ${TICK}; printf A > one; ln one twin; printf x > old; touch -d @1000000000 old`;
     const task = await rig.done(script, { folder });
-    sh(folder, `${TICK}; touch mine; ${TICK}`);
+    sh(folder, `${TICK}; head -c 1 /dev/zero > mine; ${TICK}`);
     await rig.files.keep(task);
     expect(sh(folder, 'ls -t one two mine old | xargs; stat -c %Y old')).to.equal('one two mine old\n1000000000');
   });
@@ -105,24 +111,73 @@ describeBothWays('make, after a keep', (isolated) => {
     });
     const task = await editedDuring('make -s', folder, { 'b.txt': 'b' });
     await rig.files.keep(task);
-    expect(built(folder)).to.equal('ab\0');
+    expect(built(folder)).to.equal('ab');
   });
 
   it('builds a subfolder that its owner built from the top of the repository', async () => {
-    const top = repository(rig.folder(), { Makefile: 'out: src/one\n\tcp src/one out\n', 'src/one': 'a' });
+    const top = repository(rig.folder(), {
+      Makefile: 'out: src/one\n\tcp src/one out\n',
+      '.gitignore': 'out',
+      'src/one': 'a',
+    });
     const task = await rig.done(`${TICK}; printf A > one`, { folder: join(top, 'src') });
     expect(built(top)).to.equal('a');
     await rig.files.keep(task);
     expect(built(top)).to.equal('A');
   });
 
-  it('builds in a folder that is too large to search', async () => {
-    const folder = project(KINDS['a folder that ignores its output']);
-    put(folder, { '.gitignore': 'many\n', Makefile: 'many/deep/out: one\n\tcp one $@\n' });
-    sh(folder, 'mkdir -p many/deep; cd many; seq 10001 | xargs touch');
+  for (const isRepository of [true, false]) {
+    it(`dates no text output past its owner's edit, ${isRepository ? 'in a repository' : 'in a plain folder'}`, async () => {
+      const folder = project({ files: { Makefile: TEXT_MAKEFILE, out: 'ab' }, isRepository });
+      const task = await rig.done(`printf A > one; ${TICK}; make -s`, { folder });
+      sh(folder, `${TICK}; printf B > two; echo > notes; ${TICK}; head -c 1 /dev/zero > .two.swp`);
+      await rig.files.keep(task);
+      expect(built(folder)).to.equal('AB');
+    });
+  }
+
+  it('builds a new source, and an ignored one, after its owner has built', async () => {
+    const Makefile = 'out: $(wildcard *.t)\n\tcat $(sort $^) > out\n';
+    const folder = repository(rig.folder(), { Makefile, '.gitignore': 'out\nlocal.t\n', 'a.t': 'a' });
+    for (const [name, expected] of [
+      ['n', 'an'],
+      ['local', 'alocaln'],
+    ]) {
+      const task = await rig.done(`${TICK}; printf ${name} > ${name}.t`, { folder });
+      sh(folder, `${TICK}; make -sB`);
+      await rig.files.keep(task);
+      expect(built(folder)).to.equal(expected);
+    }
+  });
+
+  it('is asked for where an output cannot be told from a source', async () => {
+    const folder = project({ files: { Makefile: TEXT_MAKEFILE } });
     const task = await rig.done('printf A > one', { folder });
-    sh(folder, `${TICK}; make -s; ${TICK}`);
+    built(folder);
     await rig.files.keep(task);
-    expect(sh(folder, 'make -s; cat many/deep/out')).to.equal('A');
+    expect(rig.keeps.at(-1).rebuild).to.equal(true);
+  });
+
+  it("leaves the time of a restored file's other name", async () => {
+    const folder = project(KINDS['a repository']);
+    sh(folder, `touch -d @1000000000 one; ln one ../outside`);
+    const task = await rig.done('rm one; printf A > one', { folder });
+    await rig.files.keep(task);
+    built(folder);
+    await rig.files.revert(task);
+    expect(sh(folder, 'stat -c %Y ../outside')).to.equal('1000000000');
+  });
+
+  it("finds its owner's build, and else the task's, beside a very large ignored folder", async () => {
+    const folder = project(KINDS['a folder that ignores its output']);
+    put(folder, { '.gitignore': 'many\nout\n' });
+    sh(folder, 'mkdir many; cd many; seq 10001 | xargs touch');
+    sh(folder, TICK);
+    await rig.files.keep(await rig.done(`printf A > one; ${TICK}; make -s`, { folder }));
+    expect(sh(folder, `make -q && echo current; ${TICK}`)).to.equal('current');
+    const task = await rig.done('printf B > two', { folder });
+    sh(folder, `${TICK}; make -sB`);
+    await rig.files.keep(task);
+    expect(built(folder)).to.equal('AB');
   });
 });
