@@ -3,6 +3,7 @@ import { chmodSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, parse } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
 import { buildBroker } from './build-broker.ts';
+import { buildBytecode } from './build-bytecode.ts';
 import { binConstants, buildCommands } from './build-commands.ts';
 import { buildPortal } from './build-portal.ts';
 import { checkShipped } from './check-shipped.ts';
@@ -98,6 +99,8 @@ checkShipped(metafiles);
 const bundled = metafiles.flatMap(({ inputs }) => Object.keys(inputs));
 writeFileSync('dist/NOTICES.txt', noticesFor(bundled));
 execFileSync('node_modules/.bin/tsc', ['-p', 'tsconfig.types.json'], { stdio: 'inherit' });
+
+buildBytecode('dist/commands');
 
 // Last, because its presence tells scripts/ready.sh that the build is whole.
 await build({ ...standalone, define: binConstants(), entryPoints: { boxlog: 'core/clients/bin.ts' } });

@@ -1,5 +1,7 @@
 #!/usr/bin/env node
 // Picks the one bundle that a command line needs. See scripts/build-commands.ts.
+import { createRequire } from 'node:module';
+import { loadBundle } from './compiled.ts';
 
 /** The build fills these in: the bundle that holds each command, and the flags before a command that take a value. */
 declare const BUNDLE_OF_COMMAND: [command: string, bundle: string][];
@@ -21,6 +23,7 @@ if (IN_TASK.includes(first) && !(first === 'mcp' && process.argv.includes('--log
   const command = commandIn(process.argv.slice(2));
   // Tasks' files are flushed on this pool. With Node's four threads, four slow flushes would hold up the log's own.
   if (command === 'serve') process.env.UV_THREADPOOL_SIZE = '64';
-  const { main, register } = require(`${__dirname}/commands/${new Map(BUNDLE_OF_COMMAND).get(command) ?? 'all'}.cjs`);
+  const bundle = `${__dirname}/commands/${new Map(BUNDLE_OF_COMMAND).get(command) ?? 'all'}.cjs`;
+  const { main, register } = loadBundle(bundle, createRequire(bundle));
   main(register);
 }

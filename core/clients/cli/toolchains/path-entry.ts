@@ -35,10 +35,6 @@ export function openedBy(entry: string): string[] {
   const toolchain = prefixes.flatMap(toolchainIn);
   if (!toolchain.includes(real)) return [...toolchain, ...programsIn(entry, real)];
   // A shim may be a link to its manager's program, and an environment's Python is a link to the real one.
-  const [shim] = real.endsWith('/shims')
-    ? namesIn(real)
-        .map((name) => join(real, name))
-        .filter(isExecutable)
-    : [];
+  const shim = (real.endsWith('/shims') ? namesIn(real) : []).map((name) => join(real, name)).find(isExecutable);
   return [entry, ...toolchain, ...pythonBehind(entry), ...(shim ? needsOf(shim) : [])];
 }
