@@ -7,6 +7,7 @@ import { announcePid, awaitedPid } from './awaited-pid.ts';
 import type { Cgroup } from './cgroups.ts';
 import type { TaskDisk } from './disk/task-disk.ts';
 import { environmentOf } from './environment.ts';
+import type { HeadStart } from './head-start.ts';
 import { type Holder, startHolder } from './holder.ts';
 import { inThread } from './in-thread.ts';
 import { INSIDE, TASK_ROOT } from './inside.ts';
@@ -34,6 +35,7 @@ const TASK_PATHS = {
 export interface Confinement {
   plan: RootPlan;
   cgroup: Cgroup;
+  headStart: Promise<HeadStart>;
 }
 
 /** The size of the largest file that the task may make, holes included. */
@@ -122,11 +124,13 @@ function supervise(
 /** Starts a worker under its own uid, namespaces and limits. If it rejects, nothing of them is left. */
 export async function startConfined(start: Start, confinement: Confinement): Promise<Worker> {
   const { launch, source, lock, disks } = start;
-  const { plan, cgroup } = confinement;
+  const { plan, cgroup, headStart } = confinement;
   const watch = new TaskWatch(launch);
   const { limits } = launch.spec;
   const holderPid = awaitedPid();
-  const prepared = inThread('prepareConfined', holderPid, { ...plan, home: launch.home }, limits.diskBytes, source);
+  const prepared = headStart.then((made) =>
+    inThread('prepareConfined', holderPid, { ...plan, ...made, home: launch.home }, limits.diskBytes, source),
+  );
   const threadIsDone = prepared.catch(() => {});
   let holder: Holder | undefined;
   let proxy: Worker['proxy'] | undefined;

@@ -10,6 +10,7 @@ import type { Home } from '../system/paths.ts';
 import { Cgroup, openHierarchies } from './cgroups.ts';
 import { startConfined } from './confined.ts';
 import { Disks } from './disk/index.ts';
+import { HeadStarts } from './head-start.ts';
 import { networkSpecOf } from './network/index.ts';
 import { startOpen } from './open.ts';
 import { withholdDescriptors } from './process.ts';
@@ -32,6 +33,7 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
   const { home, isolated, vaultFile } = options;
   withholdDescriptors();
   const disks = new Disks(home);
+  const headStarts = new HeadStarts(home, vaultFile);
 
   function cgroupOf(id: string): Cgroup {
     // A restored copy of a home has the same task ids.
@@ -66,6 +68,7 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
       {
         plan: { ...paths, layout, uid, launcherUid, homeFiles, cgroups: cgroup.folders, network: networkSpecOf(spec) },
         cgroup,
+        headStart: headStarts.of(id),
       },
     );
   }
@@ -76,6 +79,10 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
       if (isolated && spec.worker !== 'external') openHierarchies();
     },
 
+    getReady(task) {
+      if (isolated && task.spec.worker !== 'external') headStarts.begin(task);
+    },
+
     async start(launch) {
       const lock = openSync(home.task(launch.id), 'r');
       try {
@@ -84,11 +91,15 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
         throw sentenceOf(error);
       } finally {
         closeSync(lock);
+        void headStarts.drop(launch.id);
       }
     },
 
     flush: (id) => disks.flush(id),
-    release: (id) => disks.release(id),
+
+    async release(id) {
+      await Promise.all([headStarts.drop(id), disks.release(id)]);
+    },
 
     async sweep(id) {
       const lock = ifPresent(() => openSync(home.task(id), 'r'));

@@ -24,6 +24,7 @@ const mountCall = declare(
 );
 const unmount = declare('int umount2(const char *path, int flags)');
 const pivotRoot = declare('int pivot_root(const char *root, const char *old)');
+export const chroot = declare('int chroot(const char *path)');
 export const chdir = declare('int chdir(const char *path)');
 
 const AT_RECURSIVE = 0x8000;
@@ -127,18 +128,6 @@ export function bind(fd: number, path: Buffer): void {
   using(openTree(OPEN_TREE, fd, '', OPEN_TREE_CLONE | O_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH), (tree) =>
     moveMount(MOVE_MOUNT, tree, '', AT_FDCWD, Buffer.concat([path, NUL]), MOVE_FROM_FD),
   );
-}
-
-/** Runs `work` with a tmpfs of this user's at `path`. Afterwards only the copies that were taken of it are left. */
-export function withScratch<T>(path: string, uid: number, work: () => T): T {
-  mount('tmpfs', path, NO_DEVICES, `mode=755,uid=${uid}`);
-  try {
-    return work();
-  } finally {
-    chdir('/');
-    unmount(path, MNT_DETACH);
-    fs.rmdirSync(path);
-  }
 }
 
 export function mount(type: string, path: string, flags: number, options: string): void {

@@ -55,7 +55,7 @@ function writeHomeFiles({ layout, uid, homeFiles = {} }: RootPlan): void {
   }
 }
 
-type Plan = RootPlan & { home?: LastingHome };
+type Plan = RootPlan & { home?: LastingHome; blank?: string };
 
 function buildRoot(holder: number, plan: Plan, source?: Source): void {
   const { layout, uid } = plan;
@@ -85,5 +85,5 @@ function buildRoot(holder: number, plan: Plan, source?: Source): void {
 /** Makes the task's disk, and then fills the new namespaces of the process `holder`, which starts meanwhile. */
 export function prepareConfined(holder: AwaitedPid, plan: Plan, diskBytes: number, source?: Source): OpenedDisk {
   clearEarlierRun(plan.layout);
-  return withDisk(plan.layout, diskBytes, () => buildRoot(waitForPid(holder), plan, source));
+  return withDisk(plan.layout, diskBytes, () => buildRoot(waitForPid(holder), plan, source), plan.blank);
 }

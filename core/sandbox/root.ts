@@ -5,18 +5,17 @@ import type { Layout } from '../files/layout.ts';
 import { mayBeGiven } from '../files/way.ts';
 import { ifPresent, isWithin } from '../system/files.ts';
 import { mknod } from '../system/kernel.ts';
-import { declare } from '../system/libc.ts';
 import { DIST } from '../system/paths.ts';
 import { INSIDE, SYSTEM_FOLDERS, TASK_ROOT } from './inside.ts';
 import { makeLink, pinned } from './mount-point.ts';
 import * as mounts from './mounts.ts';
-import { attach, makeFolder, mount, NO_DEVICES, READ_ONLY, share, type Trees } from './mounts.ts';
+import { attach, chroot, makeFolder, mount, NO_DEVICES, READ_ONLY, share, type Trees } from './mounts.ts';
 import { SAME_IDS, swapping } from './namespaces.ts';
 import { placeNameFiles } from './network/names.ts';
 import type { NetworkSpec } from './network/types.ts';
 import { cgroupSteps } from './own-cgroups.ts';
 import { writePrograms } from './programs.ts';
-import { toolchainSteps } from './toolchains/share.ts';
+import { type Toolchains, toolchainStep } from './toolchains/share.ts';
 import type { Launch } from './types.ts';
 
 const DEVICES = { null: 0x103, zero: 0x105, full: 0x107, random: 0x108, urandom: 0x109, tty: 0x500 };
@@ -29,14 +28,14 @@ const DEVICE_LINKS = {
 };
 const MAX_TERMINALS = 64;
 
-const chroot = declare('int chroot(const char *path)');
-
 export interface RootPlan extends Pick<Launch, 'launcherUid' | 'homeFiles'> {
   layout: Layout;
   uid: number;
   /** Each host path that the spec lets the task read, and the real path behind it. */
   mounts: { path: string; real: string }[];
   toolchains: { path: string; real: string }[];
+  /** The toolchains, if they were copied beforehand. */
+  copied?: Toolchains;
   /** The task's own cgroups, on the host. */
   cgroups: string[];
   /** The real paths of the box's home and vault. */
@@ -155,7 +154,7 @@ export function gather(trees: Trees, plan: RootPlan): Step[] {
     place(dirname(layout.root), INSIDE.task, READ_ONLY),
     ...programs(trees, plan),
     ...cgroupSteps(trees, plan.cgroups),
-    ...toolchainSteps(trees, plan),
+    toolchainStep(trees, plan),
     ...listed,
     () => accounts(trees, plan),
     () => placeNameFiles(trees, plan.network),

@@ -32,6 +32,8 @@ export interface Launch {
   observer?: Observer;
 }
 
+export type NewTask = Pick<Launch, 'id' | 'spec' | 'launcherUid'> & { uid: number };
+
 export interface Exit {
   /** The exit code as a shell would give it: 128 plus the number of a signal. */
   code: number;
@@ -61,6 +63,8 @@ export interface Worker {
 export interface Sandbox {
   /** Rejects with a Refusal if the spec's files, mounts or limits cannot be given on this machine. */
   check(spec: Spec): Promise<void>;
+  /** For a new task with a folder in the home: begins what its start will need. `start` or `release` must follow. */
+  getReady(task: NewTask): void;
   /** First ends whatever an earlier run of this task left. Rejects with a sentence for the task's `error`. */
   start(launch: Launch): Promise<Worker>;
   /**

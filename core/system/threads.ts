@@ -33,8 +33,9 @@ const MAX_STREAMS = 32;
 const THREAD_HEAP_MIB = 2048;
 /** The part of a thread's heap for new objects. By default each thread's grows to 48 MiB, and stays so. */
 const THREAD_YOUNG_MIB = 6;
-/** A thread ends after this long without work, unless it is the only idle one. */
+/** A thread ends after this long without work, unless no more are idle than a start uses. */
 const IDLE_MS = 5000;
+const KEPT_THREADS = 2;
 /** A helper takes some megabytes, and gains nothing once jobs fill the processors. */
 const CROWD = Math.min(availableParallelism(), 4);
 /** The parts that a job may send before its reader has taken them. */
@@ -68,7 +69,7 @@ function park(thread: Worker): void {
   // The oldest is taken first, since its code is compiled by now.
   idle = [...idle, thread].sort((one, other) => other.threadId - one.threadId);
   const timer = setTimeout(() => {
-    if (idle.length < 2 || !idle.includes(thread)) return;
+    if (idle.length <= KEPT_THREADS || !idle.includes(thread)) return;
     idle = idle.filter((other) => other !== thread);
     void thread.terminate();
   }, IDLE_MS).unref();

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { messageOf, Refusal } from '../../shared/errors.ts';
 import type { EventFields } from '../../shared/events.ts';
 import { ERROR_CHARS } from '../../shared/limits.ts';
-import type { Who } from '../../shared/people.ts';
+import type { Launcher, Who } from '../../shared/people.ts';
 import type { KeyedLock } from '../../shared/semaphore.ts';
 import { removeSocket } from '../../shared/socket-file.ts';
 import type { Apps } from '../apps/apps.ts';
@@ -68,6 +68,9 @@ const DISK_BREACH = { stopped: 'disk' };
 
 /** The longest delay that a timer takes. */
 const TIMER_MS = 2 ** 31 - 1;
+
+export const launcherUidOf = (launcher: Launcher | undefined): number | undefined =>
+  launcher && (launcher.uid ?? NO_UID);
 
 export function runningEvent(state: State, workspace: string | undefined): NewEvent {
   const layers = workspace === undefined ? undefined : state.layers.get(workspace);
@@ -206,7 +209,7 @@ export class Lifecycle {
     const { settings, sandbox, views, apps } = this.parts;
     try {
       await broker.ready;
-      const launcherUid = task.record.launcher && (task.record.launcher.uid ?? NO_UID);
+      const launcherUid = launcherUidOf(task.record.launcher);
       await openFiles(this.parts, task.id, task.spec, launcherUid);
       await readNewLayers(this.parts, task);
       const worker = await sandbox.start({

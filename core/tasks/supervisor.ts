@@ -15,7 +15,7 @@ import { checkNoSecrets, completeSpec, shortTitle } from './admit.ts';
 import type { Attachment } from './attachments.ts';
 import { envNotes, envPlaces } from './env-values.ts';
 import { openFiles } from './file-controls.ts';
-import { Lifecycle, runningEvent, type TaskParts } from './lifecycle.ts';
+import { Lifecycle, launcherUidOf, runningEvent, type TaskParts } from './lifecycle.ts';
 
 /** Who a new task comes from: a person, or an app. */
 export interface Origin {
@@ -86,6 +86,7 @@ export class Supervisor {
     this.admitting.set(id, launcher);
     try {
       const { base } = await openFiles(this.parts, id, spec, launcher?.uid);
+      if (!journal.isPaused) sandbox.getReady({ id, spec, uid: uidsOf(id).task, launcherUid: launcherUidOf(launcher) });
       const layers = journal.state.layers.get(spec.workspace ?? '')?.toReversed() ?? [];
       const missed = await secrets.admit(id, spec, envPlaces(this.parts.settings, spec, layers));
       // Both may have changed meanwhile.
@@ -100,6 +101,7 @@ export class Supervisor {
       if (!journal.isPaused) events.push(runningEvent(journal.state, spec.workspace));
       await journal.write(id, ...events);
     } catch (error) {
+      await sandbox.release(id);
       await files.abandon(id);
       throw error;
     } finally {

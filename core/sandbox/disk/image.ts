@@ -30,7 +30,10 @@ const NOT_OFFERED = ['ENOENT', 'ENODEV', 'EPERM', 'EACCES', 'EROFS', 'EINVAL', '
 
 export class NoOwnDisks extends Error {}
 
-function format(path: string, wanted: Usage): void {
+export const MKE2FS_ENV = { PATH: SYSTEM_PATH, MKE2FS_CONFIG: '/dev/null' };
+
+/** Makes the empty file of an image, and gives the arguments with which mke2fs formats it. */
+export function planImage(path: string, wanted: Usage): string[] {
   const { free, reserve } = roomAt(dirname(path));
   // Even an empty image takes some room, so enough starts would use up the log's.
   if (free < reserve / 2) throw new Refusal('disk_full', 'The task could not be started: the disk is full.');
@@ -55,26 +58,28 @@ function format(path: string, wanted: Usage): void {
     J: `size=${journalMib}`,
   };
   const flags = Object.entries(options).flatMap(([flag, value]) => [`-${flag}`, String(value)]);
-  const { error, status, stderr } = spawnSync('mke2fs', ['-qF', ...flags, path], {
-    env: { PATH: SYSTEM_PATH, MKE2FS_CONFIG: '/dev/null' },
-    encoding: 'utf8',
-  });
+  return ['-qF', ...flags, path];
+}
+
+function format(path: string, wanted: Usage): void {
+  const { error, status, stderr } = spawnSync('mke2fs', planImage(path, wanted), { env: MKE2FS_ENV, encoding: 'utf8' });
   if (error) throw error;
   if (status !== 0) throw new Error(`The task's disk could not be made (${stderr.trim().split('\n').at(-1)}).`);
 }
 
 /**
  * Makes an empty image with room for `wanted`, and calls `use` on it. Throws NoOwnDisks, and leaves no image, if this
- * machine cannot make or mount one.
+ * machine cannot make or mount one. It takes the image `blank` instead, if that is there.
  */
-export function onNewDisk<T>(place: DiskPlace, wanted: Usage, use: () => T): T {
+export function onNewDisk<T>(place: DiskPlace, wanted: Usage, use: () => T, blank?: string): T {
   // mke2fs flushes it, so an image that has its name can always be mounted.
   const part = `${place.image}.part`;
   let wasMounted = false;
   try {
     fs.rmSync(part, { force: true });
-    format(part, wanted);
-    fs.renameSync(part, place.image);
+    const isMade = blank !== undefined && fs.existsSync(blank);
+    if (!isMade) format(part, wanted);
+    fs.renameSync(isMade ? blank : part, place.image);
     return onDisk(place, () => {
       wasMounted = true;
       return use();

@@ -13,6 +13,8 @@ import { countFiles, limitOf, plus, usageOfDisk } from './use.ts';
 /** The room for what a task is given, until its start asks for more. */
 const FIRST_ROOM: Usage = { bytes: 2 * MIB, files: 128 };
 
+export const firstSize = (limitBytes: number): Usage => plus(limitOf(limitBytes), FIRST_ROOM);
+
 /** What a start learned of a task's disk. */
 export interface OpenedDisk {
   isOwn: boolean;
@@ -66,9 +68,10 @@ export const holdDisk = (layout: Layout): number => onDisk(layout, () => fs.open
 
 /**
  * Calls `fill` with the task's disk in place, to make its folders and what is in them. If `fill` asks for more room, it
- * is called again on a larger, empty disk. A task that began with plain folders goes on with them.
+ * is called again on a larger, empty disk. A task that began with plain folders goes on with them. `blank`
+ * is an image of the `firstSize` that was made beforehand.
  */
-export function withDisk(layout: Layout, limitBytes: number, fill: () => void): OpenedDisk {
+export function withDisk(layout: Layout, limitBytes: number, fill: () => void, blank?: string): OpenedDisk {
   const filled = (isOwn: boolean) => {
     fill();
     return describe(layout, isOwn);
@@ -82,7 +85,7 @@ export function withDisk(layout: Layout, limitBytes: number, fill: () => void): 
   for (let room = FIRST_ROOM; ; ) {
     try {
       const wanted = plus(limitOf(limitBytes), room);
-      return onNewDisk(layout, wanted, () => whileFilling(layout, room, () => filled(true)));
+      return onNewDisk(layout, wanted, () => whileFilling(layout, room, () => filled(true)), blank);
     } catch (error) {
       if (error instanceof NoOwnDisks) return { ...filled(false), whyShared: error.message };
       if (!(error instanceof DiskTooSmall)) throw error;
