@@ -23,6 +23,9 @@ export const MODEL_BUDGET_CENTS = 1000;
 
 /** Shorter values would match ordinary text. */
 export const SECRET_MIN_CHARS = 8;
+/** The passwords that are hidden in one program's arguments by their place alone, and their characters in all. */
+export const ARGUMENT_PASSWORDS = 8;
+export const ARGUMENT_PASSWORD_CHARS = KIB;
 export const ADMIN_BODY_BYTES = MIB;
 /** `sun_path` holds 108 bytes with its terminating zero, and Node cuts a longer path silently. */
 export const SOCKET_PATH_BYTES = 107;

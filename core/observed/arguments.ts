@@ -1,5 +1,6 @@
 import { NO_SECRETS } from '../../shared/fields.ts';
 import { KIB } from '../../shared/limits.ts';
+import { withoutPasswords } from '../../shared/scrub/arguments.ts';
 import type { Scrubber } from '../../shared/scrub/scrubber.ts';
 import { scrubAndClipList } from '../../shared/truncate.ts';
 import type { SeenProgram } from '../sandbox/watch/types.ts';
@@ -10,7 +11,9 @@ const ARGV_BYTES = 16 * KIB;
 const ON_LOOP_CHARS = 16 * KIB;
 
 /** A program's arguments as they are logged: scrubbed, and then clipped. Only long ones need waiting for. */
-export function loggedArguments({ argv, unread }: SeenProgram, scrubber: Scrubber): string[] | Promise<string[]> {
+export function loggedArguments(program: SeenProgram, scrubber: Scrubber): string[] | Promise<string[]> {
+  const { path, unread } = program;
+  const argv = withoutPasswords(path, program.argv, scrubber);
   const chars = argv.reduce((sum, word) => sum + word.length + 1, 0);
   if (chars <= ON_LOOP_CHARS) return scrubAndClipList(argv, ARGV_BYTES, scrubber, unread);
   return inThread('rescrubBytes', scrubber.secrets, new TextEncoder().encode(JSON.stringify(argv))).then(({ json }) =>

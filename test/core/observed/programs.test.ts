@@ -29,6 +29,18 @@ describe('the record of programs', () => {
     expect(await box.events({ type: 'exec', after: task.all.at(-1).seq })).to.eql([]);
   });
 
+  it('hides the passwords in arguments, and leaves a script readable', async () => {
+    const script = `p=open; p=$p-sesame; env PGPASSWORD=$p true --password $p --token-file f curl -u me:$p`;
+    const task = await run(box, sh(script));
+    const rest = ['true', '--password', '[a credential]', '--token-file', 'f', 'curl', '-u', 'me:[a credential]'];
+    expect(task.of('exec').map(({ argv }) => argv)).to.eql([
+      sh(script),
+      ['env', 'PGPASSWORD=[a credential]', ...rest],
+      rest,
+    ]);
+    expect(logText(box)).not.to.include('open-sesame');
+  });
+
   it('puts each program before the step that follows it, and before the end', async () => {
     const source = `const { execFileSync } = require('child_process');
       const step = (text) => new Promise((done) => require('http')
