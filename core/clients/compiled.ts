@@ -1,5 +1,6 @@
 // Compiling a bundle is much of a short command's time, so the build leaves V8's bytecode beside it.
 import { existsSync, readFileSync } from 'node:fs';
+import { basename } from 'node:path';
 import { Script } from 'node:vm';
 
 /** V8 checks less than this before it trusts the bytecode. */
@@ -8,7 +9,8 @@ export const bytecodeOf = (bundle: string): string => `${bundle}.${process.versi
 /** Running it gives a function that takes what a CommonJS module is given. */
 export function scriptOf(bundle: string, cachedData?: Buffer): Script {
   const source = `(function (require, module, exports, __filename) {${readFileSync(bundle, 'utf8')}\n})`;
-  return new Script(source, { filename: bundle, cachedData });
+  // The bytecode holds this name, and may be shipped.
+  return new Script(source, { filename: basename(bundle), cachedData });
 }
 
 /** As `require`, which is given for the bundle's own use. */
