@@ -3,7 +3,15 @@ import { basename, join } from 'node:path';
 import { expect } from 'chai';
 import { DIST } from '../../../core/system/paths.ts';
 
-const LIST_AT_EXIT = `process.on('exit', () => console.log(JSON.stringify(Object.keys(require.cache))));
+const LIST_AT_EXIT = `const vm = require('node:vm');
+  const fromBytecode = [];
+  vm.Script = class extends vm.Script {
+    constructor(source, options) {
+      super(source, options);
+      fromBytecode.push(this.cachedDataRejected === false ? options.filename : 'bytecode that V8 refused');
+    }
+  };
+  process.on('exit', () => console.log(JSON.stringify(Object.keys(require.cache).toSpliced(1, 0, ...fromBytecode))));
   require(process.argv[1]);`;
 
 /** The package's own bundles and the libraries that a command line loads. No core runs on its home. */
