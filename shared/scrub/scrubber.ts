@@ -4,6 +4,7 @@ import { type Fingerprint, Fingerprints } from './fingerprints.ts';
 import { findHeaders, findHeaderValue, findUrlPasswords, LOGIN_CHARS } from './logins.ts';
 import { findMakerKeys } from './maker-keys.ts';
 import { findPrivateKeys, PRIVATE_KEY_CHARS } from './private-keys.ts';
+import { findSignIns } from './sign-ins.ts';
 import { type Masked, mask, mergeSpans, type Span } from './spans.ts';
 import { Values } from './values.ts';
 
@@ -117,6 +118,7 @@ export class Scrubber {
       findMakerKeys(text, found);
       findPrivateKeys(text, found);
       findHeaders(text, found);
+      findSignIns(text, found);
     }
     if (depth === 0) return mergeSpans(found);
     for (const escaping of ESCAPINGS) {

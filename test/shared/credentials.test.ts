@@ -27,6 +27,7 @@ const KEYS = [
   `sk_live_${made(24)}`,
   `rk_test_${made(99)}`,
   `whsec_${made(32)}`,
+  `${['{"alg":"RS256"}', '{"sub":"ada"}'].map((part) => Buffer.from(part).toString('base64url')).join('.')}.${made(342)}`,
 ];
 const [BEGIN, END] = ['BEGIN', 'END'].map((word) => `-----${word} RSA PRIVATE KEY-----`);
 const PEM = [BEGIN, made(64), made(64), 'ab==', END];
@@ -42,6 +43,10 @@ const CASES = [
   `headers["Authorization"] = "«${made(20)}»"`,
   'Authorization: Digest «username="ada", response="6629fae4"»\nnext',
   'Authorization: Custom «opensesameplease» and Authorization: not implemented',
+  `{\n  "access_token": "«${made(40)}»",\n  "refresh_token": "«rt_${made(43)}.${made(43)}»",\n  "account_id": "7"\n}`,
+  `grant_type=refresh_token&refresh_token=«${made(30)}==»&scope=openid`,
+  'post(access_token=self.credentials.access_token_v2), {"refresh_token": "YOUR_REFRESH_TOKEN_GOES_HERE"}',
+  `eyJhbGciOiJub25lIn0.eyJzdWIiOiJhZGEifQ. and data:application/json;base64,eyJ${made(200)}`,
   `aws_secret_access_key = «${made(40)}»`,
   `https://hooks.slack.com/services/«T00000000/B00000000/${made(24)}»`,
   `key: «${PEM.join('\r\n')}» done`,
@@ -114,7 +119,7 @@ describe('credentials that announce themselves', () => {
 
   it('are found in a run of millions of characters, which overflows a careless pattern', () => {
     const run = 'a1'.repeat(4e6);
-    for (const start of ['ghp_', 'sk-ant-api03-', 'Authorization: ', 'Authorization: Bearer ']) {
+    for (const start of ['ghp_', 'sk-ant-api03-', 'Authorization: ', 'Authorization: Bearer ', 'access_token=']) {
       expect(scrubber.scrub(start + run).length).to.be.below(50);
     }
   });
