@@ -10,13 +10,15 @@ const BEFORE_PASSWORD = {
   curl: /^(?:-[sSfLkiv]{0,8}[uU] ?|--(?:proxy-)?user[ =])[^\s:]{0,256}:/,
   mysql: /^-p(?! )/,
   sshpass: /^-p ?/,
+  registry: /^-p[ =]?/,
 };
 const LONG_OPTION = /^--([\w.-]{1,64})[ =]/;
 const ASSIGNMENT = /^(\w{1,64})=/;
 
 /** A program counts wherever it is named, since the arguments of `sudo` or `timeout` are logged too. */
 const PROGRAM = /(?:^|\/)(?:(curl)|(mysql|mariadb)(?:-?dump|-?admin)?|(sshpass)|(env|sudo|docker|podman))$/;
-const SHELL = /\/(?:(?:a|ba|da|k|z)?sh|busybox)$/;
+const REGISTRY_CLIENT = /(?:^|\/)(?:docker|podman)$/;
+const SHELL = /\/(?:a|ba|da|k|z)?sh$/;
 const SCRIPT_FLAG = /^-(?=[a-zA-Z]{1,20}$).*c/;
 
 /** Switches such as `--no-password`, and names that alone mean something else, as in `sort --key`. */
@@ -42,13 +44,14 @@ function passwordStart(text: string, patterns: Set<RegExp>): number | undefined 
 }
 
 /** Brings `patterns` up to date for the words that follow this one. */
-function follow(word: string, patterns: Set<RegExp>): void {
+function follow(word: string, previous: string, patterns: Set<RegExp>): void {
   // A later `-p` belongs to the program that sshpass runs.
   if (!word.startsWith('-')) patterns.delete(BEFORE_PASSWORD.sshpass);
   const [, curl, mysql, sshpass, setsVariables] = PROGRAM.exec(word) ?? [];
   if (curl) patterns.add(BEFORE_PASSWORD.curl);
   if (mysql) patterns.add(BEFORE_PASSWORD.mysql);
   if (sshpass) patterns.add(BEFORE_PASSWORD.sshpass);
+  if (word === 'login' && REGISTRY_CLIENT.test(previous)) patterns.add(BEFORE_PASSWORD.registry);
   if (setsVariables) patterns.add(ASSIGNMENT);
 }
 
@@ -63,12 +66,14 @@ function startIn(word: string, previous: string, patterns: Set<RegExp>): number 
 /** The arguments of the program at `path`, with masks for their passwords. The other words are not yet scrubbed. */
 export function withoutPasswords(path: string, argv: string[], scrubber: Scrubber): string[] {
   // A script can be made to look like an option with its value.
-  if (SHELL.test(path) && argv.some((word) => SCRIPT_FLAG.test(word))) return argv;
+  const takesOptions = path.endsWith('/busybox') || (SHELL.test(path) && /^[-+]/.test(argv[1] ?? ''));
+  if (takesOptions && argv.some((word) => SCRIPT_FLAG.test(word))) return argv;
   const patterns = new Set([LONG_OPTION]);
   let [passwordsLeft, charsLeft] = [ARGUMENT_PASSWORDS, ARGUMENT_PASSWORD_CHARS];
   return argv.map((word, index) => {
-    const start = startIn(word, argv[index - 1] ?? '', patterns) ?? word.length;
-    follow(word, patterns);
+    const previous = argv[index - 1] ?? '';
+    const start = startIn(word, previous, patterns) ?? word.length;
+    follow(word, previous, patterns);
     const chars = word.length - start;
     if (chars === 0 || chars > charsLeft || passwordsLeft === 0) return word;
     if (PLAIN_VALUE.test(word.slice(start)) || /\s/.test(word)) return word;
