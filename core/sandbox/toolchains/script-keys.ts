@@ -20,6 +20,8 @@ const REMEMBERED_KEYS = 20_000;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it looks for.
 const END_OF_TEXT = /\0(?:[^\0-\x08\x0e-\x1a]{0,64}[\0-\x08\x0e-\x1a]){7}/;
 
+const UTF_16 = /^(\xff\xfe|\xfe\xff)/;
+
 const SETTINGS_NAME = /\.(ini|cfg|cnf|conf|config|ya?ml|properties|xml|env)$|^(config|settings)$/i;
 
 const TOO_LONG = `#!/bin/sh
@@ -43,6 +45,14 @@ function readText(fd: number, size: number): { text: string; isAll: boolean } {
     if (end >= 0) return { text: start.slice(0, end), isAll: false };
     if (bytes >= size || bytes > SCRIPT_BYTES) return { text: start, isAll: true };
   }
+}
+
+/** Windows's editors and PowerShell save UTF-16 with a BOM. Its NULs would pass for machine code. */
+function wideTextToShow(fd: number, stats: fs.Stats, name: string, isBigEndian: boolean): string {
+  const inOrder = (bytes: Buffer) => (isBigEndian ? bytes.swap16() : bytes);
+  const bytes = Buffer.from(readStart(fd, stats.size), 'latin1');
+  const text = inOrder(bytes.subarray(0, bytes.length - (bytes.length % 2))).toString('utf16le');
+  return inOrder(Buffer.from(replaceKeys(text, keysOf(fd, stats, name, text)), 'utf16le')).toString('latin1');
 }
 
 function kindOf(name: string, text: string): TextKind {
@@ -72,9 +82,11 @@ export function scriptToShow(
   count: (bytes: number) => void,
 ): string | undefined {
   const { text, isAll } = readText(fd, stats.size);
-  const isTooLong = text.length > SCRIPT_BYTES;
-  count(isTooLong ? TOO_LONG_COUNTS : text.length);
-  if (isTooLong) return TOO_LONG;
+  const isWide = UTF_16.test(text) && stats.size % 2 === 0;
+  const bytes = isWide ? stats.size : text.length;
+  count(bytes > SCRIPT_BYTES ? TOO_LONG_COUNTS : bytes);
+  if (bytes > SCRIPT_BYTES) return TOO_LONG;
+  if (isWide) return wideTextToShow(fd, stats, name, text.startsWith('\xfe'));
   const keys = keysOf(fd, stats, name, text);
   if (isAll) return replaceKeys(text, keys);
   if (keys.length === 0 && (stats.size > COPIED_ARCHIVE_BYTES || !text.startsWith('#!'))) return undefined;

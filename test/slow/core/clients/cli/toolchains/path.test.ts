@@ -110,6 +110,18 @@ describeAsRoot("the caller's toolchains", function () {
     expect(await caller.sh('longer', options, ['--mount', caller.at('venv/bin/longer')])).to.equal('PRIVATE-8842\n');
   });
 
+  it('hides the keys in a script that was saved as UTF-16, and leaves it in that encoding', async () => {
+    const wide = (key) => Buffer.from(`\ufeff# é\r\n$env:API_TOKEN = "${key}"\r\n`, 'utf16le');
+    caller.has({ 'kit/bin/tool': says('tool') });
+    fs.writeFileSync(caller.at('kit/bin/little.ps1'), wide('PRIVATE-8842'));
+    fs.writeFileSync(caller.at('kit/bin/big.ps1'), wide('PRIVATE-8842').swap16());
+    const script = `cd ${caller.at('kit/bin')}; base64 -w0 little.ps1; echo; base64 -w0 big.ps1`;
+    const shown = [wide('key-hidden-by-boxlog'), wide('key-hidden-by-boxlog').swap16()];
+    expect(await caller.sh(script, {}, ['--toolchain', caller.at('kit')])).to.equal(
+      shown.map((bytes) => bytes.toString('base64')).join('\n'),
+    );
+  });
+
   it('shows no key that is saved while the task runs, in a new file or an old one', async () => {
     const script = '#!/bin/sh\nAPI_TOKEN=PRIVATE-8842\n';
     const old = ['bin/deploy', 'mixed/deploy', 'tool/.npmrc'];
