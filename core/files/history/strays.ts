@@ -3,19 +3,8 @@ import { MIB } from '../../../shared/limits.ts';
 import { textAt } from '../content.ts';
 import type { Layout } from '../layout.ts';
 import { locationOf } from '../stores.ts';
-import {
-  below,
-  childrenOf,
-  differences,
-  type Entry,
-  find,
-  inside,
-  isFolder,
-  nameOf,
-  parentOf,
-  type RawPath,
-} from '../tree.ts';
-import { ignoredIn, prefixOf, storesOf, type View } from '../view/view.ts';
+import { below, childrenOf, differences, type Entry, find, isFolder, nameOf, parentOf, type RawPath } from '../tree.ts';
+import { storesOf, type View } from '../view/view.ts';
 
 const REFLOG_BYTES = 16 * MIB;
 /** A line of HEAD's log for a command that makes commits, as cloning and checking out do not. */
@@ -43,13 +32,9 @@ function hasNewCommits({ layout, view, start, now }: Search, gitDir: RawPath): b
   return log === undefined || COMMITTING.test(log) || added('logs/refs/stash') !== '';
 }
 
-/**
- * The git directories with history that only the task has, other than those of the view's own repositories. Tools clone
- * into ignored folders and into `.git/modules` all the time, so those count only if the task committed there.
- */
+/** The git directories that the task made or committed in, other than those of the view's own repositories. */
 export function strayRepositories(search: Search): RawPath[] {
-  const { layout, view, start, now } = search;
-  const ignored = ignoredIn(layout, view);
+  const { view, start, now } = search;
   const shown = new Set(view.saved?.repositories.map(({ path }) => below(path, '.git')));
   const hidden = new Set(view.hidden);
   const found: RawPath[] = [];
@@ -57,11 +42,10 @@ export function strayRepositories(search: Search): RawPath[] {
     if (!isFolder(after) || hidden.has(path)) return true;
     const isModule = /(^|\/)\.git\/modules(\/|$)/.test(path);
     if (nameOf(path) !== '.git' && !isModule) return nameOf(parentOf(path)) === '.git';
-    if (shown.has(path) || !childrenOf(after).has('HEAD')) return false;
-    const isFetched =
-      isModule || (inside(parentOf(path), prefixOf(view)) === undefined && ignored.has(parentOf(path), true));
+    // A git directory's `logs` has a HEAD too.
+    if (shown.has(path) || !['HEAD', 'objects'].every((name) => childrenOf(after).has(name))) return false;
     const isNew = !childrenOf(find(start, path)).has('HEAD');
-    if ((isNew && !isFetched) || hasNewCommits(search, path)) found.push(path);
+    if (isNew || hasNewCommits(search, path)) found.push(path);
     return false;
   });
   return found;

@@ -191,17 +191,31 @@ describeBothWays('git in a task', (isolated) => {
     );
   });
 
-  it('has its commits in ignored folders and new submodules kept', async () => {
+  it('has its clones and commits in ignored folders and new submodules kept', async () => {
     sh(main, 'echo deps >> .git/info/exclude; git clone -q . deps/old; git clone -q . deps/idle');
     const commit = 'commit -q --allow-empty -m mine';
     const script = `git -C deps/old ${commit}; git -C deps/idle checkout -qb other; git clone -q . deps/fetched
       git -c protocol.file.allow=always submodule -q add "$PWD" sub; git -C sub ${commit}`;
     const task = await rig.done(script, on(main));
-    expect((await rig.files.summary(task)).branches.map(({ repository }) => repository)).to.eql(['sub', 'deps/old']);
+    expect((await rig.files.summary(task)).branches.map(({ repository }) => repository)).to.have.members([
+      'sub',
+      'deps/old',
+      'deps/fetched',
+    ]);
     await rig.files.keep(task);
     const logs = `git -C sub log --format=%s; git -C deps/old log --format=%s boxlog/${task.id}/main`;
     expect(sh(main, logs)).to.equal('mine\nfirst\nmine\nfirst');
+    expect(sh(main, 'cd deps/fetched; git --git-dir=.git log --format=%s; git status -s')).to.equal('first');
     expect((await rig.files.prune({ olderThanSeconds: 0 })).tasks).to.eql([task.id]);
+  });
+
+  it('has a submodule that it only fetched kept as a repository', async () => {
+    const submodule = 'git -c protocol.file.allow=always submodule -q';
+    sh(main, `${submodule} add "$PWD" lib; git commit -qm lib; git clone -q . fresh; git clone -q . fresh/source`);
+    const fresh = join(main, 'fresh');
+    const script = `git config submodule.lib.url "$PWD/source"; ${submodule} update --init`;
+    await rig.files.keep(await rig.done(script, on(fresh)));
+    expect(sh(fresh, `${submodule} update --init; git -C lib log --format=%s; git status -s lib`)).to.equal('first');
   });
 
   it('has a repository that it made kept whole, without its config and hooks, and taken back by undo', async () => {
