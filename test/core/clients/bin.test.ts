@@ -1,7 +1,12 @@
 import { spawnSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { basename, join } from 'node:path';
 import { expect } from 'chai';
+import { loadBundle } from '../../../core/clients/compiled.ts';
 import { DIST } from '../../../core/system/paths.ts';
+import { buildBytecode } from '../../../scripts/build-bytecode.ts';
+import { folders } from '../../support.ts';
 
 const LIST_AT_EXIT = `const vm = require('node:vm');
   const fromBytecode = [];
@@ -23,6 +28,18 @@ function loadedBy(...args) {
 }
 
 describe('the boxlog program', () => {
+  const folder = folders();
+
+  it('runs a bundle as it is, if that has changed since its bytecode was made', () => {
+    const top = folder();
+    const bundle = join(top, 'bundle.cjs');
+    writeFileSync(bundle, 'module.exports = "old";');
+    buildBytecode(top);
+    expect(loadBundle(bundle, createRequire(bundle))).to.equal('old');
+    writeFileSync(bundle, 'module.exports = "new";');
+    expect(loadBundle(bundle, createRequire(bundle))).to.equal('new');
+  });
+
   it("loads only its command's bundle and the parser of command lines", () => {
     expect(loadedBy('status')).to.deep.equal(['tasks.cjs', 'commander']);
     expect(loadedBy('stop')).to.deep.equal(['serve.cjs', 'commander']);
