@@ -11,7 +11,7 @@ const LISTED_CHANGES = 100;
 /** Only a log from an earlier version has a larger `keep` event, and parsing one would hold up the core. */
 const KEEP_BYTES = 2 * MIB;
 const MOST_UNPRICED = 5;
-const MOST_WARNINGS = 3;
+const MOST_WARNINGS = 4;
 const WARNING_CHARS = 300;
 const MOST_TYPES = 100;
 const COST_FIELDS = ['cents', 'what', 'model', 'tokens', 'metered', 'estimated', 'reported', 'pricedAs'] as const;
@@ -75,7 +75,8 @@ export class Reviewer {
       this.takeKeep(JSON.parse(line.toString()));
     } else if (type === 'note' && this.warnings.size < MOST_WARNINGS) {
       const { track, text } = await readMembers<EventOf<'note'>>(line, ['track', 'text']);
-      if (track === 'allowance') this.warnings.add(String(text).slice(0, WARNING_CHARS));
+      // A task's own note on the vault says that its `.env` values may not be hidden.
+      if (track === 'allowance' || track === 'vault') this.warnings.add(String(text).slice(0, WARNING_CHARS));
     } else if (type === 'cost') {
       return this.takeCost(line);
     } else if (type === 'tool.call' || type === 'tool.result') {

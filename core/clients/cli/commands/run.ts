@@ -7,7 +7,7 @@ import type { Admin } from '../../admin.ts';
 import { AGENTS } from '../agents/known.ts';
 import { printViewWarnings, whileShowingProgress } from '../file-notices.ts';
 import { dataCommand, parseAmount, parseDuration, parseSize, parseWhole, settingsOf } from '../options.ts';
-import { print, report } from '../output.ts';
+import { print, report, warn } from '../output.ts';
 import { applyProjectFile } from '../project/index.ts';
 import { type Ending, runAttached } from '../run/attached.ts';
 import { earlierTask } from '../run/earlier.ts';
@@ -45,6 +45,10 @@ export async function runTask(argv: string[], command: Command, prepare?: Prepar
     settings.isolated && !options.external && warnIfUnconfined(admin),
   ]);
   const seed = await prepare?.(spec, admin, earlier);
+  if (earlier?.folder)
+    warn(
+      `This goes on from the files of task ${earlier.id}, so it does not see your later edits in ${earlier.folder}.`,
+    );
   if (options.detach) {
     const task = await whileShowingProgress(admin, spec, admin.post<Task>('/api/tasks', spec));
     await printViewWarnings(admin, task);

@@ -4,9 +4,11 @@ import { existsSync } from 'node:fs';
 import type { Status } from '../../../../shared/admin.ts';
 import { DNS_LOOKUPS } from '../../../../shared/events/observed.ts';
 import type { EventOf, Task } from '../../../../shared/events.ts';
+import type { Review } from '../../../../shared/review.ts';
 import { formatCents } from '../../../../shared/text.ts';
 import { type Admin, queryOf } from '../../admin.ts';
 import { changesNotice } from '../file-notices.ts';
+import { taskPath } from '../options.ts';
 import { warn } from '../output.ts';
 import { missingHints } from '../toolchains/missing.ts';
 import { adviceOnHost } from './host-advice.ts';
@@ -47,17 +49,28 @@ async function printBlocked(admin: Admin, ended: Task): Promise<void> {
     warn(`For ${hosts.length - SHOWN_HOSTS} more: boxlog log --task ${task} --type net.blocked`);
 }
 
+/** What the record lacks or overstates. The review reads all of a task's lines, so it is asked for only with cause. */
+async function recordWarnings(admin: Admin, { id, costCents }: Task): Promise<string[]> {
+  const hasNotes = async () =>
+    (await admin.get<EventOf<'note'>[]>(`/api/log${queryOf({ task: id, type: 'note', last: 1 })}`)).length > 0;
+  return costCents > 0 || (await hasNotes()) ? (await admin.get<Review>(taskPath(id, '/review'))).warnings : [];
+}
+
 /** Says how the task ended, and what to do next. */
 export async function printEnding(admin: Admin, task: Task, argv: string[]): Promise<void> {
   const { id, state, error, costCents } = task;
-  const [changes] = await Promise.all([changesNotice(admin, task), printBlocked(admin, task)]);
+  const [changes, warnings] = await Promise.all([
+    changesNotice(admin, task),
+    recordWarnings(admin, task),
+    printBlocked(admin, task),
+  ]);
   const cost = costCents > 0 ? `, at a cost of ${formatCents(costCents)}` : '';
   warn(
     state === 'done'
       ? `Task ${id} is done${cost}. See it with: boxlog show ${id}`
       : `Task ${id} ${state === 'failed' ? 'failed' : 'was undone'}${cost}${error ? `: ${error}` : '.'}`,
   );
-  for (const line of changes) warn(line);
+  for (const line of [...warnings, ...changes]) warn(line);
   const unseen = argv.slice(1).find((word) => error?.includes(word) && /[./]\w/.test(word) && existsSync(word));
   if (unseen && task.worker === 'command' && !task.folder) {
     warn(`A task sees none of your files unless you share them. For ${unseen}, add --folder . or --mount PATH.`);

@@ -161,6 +161,22 @@ describe(`boxlog run, ${isRoot ? 'with' : 'without'} isolation`, () => {
     expect(existsSync(file)).to.equal(false);
   });
 
+  it('says what a follow-up does not see, and what an undo leaves', async () => {
+    const { id } = JSON.parse(await printed(box, ...sh('true', '--json', '--folder', folder(), '--task-home', 'mine')));
+    const { stderr } = await box.cli(sh('true', '--continue', id));
+    expect(stderr).to.include(`from the files of task ${id}, so it does not see your later edits`);
+    expect(await printed(box, 'undo', 'last')).to.include('To empty that: boxlog homes rm mine');
+  });
+
+  it('says at the end what the record may not hide', async () => {
+    const top = folder();
+    writeFileSync(join(top, '.env'), '# filler\n'.repeat(200_000));
+    const { stderr } = await box.cli(sh('true', '--folder', top));
+    const [note] = ok(await box.api('GET', `/api/log?type=note&task=${(await latest()).id}`));
+    expect(note.data).to.eql({ envMissed: true });
+    expect(stderr).to.include(note.text);
+  });
+
   describe('with no core running', () => {
     const defer = cleanups();
     const { make } = boxes(after);
