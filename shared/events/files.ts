@@ -36,7 +36,7 @@ export interface FileEvents {
     branches?: { name: string; commit: string }[];
     /** After a keep of a part: how many changes and branches are still not kept. */
     left?: number;
-    /** The folder has a Makefile or the like, and its owner may have worked there beside the task. */
+    /** The folder has a Makefile or the like, and its files' times may mislead the next build. */
     rebuild?: true;
     who?: Who;
   };
@@ -103,6 +103,9 @@ export interface FileProgress {
   done: number;
   total?: number;
 }
+
+export const REBUILD_ADVICE =
+  'Your next build may take old outputs for current ones. To be sure, build it all once, as with: make -B';
 
 export function describeBranch({ name, commit, commits, subject, repository }: MadeBranch): string {
   const what = /^boxlog\/\w+\/stash-\d+$/.test(name) ? 'A stash' : formatCount(commits, 'commit');

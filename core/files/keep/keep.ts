@@ -57,7 +57,7 @@ function branchesOf(
   });
 }
 
-type Content = Pick<Applying, 'items' | 'added' | 'paths' | 'inBranch' | 'commits' | 'ownRepositories'> & {
+type Content = Pick<Applying, 'items' | 'added' | 'paths' | 'inBranch' | 'commits' | 'ownRepositories' | 'isPart'> & {
   shown: Item[];
   /** The branches of the repositories that `items` puts in place. */
   placed?: Added['branches'];
@@ -105,6 +105,7 @@ function intoFolder(
   return {
     items: [...items, ...own.flatMap((one) => one.items)].sort(byPath),
     shown: items,
+    isPart: work.items.length > items.length + kept.size,
     added: [...added, ...own.flatMap((one) => one.added)],
     placed: own.flatMap((one) => (one.items.length > 0 ? one.branches : [])),
     commits: [...added, ...own].flatMap(({ branches }) => branches.map(({ commit }) => commit)),
@@ -248,5 +249,9 @@ export function undo(layout: Layout, eventsBefore: number): KeepFields | undefin
   const shown = items
     .filter(({ path }) => !isGit(path))
     .map(({ path, before, after }) => ({ path, before: after, after: before }));
-  return { ...keptFields(shown, { moves: [] }, added), result: 'reverted' };
+  return {
+    ...keptFields(shown, { moves: [] }, added),
+    result: 'reverted',
+    rebuild: result.dating?.isUnsure || undefined,
+  };
 }

@@ -40,7 +40,7 @@ export interface Dating {
   builtAt: number;
   /** The arriving files that were built without some edit of the owner's. */
   outputs: RawPath[];
-  /** Whether a build tool goes by these times, and the owner may have worked beside the task. */
+  /** Whether a build tool goes by these times, and they may mislead it. */
   isUnsure: boolean;
 }
 
@@ -53,6 +53,8 @@ export interface Keep {
   /** When its files were put in place, in milliseconds since 1970. */
   madeAt?: number;
   dating?: Dating;
+  /** Whether it leaves out changes, from which its outputs may have been built. */
+  isPart?: boolean;
   base: string;
   owner: Owner;
   /** Whether to write only what the owner could. */

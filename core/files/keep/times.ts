@@ -21,6 +21,8 @@ const SNIFFED_BYTES = 8000;
 const STEP_NS = 1000n;
 /** Pictures, fonts and the like are binary, and are sources all the same. */
 const ASSET = /\.(png|jpe?g|gif|webp|ico|ttf|otf|woff2?|wav|mp[34])$/i;
+/** People have git ignore their own settings, such as `config.h` or `local.mk`. */
+const CODE = /\.(c|cc|cpp|h|hh|hpp|mk|cmake)$/;
 
 const nanoseconds = (ms: number): bigint => BigInt(Math.ceil(ms * 1000)) * 1000n;
 
@@ -50,12 +52,18 @@ export function planDating(layout: Layout, keep: Keep): Dating | undefined {
   if (!view || (isUndo && earlier.length === 0)) return undefined;
   const prefix = prefixOf(view);
   const [root, arrivals] = [topOf(keep.base, prefix), placedBy(keep, prefix)];
-  if (arrivals.length === 0) return undefined;
+  if (keep.moves.length === 0) return undefined;
   // Version 0.1 noted neither time.
   const began = view.saved?.since ?? Math.floor(fs.statSync(layout.view).mtimeMs);
   const since = (isUndo && earlier[0]?.madeAt) || began;
   const ignored = ignoredIn(layout, view);
-  const { files, hasBuildFile, isWhole } = writtenSince(root, since, (path) => ignored.has(path, true));
+  const { files, hasBuildFile, buildsElsewhere, isWhole } = writtenSince(root, since, (path) =>
+    ignored.has(path, true),
+  );
+  const isBuilt = (path: RawPath) => !ASSET.test(path) && isBinary({ root, path });
+  const isOutput = (path: RawPath) => (ignored.has(path, false) && !CODE.test(path)) || isBuilt(path);
+  // As after a rename. No build takes such a file for new.
+  const old = arrivals.filter(({ path }) => (files.get(path)?.mtimeMs ?? began) < began);
   const continued = (view.earlier ?? []).flatMap((id) => readKeeps(layoutOf(layout.tasks, id)));
   for (const { path, identity } of [...continued, ...earlier, keep].flatMap((one) => placedBy(one, prefix))) {
     const stats = files.get(path);
@@ -64,15 +72,20 @@ export function planDating(layout: Layout, keep: Keep): Dating | undefined {
   // What this keep has put aside is still there.
   for (const path of files.keys()) if (path.includes(asideTag(layout))) files.delete(path);
 
-  const isOutput = (path: RawPath) => ignored.has(path, false) || (!ASSET.test(path) && isBinary({ root, path }));
   let [builtAt, hasEdited] = [0, false];
   for (const [path, { mtimeMs }] of files) {
     // An editor's swap file is no sign of a build.
     if (nameOf(path).startsWith('.') || !isOutput(path)) hasEdited = true;
     else builtAt = Math.min(Math.max(builtAt, mtimeMs), Date.now());
   }
-  const outputs = hasEdited ? arrivals.map(({ path }) => path).filter(isOutput) : [];
-  return { prefix, began, builtAt, outputs, isUnsure: hasBuildFile && (files.size > 0 || !isWhole) };
+  const paths = arrivals.map(({ path }) => path);
+  // Beside a mere build, ignored text is safest taken for a source: it then passes no edit.
+  const outputs = files.size === 0 ? [] : paths.filter(hasEdited || isUndo ? isOutput : isBuilt);
+  const mayHaveWorked = isUndo || files.size > 0 || !isWhole || buildsElsewhere;
+  const isUnsure =
+    hasBuildFile &&
+    (mayHaveWorked || old.some(({ path }) => !isOutput(path)) || (!!keep.isPart && paths.some(isOutput)));
+  return { prefix, began, builtAt, outputs, isUnsure };
 }
 
 /** Dates the files of a keep or an undo that is final, and returns once their times are on disk. */

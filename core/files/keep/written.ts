@@ -9,10 +9,13 @@ import { below, isGit, type RawPath } from '../tree.ts';
 const SEARCHED_NAMES = 10_000;
 /** The files of build tools that go by modification times. */
 const BUILD_FILE = /^((GNU)?makefile|build\.ninja|CMakeLists\.txt|meson\.build|Cargo\.toml)$/i;
+/** These tools build in a folder of one's choice, which may lie where no search finds it. */
+const BUILDS_ELSEWHERE = /^(CMakeLists\.txt|meson\.build)$/;
 
 export interface Written {
   files: Map<RawPath, fs.Stats>;
   hasBuildFile: boolean;
+  buildsElsewhere: boolean;
   /** False if some folder that git does not ignore was left out. */
   isWhole: boolean;
 }
@@ -23,7 +26,7 @@ const isWritten = ({ mtimeMs, ctimeMs, nlink }: fs.Stats, since: number) =>
 
 /** Searches level by level, so that what a bound leaves out lies deepest. */
 export function writtenSince(root: string, since: number, isIgnored: (folder: RawPath) => boolean): Written {
-  const written: Written = { files: new Map(), hasBuildFile: false, isWhole: true };
+  const written: Written = { files: new Map(), hasBuildFile: false, buildsElsewhere: false, isWhole: true };
   const [plain, ignored]: [RawPath[], RawPath[]] = [[''], []];
   const search = (folders: RawPath[]): boolean => {
     let [left, isAllRead] = [SEARCHED_NAMES, true];
@@ -35,6 +38,7 @@ export function writtenSince(root: string, since: number, isIgnored: (folder: Ra
         if (stats?.isDirectory()) (folders === ignored || isIgnored(path) ? ignored : plain).push(path);
         else if (stats?.isFile() && isWritten(stats, since)) written.files.set(path, stats);
         if (folders === plain && BUILD_FILE.test(name)) written.hasBuildFile = true;
+        if (folder === '' && BUILDS_ELSEWHERE.test(name)) written.buildsElsewhere = true;
       }
     };
     for (const path of folders) {

@@ -2,19 +2,17 @@ import { fstatSync, realpathSync } from 'node:fs';
 import { isAbsolute, relative, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
+import { REBUILD_ADVICE } from '../../../../shared/events/files.ts';
 import type { Change, EventOf, KeepRequest, Pruned, Task } from '../../../../shared/events.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
 import { formatCount } from '../../../../shared/text.ts';
 import { type Admin, queryOf } from '../../admin.ts';
 import { clearProgress, printLeftOut, whileShowingProgress } from '../file-notices.ts';
 import { adminOf, dataCommand, type JsonOption, parseDuration, taskPath } from '../options.ts';
-import { forStream, print, report } from '../output.ts';
+import { forStream, print, report, warn } from '../output.ts';
 
 /** A terminal is spared longer lists. */
 const SHOWN_PATHS = process.stdout.isTTY ? 50 : Number.POSITIVE_INFINITY;
-
-const REBUILD =
-  'The folder may have been written to while the task had it, so no build has seen both sides. Build it all once, as with: make -B';
 
 interface DiffOptions extends JsonOption {
   names?: boolean;
@@ -72,7 +70,7 @@ function diff(id: string, paths: string[], options: DiffOptions, command: Comman
 }
 
 function printKeep({ id, folder }: Task, event: EventOf<'keep'>, { branch }: KeepRequest): void {
-  const { result, changes = [], conflicts = [], branches = [], count = 0, left, rebuild } = event;
+  const { result, changes = [], conflicts = [], branches = [], count = 0, left } = event;
   printChanges(changes.slice(0, SHOWN_PATHS));
   for (const path of conflicts.slice(0, SHOWN_PATHS)) print(`conflict  ${path}`);
   const unlisted = count - Math.min(changes.length + conflicts.length, SHOWN_PATHS);
@@ -81,8 +79,11 @@ function printKeep({ id, folder }: Task, event: EventOf<'keep'>, { branch }: Kee
   if (result !== 'kept') return;
   if (count + branches.length === 0 && !left) print(`Task ${id} changed nothing there.`);
   else print(`Kept in ${branch === undefined ? folder : `the branch ${branch}`}. Take it back with: boxlog undo ${id}`);
-  if (rebuild) print(REBUILD);
   if (left) print(`Not kept: ${formatCount(left, 'change')}. For the rest: boxlog keep ${id}`);
+}
+
+async function lastKeep(admin: Admin, task: string): Promise<EventOf<'keep'> | undefined> {
+  return (await admin.get<EventOf<'keep'>[]>(`/api/log${queryOf({ task, type: 'keep', last: 1 })}`))[0];
 }
 
 async function keep(id: string, given: string[], options: JsonOption & KeepRequest, command: Command): Promise<void> {
@@ -90,8 +91,9 @@ async function keep(id: string, given: string[], options: JsonOption & KeepReque
   const { ignored, merge, branch } = options;
   const request = { paths: await inFolder(admin, id, given), ignored, merge, branch };
   const task = await whileShowingProgress(admin, { task: id }, admin.post<Task>(taskPath(id, '/keep'), request));
-  const [event] = await admin.get<EventOf<'keep'>[]>(`/api/log${queryOf({ task: id, type: 'keep', last: 1 })}`);
+  const event = await lastKeep(admin, id);
   report(options, task, () => event && printKeep(task, event, request));
+  if (event?.rebuild) warn(REBUILD_ADVICE);
   if (task.keep === 'kept') return printLeftOut(admin, id);
   if (event?.conflicts?.[0] === '.')
     throw new Error(
@@ -106,9 +108,12 @@ async function keep(id: string, given: string[], options: JsonOption & KeepReque
 async function undo(id: string, options: JsonOption, command: Command): Promise<void> {
   const admin = adminOf(command);
   const task = await whileShowingProgress(admin, { task: id }, admin.post<Task>(taskPath(id, '/undo')));
-  report(options, task, () =>
-    print(`Task ${id} is undone.${task.keep === 'reverted' ? ` ${task.folder} is restored.` : ''}`),
-  );
+  report(options, task, () => {
+    print(`Task ${id} is undone.${task.keep === 'reverted' ? ` ${task.folder} is restored.` : ''}`);
+    if (task.home)
+      print(`What it has stored in the home ${task.home} stays. To empty that: boxlog homes rm ${task.home}`);
+  });
+  if (task.keep === 'reverted' && (await lastKeep(admin, id))?.rebuild) warn(REBUILD_ADVICE);
 }
 
 async function prune(

@@ -1,3 +1,4 @@
+import { REBUILD_ADVICE } from '../../../../shared/events/files.ts';
 import type { EventOf, Task } from '../../../../shared/events.ts';
 import { taskPath } from '../data/api.ts';
 import { post } from '../data/pulse.ts';
@@ -61,6 +62,10 @@ export function KeepButton({ task, paths, onKept }: { task: Task; paths?: string
       )}
     </DialogButton>
   );
+}
+
+export function RebuildNotice({ lastKeep }: { lastKeep: EventOf<'keep'> | undefined }) {
+  return lastKeep?.rebuild ? <Notice tone="warn">{REBUILD_ADVICE}</Notice> : null;
 }
 
 /** Stays for as long as the latest keep was a conflict. */

@@ -11,7 +11,7 @@ import { Prose, Text } from '../parts/text.tsx';
 import { Timeline } from '../parts/timeline.tsx';
 import { TaskActions } from './task-actions.tsx';
 import { Changes } from './task-changes.tsx';
-import { ConflictNotice } from './task-keep.tsx';
+import { ConflictNotice, RebuildNotice } from './task-keep.tsx';
 import { Output } from './task-output.tsx';
 import { TaskReview } from './task-review.tsx';
 import { StoryView } from './task-story.tsx';
@@ -90,6 +90,7 @@ function TaskPage({
       </PageHead>
       <Stale error={error ?? end.error ?? keep.error} />
       <ConflictNotice task={task} lastKeep={keep.event} />
+      <RebuildNotice lastKeep={keep.event} />
       <Approvals pending={pending.filter((approval) => approval.task === id)} />
       <Tabs label="Parts of the task" tabs={tabs} />
       {(tab === 'story' || task.error) && <Outcome task={task} />}

@@ -78,6 +78,7 @@ describeBothWays('make, after a keep', (isolated) => {
         await rig.files.prune();
         await rig.files.revert(task);
         expect(built(folder)).to.equal('ab');
+        expect(rig.keeps.at(-1)).to.include({ result: 'reverted', rebuild: true });
       });
 
       it('finds every time as it was, if its owner wrote nothing, also after keeps in parts and an undo', async () => {
@@ -157,6 +158,48 @@ describeBothWays('make, after a keep', (isolated) => {
     await rig.files.keep(task);
     expect(rig.keeps.at(-1).rebuild).to.equal(true);
   });
+
+  it('takes no old output for current after an undo, though its owner wrote an ignored log', async () => {
+    const folder = project({ files: { '.gitignore': 'out\nlog\n', Makefile: TEXT_MAKEFILE } });
+    built(folder);
+    sh(folder, `${TICK}; printf B > two; ${TICK}`);
+    const task = await rig.done('printf A > one; make -s', { folder });
+    await rig.files.keep(task);
+    sh(folder, `${TICK}; echo ran > log`);
+    await rig.files.revert(task);
+    expect(built(folder)).to.equal('aB');
+  });
+
+  for (const name of ['config.h', 'settings']) {
+    it(`builds the ignored ${name}, which its owner edited after the task's build`, async () => {
+      const Makefile = MAKEFILE.replaceAll('two', name);
+      const folder = project({ files: { '.gitignore': `out\n${name}\n`, Makefile, [name]: 'b' } });
+      const task = await rig.done('printf A > one; make -s', { folder });
+      sh(folder, `${TICK}; printf B > ${name}`);
+      await rig.files.keep(task);
+      expect(built(folder)).to.equal('AB');
+    });
+  }
+
+  it('builds an ignored header that the task edited, after its owner has built and edited', async () => {
+    const Makefile = MAKEFILE.replaceAll('two', 'config.h');
+    const folder = project({ files: { '.gitignore': 'out\nconfig.h\n', Makefile, 'config.h': 'b' } });
+    const task = await rig.done('printf B > config.h', { folder });
+    sh(folder, `${TICK}; make -s; echo > notes`);
+    await rig.files.keep(task);
+    expect(built(folder)).to.equal('aB');
+  });
+
+  for (const [after, files, script, request] of [
+    ['a rename', { other: 'c' }, 'mv other one'],
+    ['a part with outputs', {}, 'printf A | tee one > two; make -s', { paths: ['one', 'out'] }],
+    ['any keep where builds may lie outside the folder', { 'CMakeLists.txt': '' }, 'printf A > one'],
+  ]) {
+    it(`is asked for after ${after}`, async () => {
+      await rig.files.keep(await rig.done(script, { folder: project({ files }) }), request);
+      expect(rig.keeps.at(-1).rebuild).to.equal(true);
+    });
+  }
 
   it("leaves the time of a restored file's other name", async () => {
     const folder = project(KINDS['a repository']);
