@@ -1,6 +1,6 @@
 import type { Filter } from './stored-log.ts';
 
-export const SPAN_LINES = 1024;
+const SPAN_LINES = 1024;
 
 /** `since` is in the range, and `until` is not. A time of NaN is in no range. */
 export function isInRange(earliest: number, latest: number, { since, until }: Filter): boolean {

@@ -25,7 +25,7 @@ export const isHash = (text: unknown): text is Hash =>
   typeof text === 'string' && /^[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=$/.test(text);
 
 /** `entry` is a line's SHA-256. */
-export function leafOfEntry(entry: Hash): Hash {
+function leafOfEntry(entry: Hash): Hash {
   leafInput.write(entry, 1, 'base64');
   return hash('sha256', leafInput, 'base64');
 }

@@ -13,7 +13,7 @@ const SIGN_IN_HINT =
   'ATLASSIAN_SITE set to https://api.atlassian.com/ex/jira/<cloud id>, and with the scopes read:jira-work, ' +
   'write:jira-work and read:jira-user.';
 
-export class JiraError extends Error {
+class JiraError extends Error {
   readonly status: number;
 
   constructor(reply: Reply) {

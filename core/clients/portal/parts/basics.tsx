@@ -31,7 +31,7 @@ export function Badge({ tone = 'plain', children }: Parent & { tone?: Tone }) {
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
-export function StateBadge({ state }: { state: TaskState }) {
+function StateBadge({ state }: { state: TaskState }) {
   return <span class={`badge state ${STATE_TONES[state]}`}>{state}</span>;
 }
 

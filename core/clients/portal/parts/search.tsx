@@ -16,7 +16,7 @@ const ANY_TIME = 'Any time';
 const BETWEEN = 'Between…';
 
 /** What is being typed into a field. It gives way when the address brings another value, as Back does. */
-export function useDraft(value = ''): [string, (event: { currentTarget: HTMLInputElement }) => void] {
+function useDraft(value = ''): [string, (event: { currentTarget: HTMLInputElement }) => void] {
   const [draft, setDraft] = useState({ over: value, text: value });
   if (draft.over !== value) setDraft({ over: value, text: value });
   return [

@@ -38,7 +38,7 @@ function marked(text: string, sought?: string): ComponentChildren {
 }
 
 /** The direction of most of its words. A browser goes by the first letter, which may be that of a file's name. */
-export function directionOf(text: string): 'ltr' | 'rtl' {
+function directionOf(text: string): 'ltr' | 'rtl' {
   if (!RIGHT_TO_LEFT.test(text) || /^\s*[{[]\s*"/.test(text)) return 'ltr';
   const letters = text.split(/\s+/).flatMap((word) => /\p{L}/u.exec(word)?.[0] ?? []);
   const lead = 2 * letters.filter((letter) => RIGHT_TO_LEFT.test(letter)).length - letters.length;
@@ -63,7 +63,7 @@ export function Text({ children, limit = LINE_CHARS, isCode = typeof children !=
 export const joinLines = (text: string): string => text.trim().replace(/(\r?\n)+/g, ' ↵ ');
 
 /** As `visible`, but line breaks and tabs stay. */
-export function visibleLines(text: string): string {
+function visibleLines(text: string): string {
   return text.replace(DISGUISING, (char) => (char === '\n' || char === '\t' ? char : spellOut(char)));
 }
 
