@@ -51,8 +51,10 @@ function readText(fd: number, size: number): { text: string; isAll: boolean } {
 function wideTextToShow(fd: number, stats: fs.Stats, name: string, isBigEndian: boolean): string {
   const inOrder = (bytes: Buffer) => (isBigEndian ? bytes.swap16() : bytes);
   const bytes = Buffer.from(readStart(fd, stats.size), 'latin1');
-  const text = inOrder(bytes.subarray(0, bytes.length - (bytes.length % 2))).toString('utf16le');
-  return inOrder(Buffer.from(replaceKeys(text, keysOf(fd, stats, name, text)), 'utf16le')).toString('latin1');
+  const even = bytes.length - (bytes.length % 2);
+  const text = inOrder(bytes.subarray(0, even)).toString('utf16le');
+  const shown = inOrder(Buffer.from(replaceKeys(text, keysOf(fd, stats, name, text)), 'utf16le'));
+  return shown.toString('latin1') + bytes.toString('latin1', even);
 }
 
 function kindOf(name: string, text: string): TextKind {
@@ -82,7 +84,7 @@ export function scriptToShow(
   count: (bytes: number) => void,
 ): string | undefined {
   const { text, isAll } = readText(fd, stats.size);
-  const isWide = UTF_16.test(text) && stats.size % 2 === 0;
+  const isWide = UTF_16.test(text);
   const bytes = isWide ? stats.size : text.length;
   count(bytes > SCRIPT_BYTES ? TOO_LONG_COUNTS : bytes);
   if (bytes > SCRIPT_BYTES) return TOO_LONG;

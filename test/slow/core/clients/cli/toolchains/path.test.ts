@@ -113,10 +113,11 @@ describeAsRoot("the caller's toolchains", function () {
   it('hides the keys in a script that was saved as UTF-16, and leaves it in that encoding', async () => {
     const wide = (key) => Buffer.from(`\ufeff# é\r\n$env:API_TOKEN = "${key}"\r\n`, 'utf16le');
     caller.has({ 'kit/bin/tool': says('tool') });
-    fs.writeFileSync(caller.at('kit/bin/little.ps1'), wide('PRIVATE-8842'));
+    const odd = (key) => Buffer.concat([wide(key), Buffer.from('\n')]);
+    fs.writeFileSync(caller.at('kit/bin/little.ps1'), odd('PRIVATE-8842'));
     fs.writeFileSync(caller.at('kit/bin/big.ps1'), wide('PRIVATE-8842').swap16());
     const script = `cd ${caller.at('kit/bin')}; base64 -w0 little.ps1; echo; base64 -w0 big.ps1`;
-    const shown = [wide('key-hidden-by-boxlog'), wide('key-hidden-by-boxlog').swap16()];
+    const shown = [odd('key-hidden-by-boxlog'), wide('key-hidden-by-boxlog').swap16()];
     expect(await caller.sh(script, {}, ['--toolchain', caller.at('kit')])).to.equal(
       shown.map((bytes) => bytes.toString('base64')).join('\n'),
     );
