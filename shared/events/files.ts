@@ -33,7 +33,8 @@ export interface FileEvents {
     count?: number;
     changes?: Change[];
     conflicts?: string[];
-    branches?: { name: string; commit: string }[];
+    /** `repository` is the path of a new one, which the keep put in place. */
+    branches?: { name: string; commit: string; repository?: string }[];
     /** After a keep of a part: how many changes and branches are still not kept. */
     left?: number;
     /** The folder has a Makefile or the like, and its files' times may mislead the next build. */

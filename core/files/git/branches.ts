@@ -59,9 +59,22 @@ export function inUse(session: Session, { repository, branches }: Added): string
 }
 
 /** Takes a pack as git takes one from a stranger: every object in it is checked. */
-export function readPack(git: Git, pack: string): void {
+export function readPack(git: Git, pack: string, saveAs: string[] = []): void {
   if (fs.statSync(pack).size > EMPTY_PACK_BYTES)
-    using(fs.openSync(pack, 'r'), (input) => git(['index-pack', '--stdin', '--strict'], { input }));
+    using(fs.openSync(pack, 'r'), (input) => git(['index-pack', '--stdin', '--strict', ...saveAs], { input }));
+}
+
+/** Whether the repository has all that these packs lack. It is not written. */
+export function completes(session: Session, { repository, packs }: Pick<Added, 'repository' | 'packs'>): boolean {
+  try {
+    inOwners({ ...session, repository }, (git) => {
+      for (const [index, pack] of packs.entries()) readPack(git, pack, [`trial-${index}.pack`]);
+    });
+    return true;
+  } catch (error) {
+    if (error instanceof Refusal) return false;
+    throw error;
+  }
 }
 
 /** Makes those of the branches that are missing, all or none. */

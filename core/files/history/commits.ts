@@ -62,10 +62,10 @@ export function findHistories(search: Search): { histories: History[]; own: OwnR
   const histories = (view.saved?.repositories ?? []).flatMap((repository, index) =>
     unlessBroken(repository.path, () => historyOf(search, repository, index)),
   );
-  const own = (view.saved?.realFolder ? strayRepositories(search) : []).flatMap((gitDir, index) =>
-    unlessBroken(gitDir, () => {
+  const own = (view.saved?.realFolder ? strayRepositories(search) : []).flatMap((stray, index) =>
+    unlessBroken(stray.gitDir, () => {
       if (index >= OWN_REPOSITORIES) throw new Error(`it made more than ${OWN_REPOSITORIES} repositories.`);
-      return ownRepositoryAt(search, gitDir, `own-${index}`);
+      return ownRepositoryAt(search, stray, `own-${index}`);
     }),
   );
   return { histories, own, leftOut: leftOut.slice(0, NAMED_REPOSITORIES) };

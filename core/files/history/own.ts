@@ -12,10 +12,22 @@ import { borrowing } from '../git/repository.ts';
 import { asLines, type Git, inScratch, linesOf, type Reachable } from '../git/run.ts';
 import type { Owner } from '../owner.ts';
 import { locationOf } from '../stores.ts';
-import { below, type Entry, find, inside, isFolder, isGit, nameOf, parentOf, pathIn, type RawPath } from '../tree.ts';
+import {
+  below,
+  childrenOf,
+  type Entry,
+  find,
+  inside,
+  isFolder,
+  isGit,
+  nameOf,
+  parentOf,
+  pathIn,
+  type RawPath,
+} from '../tree.ts';
 import { STASH_LOG } from '../view/stand-in.ts';
 import { prefixOf, storesOf } from '../view/view.ts';
-import type { Search } from './strays.ts';
+import type { Search, Stray } from './strays.ts';
 import { type Branch, branchesIn, fillFrom, tipsIn } from './tips.ts';
 
 const TEXT_BYTES = 16 * MIB;
@@ -25,6 +37,9 @@ export interface OwnRepository {
   path: RawPath;
   /** Whether the task made it. */
   isNew: boolean;
+  isFetched?: boolean;
+  /** A shallow clone lacks old commits, and a partial one old files. */
+  lacks?: 'commits' | 'files';
   /** The name of its git directory among the task's packs. */
   name: string;
   settings: Setting[];
@@ -55,7 +70,13 @@ function writeGitDir(git: Git, scratch: string, to: string, owner: Owner, own: O
   const refs = linesOf(git(['for-each-ref', '--format=%(objectname) %(refname)'])).map((line) => line.split(' '));
   const tips = [...refs.map(([commit]) => commit as string), ...own.branches.map(({ commit }) => commit)];
   const [head] = linesOf(git(['rev-list', '--ignore-missing', '--max-count=1', 'HEAD', '--']));
-  const pack = git(['pack-objects', '--revs', '-q', 'all'], { input: asLines([...tips, ...(head ? [head] : [])]) });
+  const isPartial = own.lacks === 'files';
+  // A walk through a partial clone would stop at the first file that it has not fetched.
+  const input = isPartial
+    ? git(['cat-file', '--batch-all-objects', '--batch-check=%(objectname)'])
+    : asLines([...tips, ...(head ? [head] : [])]);
+  const pack = git(['pack-objects', ...(isPartial ? [] : ['--revs']), '-q', 'all'], { input });
+  if (isPartial) fs.writeFileSync(place(`objects/pack/pack-${pack.trim()}.promisor`), '');
   for (const end of ['pack', 'idx']) take(`all-${pack.trim()}.${end}`, `objects/pack/pack-${pack.trim()}.${end}`);
   git(['read-tree', head ?? '--empty']);
   take('index');
@@ -70,12 +91,13 @@ function writeGitDir(git: Git, scratch: string, to: string, owner: Owner, own: O
   const branch = git(['branch', '--show-current']).trim();
   write('HEAD', branch ? `ref: refs/heads/${branch}\n` : `${head}\n`);
   for (const path of ['shallow', STASH_LOG.path]) write(path, read(path));
-  const format = own.settings.length > 0 ? '1' : '0';
-  write('config', configText([['core.repositoryformatversion', format], ['core.bare', 'false'], ...own.settings]));
+  const settings: Setting[] = isPartial ? [...own.settings, ['extensions.partialclone', 'origin']] : own.settings;
+  const format = settings.length > 0 ? '1' : '0';
+  write('config', configText([['core.repositoryformatversion', format], ['core.bare', 'false'], ...settings]));
 }
 
 /** Undefined if it has no commit. With `search.packs`, it is saved there under `name`. */
-export function ownRepositoryAt(search: Search, gitDir: RawPath, name: string): OwnRepository | undefined {
+export function ownRepositoryAt(search: Search, { gitDir, isFetched }: Stray, name: string): OwnRepository | undefined {
   const { layout, view, start, now, packs } = search;
   const [entry, stores] = [find(now, gitDir) as Entry, storesOf(layout, view)];
   const read: Read = (path) => {
@@ -85,6 +107,8 @@ export function ownRepositoryAt(search: Search, gitDir: RawPath, name: string): 
   const [config, owner] = [read('config'), stores.owner as Owner];
   const top = topOf(gitDir, config);
   const path = top === undefined || !isFolder(find(now, top)) ? undefined : inside(prefixOf(view), top);
+  // As `git submodule deinit` leaves one.
+  if (path === undefined && isFetched) return undefined;
   if (path === undefined || isGit(path)) throw new Error('it is not checked out in the folder.');
   if (/^\s*refstorage = reftable$/im.test(config)) throw new Error('its refs are in a reftable.');
   const settings: Setting[] = /^\s*objectformat = sha256$/im.test(config)
@@ -99,7 +123,10 @@ export function ownRepositoryAt(search: Search, gitDir: RawPath, name: string): 
   return inScratch({ parent: layout.root, owner, settings, fill }, (git, scratch) => {
     const branches = branchesIn(git, tipsIn(git, entry, stores), []);
     if (branches.length === 0) return undefined;
-    const own = { path, isNew: !find(start, below(gitDir, 'HEAD')), name, settings, branches };
+    const isPartial = [...childrenOf(find(entry, 'objects/pack')).keys()].some((file) => file.endsWith('.promisor'));
+    const lacks = isPartial ? 'files' : read('shallow') ? 'commits' : undefined;
+    const isNew = !find(start, below(gitDir, 'HEAD'));
+    const own: OwnRepository = { path, isNew, isFetched, lacks, name, settings, branches };
     if (!packs) return own;
     writeGitDir(git, scratch, `${packs}/${name}`, owner, own, read);
     for (const { at } of largeFilesIn(entry, stores)) {

@@ -1,7 +1,6 @@
 // The fields of `keep` events, which are bounded whatever a task names its files.
 import type { Change, EventFields } from '../../../shared/events.ts';
 import { KIB, MIB } from '../../../shared/limits.ts';
-import type { Added } from '../git/branches.ts';
 import { type RawPath, toText } from '../tree.ts';
 import { type Item, listed } from '../work.ts';
 import type { Keep } from './record.ts';
@@ -41,15 +40,25 @@ export function changeFields(
   return { count, changes: first };
 }
 
-export function branchFields(branches: { name: string; commit: string }[]): Pick<KeepFields, 'branches'> {
-  const named = branches.slice(0, LOGGED_BRANCHES).map(({ name, commit }) => ({ name: toText(name), commit }));
+export interface NamedBranch {
+  name: string;
+  commit: string;
+  placedAt?: RawPath;
+}
+
+export function branchFields(branches: NamedBranch[]): Pick<KeepFields, 'branches'> {
+  const named = branches.slice(0, LOGGED_BRANCHES).map(({ name, commit, placedAt }) => ({
+    name: toText(name),
+    commit,
+    ...(placedAt && { repository: toText(placedAt) }),
+  }));
   return named.length > 0 ? { branches: named } : {};
 }
 
 export function keptFields(
   items: Item[],
   { moves }: Pick<Keep, 'moves'>,
-  added: Pick<Added, 'branches'>[],
+  added: { branches: NamedBranch[] }[],
 ): KeepFields {
   const hashes = new Map(moves.map(({ path, to }) => [path, to?.sha256]));
   return { result: 'kept', ...changeFields(items, hashes), ...branchFields(added.flatMap(({ branches }) => branches)) };

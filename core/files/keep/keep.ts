@@ -13,7 +13,7 @@ import { below, byPath, inside, isFolder, isGit, type RawPath, toText } from '..
 import { linksOf } from '../view/saved.ts';
 import { choose, chosenPaths, type Item, isIgnoredItem, isUnder, type Work, withWork } from '../work.ts';
 import { type Applying, apply } from './apply.ts';
-import { conflictFields, type KeepFields, keptFields } from './event.ts';
+import { conflictFields, type KeepFields, keptFields, type NamedBranch } from './event.ts';
 import { branchOfAll } from './last-commit.ts';
 import { addedToRepositories, placeRepository } from './own-repositories.ts';
 import { type Keep, keepFolder, readKeeps } from './record.ts';
@@ -60,7 +60,7 @@ function branchesOf(
 type Content = Pick<Applying, 'items' | 'added' | 'paths' | 'inBranch' | 'commits' | 'ownRepositories' | 'isPart'> & {
   shown: Item[];
   /** The branches of the repositories that `items` puts in place. */
-  placed?: Added['branches'];
+  placed?: NamedBranch[];
 };
 
 function ownRepositories(layout: Layout, work: Work, request: Keeping, session: Session, keeps: Keep[]) {
@@ -95,8 +95,16 @@ function intoFolder(
     keeps.flatMap(({ added }) => added.flatMap(({ branches }) => branches.map(({ name }) => name))),
   );
   const added = paths.length > 0 ? [] : branchesOf(layout, work, session, names, folder);
-  const own = paths.length > 0 ? [] : ownRepositories(layout, work, request, session, keeps);
-  if (keeps.length > 0 && items.length + added.length + own.length === 0) {
+  const all = paths.length > 0 ? [] : ownRepositories(layout, work, request, session, keeps);
+  const [own, left] = [all.filter(({ isLeft }) => !isLeft), all.find(({ isLeft }) => isLeft)];
+  const isIdle = items.length + added.length + own.length === 0;
+  if (isIdle && left) {
+    throw new Refusal(
+      'conflict',
+      `The task's commits in ${JSON.stringify(toText(left.path))} rest on history that your clone there lacks. Fetch that, or move its .git aside, and keep again.`,
+    );
+  }
+  if (isIdle && keeps.length > 0) {
     throw new Refusal(
       'conflict',
       `Task ${layout.id} has nothing to keep: ${paths.length > 0 ? 'those' : 'its'} changes are kept already.`,
@@ -107,7 +115,9 @@ function intoFolder(
     shown: items,
     isPart: work.items.length > items.length + kept.size,
     added: [...added, ...own.flatMap((one) => one.added)],
-    placed: own.flatMap((one) => (one.items.length > 0 ? one.branches : [])),
+    placed: own.flatMap(({ path, items, branches }) =>
+      items.length > 0 ? branches.map((branch) => ({ ...branch, placedAt: path || '.' })) : [],
+    ),
     commits: [...added, ...own].flatMap(({ branches }) => branches.map(({ commit }) => commit)),
     ownRepositories: own.map(({ path }) => path),
     paths: items.map(({ path }) => path),

@@ -2,7 +2,7 @@
 // is put there like any other files. Where it has one, that gets branches.
 import { Refusal } from '../../../shared/errors.ts';
 import { entryAt, listAt, statAt } from '../content.ts';
-import type { Added, Session } from '../git/branches.ts';
+import { type Added, completes, type Session } from '../git/branches.ts';
 import { largeFilesIn } from '../git/large-files.ts';
 import { findParts, inOwners } from '../git/repository.ts';
 import { linesOf } from '../git/run.ts';
@@ -28,8 +28,14 @@ export interface Placing {
   branchName(name: string): string;
 }
 
-/** The files to put in the folder, or else the branches to add to the repository that is there. */
-export function placeRepository(own: OwnRepository, placing: Placing): { items: Item[]; added: Added[] } {
+/**
+ * The files to put in the folder, or else the branches to add to the repository that is there. `isLeft` if that lacks the
+ * history on which the task's commits rest.
+ */
+export function placeRepository(
+  own: OwnRepository,
+  placing: Placing,
+): { items: Item[]; added: Added[]; isLeft?: boolean } {
   const { layout, base, session, isLimited, branchName } = placing;
   const [root, gitDir] = [layout.packs, below(own.path, '.git')];
   const tree = savedTree(root, own.name);
@@ -51,6 +57,8 @@ export function placeRepository(own: OwnRepository, placing: Placing): { items: 
     .filter(({ commit }) => !tips.includes(commit))
     .map(({ name, commit }) => ({ name: branchName(name), commit }));
   const packs = files.flatMap(({ path }) => (/\/objects\/pack\/.*\.pack$/.test(path) ? `${root}/${path}` : []));
+  if (own.lacks && branches.length > 0 && !completes(session, { repository, packs }))
+    return { items: [], added: [], isLeft: !own.isFetched };
   const largeFiles = largeFilesIn(tree, { layout, base, work: root });
   return { items: [], added: branches.length > 0 ? [{ repository, packs, largeFiles, branches }] : [] };
 }

@@ -14,6 +14,9 @@ import { forStream, print, report, warn } from '../output.ts';
 /** A terminal is spared longer lists. */
 const SHOWN_PATHS = process.stdout.isTTY ? 50 : Number.POSITIVE_INFINITY;
 
+const NO_REMOTES =
+  "A task's git config is never kept, so a new repository has no remote. Add one with `git remote add origin URL` there, or for submodules run: git submodule sync --recursive";
+
 interface DiffOptions extends JsonOption {
   names?: boolean;
   stat?: boolean;
@@ -75,10 +78,12 @@ function printKeep({ id, folder }: Task, event: EventOf<'keep'>, { branch }: Kee
   for (const path of conflicts.slice(0, SHOWN_PATHS)) print(`conflict  ${path}`);
   const unlisted = count - Math.min(changes.length + conflicts.length, SHOWN_PATHS);
   if (unlisted > 0) print(`and ${unlisted} more`);
-  for (const { name, commit } of branches) print(`branch    ${name} at ${commit.slice(0, 7)}`);
+  for (const { name, commit, repository } of branches)
+    print(`branch    ${name} at ${commit.slice(0, 7)}${repository ? `, in the new repository ${repository}` : ''}`);
   if (result !== 'kept') return;
   if (count + branches.length === 0 && !left) print(`Task ${id} changed nothing there.`);
   else print(`Kept in ${branch === undefined ? folder : `the branch ${branch}`}. Take it back with: boxlog undo ${id}`);
+  if (branches.some(({ repository }) => repository)) print(NO_REMOTES);
   if (left) print(`Not kept: ${formatCount(left, 'change')}. For the rest: boxlog keep ${id}`);
 }
 
