@@ -9,7 +9,7 @@ import { copy, spaceFor } from '../copy.ts';
 import { configText, type Setting } from '../git/config.ts';
 import { largeFilesIn, placeOf } from '../git/large-files.ts';
 import { borrowing } from '../git/repository.ts';
-import { asLines, type Git, inScratch, linesOf, type Reachable } from '../git/run.ts';
+import { asLines, type Git, inScratch, linesOf, present, type Reachable } from '../git/run.ts';
 import type { Owner } from '../owner.ts';
 import { locationOf } from '../stores.ts';
 import {
@@ -27,6 +27,7 @@ import {
 } from '../tree.ts';
 import { STASH_LOG } from '../view/stand-in.ts';
 import { prefixOf, storesOf } from '../view/view.ts';
+import { unfetchedPackOf, writePack } from './packs.ts';
 import type { Search, Stray } from './strays.ts';
 import { type Branch, branchesIn, fillFrom, tipsIn } from './tips.ts';
 
@@ -37,9 +38,11 @@ export interface OwnRepository {
   path: RawPath;
   /** Whether the task made it. */
   isNew: boolean;
-  isFetched?: boolean;
-  /** A shallow clone lacks old commits, and a partial one old files. */
-  lacks?: 'commits' | 'files';
+  /**
+   * A shallow or partial clone cannot give another repository its whole history. These are its tips that were not fetched,
+   * whose new commits are in the pack `unfetchedPackOf`.
+   */
+  unfetched?: string[];
   /** The name of its git directory among the task's packs. */
   name: string;
   settings: Setting[];
@@ -55,7 +58,15 @@ function topOf(gitDir: RawPath, config: string): RawPath | undefined {
   return way?.split('/').reduce((path, name) => (name === '..' ? parentOf(path) : below(path, name)), gitDir);
 }
 
-function writeGitDir(git: Git, scratch: string, to: string, owner: Owner, own: OwnRepository, read: Read): void {
+function writeGitDir(
+  git: Git,
+  scratch: string,
+  to: string,
+  owner: Owner,
+  own: OwnRepository,
+  read: Read,
+  isPartial: boolean,
+): void {
   const place = (path: RawPath) => {
     fs.mkdirSync(pathIn(to, parentOf(path)), { recursive: true });
     return pathIn(to, path);
@@ -70,7 +81,6 @@ function writeGitDir(git: Git, scratch: string, to: string, owner: Owner, own: O
   const refs = linesOf(git(['for-each-ref', '--format=%(objectname) %(refname)'])).map((line) => line.split(' '));
   const tips = [...refs.map(([commit]) => commit as string), ...own.branches.map(({ commit }) => commit)];
   const [head] = linesOf(git(['rev-list', '--ignore-missing', '--max-count=1', 'HEAD', '--']));
-  const isPartial = own.lacks === 'files';
   // A walk through a partial clone would stop at the first file that it has not fetched.
   const input = isPartial
     ? git(['cat-file', '--batch-all-objects', '--batch-check=%(objectname)'])
@@ -96,9 +106,13 @@ function writeGitDir(git: Git, scratch: string, to: string, owner: Owner, own: O
   write('config', configText([['core.repositoryformatversion', format], ['core.bare', 'false'], ...settings]));
 }
 
-/** Undefined if it has no commit. With `search.packs`, it is saved there under `name`. */
-export function ownRepositoryAt(search: Search, { gitDir, isFetched }: Stray, name: string): OwnRepository | undefined {
-  const { layout, view, start, now, packs } = search;
+/** Undefined if it has no commit, or nothing that is missed without it. With `search.packs`, it is saved there under `name`. */
+export function ownRepositoryAt(
+  search: Search,
+  { gitDir, isNew, ranCommit }: Stray,
+  name: string,
+): OwnRepository | undefined {
+  const { layout, view, now, packs } = search;
   const [entry, stores] = [find(now, gitDir) as Entry, storesOf(layout, view)];
   const read: Read = (path) => {
     const file = find(entry, path);
@@ -107,9 +121,6 @@ export function ownRepositoryAt(search: Search, { gitDir, isFetched }: Stray, na
   const [config, owner] = [read('config'), stores.owner as Owner];
   const top = topOf(gitDir, config);
   const path = top === undefined || !isFolder(find(now, top)) ? undefined : inside(prefixOf(view), top);
-  // As `git submodule deinit` leaves one.
-  if (path === undefined && isFetched) return undefined;
-  if (path === undefined || isGit(path)) throw new Error('it is not checked out in the folder.');
   if (/^\s*refstorage = reftable$/im.test(config)) throw new Error('its refs are in a reftable.');
   const settings: Setting[] = /^\s*objectformat = sha256$/im.test(config)
     ? [['extensions.objectformat', 'sha256']]
@@ -121,14 +132,20 @@ export function ownRepositoryAt(search: Search, { gitDir, isFetched }: Stray, na
     if (read('objects/info/alternates')) borrowing(layout.views, view.saved?.repositories ?? [], folder, reachable);
   };
   return inScratch({ parent: layout.root, owner, settings, fill }, (git, scratch) => {
-    const branches = branchesIn(git, tipsIn(git, entry, stores), []);
+    const tips = tipsIn(git, entry, stores);
+    const fetched = present(git, [...tips.fetched, ...linesOf(read('shallow'))]);
+    const unfetched = branchesIn(git, tips, fetched).map(({ commit }) => commit);
+    // `git submodule deinit` leaves a git directory with no files.
+    if (unfetched.length === 0 && !ranCommit && (!isNew || path === undefined)) return undefined;
+    const branches = branchesIn(git, tips, []);
     if (branches.length === 0) return undefined;
+    if (path === undefined || isGit(path)) throw new Error('it is not checked out in the folder.');
     const isPartial = [...childrenOf(find(entry, 'objects/pack')).keys()].some((file) => file.endsWith('.promisor'));
-    const lacks = isPartial ? 'files' : read('shallow') ? 'commits' : undefined;
-    const isNew = !find(start, below(gitDir, 'HEAD'));
-    const own: OwnRepository = { path, isNew, isFetched, lacks, name, settings, branches };
+    const own: OwnRepository = { path, isNew, name, settings, branches };
+    if (isPartial || read('shallow')) own.unfetched = unfetched;
     if (!packs) return own;
-    writeGitDir(git, scratch, `${packs}/${name}`, owner, own, read);
+    writeGitDir(git, scratch, `${packs}/${name}`, owner, own, read, isPartial);
+    if (own.unfetched) writePack(git, unfetched, fetched, unfetchedPackOf(packs, name));
     for (const { at } of largeFilesIn(entry, stores)) {
       const to = `${packs}/${name}/${placeOf(nameOf(at.path))}`;
       if (fs.existsSync(to)) continue;

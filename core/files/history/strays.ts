@@ -1,15 +1,7 @@
 // Finds the repositories in a task's tree that its view has no stand-in for.
-import { MIB } from '../../../shared/limits.ts';
-import { textAt } from '../content.ts';
 import type { Layout } from '../layout.ts';
-import { isIntact, locationOf } from '../stores.ts';
 import { below, childrenOf, differences, type Entry, find, isFolder, nameOf, parentOf, type RawPath } from '../tree.ts';
-import { storesOf, type View } from '../view/view.ts';
-
-const REFLOG_BYTES = 16 * MIB;
-/** A line of HEAD's log for a command that makes commits, as cloning and checking out do not. */
-const COMMITTING = /\t(commit|merge|rebase|cherry-pick|revert|am)\b/;
-const CLONING = /\tclone: from /;
+import type { View } from '../view/view.ts';
 
 export interface Search {
   layout: Layout;
@@ -22,29 +14,16 @@ export interface Search {
 
 export interface Stray {
   gitDir: RawPath;
-  /** Whether the task only cloned it, so that all of it can be fetched again. */
-  isFetched: boolean;
-}
-
-/** What the task added to one of git's logs. Undefined if that is too long to read, or took the place of another. */
-function addedToLog({ layout, view, start, now }: Search, path: RawPath): string | undefined {
-  const [before, after] = [start, now].map((tree) => find(tree, path));
-  if (after?.kind !== 'file' || after.store === 'base') return '';
-  const stores = storesOf(layout, view);
-  const read = (entry: Entry) => textAt(locationOf(entry, stores), REFLOG_BYTES);
-  const [old, text] = [
-    before?.kind === 'file' && !before.stale && isIntact(before, stores) ? read(before) : '',
-    read(after),
-  ];
-  return old !== undefined && text?.startsWith(old) ? text.slice(old.length) : undefined;
+  isNew: boolean;
+  /** Whether the task ran `git commit` there. Other commands make commits too. */
+  ranCommit: boolean;
 }
 
 /**
- * The git directories that the task made or committed in, other than those of the view's own repositories. Those that it
- * only fetched come last.
+ * The git directories that the task made or added objects to, other than those of the view's own repositories. Those in
+ * which it ran `git commit` come first.
  */
-export function strayRepositories(search: Search): Stray[] {
-  const { view, start, now } = search;
+export function strayRepositories({ view, start, now }: Search): Stray[] {
   const shown = new Set(view.saved?.repositories.map(({ path }) => below(path, '.git')));
   const hidden = new Set(view.hidden);
   const found: Stray[] = [];
@@ -54,11 +33,14 @@ export function strayRepositories(search: Search): Stray[] {
     if (nameOf(path) !== '.git' && !isModule) return nameOf(parentOf(path)) === '.git';
     // A git directory's `logs` has a HEAD too.
     if (shown.has(path) || !['HEAD', 'objects'].every((name) => childrenOf(after).has(name))) return false;
-    const [log, stashes] = ['logs/HEAD', 'logs/refs/stash'].map((name) => addedToLog(search, below(path, name)));
-    const mayHaveCommits = log === undefined || COMMITTING.test(log) || stashes !== '';
-    const isNew = !childrenOf(find(start, path)).has('HEAD');
-    if (isNew || mayHaveCommits) found.push({ gitDir: path, isFetched: !mayHaveCommits && CLONING.test(log) });
+    const before = find(start, path);
+    const written = differences(before, after, isFolder).flatMap((delta) =>
+      delta.after?.kind === 'file' ? delta.path : [],
+    );
+    const isNew = !childrenOf(before).has('HEAD');
+    if (isNew || written.some((name) => name.startsWith('objects/')))
+      found.push({ gitDir: path, isNew, ranCommit: written.includes('COMMIT_EDITMSG') });
     return false;
   });
-  return found.sort((one, other) => Number(one.isFetched) - Number(other.isFetched));
+  return found.sort((one, other) => Number(other.ranCommit) - Number(one.ranCommit));
 }

@@ -101,7 +101,7 @@ function intoFolder(
   if (isIdle && left) {
     throw new Refusal(
       'conflict',
-      `The task's commits in ${JSON.stringify(toText(left.path))} rest on history that your clone there lacks. Fetch that, or move its .git aside, and keep again.`,
+      `The task's commits in ${JSON.stringify(toText(left.path))} rest on history that your clone there lacks. Fetch what the task fetched, or move its .git aside, and keep again.`,
     );
   }
   if (isIdle && keeps.length > 0) {

@@ -23,8 +23,31 @@ describeBothWays('a repository that a task clones', (isolated) => {
     sh(main, `${clone()}; cd deps/lib; git checkout -qb other`);
     const away = 'git -C deps/lib checkout -q --detach HEAD~; git -C deps/lib checkout -q --detach HEAD';
     const task = await done(`rm -rf deps; ${clone()}; ${COMMIT}; ${away}`);
+    expect(await kept(task, 'main')).to.equal('mine');
+  });
+
+  const IN_WORKTREE =
+    'git -C deps/lib worktree add -q -b fix ../tree; git -C deps/tree commit -q --allow-empty -m mine; rm -r deps/tree';
+  const kept = async (task, branch) => {
     await rig.files.keep(task);
-    expect(sh(main, `git -C deps/lib log -1 --format=%s boxlog/${task.id}/main`)).to.equal('mine');
+    return sh(main, `git -C deps/lib log -1 --format=%s boxlog/${task.id}/${branch}`);
+  };
+
+  for (const flags of ['', '--depth 1', '--filter=blob:none', '--filter=tree:0']) {
+    it(`has a commit kept that it made in a worktree of its owner's clone ${flags}`, async () => {
+      sh(main, clone(flags));
+      expect(await kept(await done(IN_WORKTREE), 'fix')).to.equal('mine');
+    });
+  }
+
+  it("has the merge kept that a pull made in its owner's clone", async () => {
+    sh(main, `${clone()}; ${COMMIT}; git -C up commit -q --allow-empty -m theirs`);
+    expect(await kept(await done('git -C deps/lib pull -q --no-rebase --no-edit'), 'main')).to.match(/^Merge branch/);
+  });
+
+  it("names no commits after a mere fetch in its owner's clone", async () => {
+    sh(main, `${clone()}; git -C up commit -q --allow-empty -m theirs`);
+    expect((await rig.files.summary(await done('git -C deps/lib fetch -q'))).branches).to.eql([]);
   });
 
   for (const filter of ['blob:none', 'tree:0']) {
@@ -70,9 +93,12 @@ describeBothWays('a repository that a task clones', (isolated) => {
     expect(sh(main, 'git --git-dir=deps/lib/.git log -1 --format=%s')).to.equal('mine');
   });
 
-  it('is no loss as a submodule that it removed again', async () => {
+  it('is named as a submodule that it removed again only if it has commits', async () => {
     const submodule = 'git -c protocol.file.allow=always submodule -q';
     const task = await done(`${submodule} add "file://$PWD/up" sub; ${submodule} deinit -f sub`);
     expect((await rig.files.summary(task)).leftOut).to.eql([]);
+    const commits = 'git -C sub branch mine $(git -C sub commit-tree -m mine HEAD^{tree})';
+    const other = await done(`${submodule} add "file://$PWD/up" sub; ${commits}; ${submodule} deinit -f sub`);
+    expect((await rig.files.summary(other)).leftOut.join()).to.include('not checked out');
   });
 });
