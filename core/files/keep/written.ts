@@ -4,6 +4,7 @@ import { codeOf } from '../../../shared/errors.ts';
 import { eachName, ifPresent } from '../../system/files.ts';
 import { inFolder, nameIn } from '../content.ts';
 import { below, isGit, type RawPath } from '../tree.ts';
+import { quickLook } from '../view/quick.ts';
 
 /** A keep must not take longer for a larger folder. Ignored folders have as many again. */
 const SEARCHED_NAMES = 10_000;
@@ -21,8 +22,7 @@ export interface Written {
 }
 
 /** A rename or a keep brings a file with an old time. Linking changes `ctime` too, but not what this name holds. */
-const isWritten = ({ mtimeMs, ctimeMs, nlink }: fs.Stats, since: number) =>
-  ctimeMs >= since && (mtimeMs >= since || nlink === 1);
+const isWritten = ({ mtimeMs, nlink }: fs.Stats, since: number) => mtimeMs >= since || nlink === 1;
 
 /** Searches level by level, so that what a bound leaves out lies deepest. */
 export function writtenSince(root: string, since: number, isIgnored: (folder: RawPath) => boolean): Written {
@@ -34,9 +34,12 @@ export function writtenSince(root: string, since: number, isIgnored: (folder: Ra
       for (const name of eachName(nameIn(fd, '.'))) {
         if (--left < 0) return;
         const path = below(folder, name);
-        const stats = isGit(name) ? undefined : fs.lstatSync(nameIn(fd, name), { throwIfNoEntry: false });
-        if (stats?.isDirectory()) (folders === ignored || isIgnored(path) ? ignored : plain).push(path);
-        else if (stats?.isFile() && isWritten(stats, since)) written.files.set(path, stats);
+        const seen = isGit(name) ? undefined : quickLook(fd, name);
+        if (seen?.isFolder) (folders === ignored || isIgnored(path) ? ignored : plain).push(path);
+        else if (seen && seen.changedMs >= since) {
+          const stats = fs.lstatSync(nameIn(fd, name), { throwIfNoEntry: false });
+          if (stats?.isFile() && isWritten(stats, since)) written.files.set(path, stats);
+        }
         if (folders === plain && BUILD_FILE.test(name)) written.hasBuildFile = true;
         if (folder === '' && BUILDS_ELSEWHERE.test(name)) written.buildsElsewhere = true;
       }

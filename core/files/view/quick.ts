@@ -9,7 +9,7 @@ import type { Entry, RawPath } from '../tree.ts';
 import { SMALL_BYTES, TIMES_BYTES } from './small-files.ts';
 
 const AT_SYMLINK_NOFOLLOW = 0x100;
-const { O_NOFOLLOW, O_NONBLOCK, S_IFMT, S_IFREG } = constants;
+const { O_NOFOLLOW, O_NONBLOCK, S_IFDIR, S_IFMT, S_IFREG } = constants;
 const BASIC_STATS = 0x7ff;
 /** Places in `struct statx`, in words of four bytes. */
 const [LINKS, UID, GID, MODE, INODE, SIZE, BLOCKS, ATIME, CTIME, MTIME] = [4, 5, 6, 7, 8, 10, 12, 16, 24, 28];
@@ -31,11 +31,20 @@ const wide = (at: number) => word(at) + (word(at + 1) | 0) * 2 ** 32;
 const milliseconds = (at: number) => wide(at) * 1000 + word(at + 2) / 1e6;
 const stamp = () => `${wide(INODE)} ${wide(SIZE)} ${milliseconds(MTIME)} ${milliseconds(CTIME)}`;
 
+function look(folder: number, child: string): boolean {
+  name[name.write(child, 'latin1')] = 0;
+  return ifPresent(() => statx(folder, name, AT_SYMLINK_NOFOLLOW, BASIC_STATS, words)) === 0;
+}
+
+/** What a name in an open folder is, and when it last changed. Undefined if it is gone. */
+export function quickLook(folder: number, child: string): { isFolder: boolean; changedMs: number } | undefined {
+  if (!look(folder, child)) return undefined;
+  return { isFolder: (word(MODE) & S_IFMT) === S_IFDIR, changedMs: milliseconds(CTIME) };
+}
+
 /** As `stampOf`, for a name in an open folder. Undefined if it is gone, or is one of several names. */
 export function quickStamp(folder: number, child: string): string | undefined {
-  name[name.write(child, 'latin1')] = 0;
-  const isThere = ifPresent(() => statx(folder, name, AT_SYMLINK_NOFOLLOW, BASIC_STATS, words)) === 0;
-  return isThere && word(LINKS) === 1 ? stamp() : undefined;
+  return look(folder, child) && word(LINKS) === 1 ? stamp() : undefined;
 }
 
 export interface QuickCopy {
