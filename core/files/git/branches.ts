@@ -8,7 +8,7 @@ import type { Owner } from '../owner.ts';
 import { toText } from '../tree.ts';
 import { addLargeFiles, type LargeFile } from './large-files.ts';
 import { inOwners, type Parts, type Repository } from './repository.ts';
-import { asLines, type Git, linesOf } from './run.ts';
+import { asLines, type Git, linesOf, present } from './run.ts';
 
 /** Branches that one keep adds to one repository. */
 export interface Added {
@@ -64,13 +64,17 @@ export function readPack(git: Git, pack: string, saveAs: string[] = []): void {
     using(fs.openSync(pack, 'r'), (input) => git(['index-pack', '--stdin', '--strict', ...saveAs], { input }));
 }
 
-/** Whether the repository has all that these packs lack. It is not written. */
-export function completes(session: Session, { repository, packs }: Pick<Added, 'repository' | 'packs'>): boolean {
+/** Whether the repository has the commits `needed`, and all that these packs lack. It is not written. */
+export function completes(
+  session: Session,
+  { repository, packs }: Pick<Added, 'repository' | 'packs'>,
+  needed: string[],
+): boolean {
   try {
-    inOwners({ ...session, repository }, (git) => {
+    return inOwners({ ...session, repository }, (git) => {
       for (const [index, pack] of packs.entries()) readPack(git, pack, [`trial-${index}.pack`]);
+      return present(git, needed).length === needed.length;
     });
-    return true;
   } catch (error) {
     if (error instanceof Refusal) return false;
     throw error;

@@ -27,9 +27,9 @@ import {
 } from '../tree.ts';
 import { STASH_LOG } from '../view/stand-in.ts';
 import { prefixOf, storesOf } from '../view/view.ts';
-import { unfetchedPackOf, writePack } from './packs.ts';
+import { newCommitsOf, writePack } from './packs.ts';
 import type { Search, Stray } from './strays.ts';
-import { type Branch, branchesIn, fillFrom, tipsIn } from './tips.ts';
+import { type Branch, branchesIn, fillFrom, namedIn, tipsIn } from './tips.ts';
 
 const TEXT_BYTES = 16 * MIB;
 
@@ -38,11 +38,13 @@ export interface OwnRepository {
   path: RawPath;
   /** Whether the task made it. */
   isNew: boolean;
-  /**
-   * A shallow or partial clone cannot give another repository its whole history. These are its tips that were not fetched,
-   * whose new commits are in the pack `unfetchedPackOf`.
-   */
-  unfetched?: string[];
+  /** For a shallow or partial clone, which cannot give another repository its whole history. */
+  incomplete?: {
+    /** The tips that are in the pack `newCommitsOf`. */
+    packed: string[];
+    /** Whether the task only cloned it. */
+    isFetched: boolean;
+  };
   /** The name of its git directory among the task's packs. */
   name: string;
   settings: Setting[];
@@ -106,13 +108,13 @@ function writeGitDir(
   write('config', configText([['core.repositoryformatversion', format], ['core.bare', 'false'], ...settings]));
 }
 
-/** Undefined if it has no commit, or nothing that is missed without it. With `search.packs`, it is saved there under `name`. */
+/** Undefined if it has no commit that the folder lacks. With `search.packs`, it is saved there under `name`. */
 export function ownRepositoryAt(
   search: Search,
   { gitDir, isNew, ranCommit }: Stray,
   name: string,
 ): OwnRepository | undefined {
-  const { layout, view, now, packs } = search;
+  const { layout, view, start, now, packs } = search;
   const [entry, stores] = [find(now, gitDir) as Entry, storesOf(layout, view)];
   const read: Read = (path) => {
     const file = find(entry, path);
@@ -133,19 +135,22 @@ export function ownRepositoryAt(
   };
   return inScratch({ parent: layout.root, owner, settings, fill }, (git, scratch) => {
     const tips = tipsIn(git, entry, stores);
-    const fetched = present(git, [...tips.fetched, ...linesOf(read('shallow'))]);
-    const unfetched = branchesIn(git, tips, fetched).map(({ commit }) => commit);
-    // `git submodule deinit` leaves a git directory with no files.
-    if (unfetched.length === 0 && !ranCommit && (!isNew || path === undefined)) return undefined;
-    const branches = branchesIn(git, tips, []);
-    if (branches.length === 0) return undefined;
-    if (path === undefined || isGit(path)) throw new Error('it is not checked out in the folder.');
+    const owners = present(git, namedIn(find(start, gitDir), stores));
+    const branches = branchesIn(git, tips, owners);
     const isPartial = [...childrenOf(find(entry, 'objects/pack')).keys()].some((file) => file.endsWith('.promisor'));
+    // What a remote has may be the task's own, pushed to a folder that is gone. So this counts only where it must.
+    const known =
+      isNew || isPartial ? [...owners, ...present(git, [...tips.fetched, ...linesOf(read('shallow'))])] : owners;
+    const packed = branchesIn(git, tips, known).map(({ commit }) => commit);
+    const isFetched = isNew && !ranCommit && packed.length === 0;
+    // `git submodule deinit` leaves a git directory with no files.
+    if (branches.length === 0 || (isFetched && path === undefined)) return undefined;
+    if (path === undefined || isGit(path)) throw new Error('it is not checked out in the folder.');
     const own: OwnRepository = { path, isNew, name, settings, branches };
-    if (isPartial || read('shallow')) own.unfetched = unfetched;
+    if (isPartial || read('shallow')) own.incomplete = { packed, isFetched };
     if (!packs) return own;
     writeGitDir(git, scratch, `${packs}/${name}`, owner, own, read, isPartial);
-    if (own.unfetched) writePack(git, unfetched, fetched, unfetchedPackOf(packs, name));
+    if (own.incomplete) writePack(git, packed, known, newCommitsOf(packs, name));
     for (const { at } of largeFilesIn(entry, stores)) {
       const to = `${packs}/${name}/${placeOf(nameOf(at.path))}`;
       if (fs.existsSync(to)) continue;

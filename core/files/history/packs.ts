@@ -4,7 +4,7 @@ import { using } from '../../system/files.ts';
 import { asLines, type Git } from '../git/run.ts';
 
 export const packOf = (packs: string, repository: number): string => `${packs}/${repository}.pack`;
-export const unfetchedPackOf = (packs: string, name: string): string => `${packs}/${name}.pack`;
+export const newCommitsOf = (packs: string, name: string): string => `${packs}/${name}.pack`;
 
 /** Writes what `commits` lead to and `known` do not. */
 export function writePack(git: Git, commits: string[], known: string[], file: string): void {

@@ -1,6 +1,6 @@
 // Reads a task's git directory: which lines of commits it has, and which of them are new.
 import * as fs from 'node:fs';
-import { KIB } from '../../../shared/limits.ts';
+import { KIB, MIB } from '../../../shared/limits.ts';
 import { ifPresent } from '../../system/files.ts';
 import { reportProgress } from '../../system/job.ts';
 import { ensureRoom } from '../../system/space.ts';
@@ -12,6 +12,7 @@ import { childrenOf, differences, type Entry, find, inside, pathIn } from '../tr
 import { STASH_LOG, stashesIn } from '../view/stand-in.ts';
 
 const MAX_BRANCHES = 1000;
+const REFS_BYTES = 16 * MIB;
 const SUBJECT_CHARS = 100;
 const EARLIER_COMMITS = 20;
 
@@ -58,6 +59,13 @@ export function tipsIn(git: Git, gitDir: Entry | undefined, stores: Stores) {
     ],
     fetched: under('refs/remotes/').map(({ commit }) => commit),
   };
+}
+
+/** Every object that a git directory names in its refs, or in the logs of HEAD and the stash. */
+export function namedIn(gitDir: Entry | undefined, stores: Stores): string[] {
+  const files = differences(undefined, gitDir, undefined, (path) => !REFS.test(path) && path !== 'logs/HEAD');
+  const texts = files.map(({ after }) => after?.kind === 'file' && textAt(locationOf(after, stores), REFS_BYTES));
+  return [...new Set(texts.flatMap((text) => (text ? (text.match(/\b[0-9a-f]{40,64}\b/g) ?? []) : [])))];
 }
 
 export function branchesIn(git: Git, tips: ReturnType<typeof tipsIn>, known: string[]): Branch[] {

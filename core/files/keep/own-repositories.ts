@@ -7,7 +7,7 @@ import { largeFilesIn } from '../git/large-files.ts';
 import { findParts, inOwners } from '../git/repository.ts';
 import { linesOf } from '../git/run.ts';
 import type { OwnRepository } from '../history/own.ts';
-import { unfetchedPackOf } from '../history/packs.ts';
+import { newCommitsOf } from '../history/packs.ts';
 import type { Layout } from '../layout.ts';
 import { below, differences, type Entry, entryOf, isFolder, isGit, type RawPath, toRaw, toText } from '../tree.ts';
 import type { Item } from '../work.ts';
@@ -54,15 +54,18 @@ export function placeRepository(
     throw new Refusal('conflict', `${JSON.stringify(toText(gitDir))} is in the way of the task's repository.`);
   const repository = { ...parts, settings: own.settings };
   const tips = inOwners({ ...session, repository }, (git) => linesOf(git(['for-each-ref', '--format=%(objectname)'])));
-  const { unfetched } = own;
   const branches = own.branches
-    .filter(({ commit }) => !tips.includes(commit) && (unfetched?.includes(commit) ?? true))
+    .filter(({ commit }) => !tips.includes(commit))
     .map(({ name, commit }) => ({ name: branchName(name), commit }));
-  const packs = unfetched
-    ? [unfetchedPackOf(root, own.name)]
+  const { incomplete } = own;
+  const packs = incomplete
+    ? [newCommitsOf(root, own.name)]
     : files.flatMap(({ path }) => (/\/objects\/pack\/.*\.pack$/.test(path) ? `${root}/${path}` : []));
-  if (unfetched && branches.length > 0 && !completes(session, { repository, packs }))
-    return { items: [], added: [], isLeft: true };
+  if (incomplete && branches.length > 0) {
+    const needed = branches.map(({ commit }) => commit).filter((commit) => !incomplete.packed.includes(commit));
+    if (!completes(session, { repository, packs }, needed))
+      return { items: [], added: [], isLeft: !incomplete.isFetched };
+  }
   const largeFiles = largeFilesIn(tree, { layout, base, work: root });
   return { items: [], added: branches.length > 0 ? [{ repository, packs, largeFiles, branches }] : [] };
 }

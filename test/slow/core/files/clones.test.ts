@@ -40,13 +40,28 @@ describeBothWays('a repository that a task clones', (isolated) => {
     });
   }
 
+  for (const flags of ['', '--depth 1']) {
+    it(`has a commit kept that it pushed to a folder of its own, from its owner's clone ${flags}`, async () => {
+      sh(main, clone(flags));
+      const script = `git clone -q --bare "file://$PWD/up" ~/remote; cd deps/lib; git revert --no-edit HEAD
+        git remote add mine ~/remote; git push -q mine main`;
+      expect(await kept(await done(script), 'main')).to.equal('Revert "two"');
+    });
+  }
+
+  it("is credited with none of its owner's commits and stashes", async () => {
+    sh(main, `${clone()}; ${COMMIT}; cd deps/lib; for n in 3 4; do echo $n > a; git stash -q; done`);
+    const { branches } = await rig.files.summary(await done(`git -C deps/lib checkout -qb fix; ${COMMIT}`));
+    expect(branches.map(({ name, commits }) => [name.split('/').at(-1), commits])).to.eql([['fix', 1]]);
+  });
+
   it("has the merge kept that a pull made in its owner's clone", async () => {
     sh(main, `${clone()}; ${COMMIT}; git -C up commit -q --allow-empty -m theirs`);
     expect(await kept(await done('git -C deps/lib pull -q --no-rebase --no-edit'), 'main')).to.match(/^Merge branch/);
   });
 
   it("names no commits after a mere fetch in its owner's clone", async () => {
-    sh(main, `${clone()}; git -C up commit -q --allow-empty -m theirs`);
+    sh(main, `${clone()}; ${COMMIT}; git -C up commit -q --allow-empty -m theirs`);
     expect((await rig.files.summary(await done('git -C deps/lib fetch -q'))).branches).to.eql([]);
   });
 
