@@ -27,7 +27,7 @@ import {
 } from '../tree.ts';
 import { STASH_LOG } from '../view/stand-in.ts';
 import { prefixOf, storesOf } from '../view/view.ts';
-import { newCommitsOf, writePack } from './packs.ts';
+import { packOf, writePack } from './packs.ts';
 import type { Search, Stray } from './strays.ts';
 import { type Branch, branchesIn, fillFrom, namedIn, tipsIn } from './tips.ts';
 
@@ -40,7 +40,7 @@ export interface OwnRepository {
   isNew: boolean;
   /** For a shallow or partial clone, which cannot give another repository its whole history. */
   incomplete?: {
-    /** The tips that are in the pack `newCommitsOf`. */
+    /** The tips whose new commits are in its `packOf`. */
     packed: string[];
     /** Whether the task only cloned it. */
     isFetched: boolean;
@@ -137,20 +137,24 @@ export function ownRepositoryAt(
     const tips = tipsIn(git, entry, stores);
     const owners = present(git, namedIn(find(start, gitDir), stores));
     const branches = branchesIn(git, tips, owners);
+    if (branches.length === 0) return undefined;
     const isPartial = [...childrenOf(find(entry, 'objects/pack')).keys()].some((file) => file.endsWith('.promisor'));
-    // What a remote has may be the task's own, pushed to a folder that is gone. So this counts only where it must.
-    const known =
-      isNew || isPartial ? [...owners, ...present(git, [...tips.fetched, ...linesOf(read('shallow'))])] : owners;
-    const packed = branchesIn(git, tips, known).map(({ commit }) => commit);
-    const isFetched = isNew && !ranCommit && packed.length === 0;
+    const withoutFetched = () => {
+      // What a remote has may be the task's own, pushed to a folder that is gone. So this counts only where it must.
+      const fetched = isNew || isPartial ? present(git, [...tips.fetched, ...linesOf(read('shallow'))]) : [];
+      const known = [...owners, ...fetched];
+      const packed = (fetched.length > 0 ? branchesIn(git, tips, known) : branches).map(({ commit }) => commit);
+      return { known, packed, isFetched: isNew && !ranCommit && packed.length === 0 };
+    };
     // `git submodule deinit` leaves a git directory with no files.
-    if (branches.length === 0 || (isFetched && path === undefined)) return undefined;
+    if (path === undefined && withoutFetched().isFetched) return undefined;
     if (path === undefined || isGit(path)) throw new Error('it is not checked out in the folder.');
-    const own: OwnRepository = { path, isNew, name, settings, branches };
-    if (isPartial || read('shallow')) own.incomplete = { packed, isFetched };
+    const part = isPartial || read('shallow') ? withoutFetched() : undefined;
+    const incomplete = part && { packed: part.packed, isFetched: part.isFetched };
+    const own = { path, isNew, name, settings, branches, incomplete };
     if (!packs) return own;
     writeGitDir(git, scratch, `${packs}/${name}`, owner, own, read, isPartial);
-    if (own.incomplete) writePack(git, packed, known, newCommitsOf(packs, name));
+    if (part) writePack(git, part.packed, part.known, packOf(packs, name));
     for (const { at } of largeFilesIn(entry, stores)) {
       const to = `${packs}/${name}/${placeOf(nameOf(at.path))}`;
       if (fs.existsSync(to)) continue;

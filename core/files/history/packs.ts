@@ -3,8 +3,7 @@ import * as fs from 'node:fs';
 import { using } from '../../system/files.ts';
 import { asLines, type Git } from '../git/run.ts';
 
-export const packOf = (packs: string, repository: number): string => `${packs}/${repository}.pack`;
-export const newCommitsOf = (packs: string, name: string): string => `${packs}/${name}.pack`;
+export const packOf = (packs: string, repository: number | string): string => `${packs}/${repository}.pack`;
 
 /** Writes what `commits` lead to and `known` do not. */
 export function writePack(git: Git, commits: string[], known: string[], file: string): void {

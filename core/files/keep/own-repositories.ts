@@ -7,7 +7,7 @@ import { largeFilesIn } from '../git/large-files.ts';
 import { findParts, inOwners } from '../git/repository.ts';
 import { linesOf } from '../git/run.ts';
 import type { OwnRepository } from '../history/own.ts';
-import { newCommitsOf } from '../history/packs.ts';
+import { packOf } from '../history/packs.ts';
 import type { Layout } from '../layout.ts';
 import { below, differences, type Entry, entryOf, isFolder, isGit, type RawPath, toRaw, toText } from '../tree.ts';
 import type { Item } from '../work.ts';
@@ -59,7 +59,7 @@ export function placeRepository(
     .map(({ name, commit }) => ({ name: branchName(name), commit }));
   const { incomplete } = own;
   const packs = incomplete
-    ? [newCommitsOf(root, own.name)]
+    ? [packOf(root, own.name)]
     : files.flatMap(({ path }) => (/\/objects\/pack\/.*\.pack$/.test(path) ? `${root}/${path}` : []));
   if (incomplete && branches.length > 0) {
     const needed = branches.map(({ commit }) => commit).filter((commit) => !incomplete.packed.includes(commit));

@@ -46,13 +46,13 @@ const placedBy = ({ moves }: Keep, prefix: RawPath) =>
 
 /** For a keep or an undo whose files are in place: looks at what the owner has done beside it. */
 export function planDating(layout: Layout, keep: Keep): Dating | undefined {
+  if (keep.moves.length === 0) return undefined;
   const view = readView(layout);
   const earlier = readKeeps(layout);
   const isUndo = keep.direction === 'reverted';
   if (!view || (isUndo && earlier.length === 0)) return undefined;
   const prefix = prefixOf(view);
   const [root, arrivals] = [topOf(keep.base, prefix), placedBy(keep, prefix)];
-  if (keep.moves.length === 0) return undefined;
   // Version 0.1 noted neither time.
   const began = view.saved?.since ?? Math.floor(fs.statSync(layout.view).mtimeMs);
   const since = (isUndo && earlier[0]?.madeAt) || began;
