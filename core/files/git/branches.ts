@@ -28,6 +28,8 @@ export interface Session {
 
 /** A pack with no object in it. */
 const EMPTY_PACK_BYTES = 44;
+/** What `index-pack --strict` says of an object that the pack names and nobody has. */
+const LACKS_OBJECT = 'did not receive expected object';
 
 function tipsOf(git: Git): Map<string, string> {
   const lines = linesOf(git(['for-each-ref', '--format=%(refname:strip=2) %(objectname)', 'refs/heads']));
@@ -76,7 +78,7 @@ export function completes(
       return present(git, needed).length === needed.length;
     });
   } catch (error) {
-    if (error instanceof Refusal) return false;
+    if (error instanceof Refusal && error.message.includes(LACKS_OBJECT)) return false;
     throw error;
   }
 }
