@@ -11,6 +11,7 @@ import type { NewEvent } from '../state/journal.ts';
 import { hasEnded, LiveTask } from '../state/live-task.ts';
 import type { TaskRecord } from '../state/records.ts';
 import { isOutOfRoom } from '../system/disk.ts';
+import { withoutSpecPasswords } from '../vault/spec-passwords.ts';
 import { checkNoSecrets, completeSpec, shortTitle } from './admit.ts';
 import type { Attachment } from './attachments.ts';
 import { envNotes, envPlaces } from './env-values.ts';
@@ -92,10 +93,11 @@ export class Supervisor {
       // Both may have changed meanwhile.
       this.checkNotDraining();
       checkNoSecrets(spec, apps, vault.scrubber);
-      spec.title = shortTitle(spec, secrets.scrubber(id));
+      const logged = withoutSpecPasswords(spec, secrets.scrubber(id));
+      logged.title = shortTitle(logged, secrets.scrubber(id));
       const who = origin.caller?.who('asked') ?? { trigger: spec.source };
       const events: NewEvent[] = [
-        ['task.created', { spec, user: `box-${id}`, base, app: origin.app, launcher, who }],
+        ['task.created', { spec: logged, user: `box-${id}`, base, app: origin.app, launcher, who }],
         ...envNotes(missed),
       ];
       if (!journal.isPaused) events.push(runningEvent(journal.state, spec.workspace));

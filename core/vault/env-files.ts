@@ -25,8 +25,6 @@ const SKIPPED = new Set(['.git', 'node_modules', '.venv', 'venv', 'site-packages
 /** It is gone, has become a link, or is as closed to the task as to the core. */
 const NOT_THERE = ['ENOENT', 'ENOTDIR', 'ELOOP', 'EACCES'];
 
-/** Names a file without opening it, which for a device could have effects. Node has no constant for it. */
-
 export interface EnvPlaces {
   /** The task's folder or workspace. */
   base?: string;

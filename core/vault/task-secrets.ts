@@ -8,6 +8,7 @@ import type { Spec } from '../../shared/spec.ts';
 import type { Home } from '../system/paths.ts';
 import type { EnvPlaces, EnvValues } from './env-files.ts';
 import { inThread } from './in-thread.ts';
+import { withoutSpecPasswords } from './spec-passwords.ts';
 import type { Vault } from './vault.ts';
 import { Withheld } from './withheld.ts';
 
@@ -60,7 +61,9 @@ export class TaskSecrets {
   async admit(task: string, spec: Spec, places: EnvPlaces): Promise<string | undefined> {
     const missed = await this.learn(task, places, spec.continues ? this.knownOf(spec.continues).credentials : []);
     const given = new JsonWriter(this.vault.scrubber).write(forWorker(spec));
-    const logged = new JsonWriter(this.scrubber(task)).write(forWorker(spec));
+    const logged = new JsonWriter(this.scrubber(task)).write(
+      forWorker(withoutSpecPasswords(spec, this.vault.scrubber)),
+    );
     if (logged.includes(CREDENTIAL_MASK)) await this.withheld.save(task, 'spec', given);
     return missed;
   }

@@ -1,4 +1,5 @@
 import { SECRET_MIN_CHARS } from '../limits.ts';
+import { findCommandPasswords } from './commands.ts';
 import { ESCAPINGS, MOST_GROWTH, spansInSource, undo, WRAPPING } from './escapes.ts';
 import { type Fingerprint, Fingerprints } from './fingerprints.ts';
 import { findHeaders, findHeaderValue, findUrlPasswords, LOGIN_CHARS } from './logins.ts';
@@ -119,6 +120,7 @@ export class Scrubber {
       findPrivateKeys(text, found);
       findHeaders(text, found);
       findSignIns(text, found);
+      findCommandPasswords(text, found);
     }
     if (depth === 0) return mergeSpans(found);
     for (const escaping of ESCAPINGS) {

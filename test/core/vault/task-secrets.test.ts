@@ -95,6 +95,29 @@ describe("a task's secrets", () => {
     expect(await step(await box.spawn(), OWN)).to.equal(OWN);
   });
 
+  it('hide the passwords in its command, title and variables, which its worker and a follow-up still get', async () => {
+    const box = await start();
+    const project = folder();
+    writeFileSync(join(project, 'say.sh'), 'boxlog step "$(printf %s "$* $DB_PASS" | sha256sum)"; sleep 600');
+    const words = 'sh say.sh --password open --token=sesame curl -u me:barley';
+    const env = { DB_PASS: 'rye-and-wheat', FIRST_PASS: '1', APP_CREDENTIALS: '/etc/app.json' };
+    const task = await box.spawn({ title: `open: ${words}`, folder: project, command: words.split(' '), env });
+    await task.waitForEvent({ type: 'task.step' });
+    await box.restart();
+    await until('the worker', async () => (await task.events('task.step')).length === 2);
+    await task.finish({ ok: true });
+    const next = await box.spawn({ continues: task.id });
+    await next.waitForEvent({ type: 'task.step' });
+    const real = sha256(`${words.slice('sh say.sh '.length)} rye-and-wheat`);
+    for (const { text } of await box.events({ type: 'task.step' })) expect(text).to.include(real);
+
+    const shown = `sh say.sh --password ${GONE} --token=${GONE} curl -u me:${GONE}`;
+    const { title, command, env: logged } = await task.now();
+    expect([title, command.join(' '), logged]).to.eql([`open: ${shown}`, shown, { ...env, DB_PASS: GONE }]);
+    expect((await box.cli(['run', '--external', '--', 'true', '--token', 'sesame'])).code).to.equal(0);
+    expect(logText(box)).not.to.match(/password\W+open|sesame|barley|rye-and/);
+  });
+
   it('hide the values of a .env file that an earlier task wrote, until prune removes the task', async () => {
     const box = await start();
     mkdirSync(join(box.home, 'workspaces/w'), { recursive: true });

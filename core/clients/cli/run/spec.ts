@@ -1,6 +1,8 @@
 // Turns the flags and the command of `boxlog run` into a spec.
+
 import { basename } from 'node:path';
 import type { Task } from '../../../../shared/events.ts';
+import { withoutPasswords } from '../../../../shared/scrub/arguments.ts';
 import type { SpecInput } from '../../../../shared/spec.ts';
 import { AGENTS, type AgentName } from '../agents/known.ts';
 import type { JsonOption } from '../options.ts';
@@ -70,9 +72,11 @@ function commandOf(argv: string[], options: RunOptions, earlier: Task | undefine
 
 /** What no flag sets is left undefined, so that the core takes it from the `earlier` task, or from its defaults. */
 export async function specOf(argv: string[], options: RunOptions, earlier: Task | undefined): Promise<SpecInput> {
+  // The core gets no command for an external task, so it could not tell which words of the title are passwords.
+  const words = options.external ? withoutPasswords(argv[0] ?? '', argv) : argv;
   const common = {
     // The core shortens it. Cut here, the start of a secret would no longer be recognised.
-    title: options.title ?? (argv.join(' ') || earlier?.title || ''),
+    title: options.title ?? (words.join(' ') || earlier?.title || ''),
     prompt: options.prompt,
     source: options.source,
     tools: options.tool,

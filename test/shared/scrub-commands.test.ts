@@ -1,0 +1,68 @@
+import { expect } from 'chai';
+import { CREDENTIAL_MASK, Scrubber } from '../../shared/scrub/scrubber.ts';
+
+const scrubber = new Scrubber({ values: [], credentials: [] });
+/** As Claude Code hands a command to its shell. */
+const evaluated = (command: string) => `source snapshot.sh && eval '${command.replaceAll("'", `'"'"'`)}' < /dev/null`;
+const FORMS = [(command: string) => command, evaluated, (command: string) => JSON.stringify({ command })];
+
+describe('passwords in a command that is written as text', () => {
+  // § stands for a password, and all else must stay.
+  const commands = [
+    'curl -s -u name:§ https://example.com/ | jq .',
+    `curl -w '%{http_code}\\n' -H "A: b; c" \\\n  --user 'name:§' https://example.com/?a=1&b=2`,
+    'cd shop && PGPASSWORD=§ psql -h db -U shop',
+    `PGPASSWORD='§' psql; MYSQL_PWD="§" mysql`,
+    'export DB_PASSWORD=§\nmake migrate',
+    'API_TOKEN=§; ./deploy',
+    'docker run -u 1000:1000 -p 80:80 -e MYSQL_ROOT_PASSWORD=§ mysql',
+    `mysql -e "SELECT 1; SELECT 2" -u root -p§ shop; mysqldump -p'§' shop>out`,
+    'sshpass -p § ssh -p 2222 host',
+    'docker login -u name -p § registry.example\nmkdir -p build/output',
+    `tool --password § --password=§ --token "§" "--api-key=§" --clientSecret '§'`,
+    'Run `tool --token §` again.',
+  ];
+  for (const command of commands) {
+    it(command, () => {
+      for (const form of FORMS) {
+        const hidden = scrubber.scrub(form(command.replaceAll('§', 'p4$s:w=rd!')));
+        expect(hidden).to.equal(form(command.replaceAll('§', CREDENTIAL_MASK)));
+        expect(scrubber.scrub(hidden)).to.equal(hidden);
+      }
+    });
+  }
+
+  it('hides a plain word where a password belongs, and the whole of a quoted or escaped one', () => {
+    for (const value of ['swordfish', `'a;b&c|d(e)'`, 'sword\\!fish']) {
+      for (const command of ['tool --password §', 'mysql -p§', 'PGPASSWORD=§ psql']) {
+        const mask = value.startsWith("'") ? `'${CREDENTIAL_MASK}'` : CREDENTIAL_MASK;
+        expect(scrubber.scrub(command.replace('§', value))).to.equal(command.replace('§', mask));
+      }
+    }
+  });
+
+  it('leaves manuals, variables, source code and other options', () => {
+    const texts = [
+      'Pass --token to sign in. The --password option is read before --api-key <key> and --secret SECRET.',
+      '  --password string   the password\n  --token=TOKEN   a token\n  --password[=name]',
+      'tool --password "$DB_PASSWORD" --token $(cat token) --password-file /run/secret1 --no-password shop2024',
+      'sort --key 2.1,2.10nr; tool --sort-key created_at --cache-key v1-linux-x64 --max-token 100000',
+      'connect(password=db_pass1, token=token123 )\nconst TOKEN=lexer.next1();',
+      'SHORT_SECRET=of-a-file\nSKIP_PASS=true make',
+      'find /var/lib/mysql -print; docker run --name mysql -p3306:3306 mysql; mysql -p shop_database',
+      'curl example.com && docker run -u 1000:1000 image && date -u +%H:%M',
+      'rsync -u host:folder/file .; tar -pxvf file; git log -pretty',
+    ];
+    for (const text of texts) expect(scrubber.scrub(text)).to.equal(text);
+  });
+
+  it('lets no command hide behind a password', () => {
+    for (const rest of [';rm', '&&rm', '|sh', ' rm', '\nrm', '`rm`', '>file']) {
+      expect(scrubber.scrub(`tool --password=hunter2${rest}`)).to.equal(`tool --password=${CREDENTIAL_MASK}${rest}`);
+    }
+  });
+
+  it('is no reason to refuse a spec or to change a reply', () => {
+    expect(scrubber.holdsSecret('mysql -phunter2')).to.equal(false);
+  });
+});
