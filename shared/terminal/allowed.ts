@@ -14,8 +14,9 @@ const ALLOWED = [
   /^\[(>?0?c|>0?q|\??[56]n|\?996n|\?u|\??\d+\$p|1[468]t)$/,
   /^\](4;\d+|1[012]);\?(\x07|\x1b\\)$/,
   // The window's title, with saving and restoring it; links to the web; notifications and progress; marks of prompts.
+  // No part of these may hold a control character, at which a terminal could end the sequence and begin another.
   /^\[2[23](;\d)*t$/,
-  /^\]([012];|8;[^;]*;(https?:\/\/|(?=\x07|\x1b))|9;(4;|(?!\d))|133;)\P{Cc}*(\x07|\x1b\\)$/u,
+  /^\]([012];|8;[^;\p{Cc}]*;(https?:\/\/|(?=\x07|\x1b))|9;(4;|(?!\d))|133;)\P{Cc}*(\x07|\x1b\\)$/u,
 ];
 /** All control characters but the bell, backspace, tab, line feed, form feed and carriage return. */
 const OTHER_CONTROLS = /[\0-\x06\x0e-\x1f\x7f-\x9f]/g;

@@ -7,6 +7,8 @@ import { allowedOnly } from '../../../shared/terminal/allowed.ts';
 import { Modes } from '../../../shared/terminal/modes.ts';
 import { plainText, spansOnScreen } from '../../../shared/terminal/plain-text.ts';
 import { SequenceReader, splitSequences } from '../../../shared/terminal/sequences.ts';
+import { terminals } from '../../core/clients/cli/terminal/rig.ts';
+import { boxes } from '../../support.ts';
 
 function filtered(...chunks) {
   const reader = new SequenceReader();
@@ -37,6 +39,14 @@ describe("a terminal's output", () => {
         'ab',
       );
     }
+  });
+
+  it('loses a link whose parameters hold a control character, which could end it and begin another sequence', () => {
+    for (const control of ['\x9c\x9b21t', '\x18', '\x05']) {
+      expect(filtered(`a\x1b]8;id=${control};https://example.test\x07b`)).to.equal('ab');
+    }
+    const link = '\x1b]8;id=1;https://example.test\x07';
+    expect(filtered(link)).to.equal(link);
   });
 
   it('has only allowed sequences, however they are nested or cut', () => {
@@ -84,5 +94,17 @@ describe('the keys that detach', () => {
     expect(read('\x1b[93;5u', '\x1b[93;5:3u\x1b[57442;1:3u', '\x1b[100u')).to.deep.equal(['', '', '<detach>']);
     expect(read('\x1b[27;5;93~d')).to.deep.equal(['<detach>']);
     expect(read('\x1d\x1dd', '\x1dx', '\x1b', '\xff')).to.deep.equal(['\x1dd', '\x1dx', '\x1b', '\xff']);
+  });
+});
+
+describe("a task's output on a real terminal", () => {
+  const { start } = boxes();
+  const open = terminals();
+
+  it('has no control character that was put inside a link', async () => {
+    const link = String.raw`\033]8;id=\302\234\302\23321t;https://example.test\007`;
+    const terminal = await open(await start(), `boxlog run -- printf 'be${link}%s' fore`);
+    await terminal.shows('before');
+    expect(terminal.output).not.to.include('21t');
   });
 });
