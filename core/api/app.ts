@@ -26,10 +26,14 @@ async function handle(route: Route, id: string, caller: Caller, request: Request
   if (result !== undefined) answer(response, result instanceof Json ? result.text : JSON.stringify(result));
 }
 
-/** Express reports a path that it cannot decode as an error with a status. */
+/** Express gives a status to the errors that are the caller's fault. Any other is the core's, and is printed. */
 function refusalOf(error: unknown, warn: (message: string) => void): Refusal {
   if (error instanceof Refusal) return error;
-  if ((error as { status?: number }).status === 400) return new Refusal('bad_request', 'The path is not a valid URL.');
+  const { status } = error as { status?: number };
+  if (status === 400) return new Refusal('bad_request', 'The path is not a valid URL.');
+  if (status === 412 || status === 416) {
+    return new Refusal('bad_request', "The file does not meet the request's range or precondition.");
+  }
   warn(`A request failed: ${(error as Error).stack ?? error}`);
   return new Refusal('unavailable', `The core could not answer: ${messageOf(error)}`);
 }

@@ -152,6 +152,17 @@ describe('the admin API', () => {
       for (const path of ['/api/tasks', '/metrics']) expect((await send(path, bearer(admin))).status).to.equal(200);
     });
 
+    it("blames the caller, and prints nothing, when a portal's file cannot be sent as asked", async () => {
+      for (const headers of [{ range: 'bytes=99999999-' }, { 'if-match': '"other"' }]) {
+        const response = await fetch(`http://127.0.0.1:${port}/`, { headers });
+        expect({ status: response.status, code: (await response.json()).code }).to.eql({
+          status: 400,
+          code: 'bad_request',
+        });
+      }
+      expect(box.output).not.to.include('A request failed');
+    });
+
     it('opens only /metrics to the metrics token', async () => {
       expect((await send('/metrics', bearer(token('metrics')))).text).to.include('boxlog_log_bytes');
       expectRefusal(await send('/api/log', bearer(token('metrics'))), 403);
