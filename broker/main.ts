@@ -31,8 +31,7 @@ async function listen(server: Server, { socket, socketUid, brokerUid }: Assignme
   process.umask(0o177);
   await once(server.listen(socket), 'listening');
   if (socketUid !== undefined) chownSync(socket, socketUid, -1);
-  if (brokerUid === undefined) return;
-  dropRoot(brokerUid);
+  if (brokerUid !== undefined) dropRoot(brokerUid);
 }
 
 async function serve(assignment: Assignment): Promise<void> {

@@ -20,7 +20,7 @@ export type Listing = 'exact' | 'broad' | 'none';
 
 const NAME_CHARS = 253;
 const SHOWN_CHARS = 100;
-const MAX_PORT = 65_535;
+export const MAX_PORT = 65_535;
 const AUTHORITY = /^(\[[\da-f:.]+\]|[^\s\p{Cc}:/\\?#@%[\]]+)(?::(\d{1,5}))?$/iu;
 const LABELS = /^[\w-]{1,63}(\.[\w-]{1,63})*$/;
 const MAPPED_IPV4 = /^\[::ffff:(\w{1,4}):(\w{1,4})\]$/;

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { MAX_PORT } from './hosts.ts';
 import {
   BUDGET_CENTS,
   LARGE_BODY_BYTES,
@@ -23,7 +24,6 @@ const variables = () => z._default(z.record(z.string().check(z.regex(/^[^=\0]+$/
 const folderName = (what: string) =>
   z.string().check(z.regex(/^\w[\w.-]{0,99}$/, `must be ${what} (letters, digits, _ . -)`));
 
-const LAST_PORT = 65_535;
 const PUBLISHED_PORTS = 64;
 
 /** Reads `PORT[:INSIDE]`: a port on the machine's loopback, and the task's own port that it leads to. */
@@ -33,14 +33,12 @@ export function parsePublish(text: string): { port: number; inside: number } {
 }
 
 const isPublish = (text: string): boolean =>
-  /^[1-9]\d*(:[1-9]\d*)?$/.test(text) && Object.values(parsePublish(text)).every((port) => port <= LAST_PORT);
+  /^[1-9]\d*(:[1-9]\d*)?$/.test(text) && Object.values(parsePublish(text)).every((port) => port <= MAX_PORT);
 
 const publish = z.pipe(
   z.pipe(z.union([z.string(), numeric(z.int())], 'must be PORT or PORT:INSIDE'), z.transform(String)),
-  z.string().check(z.refine(isPublish, `must be PORT or PORT:INSIDE, each from 1 to ${LAST_PORT}`)),
+  z.string().check(z.refine(isPublish, `must be PORT or PORT:INSIDE, each from 1 to ${MAX_PORT}`)),
 );
-
-export const homeName = folderName('a name');
 
 export const specSchema = z.strictObject({
   title: z.string().check(z.minLength(1)),
@@ -80,7 +78,7 @@ export const specSchema = z.strictObject({
   askHosts: z._default(z.boolean(), false),
   publish: z._default(z.array(publish).check(z.maxLength(PUBLISHED_PORTS)), () => []),
   terminal: z._default(z.boolean(), false),
-  home: z.optional(homeName),
+  home: z.optional(folderName('a name')),
   upstreams: list(z.string()),
   limits: z.prefault(
     z.strictObject({

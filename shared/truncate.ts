@@ -10,13 +10,12 @@ export interface Truncated {
   truncated: true;
   bytes: number;
   sha256: string;
-  start?: string;
+  start: string;
 }
 
 /** `text` must be scrubbed already, or the cut could leave the start of a secret. */
-export function truncated(text: string, startBytes?: number): Truncated {
-  const start =
-    startBytes === undefined ? undefined : Buffer.from(text.slice(0, startBytes)).toString('utf8', 0, startBytes);
+export function truncated(text: string, startBytes: number): Truncated {
+  const start = Buffer.from(text.slice(0, startBytes)).toString('utf8', 0, startBytes);
   return { truncated: true, bytes: Buffer.byteLength(text), sha256: sha256(text), start };
 }
 

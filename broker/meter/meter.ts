@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
-import { codeOf, messageOf, Refusal } from '../../shared/errors.ts';
+import { codeOf, Refusal } from '../../shared/errors.ts';
+import { sha256 } from '../../shared/hash.ts';
 import { readBody } from '../../shared/http/body.ts';
 import {
   MODEL_CONTENT_BYTES,
@@ -52,7 +53,7 @@ const NO_NEWS: News = { messages: [], remember: () => {} };
 const HUNG_UP = 'The task closed the connection before the reply ended.';
 
 function problemOf(error: unknown, hungUp: boolean): string {
-  if (error instanceof Refusal) return messageOf(error);
+  if (error instanceof Refusal) return error.message;
   return hungUp ? HUNG_UP : `The connection to the service failed (${codeOf(error) ?? 'no valid reply'}).`;
 }
 
@@ -78,7 +79,8 @@ export class Meter {
     } = response.req.headers;
     const bytes = encoding || chunked ? REQUEST_BYTES : Math.min(Number(length ?? 0), REQUEST_BYTES);
     const { call, reply } = await this.bodies.run((keepOnly) => this.send(exchange, keepOnly), bytes);
-    // Whichever side closes first, the other is closed with it, so the order tells who did.
+    // When either connection closes, the other is closed too. So the service broke the reply off only if the task's
+    // connection was still open at that moment.
     let brokeOff = false;
     reply.once('error', () => {
       brokeOff = !signal.aborted;
@@ -129,15 +131,15 @@ export class Meter {
     const request = checkRequest(route, plain, rules, conversations);
     const { model, demand } = request;
     const { messages, remember } = rules.content ? conversations.news(upstream, request.body) : NO_NEWS;
-    const sha256 = process.getBuiltinModule('node:crypto').hash('sha256', sent);
     const input = inputFrom(messages, core.scrubber);
     const number = ++this.calls;
-    const report = { upstream, path, model, bytes: sent.length, sha256, input, demand };
+    const report = { upstream, path, model, bytes: sent.length, sha256: sha256(sent), input, demand };
     const admitted = core
       .ask({ op: 'modelCall', call: number }, encodeReport(report, core.scrubber))
       .then(({ outcome }) => {
         if (outcome.is === 'capped') throw new Capped(outcome.status, outcome.error);
-        // Counting a prompt's tokens must not keep it out of the record of the call that follows.
+        // Only a call that costs something marks its messages as recorded. Otherwise a request that just counts a
+        // prompt's tokens would keep that prompt out of the record of the real call.
         if (demand) setImmediate(remember);
       });
     const call = new Call(rules.service, route, request, this.report.bind(this, number, rules));

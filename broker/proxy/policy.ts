@@ -6,7 +6,6 @@ import type { Decoy } from '../decoy.ts';
 import type { Meter } from '../meter/meter.ts';
 
 export interface SecretFinder {
-  scrub(text: string): string;
   /** Where secrets stand in the text, in any hidden form. */
   find(text: string): [start: number, end: number][];
   /** The most characters that any hidden form of a secret can span. */

@@ -37,7 +37,7 @@ function climbs(path: string): boolean {
 /** The service's base URL with the task's path and query added. */
 export function resourceAt(route: UpstreamRoute, path: string, query: string): Resource {
   if (climbs(path)) throw new Refusal('bad_request', 'A path below an upstream must not hold a ".." segment.');
-  const base = URL.canParse(route.url) ? new URL(route.url) : undefined;
+  const base = URL.parse(route.url);
   const service = base && parseResource(base.href);
   if (!service) {
     throw new Refusal('forbidden', `The URL of upstream ${route.name} must be http or https, with no user name.`);

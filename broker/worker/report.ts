@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { sha256 } from '../../shared/hash.ts';
 import { KIB, LARGE_BODY_BYTES } from '../../shared/limits.ts';
 import type { ReportedResult } from './api.ts';
 import { toJson } from './command.ts';
@@ -20,7 +20,7 @@ export function isBoxTool(tool: string): boolean {
 
 /** Stands for a text that is too large to send. It has no excerpt: only the broker knows where a cut is safe. */
 export function fingerprint(text: string) {
-  return { truncated: true, bytes: Buffer.byteLength(text), sha256: createHash('sha256').update(text).digest('hex') };
+  return { truncated: true, bytes: Buffer.byteLength(text), sha256: sha256(text) };
 }
 
 function sendable(value: unknown): unknown {

@@ -10,7 +10,7 @@ import { servePortal } from './portal.ts';
 import { admit, type Peer, type RightsParts } from './rights.ts';
 import { isOptional, Json, type Route } from './route.ts';
 
-/** Whoever has no token gets no more of the core's time than this. */
+/** The largest body on a route that needs no token, so that a stranger cannot keep the core busy parsing. */
 const OPEN_BODY_BYTES = KIB;
 
 async function handle(route: Route, id: string, caller: Caller, request: Request, response: Response): Promise<void> {
@@ -43,7 +43,7 @@ export function createApp(
   box: RightsParts & Parts<'vault' | 'warn'>,
   routes: Route[],
   peer: Peer,
-  withPortal = false,
+  withPortal: boolean,
 ): Express {
   const app = express().disable('x-powered-by').disable('etag');
   app.use((_request, response, next) => {

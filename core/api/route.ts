@@ -1,6 +1,7 @@
 import type { Request, Response } from 'express';
 import * as z from 'zod/mini';
 import { writePart } from '../../shared/http/answer.ts';
+import { KIB } from '../../shared/limits.ts';
 import type { Caller } from '../people/caller.ts';
 import { turns } from '../system/turns.ts';
 import type { Rights } from './rights.ts';
@@ -46,10 +47,14 @@ export const wholeNumber = z.optional(
   z.pipe(z.string().check(z.regex(/^\d{1,15}$/, 'must be a whole number of 0 or more')), z.transform(Number)),
 );
 
+/** A query parameter that is `true` or `false`. */
+export const yesOrNo = z.optional(z.enum(['true', 'false']));
+
 /** Whether a request may leave out the body that has this schema. */
 export const isOptional = (body: z.ZodMiniType): boolean => body.safeParse(undefined).success;
 
-const PART_CHARS = 64 * 1024;
+/** A long answer is sent in parts of about this size. */
+export const PART_CHARS = 64 * KIB;
 
 /** Sends a JSON array of any length without holding it, and without holding up the appender. */
 export async function sendArray<Item>(

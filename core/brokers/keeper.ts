@@ -69,7 +69,7 @@ export class BrokerKeeper {
       if (!everListened && failures + 1 >= FIRST_START_TRIES) return fail(new Error(reason));
       if (Date.now() - started > HEALTHY_MS) failures = 0;
       if (!this.stopped) await sleep(Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** failures));
-      if (!this.stopped) this.servers.service.restarted();
+      if (!this.stopped) this.servers.service.restarts++;
     }
     listening();
   }

@@ -87,10 +87,6 @@ export class BrokerService {
     }
   }
 
-  restarted(): void {
-    this.restarts++;
-  }
-
   /** Rejects with a Refusal for the worker. */
   async serve(
     task: LiveTask,

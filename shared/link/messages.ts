@@ -1,6 +1,7 @@
 // What a broker and the core say to each other. No message names a task: the link itself does.
 
 import type { ErrorCode } from '../errors.ts';
+import type { RefusalCounts } from '../events.ts';
 import type { Secrets } from '../scrub/scrubber.ts';
 import type { UpstreamRoute } from '../upstream.ts';
 import type { ModelOutcomes, ModelRequest } from './model.ts';
@@ -143,7 +144,7 @@ export type FromBroker =
   | (Request & { id: number })
   | { op: 'listening' }
   | { op: 'failed'; error: string }
-  | { op: 'refused'; counts: Partial<Record<ErrorCode, number>> }
+  | { op: 'refused'; counts: RefusalCounts }
   | TrafficReport
   | InsideRequest
   | { op: 'pong' };

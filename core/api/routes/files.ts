@@ -5,7 +5,7 @@ import { numeric } from '../../../shared/requests.ts';
 import type { Showing } from '../../files/diff/reports.ts';
 import { hasLayer } from '../../files/opener.ts';
 import type { Parts } from '../parts.ts';
-import { type Route, route, wholeNumber } from '../route.ts';
+import { type Route, route, wholeNumber, yesOrNo } from '../route.ts';
 import { taskActions } from '../task-action.ts';
 
 const CHOSEN_PATHS = 10_000;
@@ -13,7 +13,6 @@ const OF_A_TASK = { role: 'viewer', launchers: 'ownTask' } as const;
 
 const word = z.string().check(z.minLength(1), z.regex(/^[^\0]*$/, 'must not hold a zero byte'));
 const paths = z.array(word).check(z.maxLength(CHOSEN_PATHS));
-const yesOrNo = z.optional(z.enum(['true', 'false']));
 const shown = z.object({ path: z.optional(z.union([word, paths])), ignored: yesOrNo, fold: yesOrNo });
 
 const keepRequest = z.prefault(

@@ -3,7 +3,7 @@ import { COST_GROUPS } from '../../../shared/history.ts';
 import { reportCosts } from '../../state/cost-report.ts';
 import { timeRange, whileWanted } from '../history-query.ts';
 import type { Parts } from '../parts.ts';
-import { type Route, route, sendArray } from '../route.ts';
+import { type Route, route, sendArray, yesOrNo } from '../route.ts';
 
 export function historyRoutes({ journal, archiver }: Parts<'journal' | 'archiver'>): Route[] {
   return [
@@ -16,7 +16,7 @@ export function historyRoutes({ journal, archiver }: Parts<'journal' | 'archiver
       query: z.object({
         by: z._default(z.enum(COST_GROUPS), 'day'),
         ...timeRange,
-        seqs: z.optional(z.enum(['true', 'false'])),
+        seqs: yesOrNo,
       }),
       async handle({ query, caller, response }) {
         const allows = caller.maySee.bind(caller);

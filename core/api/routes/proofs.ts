@@ -3,33 +3,27 @@ import type { Response } from 'express';
 import * as z from 'zod/mini';
 import { Refusal } from '../../../shared/errors.ts';
 import { writePart } from '../../../shared/http/answer.ts';
-import { KIB } from '../../../shared/limits.ts';
 import { layoutIn } from '../../files/layout.ts';
 import { hasLayer } from '../../files/opener.ts';
 import { exportTask } from '../../proofs/export/write.ts';
 import { lastWitnessed } from '../../proofs/witnessed.ts';
+import { turns } from '../../system/turns.ts';
 import type { Parts } from '../parts.ts';
-import { type Route, route, wholeNumber } from '../route.ts';
+import { PART_CHARS, type Route, route, wholeNumber, yesOrNo } from '../route.ts';
 
-const PART_CHARS = 64 * KIB;
-/** How long an export works before tasks' steps go first. */
-const TURN_MS = 1;
-
-const witnessed = z.object({ witnessed: z.optional(z.enum(['true', 'false'])) });
+const witnessed = z.object({ witnessed: yesOrNo });
 
 /** Nothing is sent until a part is full, so that an early failure is still a refusal with its reason. */
 async function sendPieces(response: Response, pieces: AsyncIterable<string>): Promise<undefined> {
   response.type('json');
   let part = '';
-  let turnStart = performance.now();
+  const turn = turns();
   for await (const piece of pieces) {
     part += piece;
-    if (part.length >= PART_CHARS) {
-      if (!(await writePart(response, part))) return;
-      part = '';
-    } else if (performance.now() - turnStart >= TURN_MS) await new Promise(setImmediate);
-    else continue;
-    turnStart = performance.now();
+    if (turn.isOver()) await turn.next();
+    if (part.length < PART_CHARS) continue;
+    if (!(await writePart(response, part))) return;
+    part = '';
   }
   response.end(part);
 }

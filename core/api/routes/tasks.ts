@@ -13,7 +13,7 @@ import { measureTask } from '../../state/usage.ts';
 import { withDependentDefaults } from '../../tasks/spec-defaults.ts';
 import { searchText, tellMissing, whileWanted } from '../history-query.ts';
 import type { Parts } from '../parts.ts';
-import { type Route, route, sendArray, wholeNumber } from '../route.ts';
+import { type Route, route, sendArray, wholeNumber, yesOrNo } from '../route.ts';
 import { taskActions } from '../task-action.ts';
 import { approvalJson } from './approvals.ts';
 import { sendLines } from './log.ts';
@@ -28,7 +28,7 @@ const rowsQuery = z.object({
   skip: wholeNumber,
   last: wholeNumber,
 });
-const listQuery = z.extend(rowsQuery, { brief: z.optional(z.enum(['true', 'false'])) });
+const listQuery = z.extend(rowsQuery, { brief: yesOrNo });
 
 const BRIEF_CHARS = 300;
 
