@@ -34,7 +34,7 @@ export function scrubEvent({ core, task }: Session, type: WorkerEvent, fields: {
   const { scrubber } = core;
   if (fields.key !== undefined) fields.key = checkKey(fields.key, scrubber);
   const { result: text, masks } = scrubber.counting(() => encodeFields(type, fields, scrubber));
-  // Only the core knows whether a key is a replay, which is free.
+  // An event with a key may be a retry, which takes no quota. Only the core can tell, so it is not refused here.
   if (fields.key === undefined) checkFits(core, Buffer.byteLength(text) + envelopeBytes(type, task.task));
   return { type, fields, text, masks, scrubber };
 }

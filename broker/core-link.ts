@@ -15,7 +15,7 @@ interface Waiter {
 export class CoreLink {
   scrubber = new Scrubber([]);
   secretsVersion = 0;
-  /** The task's count as of the core's latest reply. The core holds the true one, which is never lower. */
+  /** How much of its quota the task had used at the core's latest reply. The core's own count is never lower. */
   usedBytes = 0;
   conditions: Conditions = { op: 'conditions', totalBytes: 0, paused: false, upstreams: [] };
   private readonly link: Link<ToBroker, FromBroker>;

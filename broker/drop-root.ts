@@ -7,8 +7,8 @@ export function dropRoot(uid: number): void {
     process.setgid?.(uid);
     process.setuid?.(uid);
   } catch (error) {
-    // A Node 20 on the system's libuv refuses, as it cannot tell whether an io_uring would stay root. The core starts
-    // brokers with UV_USE_IO_URING=0, so none runs file operations.
+    // Node 20 refuses these calls when it is built on the system's libuv, since it cannot tell whether an io_uring
+    // would stay root. The core starts brokers with io_uring off, so the C library can safely be called directly.
     if (codeOf(error) !== 'ERR_INVALID_STATE') throw error;
     const libc = require('koffi').load(null);
     const failed =

@@ -43,7 +43,7 @@ export function serveNetwork(session: Session): void {
   const plan = new DirectPlan(assignment);
   const names = new MadeUpNames(plan);
   let lookupNoted: Promise<void> | undefined;
-  // The core keeps the event until the log has room.
+  // A refusal needs no second try, since the core keeps the event and writes it once the log has room.
   const noteLookup = () => (lookupNoted ??= gate.policy.blocked(DNS_LOOKUPS).catch(() => {}));
 
   process.on('message', (role: SocketRole, handle) => {

@@ -24,7 +24,7 @@ import { ROUTES } from './routes/index.ts';
 import type { Route, Session } from './session.ts';
 import { StepQueue } from './step-queue.ts';
 
-/** Too quick to handle for it to be worth making one wait. */
+/** A body this small is handled at once unless others are waiting, since queueing it would cost more than the work. */
 const SMALL_BODY_BYTES = 2 * KIB;
 
 function routeOf({ method, url = '' }: IncomingMessage): Route {

@@ -19,7 +19,10 @@ export interface Session {
   readonly unreadBytes: number;
   /** Runs `work`, which parses and logs this many bytes, once little enough of the task's is on its way to the disk. */
   inTurn<T>(bytes: number, work: () => Promise<T>): Promise<T>;
-  /** Throws a 503 if the worker has left too much unread. For stored answers, which it can ask for again. */
+  /**
+   * Throws a 503 if the worker has left too much unread. Call it only before an answer that is read from the log, since
+   * the worker can safely ask for that again.
+   */
   checkBacklog(): void;
 }
 

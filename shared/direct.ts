@@ -42,7 +42,9 @@ export class DirectPlan {
     );
   }
 
-  /** The entry, if any, by which this loopback address and port means the machine. */
+  /**
+   * The entry of `hosts`, if any, that makes this loopback address and port lead to the machine and not to the task.
+   */
   machineEntry(address: string, port: number): Target | undefined {
     return this.machinePorts.find((listed) => listed.address === address && listed.entry.port === port)?.entry;
   }

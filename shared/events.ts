@@ -44,7 +44,7 @@ export interface Approval {
   call?: { key: string; tool: string; input: unknown; digest: string };
   /** On a question of the box's about money: what the task had spent when it was asked. */
   spentCents?: number;
-  /** The same at present, while it is pending. The APIs add this; the log does not have it. */
+  /** What the task has spent by now, while the question is pending. The APIs add this; the log does not have it. */
   nowSpentCents?: number;
   /** On a question about a daily limit: a yes raises that limit, for that day, by `costCents`. */
   raises?: { limit: string; day: string };
@@ -87,13 +87,13 @@ export interface Envelope {
   seq: number;
   at: string;
   task?: string;
-  /** Absent on the first lines of a log from elsewhere. */
+  /** The hash of the line before. A log that another program wrote may lack it on its first lines. */
   prev?: string;
 }
 
 export type EventOf<T extends EventType> = Envelope & { type: T } & EventFields[T];
 
-/** A line of the log. One from elsewhere may have other types and fields. */
+/** A line of the log. One that another program wrote may have other types and fields. */
 export type LogEvent = { [T in EventType]: EventOf<T> }[EventType];
 
 export interface Usage {

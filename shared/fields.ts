@@ -2,7 +2,10 @@ import { CORE_TRACKS, type EventType } from './events.ts';
 import { JsonWriter } from './json/write.ts';
 import { Scrubber } from './scrub/scrubber.ts';
 
-/** `true` marks a value that is kept as it is; a nested shape, an object whose field names are. All else is scrubbed. */
+/**
+ * Says which fields are not scrubbed. A field marked `true` is stored as it is. A nested shape applies the same rule to
+ * the fields of an object. Every field that is not listed is scrubbed.
+ */
 interface Shape {
   [field: string]: true | Shape;
 }
@@ -12,7 +15,7 @@ type Subject = EventType | 'task' | 'approval';
 
 const kept = (...fields: string[]): Shape => Object.fromEntries(fields.map((field) => [field, true]));
 
-/** Free of the vault's secrets because a spec that holds one in any of these is refused. */
+/** These fields of a spec never hold one of the vault's secrets, because a spec in which they do is refused. */
 export const EXACT_SPEC_FIELDS = [
   ...(['command', 'env', 'workspace', 'folder', 'hide', 'mounts', 'hosts', 'home'] as const),
   ...(['toolchains', 'callerEnv'] as const),
@@ -30,7 +33,10 @@ const APPROVAL: Shape = {
   call: kept('key', 'digest'),
 };
 
-/** What the core decides by. A secret that happens to equal one of these must not change the decision. */
+/**
+ * The core's decisions rest on these fields, so they are not scrubbed: a secret that happened to equal one of their
+ * values would otherwise change a decision.
+ */
 const SHAPES: Record<Subject, Shape> = {
   'task.created': { spec: SPEC, user: true, base: true, launcher: true },
   'task.state': kept('state', 'layers', 'refused', 'droppedSpans'),

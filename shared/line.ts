@@ -1,4 +1,5 @@
-// A stored line is head, the event's own fields, tail. The core writes it; a broker echoes it to its worker.
+// A stored line is a head, the event's own fields, and a tail. The core builds it for the log, and a broker builds the
+// same text to answer its worker.
 
 export const FIRST_PREV = '0'.repeat(64);
 
@@ -11,7 +12,7 @@ export function lineTail(prev: string): string {
   return `,"prev":"${prev}"}`;
 }
 
-/** Ten digits of `seq`, so that a line's charge is known before its place in the log is. */
+/** A line is charged before its `seq` is known, so every `seq` is charged as if it had ten digits. */
 const CHARGED_ENVELOPE_BYTES = `${lineHead(1e9, new Date(0).toISOString(), '', '')}${lineTail(FIRST_PREV)}\n`.length;
 
 /** What a line costs against its task's quota, beyond the bytes of its own fields. */

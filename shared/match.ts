@@ -2,7 +2,7 @@
 import type { Excerpt } from './history.ts';
 import { exactNumber } from './json/parse.ts';
 
-/** The envelope, and the hash by which a retry is recognised. */
+/** These fields are not searched: the envelope, and the hash by which a retry is recognised. */
 const UNREAD = ['seq', 'at', 'type', 'task', 'prev', 'digest'];
 /** In these fields a task or a tool chose the names of the members, so the names are text too. */
 const FREE_FORM = ['data', 'input', 'output'];
@@ -24,7 +24,7 @@ export function patternOf(word: string): RegExp {
 function* textsOf(event: object): Generator<[field: string, text: string]> {
   for (const [field, whole] of Object.entries(event)) {
     if (UNREAD.includes(field)) continue;
-    // A stack, since a line from elsewhere may be nested to any depth.
+    // This uses a stack and not recursion, since a line that another program wrote may be nested to any depth.
     const left: [name: string, value: unknown][] = [[field, whole]];
     for (let next = left.pop(); next; next = left.pop()) {
       const [name, value] = next;

@@ -1,7 +1,7 @@
 // Checkpoints and proofs, as the admin API and apps see them. Hashes are in base64.
 
 export interface VerifierKey {
-  /** The name of one history of the log. */
+  /** The log's name in its checkpoints. The box takes a new one if the log goes back to an earlier state. */
   origin: string;
   /** What checks the signatures of that origin: `<origin>+<id>+<public key>`. */
   key: string;

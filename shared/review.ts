@@ -1,4 +1,4 @@
-// What a reviewer wants to know of one task, and whose word each event is.
+// What a reviewer wants to know of one task, and whether the box saw each event or the task only reported it.
 import type { Change, KeepResult, Tokens, Traffic } from './events.ts';
 
 /** `task`: the box has only the task's word for it. `box`: the box saw it, did it, or took it from an admin or app. */

@@ -10,7 +10,7 @@ export type TaskRow = Pick<
   'id' | 'state' | 'title' | 'costCents' | 'createdAt' | 'updatedAt' | 'step' | 'summary' | 'error'
 >;
 
-/** A task may set its summary at any time, and go on. */
+/** The text that a list shows for a task. A live task shows its latest step, since it may set a summary and go on. */
 export const latestOf = ({ state, step, summary, error }: TaskRow): string | undefined =>
   isLive(state) ? step : (error ?? summary ?? step);
 

@@ -51,7 +51,7 @@ const ifNumber = (value: unknown, format: (value: number) => string): string | u
 
 const times = (count: unknown) => ifNumber(count, (value) => formatCount(value, 'time'));
 
-/** One line that says what an event is about. It takes any event, since one from elsewhere may lack any field. */
+/** One line that says what an event is about. An event that another program wrote may lack any field. */
 export function describeEvent(event: { type: string }, toJson: (value: unknown) => string = JSON.stringify): string {
   // biome-ignore lint/suspicious/noExplicitAny: every field is only ever turned into text
   const { seq, at, type, task, prev, ...own } = event as Record<string, any>;

@@ -27,7 +27,8 @@ export class Call {
     const { hidesUsage = false, likelyInput, demand } = request;
     this.route = route;
     this.reader = new ReplyReader(route.api, hidesUsage);
-    // Until the reply says otherwise, a dearer way of serving that was asked for counts as given, and a cheaper as not.
+    // Until the reply says how the call was served, assume the dearer case: a surcharge that was asked for applies, and
+    // the cheaper `flex` tier does not.
     const { tier, ...terms } = demand?.terms ?? {};
     this.reader.tally.terms = tier === 'flex' ? terms : { tier, ...terms };
     this.likelyInput = likelyInput;
@@ -38,7 +39,7 @@ export class Call {
   /** From now on, the service may have the request. */
   leave(): void {
     this.hasLeft = true;
-    // Only Anthropic always says when its model starts to think.
+    // Only Anthropic always says when its model starts to think. For the others, thinking is timed from now.
     if (this.route.api !== 'messages') this.reader.tally.thinking.start();
   }
 

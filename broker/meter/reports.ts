@@ -7,7 +7,7 @@ import { scrubAndClip } from '../../shared/truncate.ts';
 const END_MESSAGES = 8;
 const BETWEEN = '\n\n';
 
-/** The box's own words, and content that is clipped already. */
+/** These fields are not scrubbed or cut here: the box wrote them itself, or they have been through that already. */
 const KEPT = ['sha256', 'upstream', 'caches', 'input', 'output'];
 
 /**

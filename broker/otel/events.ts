@@ -59,7 +59,7 @@ function toolEvents(session: Session, span: Span): ScrubbedEvent[] {
 function agentEvents(session: Session, span: Span): ScrubbedEvent[] {
   const { core, task } = session;
   const { attributes } = span;
-  /** Together these shares leave room, within the step limit, for the names of the fields. */
+  /** Cuts a value to one in `parts` of the step limit. The shares below leave room for the names of the fields. */
   const share = (value: unknown, parts: number) =>
     scrubAndClip(value, Math.max(LEAST_CLIP_BYTES, Math.floor(task.stepBytes / parts)), core.scrubber);
   const answer = attributes['gen_ai.output.messages'] ?? attributes.final_result;
@@ -74,7 +74,10 @@ function agentEvents(session: Session, span: Span): ScrubbedEvent[] {
   return [scrubEvent(session, 'task.step', step)];
 }
 
-/** Most spans have none, and a model's is among them: the box meters those calls itself. Throws a Refusal for a bad id. */
+/**
+ * The events for one span. Most spans give none, and neither does a call to a model, since the box meters those itself.
+ * Throws a Refusal for a bad id.
+ */
 export function eventsOf(session: Session, span: Span): ScrubbedEvent[] {
   const { attributes } = span;
   const operation = attributes['gen_ai.operation.name'];

@@ -40,7 +40,7 @@ function askingOnce(ask: (host: string) => Promise<HostAnswer>): typeof ask {
 export function sparingTheCore(policy: ProxyPolicy): ProxyPolicy {
   const run = boundedJobs('new connections');
   const runInside = boundedJobs("connections to the task's own servers", INSIDE_CONNECTIONS);
-  /** Each of these has a line in the log, so the task's allowance bounds them. */
+  /** The hosts that are on record. Each has a line in the log, so the task's allowance of events bounds this set. */
   const onRecord = new Set<string>();
   const sparing: Pick<ProxyPolicy, 'allowed' | 'blocked' | 'ask' | 'connectInside'> = {
     connectInside: (address, port) => runInside(() => policy.connectInside(address, port)),

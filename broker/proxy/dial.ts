@@ -68,8 +68,9 @@ function ownAddresses(): string[] {
 }
 
 /**
- * Resolves a name for `net.connect`, which so sees only the addresses that passed and never asks again. Unless the
- * rules forbid them all, it waits for `record`: even a name that has no address has reached a name server.
+ * Resolves a name for `net.connect`, which then sees only the addresses that the rules allow and does no lookup of its
+ * own. Unless the rules forbid them all, it waits for `record`. It does so even if the name has no address, because the
+ * name itself has left the machine in the question to the name server.
  */
 function checkedLookup(
   target: Target,
@@ -179,12 +180,13 @@ export async function dial(
   const judge = (address: string) => judgeAddress(address, port, listing === 'exact', machine);
   const check = (address: string) => {
     const verdict = judge(address);
-    // An exact entry answers both complaints, and the plainer one is that there is no entry.
+    // A private address that is not listed at all is refused below as unlisted. That reason is plainer, and the same
+    // entry mends both.
     if (verdict === 'needs-exact-entry' && listing === 'none') return;
     if (verdict !== 'allowed') throw new Blocked(to, verdict);
   };
   if (isIP(name)) check(name);
-  // No entry would open it, so the refusal must not ask for one.
+  // This comes first because the refusal of an unlisted host suggests an entry, and none opens the box's own port.
   if (isThisMachine(name) && port === policy.boxPort) throw new Blocked(to, 'box-port');
   if (listing === 'none') throw new Blocked(to, 'unlisted');
   const proxy = await checkedProxy(to, policy, check);
@@ -194,8 +196,8 @@ export async function dial(
     ? await throughProxy(to, proxy, signal)
     : { socket: await connectTo(to, signal, checkedLookup(to, judge, record)) };
   if (!proxy) {
-    // The list of interfaces leaves out those with no carrier, whose addresses still answer. The source address that
-    // the kernel chose gives such a one away before a byte is sent.
+    // Node's list of interfaces leaves out those with no carrier, though their addresses still answer. A connection to
+    // one of them has that same address as its source, so a second check catches it before a byte is sent.
     if (socket.localAddress) machine.addresses.push(socket.localAddress);
     if (socket.remoteAddress) check(socket.remoteAddress);
   }

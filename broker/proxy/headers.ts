@@ -33,7 +33,10 @@ export function endToEnd(message: IncomingMessage, dropped: string[] = []): Head
   return headersExcept(message, [...HOP_BY_HOP, ...tokensOf(message.headers.connection), ...dropped]);
 }
 
-/** Taken from how the body was read: a body sent on with no length would be read as a second request. */
+/**
+ * The header that says where the body ends. It follows how Node read the body, whatever `Connection` asks to drop,
+ * since a body that is sent on with no length would be read as a second request.
+ */
 function framingOf({ headers, method = '' }: IncomingMessage): Header[] {
   if (headers['transfer-encoding']) return [['Transfer-Encoding', headers['transfer-encoding']]];
   if (headers['content-length']) return [['Content-Length', headers['content-length']]];

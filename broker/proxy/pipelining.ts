@@ -22,6 +22,6 @@ export function afterEarlierRequests(response: ServerResponse, serve: () => void
   unanswered.set(client, countOf(client) + 1);
   response.once('close', () => unanswered.set(client, countOf(client) - 1));
   if (response.socket) serve();
-  // Node is in the middle of handing the socket over when it tells of it.
+  // Node emits `socket` before it has finished handing the socket to this response, so serving waits for a tick.
   else response.once('socket', () => process.nextTick(serve));
 }

@@ -32,7 +32,7 @@ export class ChunkScrubber {
   /** What can be let through now that this chunk has come. After the `last` one, nothing is held back. */
   push(chunk: Buffer, finder: SecretFinder, last: boolean): Buffer {
     const bytes = Buffer.concat([this.window, chunk]);
-    // This bounds bytes too: a character takes fewer of them raw than escaped.
+    // `longest` counts the characters of the escaped form, which is never shorter than the secret's raw bytes.
     const { longest } = finder;
     const lineStart = afterLastLine(bytes, this.window.length);
     // Waiting for twice as much keeps a long line that comes in small chunks from being searched over and over.

@@ -31,7 +31,8 @@ class StepStream {
 
   async serve(): Promise<undefined> {
     const { session, response, splitter } = this;
-    // Behind an earlier request of its connection, its answers would pile up where nothing counts them.
+    // A pipelined request has no socket until the earlier ones are answered. It waits for that, because answers written
+    // before then would pile up in memory without counting in `unreadBytes`.
     if (!response.socket) await new Promise((go) => response.once('socket', go).req.once('close', go));
     if (!response.socket) return;
     inviteBody(response);

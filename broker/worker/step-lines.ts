@@ -8,7 +8,10 @@ import { toJson } from './command.ts';
 import type { Connection } from './connection.ts';
 import { freshKey } from './keys.ts';
 
-/** A request this small reaches the broker in one piece, so a pause refuses its steps from some line to the last. */
+/**
+ * A request this small reaches the broker in one piece. So if the box is paused, it refuses every step from some line
+ * on, and sending them again keeps their order.
+ */
 const REQUEST_BYTES = 24 * KIB;
 
 export interface LineOptions {

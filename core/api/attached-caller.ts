@@ -68,7 +68,8 @@ export class AttachedCaller {
     } else if (message.op !== 'stdin' || input.writableEnded || input.writableLength > STDIN_BYTES) {
       throw new Error('The caller sent a frame that boxlog never sends.');
     }
-    // The caller sends only so much before this, so the socket is always read and its closing always seen.
+    // The caller sends only a bounded amount before it waits for `stdin-taken`. So the core never has to pause the
+    // socket, and always sees it close.
     else input.write(body, () => link.send({ op: 'stdin-taken' }));
   }
 
@@ -130,7 +131,7 @@ export class AttachedCaller {
   private async leave(): Promise<void> {
     const lifecycle = await this.opened;
     const error = 'The task was stopped, because the boxlog run that started it has gone.';
-    // Stopped first, so that the task does not take the end of its input for a whole one.
+    // The task is stopped before its input is closed, or it would take input that was cut short for the whole of it.
     if (!this.joining && !this.hasDetached) await lifecycle?.endWhenDiskAllows({ state: 'failed', error });
     lifecycle?.attachments.leave(this.attachment);
   }

@@ -42,7 +42,7 @@ function identify(request: IncomingMessage, peer: Peer, { callers }: RightsParts
 /** Gives the caller, or throws a 401 or a 403. `taskId` is the id in the request's path, if that has one. */
 export function admit(request: IncomingMessage, rights: Rights, peer: Peer, parts: RightsParts, taskId = ''): Caller {
   const { role, launchers, scraped } = rights;
-  // It has no role, so it can do nothing that needs one.
+  // An open route still needs a caller. The metrics scraper stands in, since it has no role and so no rights.
   if (role === 'anyone') return SCRAPER;
   const caller = identify(request, peer, parts);
   if (caller.roles.length === 0) {

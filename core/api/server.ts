@@ -24,7 +24,7 @@ const USER_CONNECTIONS = 128;
 /** Users who are no person get an answer that says so, and share this many. */
 const STRANGER_CONNECTIONS = 16;
 
-/** Loopback gets no exception, since tasks run on this machine too. */
+/** Refuses a TCP caller that has no token. Loopback gets no exception, since tasks run on this machine too. */
 const nobody: Peer = () => {
   throw new Refusal(
     'unauthorized',

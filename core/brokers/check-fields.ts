@@ -37,7 +37,10 @@ export function checkText(body: Buffer, newlines: 'between lines' | 'none'): voi
   }
 }
 
-/** Throws unless these are JSON members, each once, and only those of this type. So none can stand for the envelope's. */
+/**
+ * Throws unless these are JSON members that this type of event may have, each once. A broker thus cannot slip in a
+ * field of the envelope, such as `seq` or `task`.
+ */
 export function checkFields(
   type: keyof typeof SHAPES,
   fields: Buffer,
@@ -74,7 +77,10 @@ export function splitEvents(body: Buffer): Buffer[] {
   return events;
 }
 
-/** As `checkFields`, and gives the event's outline, so that the reducer need not read all of it again. */
+/**
+ * As `checkFields`, and gives the event's outline: the same JSON without its large values. The reducer reads that, and
+ * so need not parse the whole event.
+ */
 export function checkedOutline(type: WorkerEvent, fields: Buffer): string {
   const members: string[] = [];
   checkFields(type, fields, (field, value) => {

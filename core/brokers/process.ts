@@ -27,7 +27,7 @@ function startBroker(link: number): ChildProcess {
     env: {
       // See broker/proxy/authorities.ts.
       EXTRA_AUTHORITIES: process.env.NODE_EXTRA_CA_CERTS && resolve(process.env.NODE_EXTRA_CA_CERTS),
-      // An io_uring would stay root.
+      // An io_uring that was opened as root would keep root's rights after the broker has changed its uid.
       UV_USE_IO_URING: '0',
       // The C library would keep a heap for each helper thread.
       MALLOC_ARENA_MAX: '1',
@@ -76,7 +76,7 @@ export class BrokerProcess {
         void this.stop();
       },
     });
-    // A paused link would never see its end.
+    // The link may be paused to hold the broker back. It must be read again, or its end would never be seen.
     void this.gone.then(() => {
       this.link.socket.resume();
       for (const wake of this.pings.splice(0)) wake();

@@ -6,7 +6,7 @@ import { Semaphore } from '../../shared/semaphore.ts';
 import type { Journal } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
 
-/** What a request came to. A stored line is named, not held, since the reply may have to wait. */
+/** What a request came to. A line of the log is given by its number, so a reply that waits holds none of its bytes. */
 export interface Served {
   outcome: Reply['outcome'];
   body?: string | Buffer;

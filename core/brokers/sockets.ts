@@ -8,14 +8,20 @@ import type { Listener, TaskNetwork } from '../sandbox/network/types.ts';
 import { duplicate } from '../system/libc.ts';
 import { BrokenBroker } from './broken.ts';
 
-/** Node sends only servers and sockets of its own. This one is closed before it can take anything. */
+/**
+ * Node cannot send a bare descriptor, so this wraps a copy of it in a server or socket. The caller closes that as soon
+ * as it is sent, before it can take any of the task's traffic.
+ */
 function carrierOf({ fd, role }: Listener) {
   const options = { fd: duplicate(fd), exclusive: true };
   return role.is === 'resolver' ? createSocket('udp4').bind(options) : createServer().listen(options);
 }
 
 export class SocketSender {
-  /** Node holds a socket back until the one before is taken, and a carrier that waited would start to accept. */
+  /**
+   * Sockets are sent one at a time. Node holds one back until the broker has taken the one before, and a carrier that
+   * waited like that would start to accept the task's connections in the core.
+   */
   private readonly turns = new Semaphore(1);
   private readonly child: ChildProcess;
   private taken: (() => void) | undefined;
@@ -34,7 +40,7 @@ export class SocketSender {
     if (!network && hadNetwork) this.inTurn(() => this.send({ is: 'over' }));
     for (const listener of network?.listeners ?? []) {
       this.inTurn(async () => {
-        // Its descriptors have been closed.
+        // The network was replaced or ended while this job waited, so its descriptors have been closed.
         if (this.network !== network) return;
         const carrier = carrierOf(listener);
         await this.send(listener.role, carrier, () => carrier.close());

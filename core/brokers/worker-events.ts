@@ -109,7 +109,8 @@ export class WorkerEvents {
       if (task.spec.worker !== 'external') await Promise.all([seen, sandbox.flush(task.id)]);
       else if (seen) await seen;
     }
-    // An end that is under way may yet fail, on a full disk, and the task go on. Its lock is held until that is known.
+    // If the task is ending, wait for its lock, which is held until the outcome is known. On a full disk the end can
+    // fail, and the task then goes on.
     if (!task.isOpen) await taskLocks.run(task.id, () => {});
     if (drafts.every(passesPause)) task.checkOpen();
     else task.checkRunning();

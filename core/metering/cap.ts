@@ -86,7 +86,10 @@ export class Cap {
     }
   }
 
-  /** Every call of every task holds its worst case with the daily limits, so they tell of the end of each. */
+  /**
+   * Resolves when any task's call ends, or `withdrawn` aborts. Every call sets its worst case aside in `dailyLimits`,
+   * whose listeners therefore hear of each end.
+   */
   private anyCallEnded(withdrawn: AbortSignal): Promise<void> {
     const { listeners } = this.parts.dailyLimits;
     return new Promise((resolve) => {

@@ -7,7 +7,7 @@ import type { Account } from '../state/daily.ts';
 import { addCents } from '../state/ledger.ts';
 import type { LiveTask } from '../state/live-task.ts';
 
-/** So that a yes is worth asking for, however small the limit. */
+/** An approval raises a limit by at least this much, so that a tiny limit does not bring a question for every call. */
 const LEAST_GRANT_CENTS = 100;
 
 export interface LimitParts {
@@ -36,7 +36,7 @@ function questions(prefix: string, approvals: Approvals): { grants: number; id: 
   return { grants, id: `${prefix}:${grants + 1}` };
 }
 
-/** As they stand now. All that they follow from is in the log, so a restart changes nothing. */
+/** The limits on a call as they stand now. All that they follow from is in the log, so a restart changes nothing. */
 export function limitsOn(task: LiveTask, accounts: Account[], { approvals, dailyLimits, policy }: LimitParts): Limit[] {
   const { ledger, spec } = task;
   const { grants, id } = questions(`${task.id}.budget.model`, approvals);

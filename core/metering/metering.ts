@@ -133,13 +133,13 @@ export class Metering {
       const started = performance.now();
       const result = ticket.ended.aborted ? NEVER_SENT : await ticket.report;
       const ms = performance.now() - started;
-      // A retry that the task's end cuts off says nothing of what made the task retry.
+      // A call with no reply, such as a retry that the task's end cut off, must not erase why the one before it failed.
       if (worst && result.status !== 0) calls.trouble = troubleWith(upstream, result);
       const cost = worst ? usedCost(call, result, await this.prices(service)) : [];
       await this.logEnd(task, settlement(call, result, ms, cost), release);
     }, release);
     await logged;
-    // A broker that is told to go on after the call was settled as never sent would send it for free.
+    // The call may have been settled meanwhile as never sent. The broker must not send it then, or it would be free.
     ticket.ended.throwIfAborted();
     return { is: 'admitted' };
   }

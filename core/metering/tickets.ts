@@ -2,7 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Refusal } from '../../shared/errors.ts';
 import type { ResultReport } from '../../shared/link/model.ts';
 
-/** One task's calls that wait or run. Its proxy takes half as many connections. */
+/**
+ * The most calls that one task may have waiting or running. This is twice the connections that its proxy takes, so a
+ * working broker stays below it.
+ */
 const OPEN_CALLS = 512;
 
 /** For a call whose broker will never tell how it ended. It says nothing of usage, so the worst case is charged. */

@@ -57,7 +57,10 @@ function survey(text: string, maxDepth: number): [start: number, token: string][
   return inexact;
 }
 
-/** Parses again with each inexact number dressed as a string that no sender could have guessed. */
+/**
+ * Parses again with each inexact number written as a string, which then becomes a symbol. The string starts with a
+ * random mark, so that none of the sender's own strings can be taken for one.
+ */
 function parseExactly(text: string, inexact: [number, string][]): unknown {
   const mark = crypto.randomUUID();
   let dressed = '';

@@ -73,7 +73,7 @@ export class Link<In, Out> {
     try {
       if (fd !== undefined && socket.writableLength === 0) written = writeSync(fd, bytes);
     } catch {
-      // The socket is full or broken. The stream waits for the one and reports the other.
+      // The socket is full or broken. The write below waits if it is full, and reports the error if it is broken.
     }
     if (written < bytes.length) socket.write(bytes.subarray(written));
   };

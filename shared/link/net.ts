@@ -33,12 +33,15 @@ export interface InsideRequest {
   port: number;
 }
 
-/** The most of those that a broker has open. */
+/** The most `InsideRequest`s that one broker has waiting for an answer. */
 export const INSIDE_CONNECTIONS = 256;
 
 export type ListenerRole = { is: 'proxy' | 'direct' | 'resolver' } | { is: 'published'; port: number; inside: number };
 
-/** What goes with a socket on Node's own channel. The broker answers each of these once it has taken it. */
+/**
+ * Says what a socket is for, when the core sends it to a broker on Node's IPC channel. The broker answers each of these
+ * once it has taken the socket.
+ */
 export type SocketRole =
   | ListenerRole
   /** It comes with no socket if nothing listens there. */

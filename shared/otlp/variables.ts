@@ -4,7 +4,7 @@ export const TRACES_PATH = '/v1/traces';
 /** Starts the path of a task's endpoint on TCP. A token follows, since other programs may reach the same port. */
 export const OTEL_PATH = '/otel/';
 
-/** What a task may set otherwise. */
+/** The settings of a task's OpenTelemetry SDK, unless the `env` of its spec gives others. */
 export const OTEL_DEFAULTS = {
   OTEL_TRACES_EXPORTER: 'otlp',
   OTEL_METRICS_EXPORTER: 'none',

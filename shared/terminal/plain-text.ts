@@ -6,10 +6,13 @@ import { CSI, splitSequences } from './sequences.ts';
 
 /** What programs put between the parts of a word that they wrap: space, and the lines and blocks of a frame. */
 const FILLING = /[\s\u2500-\u259f]+/g;
-/** With the spaces gone, a credential of no fixed length would take all that follows it. */
+/**
+ * A credential that is found with the spaces taken out is hidden for at most this many characters. One of no fixed
+ * length would otherwise run on through all the text after it.
+ */
 const SPREAD_CREDENTIAL_CHARS = 256;
 
-/** A program draws a line again only if that fits on a screen. */
+/** A backspace or a move up leaves a longer line alone, since a program redraws only a line that fits on a screen. */
 const SCREEN_LINE_CHARS = 1000;
 
 /** The lines of a terminal's output, without escape sequences. A line that was drawn again is there only once. */

@@ -9,7 +9,10 @@ const SEQUENCE = /(\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_k][^\x07\x1b]*(?:\x07|\x1b\
 const UNFINISHED = /\x1b(?:\[[0-?]*[ -/]*|[\]PX^_k][^\x07\x1b]*\x1b?|[ -/]*)$/;
 /** The longest sequence that is kept. A link's address can be long. */
 const SEQUENCE_CHARS = 8192;
-/** Begins a control string that means nothing. */
+/**
+ * Stands for the start of a sequence that is too long to hold. It begins a control string that means nothing, so the
+ * rest of that sequence is still read as a sequence and not as text.
+ */
 const VOID = `${ESC}^`;
 
 /** Text and sequences in turn: the sequences stand at the odd places. An ESC that begins none stays in the text. */

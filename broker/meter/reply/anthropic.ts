@@ -23,8 +23,8 @@ function countsOf(usage: Usage | Iteration): ModelUsage {
 }
 
 /**
- * The counts at the top leave out a compaction, an advisor and, after a fallback, the attempts that were declined.
- * Those are only among the iterations.
+ * The usage of the other work in a call, by model. The counts at the top of a reply leave out a compaction, an advisor
+ * and, after a fallback, the attempts that were declined. Those are only among the iterations.
  */
 function helpersIn(iterations: Iteration[], model: string | undefined): ModelUsage[] {
   const counted = iterations.some(({ type }) => type === 'fallback_message') ? 'fallback_message' : 'message';

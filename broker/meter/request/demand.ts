@@ -58,7 +58,9 @@ function termsOf({ api }: ModelRoute, { servicetier, speed, inferencegeo }: Memb
   return api === 'gemini' ? { fast: tier === 'priority' } : { tier };
 }
 
-/** No tokenizer makes more than one token of a byte. */
+/**
+ * The most that a request can use. Its size bounds its input, since no tokenizer makes more than one token of a byte.
+ */
 export function demandOf(route: ModelRoute, asked: Asked): Demand {
   const { body, bytes, survey, carried } = asked;
   const shown =
@@ -66,7 +68,7 @@ export function demandOf(route: ModelRoute, asked: Asked): Demand {
   const isBounded = carried !== undefined && !survey.isOpenEnded && !survey.usesHosted && !survey.hasStoredContext;
   const helpers = [...survey.models];
   if (typeof body.model === 'string') helpers.splice(helpers.indexOf(body.model), 1);
-  // The service chooses the model for these, and one with no name is priced as its dearest.
+  // With default fallbacks the service chooses the model. An empty name has the core assume the dearest one.
   if (body.fallbacks === 'default') helpers.push('');
   return {
     input: isBounded ? shown + carried : undefined,
@@ -80,7 +82,10 @@ export function demandOf(route: ModelRoute, asked: Asked): Demand {
   };
 }
 
-/** For a reply that never told. Undefined if the request goes on from something of unknown size. */
+/**
+ * An estimate of the input tokens, for a call whose reply never gave a count. Undefined if the request goes on from
+ * something of unknown size.
+ */
 export function likelyInput({ bytes, survey, carried }: Asked): number | undefined {
   if (carried === undefined || survey.hasStoredContext) return undefined;
   return Math.ceil((bytes - survey.imageBytes) / BYTES_A_TOKEN) + survey.images * USUAL_IMAGE_TOKENS + carried;

@@ -1,5 +1,5 @@
-// The routes that a model upstream passes. A path must be spelled exactly so, since a server may read others as these
-// and these as nothing else.
+// The routes that a model upstream passes. A path must match exactly: with any other spelling, the box could not be
+// sure which route the service would take it for.
 import type { ModelService } from '../../../shared/upstream.ts';
 import { Closed } from '../refusals.ts';
 
@@ -43,7 +43,10 @@ const ROUTES: Record<ModelService, Row[]> = {
   ],
 };
 
-/** Google takes any field of a request from the query as well, and a `fields` there that would leave out the usage. */
+/**
+ * The only query parameters that pass. Google reads any field of a request from the query too, where the box would not
+ * check it, and a `fields` parameter could leave the usage out of the reply.
+ */
 const QUERY =
   /^(?:alt=(?:sse|json)|(?:beta|api-version|client_version|limit|after|after_id|before_id|page_?size|page_?token)=[\w.%=-]*)$/i;
 

@@ -57,7 +57,7 @@ function toml(value: unknown): string {
   return `{${Object.entries(value).map(([name, field]) => `${name}=${toml(field)}`)}}`;
 }
 
-/** Only in a confined task does the user database have the task's user. */
+/** The box adds the user `box-<task>` to the /etc/passwd of a confined task, and to no other. */
 function isConfined(): boolean {
   return readFileSync('/etc/passwd', 'utf8').includes(`box-${process.env.BOX_TASK}:`);
 }

@@ -3,7 +3,10 @@ import { join } from 'node:path';
 
 const CALL = 'call-';
 
-/** What the hook, a new process each time, leaves in a folder for `boxlog agent`: an agent's output has neither. */
+/**
+ * The calls that have no result yet, and the model's name. The agent's output has neither, and the hook is a new
+ * process each time, so it leaves them in a folder for `boxlog agent` to read.
+ */
 export class Notes {
   readonly folder: string;
 

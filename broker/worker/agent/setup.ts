@@ -18,8 +18,9 @@ export function mcpCommand(): { command: string; args: string[] } {
 export const hasTerminal = (): boolean => isatty(0) && isatty(1);
 
 /**
- * `boxlog hook` as both agents' settings describe a hook. The shell makes even a crash block the tool. At the end of a
- * turn it must not block, which would have the agent go on for ever.
+ * `boxlog hook` as both agents' settings describe a hook. Only exit code 2 stops a tool, so the shell turns every
+ * failure into that, even a crash. At the end of a turn `mayBlock` must be false, since there a 2 tells the agent to
+ * keep going.
  */
 export function hookHandler(notes: Notes, mayBlock = true) {
   const words = [...bundled('hook'), '--notes', notes.folder].map((word) => `'${word.replaceAll("'", `'\\''`)}'`);

@@ -18,9 +18,12 @@ Options:
   -h, --help  show this help
 `;
 
-/** The transport closes on a longer message. Above the broker's limit, so that the agent hears of that instead. */
+/**
+ * The transport closes on a longer message. This is above the broker's limit, so that the agent gets the broker's
+ * refusal and keeps its connection.
+ */
 const MESSAGE_BYTES = 4 * LARGE_BODY_BYTES;
-/** For a script that pipes its requests in and closes the pipe. */
+/** How long answers may still go out once the input has ended, for a script that pipes its requests in. */
 const LAST_ANSWERS_MS = 1000;
 
 runCommand(HELP, async (args) => {

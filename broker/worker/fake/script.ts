@@ -19,7 +19,7 @@ export async function runScript(): Promise<void> {
 
   let n = 0;
   for (const [index, source] of task.prompt.split('\n').entries()) {
-    // To trim, a BOM and the CR of a CRLF are white space.
+    // `trim` also removes a byte order mark, and the CR of a CRLF.
     const text = source.trim();
     if (text === '') continue;
     const [command, rest] = splitWord(text);

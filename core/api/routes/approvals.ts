@@ -14,7 +14,7 @@ const exact = new JsonWriter(NO_SECRETS);
 
 /** With the numbers of the call's input exact, so that a person sees just what was asked. */
 export function approvalJson(approval: Approval): string {
-  // The input may already be nested as deep as a request can be.
+  // The input lies two levels down and may be nested as deep as a request can be, so the depth starts at -2.
   return exact.write(approval, -2);
 }
 
