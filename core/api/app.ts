@@ -10,7 +10,7 @@ import { servePortal } from './portal.ts';
 import { admit, type Peer, type RightsParts } from './rights.ts';
 import { isOptional, Json, type Route } from './route.ts';
 
-/** Whoever has no token gets no more of the core's time than this. */
+/** The largest body on a route that needs no token, so that a stranger cannot keep the core busy parsing. */
 const OPEN_BODY_BYTES = KIB;
 
 async function handle(route: Route, id: string, caller: Caller, request: Request, response: Response): Promise<void> {
@@ -26,10 +26,14 @@ async function handle(route: Route, id: string, caller: Caller, request: Request
   if (result !== undefined) answer(response, result instanceof Json ? result.text : JSON.stringify(result));
 }
 
-/** Express reports a path that it cannot decode as an error with a status. */
+/** Express gives a status to the errors that are the caller's fault. Any other is the core's, and is printed. */
 function refusalOf(error: unknown, warn: (message: string) => void): Refusal {
   if (error instanceof Refusal) return error;
-  if ((error as { status?: number }).status === 400) return new Refusal('bad_request', 'The path is not a valid URL.');
+  const { status } = error as { status?: number };
+  if (status === 400) return new Refusal('bad_request', 'The path is not a valid URL.');
+  if (status === 412 || status === 416) {
+    return new Refusal('bad_request', "The file does not meet the request's range or precondition.");
+  }
   warn(`A request failed: ${(error as Error).stack ?? error}`);
   return new Refusal('unavailable', `The core could not answer: ${messageOf(error)}`);
 }
@@ -39,7 +43,7 @@ export function createApp(
   box: RightsParts & Parts<'vault' | 'warn'>,
   routes: Route[],
   peer: Peer,
-  withPortal = false,
+  withPortal: boolean,
 ): Express {
   const app = express().disable('x-powered-by').disable('etag');
   app.use((_request, response, next) => {
