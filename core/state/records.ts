@@ -3,7 +3,7 @@
 import type { Approval, KeepResult, TaskState } from '../../shared/events.ts';
 import type { Launcher } from '../../shared/people.ts';
 import type { Shelf } from '../log/shelf.ts';
-import type { DailyTotals } from './daily.ts';
+import type { DailyTotals, Raise } from './daily.ts';
 import type { MeteredRecord, OpenModelCalls } from './model-calls.ts';
 import type { PeopleRecord } from './people.ts';
 import type { SpendingRow, SpendingTotals } from './spending.ts';
@@ -71,7 +71,7 @@ export interface ApprovalRecord {
   state: Approval['state'];
   by?: string;
   /** What a yes adds to which daily limit. */
-  raises?: { limit: string; day: string; cents: number };
+  raises?: Raise;
 }
 
 export interface State {

@@ -5,7 +5,7 @@ import { type Approval, type EventOf, isLive, TASK_STATES } from '../../shared/e
 import type { Line } from '../log/line.ts';
 import type { Reducer } from '../log/replay.ts';
 import { parseMembers, pickMembers } from '../system/json/skim.ts';
-import { addToDay, dayOfStamp } from './daily.ts';
+import { addToDay, dayOfStamp, raiseLimit } from './daily.ts';
 import { addCents } from './ledger.ts';
 import { applyModelEvent, newMeteredRecord } from './model-calls.ts';
 import { outlineRules } from './outline-rules.ts';
@@ -127,13 +127,14 @@ function ask(state: State, task: TaskRecord, line: Line, approval: Approval | un
   task.live.calls.set(call.key, record);
 }
 
-function answer(state: State, { id, approved, by }: EventOf<'approval.answered'>): void {
+function answer(state: State, line: Line): void {
+  const { id, approved, by } = line.event as EventOf<'approval.answered'>;
   const approval = typeof id === 'string' ? state.approvals.edit(id) : undefined;
   if (approval?.state !== 'pending') return;
   approval.state = approved === true ? 'approved' : 'denied';
   approval.by = by;
   const { raises } = approval;
-  if (raises && approved === true) addToDay(state.daily, raises.day, `raised ${raises.limit}`, raises.cents);
+  if (raises && approved === true) raiseLimit(state.daily, raises, dayOfStamp(line.at));
   state.tasks.peek(approval.task)?.live?.pendingApprovals.delete(id);
 }
 
@@ -186,7 +187,7 @@ function apply(state: State, line: Line): void {
     task.logBytes += line.bytes.length + 1;
   }
   if (type === 'note') note(state, task, line.event as EventOf<'note'>);
-  else if (type === 'approval.answered') answer(state, line.event as EventOf<'approval.answered'>);
+  else if (type === 'approval.answered') answer(state, line);
   else if (!task) {
     if (type === 'task.created' && line.task !== undefined) create(state, line, line.task);
   } else if (type === 'task.step') step(task, line);
@@ -200,7 +201,7 @@ function apply(state: State, line: Line): void {
 }
 
 export const stateReducer: Reducer<State> = {
-  format: 'state 8',
+  format: 'state 9',
   empty: () => ({
     ...shelves(),
     lastEnded: [],

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Ajv } from 'ajv';
 import { expect } from 'chai';
 import { POLICY_SCHEMA_PATH, policyFile } from '../../../scripts/openapi/policy-file.ts';
-import { expectRefusal, folders, ok, sharedBox } from '../../support.ts';
+import { boxes, expectRefusal, folders, ok, sharedBox } from '../../support.ts';
 import { approvalsOf, call, runs, shopOptions, shopper } from '../calls/shop.ts';
 import { expectFailure, printedJson } from '../clients/cli/child.ts';
 import { addPerson, onTcp, setPolicy } from '../people/rig.ts';
@@ -12,6 +12,7 @@ describe("the policy's rules for calls", () => {
   const options = shopOptions();
   const box = sharedBox(() => onTcp(options(5)));
   const folder = folders();
+  const { make } = boxes();
   let keys = 0;
   const pay = async (task, cents, more = {}) => {
     const answer = await call(task, 'pay', { cents, ...more }, `k${keys++}`);
@@ -47,6 +48,34 @@ describe("the policy's rules for calls", () => {
     const hers = Object.assign(Object.create(other), { id, socket: other.socket.replace(other.id, id) });
     ok(await hers.post('/cost', { cents: 25, what: 'own' }));
     expect([await pay(hers, 6), await pay(hers, 5), await pay(other, 50)]).to.eql(['asks', true, true]);
+  });
+
+  it("keep today's spending when questions about earlier days get a yes", async () => {
+    const days = ['2020-01-01', '2020-01-02', '2020-01-03'];
+    const task = 't0000000001';
+    const questions = days.map((day) => ({
+      id: `${task}.budget.daily.ann.${day}:1`,
+      task,
+      question: 'More?',
+      costCents: 100,
+      from: 'box',
+      raises: { limit: 'ann', day },
+    }));
+    const events = [
+      { type: 'task.created', spec: { title: 't', worker: 'external' }, who: { asked: 'ann' } },
+      { type: 'task.state', state: 'waiting' },
+      ...questions.map((approval) => ({ type: 'approval.asked', approval })),
+      { type: 'cost', cents: 25, what: 'today' },
+    ];
+    const own = make();
+    const lines = events.map((event, n) => JSON.stringify({ seq: n + 1, at: new Date(), task, ...event }));
+    writeFileSync(join(own.home, 'log.jsonl'), `${lines.join('\n')}\n`);
+    writeFileSync(join(own.home, 'policy.json'), '{"dailyCents":{"ann":30}}');
+    await own.start();
+    for (const { id } of questions) {
+      expect(ok(await own.api('POST', `/api/approvals/${id}`, { approved: true })).state).to.equal('approved');
+    }
+    expect(ok(await own.api('GET', '/api/policy')).spentToday).to.eql({ ann: 25 });
   });
 
   it('ask before every call of a shadowed tool, and refuse a denied one with a note', async () => {
