@@ -27,6 +27,9 @@ export class Archiver {
   private readonly parts: Parts;
   private readonly oneAtATime = new Semaphore(1);
   private writing: { done: Float64Array; totalBytes: number } | undefined;
+  /** The size at which the policy has the log archived, if it has one. */
+  private limit = (): number | undefined => undefined;
+  /** Why the last attempt at that size failed. */
   private problem: string | undefined;
 
   constructor(parts: Parts) {
@@ -34,7 +37,8 @@ export class Archiver {
   }
 
   list(): ArchiveList {
-    const { writing, problem } = this;
+    const { writing } = this;
+    const problem = this.unarchivedBytes() >= (this.limit() ?? Number.POSITIVE_INFINITY) ? this.problem : undefined;
     const live = this.liveIds();
     const progress = writing && { doneBytes: writing.done[0] as number, totalBytes: writing.totalBytes };
     return { archives: this.parts.log.file.archives.map((archive) => this.describe(archive, live)), progress, problem };
@@ -65,6 +69,7 @@ export class Archiver {
 
   /** Archives whenever log.jsonl has as many bytes as `limit` gives. */
   watch(limit: () => number | undefined): void {
+    this.limit = limit;
     const look = async (): Promise<void> => {
       let waitMs = LOOK_EVERY_MS;
       try {

@@ -49,6 +49,18 @@ describe('a box that archives', () => {
     await task.waitForState('failed');
   });
 
+  it('reports a failure to archive only while the size in its policy is reached', async () => {
+    const box = await start();
+    const policy = join(box.home, 'policy.json');
+    writeFileSync(join(box.home, 'archive'), 'a file where the folder belongs');
+    writeFileSync(policy, '{"archiveBytes":1}');
+    await (await box.spawn()).finish();
+    const isTold = async () => (await box.cli(['archive', '--list'])).stdout.includes('archiveBytes is reached');
+    await until('the problem', isTold);
+    writeFileSync(policy, '{"archiveBytes":1000000}');
+    await until('the problem to go', async () => !(await isTold()));
+  });
+
   it('says which lines are missing wherever it would have read them, and a reader goes on after them', async () => {
     const folder = makeFolder();
     const [app, seen] = [join(folder, 'seen.mjs'), join(folder, 'seen')];
