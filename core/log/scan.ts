@@ -2,7 +2,8 @@ import { FRAME_BYTES, MIB } from '../../shared/limits.ts';
 import type { Readable } from '../system/disk.ts';
 
 const CHUNK_BYTES = MIB;
-const LONGEST_LINE_BYTES = 2 * FRAME_BYTES;
+/** More than any line that the box writes. */
+export const LONGEST_LINE_BYTES = 2 * FRAME_BYTES;
 const NEWLINE = 0x0a;
 
 /** Where the last complete line before `end` ends, with its newline; 0 if there is none. */

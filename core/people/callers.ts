@@ -1,10 +1,11 @@
 import { userInfo } from 'node:os';
 import { Refusal } from '../../shared/errors.ts';
+import { sha256 } from '../../shared/hash.ts';
 import type { Journal } from '../state/journal.ts';
 import type { PersonRecord } from '../state/people.ts';
 import type { BearerTokens } from '../vault/tokens.ts';
 import { Caller, type Grant } from './caller.ts';
-import { hashToken, type People } from './people.ts';
+import type { People } from './people.ts';
 import { readSignIn, SIGN_IN_PREFIX } from './sign-ins.ts';
 
 /** The holder of metrics.token, who has no role. */
@@ -39,8 +40,8 @@ export class Callers {
     this.journal = journal;
     this.adminToken = tokens.admin;
     this.fixed = new Map([
-      [hashToken(tokens.metrics), SCRAPER],
-      [hashToken(tokens.admin), boxAdmin('admin')],
+      [sha256(tokens.metrics), SCRAPER],
+      [sha256(tokens.admin), boxAdmin('admin')],
     ]);
     // After the answer, which an admin who removes themselves must still get.
     people.listeners.add(() => setImmediate(() => this.endLapsed()));
@@ -50,7 +51,7 @@ export class Callers {
   /** Throws a 401 that says what is wrong with the token. */
   ofToken(token: string): Caller {
     if (token.startsWith(SIGN_IN_PREFIX)) return this.ofSignIn(token);
-    const tokenHash = hashToken(token);
+    const tokenHash = sha256(token);
     const person = this.journal.state.people.byTokenHash.get(tokenHash);
     const caller = person ? this.ofPerson(person) : this.fixed.get(tokenHash);
     if (caller) return caller;

@@ -1,6 +1,7 @@
-import { hash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import * as z from 'zod/mini';
 import { Refusal } from '../../shared/errors.ts';
+import { sha256 } from '../../shared/hash.ts';
 import { type Person, ROLES } from '../../shared/people.ts';
 import { numeric } from '../../shared/requests.ts';
 import { Semaphore } from '../../shared/semaphore.ts';
@@ -21,8 +22,6 @@ export const newPersonSchema = z.strictObject({
   uid: z.optional(numeric(z.int().check(z.minimum(1), z.maximum(2 ** 32 - 2)))),
   expiresSeconds: z.optional(numeric(z.number().check(z.positive(), z.maximum(LONGEST_LIFE_SECONDS)))),
 });
-
-export const hashToken = (token: string): string => hash('sha256', token);
 
 const shown = ({ name, roles, uid, expiresAt }: PersonRecord): Person => ({ name, roles, uid, expiresAt });
 
@@ -48,7 +47,7 @@ export class People {
       const token = TOKEN_PREFIX + randomBytes(32).toString('hex');
       const expiresAt =
         expiresSeconds === undefined ? undefined : new Date(Date.now() + expiresSeconds * 1000).toISOString();
-      const personAdded = { name, roles: [...new Set(roles)], uid, expiresAt, tokenHash: hashToken(token) };
+      const personAdded = { name, roles: [...new Set(roles)], uid, expiresAt, tokenHash: sha256(token) };
       await this.note({ personAdded }, `${name} was added as ${personAdded.roles.join(', ')}.`, caller);
       return { ...shown(personAdded), token };
     });

@@ -1,4 +1,5 @@
-import { type Account, dayOfStamp, keyOf } from '../state/daily.ts';
+import { dayOf } from '../../shared/when.ts';
+import { type Account, keyOf } from '../state/daily.ts';
 import type { Journal } from '../state/journal.ts';
 import { addCents } from '../state/ledger.ts';
 import type { Policy } from './policy.ts';
@@ -66,7 +67,7 @@ export class DailyLimits {
 
   private standing(name: string): DailyStanding {
     const { journal, policy } = this.parts;
-    const day = dayOfStamp(new Date().toISOString());
+    const day = dayOf(Date.now());
     const total = (account: Account): number => journal.state.daily.get(day)?.get(keyOf(account)) ?? 0;
     const accounts = this.accountsOf(name);
     const spentCents = accounts.map(total).reduce(addCents, 0);

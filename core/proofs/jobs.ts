@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { asBuffer } from '../system/json/jobs.ts';
 import { HASH_BYTES, type Subtree, sizeOf, subtreesOf } from './merkle.ts';
 import { isStored, storedBelow, writeHashes } from './tree-file.ts';
 
@@ -44,7 +45,7 @@ export function hashEntries(fd: number, peaks: Subtree[], entries: Uint8Array): 
 
 /** As `hashEntries`, for whole lines, each with its newline. */
 export function hashLines(fd: number, peaks: Subtree[], run: Uint8Array): Subtree[] {
-  const lines = Buffer.from(run.buffer, run.byteOffset, run.length);
+  const lines = asBuffer(run);
   let entries = '';
   for (let start = 0, end = lines.indexOf(NEWLINE); end !== -1; end = lines.indexOf(NEWLINE, start)) {
     entries += hash('sha256', run.subarray(start, end), 'binary');

@@ -1,11 +1,9 @@
 // The Merkle tree of RFC 6962, section 2.1. Its entry n is the SHA-256 of line n + 1.
 import { hash } from 'node:crypto';
-import { rangeSizes } from '../log/subtrees.ts';
+import { type Hash, leafHash, nodeHash, rangeSizes } from '../log/subtrees.ts';
 
-/** In base64. Node makes a short string much sooner than a Buffer. */
-export type Hash = string;
-
-export const HASH_BYTES = 32;
+// These stand in log/, since an archive's outline needs them too.
+export { HASH_BYTES, type Hash, nodeHash } from '../log/subtrees.ts';
 
 /** The leaves from `start` up to, but not including, `end`. */
 export type Range = [start: number, end: number];
@@ -18,25 +16,11 @@ export interface Subtree {
 }
 
 const EMPTY_ROOT = hash('sha256', '', 'base64');
-const leafInput = Buffer.alloc(1 + HASH_BYTES, 0);
-const nodeInput = Buffer.alloc(1 + 2 * HASH_BYTES, 1);
 
 export const isHash = (text: unknown): text is Hash =>
   typeof text === 'string' && /^[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=$/.test(text);
 
-/** `entry` is a line's SHA-256. */
-function leafOfEntry(entry: Hash): Hash {
-  leafInput.write(entry, 1, 'base64');
-  return hash('sha256', leafInput, 'base64');
-}
-
-export const leafOfLine = (line: Uint8Array): Hash => leafOfEntry(hash('sha256', line, 'base64'));
-
-export function nodeHash(left: Hash, right: Hash): Hash {
-  nodeInput.write(left, 1, 'base64');
-  nodeInput.write(right, 1 + HASH_BYTES, 'base64');
-  return hash('sha256', nodeInput, 'base64');
-}
+export const leafOfLine = (line: Uint8Array): Hash => leafHash(hash('sha256', line));
 
 /** How many leaves a tree has, given its subtrees from left to right. */
 export function sizeOf(subtrees: Subtree[]): number {

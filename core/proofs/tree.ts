@@ -5,7 +5,7 @@ import { jobRunner } from '../system/threads.ts';
 import { CheckedHashes, HashGone, TreeDamaged } from './checked-hashes.ts';
 import { Frontier, subtreesOfGap } from './frontier.ts';
 import { hashEntries, hashLines } from './jobs.ts';
-import { type Hash, leafOfLine, type Range, type Subtree } from './merkle.ts';
+import { type Hash, leafOfLine, type Range, type Subtree, sizeOf } from './merkle.ts';
 import { RecentHashes } from './recent.ts';
 import { isStored, TreeFile, writeHashes } from './tree-file.ts';
 
@@ -104,7 +104,7 @@ export class Tree {
 
   /** Each line holds the hash of the one before, so the last stands for them all. */
   private isOfThisLog(peaks: Subtree[]): boolean {
-    const { size } = new Frontier(peaks);
+    const size = sizeOf(peaks);
     if (size === 0 || size > this.log.lines || this.log.gapAt(size)) return false;
     try {
       return new CheckedHashes(this.file, peaks, this.log).rootOf([size - 1, size]) === leafOfLine(this.log.line(size));

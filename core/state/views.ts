@@ -89,7 +89,7 @@ export class TaskViews {
   }
 
   /** The spec and the layers are read from the log only if they are used. */
-  forFiles(record: TaskRecord): FilesRecord & { keepEvents: number; endedAt: string } {
+  forFiles(record: TaskRecord): FilesRecord {
     const views = this;
     return {
       id: record.id,

@@ -111,8 +111,8 @@ export const realDisk: Disk = {
 };
 
 /** Opens a file to read, for as long as `use` runs. */
-export function withFile<T>(path: string, use: (file: DiskFile) => T, disk = realDisk): T {
-  const file = disk.open(path, 'read');
+export function withFile<T>(path: string, use: (file: DiskFile) => T): T {
+  const file = realDisk.open(path, 'read');
   try {
     return use(file);
   } finally {

@@ -2,8 +2,9 @@
 import * as fs from 'node:fs';
 import { codeOf } from '../../shared/errors.ts';
 import { ifPresent, using } from './files.ts';
+import { pause } from './job.ts';
 import { ioctl, mknod } from './kernel.ts';
-import { declare, flockExclusive } from './libc.ts';
+import { flockExclusive } from './libc.ts';
 
 export const BLOCK_BYTES = 4096;
 
@@ -16,8 +17,6 @@ const LO_FLAGS_DIRECT_IO = 16;
 const [CONFIG_WORDS, FLAGS_AT] = [76, 15];
 /** How long a file may stay locked with no device to be found for it, as while that device is being freed. */
 const ATTACH_WAIT_MS = 30_000;
-
-const usleep = declare('int usleep(uint microseconds)');
 
 /** What the kernel answers if another program has just made, taken or freed the device. */
 function unlessRaced<T>(attempt: () => T): T | undefined {
@@ -92,7 +91,7 @@ function backingPath(name: string): string | undefined {
  */
 export function openLoop(path: string): number {
   return using(fs.openSync(path, 'r+'), (file) => {
-    for (const end = Date.now() + ATTACH_WAIT_MS; Date.now() < end; usleep(2000)) {
+    for (const end = Date.now() + ATTACH_WAIT_MS; Date.now() < end; pause(2)) {
       const device = flockExclusive(file) ? attach(file) : findAttached(path, file);
       if (device !== undefined) return device;
     }

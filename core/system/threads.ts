@@ -16,6 +16,7 @@ import {
   type Request,
 } from './job.ts';
 import { startJobProcess } from './job-process.ts';
+import { asBuffer } from './json/jobs.ts';
 import { DIST } from './paths.ts';
 
 interface Listeners {
@@ -161,7 +162,7 @@ export function jobStreamer<Jobs extends Record<string, Job>>(progress?: Listene
       while (!ended || parts.length > 0) {
         const next = parts.shift();
         if (next) {
-          yield Buffer.from(next.buffer, next.byteOffset, next.length);
+          yield asBuffer(next);
           allow(1);
         } else {
           await new Promise<void>((resolve) => {

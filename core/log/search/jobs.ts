@@ -5,6 +5,7 @@ import { parseStored } from '../../../shared/json/parse.ts';
 import { KIB } from '../../../shared/limits.ts';
 import { findMatch, patternOf } from '../../../shared/match.ts';
 import { type Readable, realDisk, withFile } from '../../system/disk.ts';
+import { asBuffer } from '../../system/json/jobs.ts';
 import { ARCHIVE_ADVICE } from '../archive/archive.ts';
 import { PackedReader } from '../archive/packed-reader.ts';
 import { scanRuns } from '../scan.ts';
@@ -77,7 +78,7 @@ export function searchPiece({ path, sum, start }: Piece, ranges: Ranges, words: 
 export function showMatches(lines: Uint8Array[], word: string): LogMatch[] {
   const pattern = patternOf(word);
   return lines.map((line) => {
-    const event = parseStored<LogMatch>(Buffer.from(line.buffer, line.byteOffset, line.length));
+    const event = parseStored<LogMatch>(asBuffer(line));
     const { seq, at, type, task } = event;
     return { seq, at, type, task, ...findMatch(event, pattern) } as LogMatch;
   });

@@ -1,7 +1,7 @@
-import { FRAME_BYTES } from '../../../shared/limits.ts';
 import { formatSize } from '../../../shared/sizes.ts';
 import { parseLine } from '../../log/line.ts';
 import type { Progress } from '../../log/replay.ts';
+import { LONGEST_LINE_BYTES } from '../../log/scan.ts';
 import type { DiskFile } from '../../system/disk.ts';
 import { type Checkpoint, openCheckpoint, ProofFailed, type Trust } from '../checkpoint.ts';
 import { isHash, isIncluded, leafOfLine } from '../merkle.ts';
@@ -12,9 +12,6 @@ import { EXPORT_FORMAT, Statement } from './statement.ts';
 
 const MEMBERS = ['format', 'task', 'checkpoint', 'lines', 'proofs', 'patch', 'statement'] as const;
 type Members = Record<(typeof MEMBERS)[number], JsonCursor>;
-
-/** More than any line that the box writes. */
-const LINE_BYTES = 2 * FRAME_BYTES;
 
 function cursorAtStart(file: DiskFile): JsonCursor {
   const start = Buffer.alloc(3);
@@ -57,7 +54,7 @@ function lineAt(cursor: JsonCursor): Buffer {
   const start = cursor.position;
   const parts: Buffer[] = [];
   for (const piece of cursor.string()) {
-    if (cursor.position - start > LINE_BYTES) throw cursor.malformed();
+    if (cursor.position - start > LONGEST_LINE_BYTES) throw cursor.malformed();
     parts.push(bytesOf(piece));
   }
   return Buffer.concat(parts);

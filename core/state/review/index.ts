@@ -4,6 +4,7 @@ import { type Review, type Witnessed, witnessOf } from '../../../shared/review.t
 import { skimLine } from '../../log/line.ts';
 import type { StoredLog } from '../../log/stored-log.ts';
 import { readMembers } from '../../system/json/read-members.ts';
+import { TOKEN_KINDS } from '../spending.ts';
 import { promptOfCall, promptOfSpec } from './prompt.ts';
 import { addPositive, Tally } from './tally.ts';
 
@@ -16,7 +17,7 @@ const WARNING_CHARS = 300;
 const MOST_TYPES = 100;
 const COST_FIELDS = ['cents', 'what', 'model', 'tokens', 'metered', 'estimated', 'reported', 'pricedAs'] as const;
 
-const modelTally = () => new Tally('cents', 'calls', 'estimated', 'input', 'output', 'cacheRead', 'cacheWrite');
+const modelTally = () => new Tally('cents', 'calls', 'estimated', ...TOKEN_KINDS);
 
 /** Sums up one task's lines. It builds only the fields that it needs, so a huge input or output costs no memory. */
 export class Reviewer {
@@ -102,7 +103,7 @@ export class Reviewer {
     return { metered };
   }
 
-  private takeKeep({ result, changes, count }: EventOf<'keep'> & { count?: number }): void {
+  private takeKeep({ result, changes, count }: EventOf<'keep'>): void {
     if (this.files) this.files.result = result;
     if (!Array.isArray(changes)) return;
     this.files = { result, count: count ?? changes.length, changes: changes.slice(0, LISTED_CHANGES) };

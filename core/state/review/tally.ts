@@ -1,5 +1,6 @@
 import type { Ranking } from '../../../shared/review.ts';
 import { addCents } from '../ledger.ts';
+import { isAmount } from '../spending.ts';
 
 /** Names that come after so many others are only summed. */
 const MOST_NAMES = 5000;
@@ -42,5 +43,5 @@ export class Tally<Field extends string> {
 }
 
 export function addPositive(sum: number, value: unknown): number {
-  return typeof value === 'number' && value > 0 ? addCents(sum, value) : sum;
+  return isAmount(value) ? addCents(sum, value) : sum;
 }

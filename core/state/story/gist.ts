@@ -8,6 +8,7 @@ import { isCall, isResult, isSuccess, type StoryItem, slotOf, subjectOf } from '
 import { describeEvent, describeWho, formatCount } from '../../../shared/text.ts';
 import { asBuffer } from '../../system/json/jobs.ts';
 import { userMessageIn } from '../review/prompt.ts';
+import { TOKEN_KINDS } from '../spending.ts';
 import { parseBriefly } from './parse-briefly.ts';
 
 const NAME_CHARS = 120;
@@ -106,8 +107,7 @@ function read(event: LogEvent): Facts {
       return { text: event.error ?? refusal, isCharged: event.charged, ...readReply(event.output) };
     }
     case 'cost': {
-      const { input, output, cacheRead, cacheWrite } = event.tokens ?? {};
-      const tokens = Object.entries({ input, output, cacheRead, cacheWrite }).map(([name, n]) => [name, numberOf(n)]);
+      const tokens = TOKEN_KINDS.map((kind) => [kind, numberOf(event.tokens?.[kind])]);
       return {
         text: describeEvent(event, toJson),
         slot: event.metered && slotOf({ ...event, type: 'model.call' }),
