@@ -1,6 +1,6 @@
 // A free tool call beside a step, early and late in a task's life.
 import { Caller } from './caller.ts';
-import { heading, interleave, median, ratio, time } from './measure.ts';
+import { heading, interleave, ratio, time, typical } from './measure.ts';
 import { onStage, writers } from './peers.ts';
 import { stepsOf } from './text.ts';
 
@@ -17,27 +17,23 @@ export function run(): Promise<void> {
       new Caller((await writers(box, 1, { tools: ['example.spend'] }))[0] as string);
     const call = (task: Caller) => () =>
       task.post('/call', { tool: 'example.spend', input: { cents: 0, on: step?.text }, key: `k${keys++}` });
-    const typical = async (job: () => Promise<unknown>, count = SAMPLES): Promise<number> => {
-      const samples: number[] = [];
-      while (samples.length < count) samples.push(await time(job));
-      return median(samples);
-    };
+    const eachMs = (job: () => Promise<unknown>, count = SAMPLES) => typical(count, () => time(job));
 
     const old = await newTask();
-    await typical(call(old), LATE_CALL);
-    await typical(() => old.post('/step', step), LATE_CALL);
+    await eachMs(call(old), LATE_CALL);
+    await eachMs(() => old.post('/step', step), LATE_CALL);
     const warm = await interleave({
-      call: () => typical(call(old)),
-      step: () => typical(() => old.post('/step', step)),
+      call: () => eachMs(call(old)),
+      step: () => eachMs(() => old.post('/step', step)),
     });
     ratio('A free call', warm.call, ' ms', 'a step', warm.step, { atMost: 2.5 });
 
     const age = await interleave({
-      late: () => typical(call(old)),
+      late: () => eachMs(call(old)),
       async early() {
         const young = await newTask();
         await new Promise((resolve) => setTimeout(resolve, 300));
-        return typical(call(young), 20);
+        return eachMs(call(young), 20);
       },
     });
     ratio("A task's 10,000th call", age.late, ' ms', 'its 10th', age.early, { atMost: 1.1 });

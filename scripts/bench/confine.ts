@@ -2,16 +2,13 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { SpecInput, TestBox, TestTask } from '../../core/clients/testing/index.ts';
 import { drive, http, stream } from './load.ts';
-import { bareNodeMs, heading, interleave, percentile, ROUNDS, ratio, time } from './measure.ts';
+import { bareNodeMs, heading, interleave, percentile, ROUNDS, ratio, rested, time } from './measure.ts';
 import { partsToRun } from './parts.ts';
 import { NO_QUOTA, onStage } from './peers.ts';
 import { stepsOf } from './text.ts';
 
-/** Long enough for the core to have started another spare broker. */
-const REST_MS = 400;
 const FILES = 20_000;
 const LAYERS = 200;
 const STEPPING_TASKS = 4;
@@ -32,8 +29,6 @@ async function taskMs(box: TestBox, spec: Partial<SpecInput>): Promise<number> {
   const { updatedAt } = await (await box.spawn({ command: ['true'], ...spec })).waitForState('done', 120_000);
   return Date.parse(updatedAt) - began;
 }
-
-const rested = (job: () => Promise<number>) => () => sleep(REST_MS).then(job);
 
 async function largeFolder(box: TestBox, scratch: string): Promise<void> {
   const folder = join(scratch, 'folder');

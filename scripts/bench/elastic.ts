@@ -9,6 +9,7 @@ import { startBox, type TestBox, until } from '../../core/clients/testing/index.
 import { accepted } from '../../core/clients/testing/request.ts';
 import { isInstalled, OpenSearch } from '../../test/services/elastic-server.ts';
 import { figure, heading, interleave, peakMb, ratio, time } from './measure.ts';
+import { cli } from './programs.ts';
 import { stepsOf } from './text.ts';
 
 const STEPS = 50_000;
@@ -56,10 +57,7 @@ async function measure(server: OpenSearch, box: TestBox): Promise<void> {
 
   // This round also warms up the cluster's JVM.
   await app();
-  const verifyMs = await time(async () => {
-    const { code, stdout, stderr } = await box.cli(['verify', '--remote']);
-    if (code !== 0) throw new Error(`verify --remote failed. ${stdout}${stderr}`);
-  });
+  const verifyMs = await time(() => cli(box, 'verify', '--remote'));
   const rates = await interleave({ app, alone });
   figure('Catching up', rates.app, '/s', { atLeast: 5000 });
   ratio('Catching up', rates.app, '/s', 'the cluster alone', rates.alone);

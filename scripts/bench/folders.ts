@@ -4,11 +4,11 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { startBox, type TestBox } from '../../core/clients/testing/index.ts';
 import { bytesIn, removeTrees } from '../../core/system/files.ts';
-import { figure, heading, interleave, peakMb, ratio, time } from './measure.ts';
+import { figure, heading, interleave, peakMb, ratio, rested, time } from './measure.ts';
 import { wants } from './parts.ts';
+import { cli } from './programs.ts';
 
 const TRACKED = 5000;
 const IGNORED = 45_000;
@@ -17,15 +17,13 @@ const IGNORED_COPIES = 18;
 const MANY = Number(process.env.BENCH_FILES ?? 100_000);
 const FILES_IN_A_FOLDER = 50;
 const TASKS = 10;
-/** Long enough for the core to have started another spare broker. */
-const REST_MS = 400;
 const SRT_ENV = { ...process.env, PATH: [process.env.BENCH_SRT_PATH, process.env.PATH].filter(Boolean).join(':') };
 
 const sh = (cwd: string, script: string) => execFileSync('sh', ['-ec', script], { cwd });
-const rested = (job: () => unknown) => async () => {
+/** Times `job` on a flushed disk, or its own flushes would pay for what was written before it. */
+const settled = (job: () => unknown) => () => {
   sh('/', 'sync -f /var/tmp');
-  await sleep(REST_MS);
-  return time(job);
+  return rested(() => time(job))();
 };
 
 function fill(folder: string, files: number, bytes: number): void {
@@ -37,11 +35,6 @@ function fill(folder: string, files: number, bytes: number): void {
   }
 }
 
-async function cli(box: TestBox, ...args: string[]): Promise<void> {
-  const { code, stderr } = await box.cli(args);
-  if (code !== 0) throw new Error(`boxlog ${args[0]} failed: ${stderr}`);
-}
-
 const runOn = (box: TestBox, folder: string, ...command: string[]) =>
   cli(box, 'run', '--folder', folder, '--', ...command);
 
@@ -49,7 +42,7 @@ async function starts(box: TestBox, scratch: string, original: string): Promise<
   let [folder, copies] = [original, 0];
   const srt = () => spawnSync('srt', ['true'], { cwd: folder, env: SRT_ENV });
   const hasSrt = srt().status === 0;
-  const run = rested(() => runOn(box, folder, 'true'));
+  const run = settled(() => runOn(box, folder, 'true'));
   const moveTo = (path: string) => {
     renameSync(folder, path);
     folder = path;
@@ -60,11 +53,11 @@ async function starts(box: TestBox, scratch: string, original: string): Promise<
       moveTo(`${folder}+`);
       return run();
     },
-    copy: rested(() => sh(folder, `cp -a src ${scratch}/copy-${copies++}`)),
+    copy: settled(() => sh(folder, `cp -a src ${scratch}/copy-${copies++}`)),
   });
   moveTo(original);
   await run();
-  const later = await interleave({ run, srt: hasSrt ? rested(srt) : () => 0 });
+  const later = await interleave({ run, srt: hasSrt ? settled(srt) : () => 0 });
   if (hasSrt)
     ratio('run on the repository, from the second on', later.run, ' ms', 'srt true', later.srt, { atMost: 0.75 });
   else console.log(`  (no row beside srt, which is missing or fails; a run took ${Math.round(later.run)} ms)`);
@@ -97,8 +90,8 @@ async function growth(box: TestBox, scratch: string): Promise<void> {
     for (const nth of ['first', 'second']) figure(`${nth} run on ${files} files`, await time(change), ' ms');
     taken[name] = await interleave(
       {
-        diff: rested(() => cli(box, 'diff', 'last')),
-        keep: () => change().then(rested(() => cli(box, 'keep', 'last'))),
+        diff: settled(() => cli(box, 'diff', 'last')),
+        keep: () => change().then(settled(() => cli(box, 'keep', 'last'))),
       },
       3,
     );

@@ -6,7 +6,6 @@ import { request } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import type { TestBox } from '../../core/clients/testing/index.ts';
 import { GIB } from '../../shared/limits.ts';
 import { DAY_MS } from '../../shared/when.ts';
 import { archiveSizes, QUARTER } from './archive-sizes.ts';
@@ -16,19 +15,12 @@ import { LargeBox } from './large-box.ts';
 import { figure, heading, interleave, percentile, ratio, residentMb, time } from './measure.ts';
 import { wants } from './parts.ts';
 import { onStage, type Stage } from './peers.ts';
+import { command } from './programs.ts';
 
 /** Each is written once, near the log's end. The searches for them are of different lengths and alphabets. */
 const RARE = ['xylophone', 'needle', 'invoice 88213 was paid twice', 'Переполнение'];
 const MANY_TASKS = Math.min(100_000, LINES / 10);
 const FLAT = { atMost: 1.25 };
-
-function command(box: TestBox, ...args: string[]): () => Promise<number> {
-  return () =>
-    time(async () => {
-      const { code, stderr } = await box.cli(args);
-      if (code !== 0) throw new Error(`boxlog ${args[0]}: ${stderr}`);
-    });
-}
 
 /** The processor time that a process has used. The kernel counts it in hundredths of a second. */
 function processorMs(pid: number): number {

@@ -1,8 +1,11 @@
 // How every figure is taken: as the median of rounds that take turns with the peer's, so that both meet the same noise.
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 export const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
+/** Long enough for the core to have started another spare broker. */
+const REST_MS = 400;
 
 export function percentile(values: number[], share: number): number {
   return values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))] ?? Number.NaN;
@@ -32,6 +35,16 @@ export async function time(job: () => unknown): Promise<number> {
   await job();
   return performance.now() - start;
 }
+
+/** The median of so many runs of `job`, one after another. */
+export async function typical(count: number, job: () => Promise<number>): Promise<number> {
+  const samples: number[] = [];
+  while (samples.length < count) samples.push(await job());
+  return median(samples);
+}
+
+/** A contender that waits until the core is at rest before it begins. */
+export const rested = (job: () => Promise<number>) => () => sleep(REST_MS).then(job);
 
 /** Milliseconds that `node -e 0` takes: the yardstick for all that has to start a process. */
 export function bareNodeMs(): Promise<number> {

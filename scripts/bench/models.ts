@@ -6,7 +6,7 @@ import { startMockModel } from '../../core/clients/testing/mock-model.ts';
 import { spawnModelTask } from '../../core/clients/testing/mock-model-task.ts';
 import { Caller } from './caller.ts';
 import { drive, http } from './load.ts';
-import { figure, heading, interleave, median, percentile, ratio, residentMb, time } from './measure.ts';
+import { figure, heading, interleave, median, percentile, ratio, residentMb, time, typical } from './measure.ts';
 import { conversation, type Endpoint, firstByteMs, open } from './model-client.ts';
 import { NO_QUOTA, onStage, writers } from './peers.ts';
 import { stepsOf, vaultOf } from './text.ts';
@@ -14,12 +14,6 @@ import { stepsOf, vaultOf } from './text.ts';
 const CALLS = 60;
 const EVENTS = 200;
 const ROUND_MS = 1500;
-
-async function typical(job: () => Promise<number>): Promise<number> {
-  const samples: number[] = [];
-  while (samples.length < CALLS) samples.push(await job());
-  return median(samples);
-}
 
 export function run(): Promise<void> {
   heading('Model calls');
@@ -48,7 +42,11 @@ export function run(): Promise<void> {
       // A call waits for the disk as a step does, so this much of each figure below is the machine's.
       const quiet = await writers(box, 1);
       const stepper = new Caller(quiet[0] as string);
-      figure('A step, for scale', await typical(() => time(() => stepper.post('/step', { text: 'A step' }))), ' ms');
+      figure(
+        'A step, for scale',
+        await typical(CALLS, () => time(() => stepper.post('/step', { text: 'A step' }))),
+        ' ms',
+      );
 
       const shapes = [
         ['2 KB request', conversation(2000, 1)],
@@ -56,10 +54,10 @@ export function run(): Promise<void> {
         ['200 KB, all new', conversation(200_000, 1)],
       ] as const;
       for (const [name, next] of shapes) {
-        await typical(() => firstByteMs(metered, next()));
+        await typical(CALLS, () => firstByteMs(metered, next()));
         const ms = await interleave({
-          direct: () => typical(() => firstByteMs(direct, next())),
-          metered: () => typical(() => firstByteMs(metered, next())),
+          direct: () => typical(CALLS, () => firstByteMs(direct, next())),
+          metered: () => typical(CALLS, () => firstByteMs(metered, next())),
         });
         figure(`First byte, added: ${name}`, ms.metered - ms.direct, ' ms', { atMost: 3 });
       }

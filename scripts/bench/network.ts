@@ -4,6 +4,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { type SpecInput, startBox, type TestBox } from '../../core/clients/testing/index.ts';
 import { MIB } from '../../shared/limits.ts';
 import { heading, interleave, ratio } from './measure.ts';
+import { printedMs } from './programs.ts';
 
 const UPLOAD_MIB = 256;
 const CONNECTIONS = 500;
@@ -34,11 +35,8 @@ async function startMs(box: TestBox, spec: Partial<SpecInput>): Promise<number> 
 
 async function measure(box: TestBox, port: number): Promise<void> {
   const hosts = [`127.0.0.1:${port}`];
-  const clientMs = async (...args: (string | number)[]) => {
-    const task = await box.spawn({ command: ['node', '-e', CLIENT, ...args.map(String)], hosts });
-    await task.waitForState('done', WAIT_MS);
-    return Number((await box.api('GET', `/api/tasks/${task.id}/output`)).json.output);
-  };
+  const clientMs = (...args: (string | number)[]) =>
+    printedMs(box, ['node', '-e', CLIENT, ...args.map(String)], { hosts });
   for (const [label, ...load] of [
     [`An upload of ${UPLOAD_MIB} MiB, directly`, 1, UPLOAD_MIB],
     [`${CONNECTIONS} direct connections`, CONNECTIONS, 0],

@@ -1,14 +1,14 @@
 // What it costs that the box sees for itself: programs, watched system calls, and bytes through a tunnel.
 import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
-import { type SpecInput, startBox, type TestBox } from '../../core/clients/testing/index.ts';
+import { startBox, type TestBox } from '../../core/clients/testing/index.ts';
 import { GIB, MIB } from '../../shared/limits.ts';
 import { figure, heading, interleave, peakMb, ratio } from './measure.ts';
+import { printedMs } from './programs.ts';
 
 const PROGRAMS = 5000;
 const CONNECTIONS = 5000;
 const TUNNEL_BYTES = GIB;
-const WAIT_MS = 120_000;
 
 /** Like a build's many small steps: each program is looked up on PATH, reads a file and adds to one. */
 const BUILD = `echo text > in; i=0; while [ $i -lt ${PROGRAMS} ]; do i=$((i+1)); cat in >> out; done`;
@@ -37,13 +37,6 @@ const proxy = process.env.http_proxy && new URL(process.env.http_proxy);
 if (!proxy) send(require('net').connect(port, '127.0.0.1'));
 else require('http').request({ host: '127.0.0.1', port: proxy.port, method: 'CONNECT', path: '127.0.0.1:' + port })
   .on('connect', (_, socket) => send(socket)).end();`;
-
-/** The milliseconds that the command prints. */
-async function printedMs(box: TestBox, command: string[], spec: Partial<SpecInput> = {}): Promise<number> {
-  const task = await box.spawn({ command, ...spec });
-  await task.waitForState('done', WAIT_MS);
-  return Number((await box.api('GET', `/api/tasks/${task.id}/output`)).json.output);
-}
 
 async function programs(box: TestBox, label: string, script: string): Promise<void> {
   const timed = ['sh', '-ec', `began=$(date +%s%3N); ${script}; echo $(($(date +%s%3N) - began))`];

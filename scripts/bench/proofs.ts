@@ -12,6 +12,7 @@ import { drive, http, type Outcome, type Protocol, times } from './load.ts';
 import { figure, heading, interleave, peakMb, percentile, ratio, residentMb, time } from './measure.ts';
 import { wants } from './parts.ts';
 import { NO_QUOTA, onStage, type Stage, writers } from './peers.ts';
+import { cli } from './programs.ts';
 import { stepsOf } from './text.ts';
 
 const TASK_LINES = 200;
@@ -24,12 +25,6 @@ const STRESS_EVERY_MS = 750;
 async function ask(box: TestBox, path: string): Promise<void> {
   const { status, text } = await box.api('GET', path);
   if (status !== 200) throw new Error(text);
-}
-
-async function command(box: TestBox, ...args: string[]): Promise<string> {
-  const { code, stdout, stderr } = await box.cli(args);
-  if (code !== 0) throw new Error(stdout + stderr);
-  return stdout;
 }
 
 /** A box that builds no tree at all, since a file stands where the tree's folder would. */
@@ -93,16 +88,16 @@ async function oldLog(stage: Stage): Promise<void> {
   const exports = await interleave({ large: exporting(box), small: exporting(small) });
   ratio(`export of ${TASK_LINES} lines`, exports.large, ' ms', 'in a log of 10,000', exports.small, { atMost: 2 });
 
-  const [file, key] = [join(stage.folder(), 'task.json'), (await command(box, 'checkpoint', '--key')).trim()];
+  const [file, key] = [join(stage.folder(), 'task.json'), (await cli(box, 'checkpoint', '--key')).trim()];
   const exported = await box.spawn({ quota: NO_QUOTA });
   const writer = new Caller(exported.socket);
   for (let lines = 0; lines < LARGE_TASK_LINES; lines += steps.length) await writer.post('/steps', steps);
   await exported.finish();
-  const exportMs = time(() => command(box, 'export', exported.id, file));
+  const exportMs = time(() => cli(box, 'export', exported.id, file));
   ratio("a writer's p99 during a large export", await slowest(), ' ms', 'before', before);
   figure(`export of a task of ${LARGE_TASK_LINES.toLocaleString('en-US')} lines`, await exportMs, ' ms');
   figure('its file', statSync(file).size / 1e6, ' MB');
-  figure('its check', await time(() => command(box, 'verify', file, '--key', key)), ' ms');
+  figure('its check', await time(() => cli(box, 'verify', file, '--key', key)), ' ms');
   await task.finish();
 }
 

@@ -6,6 +6,7 @@ import { taskId } from './big-log.ts';
 import { LargeBox } from './large-box.ts';
 import { bareNodeMs, figure, heading, interleave, peakMb, ratio, time } from './measure.ts';
 import { onStage } from './peers.ts';
+import { command } from './programs.ts';
 
 const READ_WHOLE = `require('fs').readFileSync(process.argv[1], 'utf8').trimEnd().split('\\n').map((line) => JSON.parse(line))`;
 
@@ -42,21 +43,14 @@ export function run(): Promise<void> {
     const large = await LargeBox.create(stage, 5000);
     const { box, admin, log } = large;
     heading(`A log of a million events (5,000 tasks, ${Math.round(statSync(log).size / 1e6)} MB)`);
-    const command =
-      (...args: string[]) =>
-      () =>
-        time(async () => {
-          const { code, stderr } = await box.cli(args);
-          if (code !== 0) throw new Error(`boxlog ${args[0]}: ${stderr}`);
-        });
     const copy = join(stage.folder(), 'copy');
     const ms = await interleave(
       {
         whole: () => time(() => spawnSync(process.execPath, ['-e', READ_WHOLE, log])),
         cold: () => large.bootMs(false),
         cached: () => large.bootMs(true),
-        verify: command('verify'),
-        backup: command('backup', copy),
+        verify: command(box, 'verify'),
+        backup: command(box, 'backup', copy),
         copy: () => time(() => spawnSync('dd', [`if=${log}`, `of=${copy}.dd`, 'bs=4M', 'conv=fsync'])),
       },
       3,
@@ -73,7 +67,7 @@ export function run(): Promise<void> {
       figure(`GET ${route.replace(TASK, '<id>')}`, read, ' ms');
     }
     for (const args of COMMANDS) {
-      const { cli, node } = await interleave({ cli: command(...args), node: bareNodeMs }, 3);
+      const { cli, node } = await interleave({ cli: command(box, ...args), node: bareNodeMs }, 3);
       ratio(`boxlog ${args.join(' ').replace(TASK, 'ID')}`, cli, ' ms', 'node -e 0', node);
     }
     figure("The core's peak memory through all those", peakMb(box.pid as number), ' MB', { atMost: 200 });

@@ -1,17 +1,12 @@
 // What it costs to start a task, and a core. For `srt`, see folders.ts.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { startBox } from '../../core/clients/testing/index.ts';
 import { Caller } from './caller.ts';
-import { bareNodeMs, figure, heading, interleave, median, privateMb, ROUNDS, ratio, time } from './measure.ts';
+import { bareNodeMs, figure, heading, interleave, median, privateMb, ROUNDS, ratio, rested, time } from './measure.ts';
 import { onStage, type Stage } from './peers.ts';
 import { boxlogMs, programMs } from './programs.ts';
 import { stepsOf } from './text.ts';
 
-/** Long enough for the core to have started another spare broker. */
-const REST_MS = 400;
 const IN_A_ROW = 20;
-
-const rested = (job: () => Promise<number>) => () => sleep(REST_MS).then(job);
 
 async function externalTasks(stage: Stage): Promise<void> {
   const box = await stage.box();

@@ -27,8 +27,8 @@ function named<T>(id: string, description: string, schema: z.ZodMiniType<T>): z.
 
 export const text = z.string();
 export const whole = z.int().check(z.minimum(0));
-const maybeText = z.optional(text);
-const flag = z.optional(z.literal(true));
+export const maybeText = z.optional(text);
+export const flag = z.optional(z.literal(true));
 const time = z.iso.datetime();
 const code = z.enum(Object.keys(STATUS) as ErrorCode[]);
 const refused = z.partialRecord(code, whole);

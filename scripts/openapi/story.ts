@@ -1,9 +1,9 @@
 import * as z from 'zod/mini';
 import type { FileList } from '../../shared/events.ts';
 import type { Partner, Story } from '../../shared/story.ts';
-import { text, whole } from './shapes.ts';
+import { flag, maybeText, text, whole } from './shapes.ts';
 
-const [maybeText, maybeWhole, flag] = [z.optional(text), z.optional(whole), z.optional(z.literal(true))];
+const maybeWhole = z.optional(whole);
 const maybeNumber = z.optional(z.number());
 
 const item = z.object({

@@ -75,9 +75,9 @@ export async function besideQuietTask(box: TestBox, work: () => Promise<unknown>
 }
 
 /** Runs one hostile task to its end, and then asks for its diff as an admin would. Throws if it overfilled the log. */
-export async function attack(box: TestBox, acts: string[], ms = ROUND_MS): Promise<void> {
+export async function attack(box: TestBox, acts: string[]): Promise<void> {
   const task = await box.spawn({
-    command: ['node', '-e', WORKER, String(ms), ...acts],
+    command: ['node', '-e', WORKER, String(ROUND_MS), ...acts],
     folder: join(box.home, '../project'),
     tools: ['pay', 'slow', 'big'],
     limits: { diskBytes: 512 * MIB },
