@@ -120,13 +120,16 @@ export class Calls {
     }
   }
 
-  /** All that can be said of a call without its input. */
+  /**
+   * How the call stands, if its key is known: that can be told without its input. Throws if the key had another call.
+   */
   private known(task: LiveTask, { key, digest, masks }: CallRequest): Standing | undefined {
     const job = this.of(task).jobs.get(key);
     const record = task.live.calls.get(key);
     const first = job?.digest ?? record?.digest;
     if (first !== undefined && first !== digest) {
-      // Only the broker has the time to tell whether a new secret is all that sets the two apart.
+      // A secret that was added since the first call changes the digest of the same input. Comparing the two inputs is
+      // long work, so the broker is given the first call's line and does it.
       if (masks > 0 && record?.inputLine)
         return { outcome: { is: 'otherDigest', digest: first }, line: record.inputLine };
       throw keyUsedForOtherCall();
@@ -151,7 +154,9 @@ export class Calls {
     return approvals.stateOf(task.live.calls.get(key)?.approval ?? '') === 'denied' ? 'not approved' : undefined;
   }
 
-  /** The input keeps its room for as long as the call that was started with it goes on. */
+  /**
+   * Admits the call. If that starts it, its parsed input keeps its share of `inputParts` until the call has a result.
+   */
   private async admitInRoom(task: LiveTask, request: CallRequest, body: Buffer): Promise<Standing> {
     const { inputParts, jobs } = this.of(task);
     const claim = new Claim(inputParts);
@@ -185,7 +190,7 @@ export class Calls {
     task.quota.check(request.loggedBytes);
     if (body.length === 0) return NEEDS_BODY;
     const [logged, real] = [body.subarray(0, request.loggedBytes), body.subarray(request.loggedBytes)];
-    // Only parsing shows that a broker's bytes are fit for the log.
+    // The core does not trust a broker, so the input that will be logged is parsed too, to show that it is JSON.
     if (real.length > 0) await parseInput(logged, claim);
     const plan = await planCall(tool, real.length > 0 ? real : logged, claim);
     const call = {
@@ -198,7 +203,8 @@ export class Calls {
       const bytes = chargeFor([this.callDraft(task, call, plan, Buffer.alloc(0))]) + call.logged.bytes;
       task.quota.check(bytes);
       const asked = questionFor(task, call, plan.cents, this.parts);
-      // The policy may have changed since the yes, which covers this very call whatever the box would ask now.
+      // The policy may have changed since a person said yes, and the box may now ask another kind of question. A yes of
+      // either kind covers this very call.
       const isApproved = () =>
         (['budget', 'shadow'] as const).some(
           (kind) => approvals.stateOf(approvalIdOf(kind, task.id, call, plan.cents)) === 'approved',

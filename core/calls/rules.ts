@@ -25,7 +25,9 @@ export function approvalIdOf(
 const withHeld = (spent: number, committed: number): string =>
   formatCents(spent) + (committed > spent ? `, with ${formatCents(committed - spent)} more under way,` : '');
 
-/** Each is true whenever it is read, since it speaks of the moment of asking. */
+/**
+ * Why the cost needs a yes. A person may read these sentences much later, so the sums are said to be those when asked.
+ */
 function moneyReasons(task: LiveTask, tool: string, cents: number, { policy, dailyLimits }: RuleParts): string[] {
   const { alwaysAskCents = Number.POSITIVE_INFINITY } = policy.current;
   const days = dailyLimits.over(accountsFor(task.record, `tool ${tool}`));

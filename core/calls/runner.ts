@@ -155,8 +155,9 @@ export class ToolRun {
   }
 
   /**
-   * A refused step is counted and left out, and does not reject. A tool that throws costs nothing, so a task that
-   * filled its quota could otherwise have for free whatever a tool pays for before it logs.
+   * Logs a step of the tool's. A step that is refused is counted and left out, and this does not reject. If it did, the
+   * tool would throw, and a tool that throws is not charged: a task could fill its quota on purpose, and get for free
+   * whatever the tool had paid for before it logged.
    */
   private async log(text: string, data: unknown): Promise<void> {
     const { task } = this;

@@ -29,7 +29,7 @@ export interface AppenderHooks {
   broken(error: Error): void;
 }
 
-/** Covers a `seq` of any length, and a task id from elsewhere that needs escapes. */
+/** The most bytes that the line can take, even with a very long `seq` or a task id that needs escapes. */
 const roomFor = ({ type, task = '', fields }: Draft): number =>
   envelopeBytes(type, task) + fields.length + 8 + task.length * 5;
 
@@ -112,7 +112,7 @@ export class Appender {
       try {
         await this.file.sync();
       } catch (error) {
-        // The kernel may have dropped the pages and would call a second fsync a success, so there is none.
+        // The fsync is not tried again: the kernel may have dropped the pages, and would then report success.
         try {
           this.file.truncate(this.head.bytes);
         } catch {}
@@ -132,7 +132,7 @@ export class Appender {
   private async refuse(batch: Append[], cause: unknown): Promise<void> {
     try {
       this.file.truncate(this.head.bytes);
-      // Or a power cut could bring back whole lines that were refused.
+      // Without this fsync, a power cut could bring back whole lines that were refused.
       await this.file.sync();
     } catch (error) {
       throw new Error(`a failed write to the log could not be cut off (${messageOf(error)})`);

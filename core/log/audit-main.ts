@@ -20,7 +20,7 @@ async function audit(): Promise<Damage | undefined> {
   return unaccepted ? { ...unaccepted, message: log.explain(unaccepted) } : archiveProblems[0];
 }
 
-/** Whether a line may lack a `prev`, and all else about it, is for the boot's own ChainCheck to say. */
+/** Checks only that each `prev` is the hash of the line before. The boot's own ChainCheck checks all else. */
 async function hashes(): Promise<boolean> {
   let hash = FIRST_PREV;
   for (const part of log.walk(0, end)) {

@@ -15,7 +15,7 @@ function inProcess<Result>(pass: Pass, path: string, bytes: number, ...args: str
       execArgv: [],
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     });
-    // The boot waits for the hashes, and nobody for the others.
+    // The boot waits for the check of the hashes. Nobody waits for the other passes, so they give way to tasks.
     if (pass !== 'hashes') child.on('spawn', () => setPriority(child.pid as number, constants.priority.PRIORITY_LOW));
     child.on('message', ({ result }: { result: Result }) => resolve(result));
     child.on('error', reject);

@@ -95,7 +95,7 @@ export class Cache {
     try {
       rmSync(this.snapshotPath, { force: true, recursive: true });
     } catch {
-      // A boot that uses it is still followed by the audit.
+      // If the snapshot stays and a boot uses it, the audit after that boot still finds any damage.
     }
   }
 

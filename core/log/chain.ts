@@ -56,7 +56,7 @@ const NOT_HASHED = '';
 export class ChainCheck {
   readonly head: Head;
   readonly damage: DamageRecord;
-  /** Lines that end before this byte are not hashed, since someone else checks that. */
+  /** Lines that end before this byte are not hashed here, because another process checks their hashes. */
   unhashedBytes = 0;
   private readonly read: typeof parseLine;
 
@@ -83,7 +83,7 @@ export class ChainCheck {
     return line;
   }
 
-  /** Takes the word of a missing archive's label for where its lines end. */
+  /** Moves past an archive that cannot be read, to the head and the damage that its label records. */
   skip({ end, damage }: { end: Head; damage: DamageRecord }): void {
     Object.assign(this.head, end);
     if (!this.damage.unaccepted) Object.assign(this.damage, damage);

@@ -40,7 +40,7 @@ export class IndexedLog implements StoredLog {
   wasRebuilt = false;
   private bytes: number;
   readonly log: LogFile;
-  /** Accepted damage can look like that too. */
+  /** Whether the file began with a zero byte at boot. That is accepted damage, and no sign that it was cut since. */
   private readonly hadZeroStart: boolean;
   private readonly indexFile: DiskFile;
   private readonly sketchPath: string | undefined;

@@ -16,7 +16,10 @@ let lastHour = { digits: -1, time: 0 };
 
 const twoDigits = (text: string, at: number): number => text.charCodeAt(at) * 10 + text.charCodeAt(at + 1) - 0x30 * 11;
 
-/** As Date.parse, which would take a tenth of a long replay. It is asked only once for each hour of the box's own times. */
+/**
+ * Gives what Date.parse does, which would take a tenth of a long replay. For times in the box's own form, it parses
+ * each hour once and adds the rest.
+ */
 function timeOf(at: string): number {
   if (!USUAL_TIME.test(at)) return Date.parse(at);
   const year = twoDigits(at, 0) * 100 + twoDigits(at, 2);
@@ -95,7 +98,10 @@ const AT_BYTES = 24;
 /** A hash, and the `"}` that ends the line. */
 const TAIL_BYTES = 66;
 
-/** What stands where the box writes the hash in `prev`; undefined if no name that ends in `v` is before it. */
+/**
+ * The 64 characters that stand where the box writes the hash in `prev`. For speed, it looks only for the last letter of
+ * that name and for the opening quote, and gives undefined without them.
+ */
 export function tailOf(bytes: Buffer): string | undefined {
   const start = bytes.length - TAIL_BYTES;
   return bytes[start - 4] === 0x76 && bytes[start - 1] === 0x22

@@ -129,7 +129,10 @@ export class LogFile implements DiskFile {
     }
   }
 
-  /** Adds what the archives have to do with a damaged line. */
+  /**
+   * The damage's message, with a hint if a missing or foreign archive may be the cause, or the archive that has the
+   * line.
+   */
   explain({ line, message }: Damage): string {
     const last = this.archives.at(-1)?.packed.path;
     if (last && line === this.start.lines + 1)

@@ -57,7 +57,7 @@ export class Log<State> {
   readonly state: State;
   readonly reader: IndexedLog;
   readonly damage: DamageRecord;
-  /** How much of the log this boot took on trust. */
+  /** How much of the log this boot did not check in full. The audit checks that much in the background. */
   readonly uncheckedBytes: number;
   /** Called after each commit has been applied. */
   readonly listeners = new Set<(lines: Line[], seconds: number) => void>();
@@ -81,9 +81,11 @@ export class Log<State> {
     for (const archive of log.archives) if (!archive.isMissing) archive.packed.checkEnd();
     const cache = new Cache(cacheFolder, reducer.format);
     const source = { log, end: log.endOfLines(), indexFile: cache.openIndex(disk), reducer, progress };
-    // A note must accept all the damage that there is, so a boot that may write one takes nothing on trust.
+    // With `acceptDamage`, the caller writes a note that accepts exactly the damage that this boot finds. So such a
+    // boot ignores the snapshot and checks every line.
     const replayed = await rebuild(source, acceptDamage, () => cache.readSnapshot(log));
-    // One that was passed over knows neither the new index nor any damage that this boot found.
+    // A snapshot that this boot did not use must not be used by the next: it does not match the new index, and it would
+    // hide any damage that was just found.
     if (replayed.snapshotBytes === 0) cache.dropSnapshot();
     const { damage } = replayed.chain;
     if (damage.unaccepted) damage.unaccepted = { ...damage.unaccepted, message: log.explain(damage.unaccepted) };
@@ -139,7 +141,9 @@ export class Log<State> {
     this.damage.unaccepted = undefined;
   }
 
-  /** The audit found damage that this boot did not. The next boot has no snapshot to hide it. */
+  /**
+   * For damage that the audit found after the boot. It drops the snapshot, so that the next boot finds the damage too.
+   */
   distrust(damage: Damage): void {
     this.damage.first ??= damage;
     this.damage.unaccepted = damage;

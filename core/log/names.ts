@@ -2,7 +2,7 @@
 
 const QUOTE = 0x22;
 const NAME_BYTES = 64;
-/** Each name has one slot, by its hash, and takes it from any other. */
+/** A name's hash picks its slot. A new name replaces whichever was there. */
 const known: string[] = Array(1024).fill('');
 
 /** Whether these ASCII characters stand at this place. */

@@ -45,7 +45,9 @@ export interface Replayed<State> {
 
 /** A log this small is checked in full at every boot, since that takes no time worth saving. */
 export const SMALL_LOG_BYTES = 8 * MIB;
-/** When skimming, the lines this near the end are parsed all the same: no later line vouches for the last. */
+/**
+ * When skimming, the lines this near the end are still parsed in full, because no later `prev` covers the last line.
+ */
 const PARSED_TAIL_BYTES = MIB;
 const TIDY_EVERY_BYTES = 64 * MIB;
 

@@ -57,7 +57,7 @@ export class Shelf<Value extends object> {
     return this.peek(key) !== undefined;
   }
 
-  /** To read now. A later change may not show in it. */
+  /** For a value that is read at once. A later change may not show in the object that it gives. */
   peek(key: string): Value | undefined {
     const open = this.open.get(key);
     if (open) return open;
@@ -65,7 +65,7 @@ export class Shelf<Value extends object> {
     return index === undefined ? undefined : this.unpack(this.pages[index] as PackedPage).get(key);
   }
 
-  /** To read for as long as one likes. */
+  /** For a value that the caller keeps. Later changes show in the object that it gives. */
   get(key: string): Value | undefined {
     const lent = this.lent.get(key)?.deref();
     if (lent) return lent;
@@ -74,7 +74,7 @@ export class Shelf<Value extends object> {
     return value;
   }
 
-  /** To change, before the next `tidy`. */
+  /** For a value that is to be changed. The change must be made before the next `tidy`, which may pack it. */
   edit(key: string): Value | undefined {
     const open = this.open.get(key);
     const index = open ? undefined : this.packedPageOf(key);

@@ -65,7 +65,7 @@ export async function verifyLog(log: LogFile, end: number, options: VerifyOption
     try {
       if (Array.isArray(stretch)) {
         await checkLines(...stretch);
-        // The next line would show it too, unless that is in a gap or there is none.
+        // The next line's `prev` would show a changed last line too, but that line may be in a gap, or not exist.
         if (archive && head.bytes === archive.label.end.bytes && head.hash !== archive.label.end.hash)
           throw new ArchiveDamaged(`${archive.packed.path} does not end in the line that it was closed with.`);
       } else {

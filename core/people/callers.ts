@@ -32,7 +32,7 @@ export class Callers {
   readonly owner = boxAdmin(ownUserName());
   private readonly journal: Journal;
   private readonly adminToken: string;
-  /** By the hash of the token. Looking a hash up tells a timer nothing about the token. */
+  /** By the hash of the token, so that the time which a lookup takes tells nothing about the token. */
   private readonly fixed: Map<string, Caller>;
   private readonly open = new Set<{ grant: Grant; end(): void }>();
 
@@ -43,7 +43,7 @@ export class Callers {
       [sha256(tokens.metrics), SCRAPER],
       [sha256(tokens.admin), boxAdmin('admin')],
     ]);
-    // After the answer, which an admin who removes themselves must still get.
+    // This waits a turn, so that an admin who removes themselves gets the answer before their requests are ended.
     people.listeners.add(() => setImmediate(() => this.endLapsed()));
     setInterval(() => this.endLapsed(), LOOK_EVERY_MS).unref();
   }

@@ -79,11 +79,11 @@ const CHECKS: Record<keyof Spec, Check> = {
   git: free,
   terminal: free,
   otel: free,
-  // The name counts only among their own homes.
+  // A launcher's name for a home can only mean one of their own.
   home: free,
   // Each answer is held to `launchers.hosts`.
   askHosts: free,
-  // These three are checked by whose they are.
+  // These three are checked apart, by who owns the task or the path.
   continues: free,
   folder: free,
   mounts: free,
@@ -148,7 +148,7 @@ async function checkOwned(path: string, { name, uid }: Caller): Promise<void> {
       `${name} has no uid, which a folder or a mount takes. An admin gives one with: boxlog people add --uid`,
     );
   }
-  // One answer whatever is wrong, since the core can look where the launcher cannot.
+  // Every failure gets the same answer. The core can look where the launcher cannot, and must not tell what is there.
   const found = await stat(path).catch(() => undefined);
   if (found?.uid !== uid)
     throw new Refusal('forbidden', `${path} does not exist, or does not belong to ${name} (uid ${uid}).`);

@@ -32,7 +32,7 @@ const LIVE_TASKS = 10;
 const cents = z.number().check(z.minimum(0));
 const count = z.int().check(z.minimum(1));
 const names = (name = z.string()) => z._default(z.array(name.check(z.minLength(1))), () => []);
-/** Only in lists that restrict. Those that allow are taken exactly as they are written. */
+/** Names are trimmed only in lists that restrict, where a stray space would leave something open. */
 const trimmed = z.string().check(z.trim());
 
 function isHost(text: string): boolean {

@@ -86,7 +86,7 @@ export class Proofs {
     const { unaccepted } = this.parts.log.damage;
     try {
       if (!unaccepted) return await use(this.tree());
-      // It may have taken in the damaged line, and must not outlast the restore that mends it.
+      // The tree may hold the hash of the damaged line, which would be wrong once a restore has mended the log.
       if (this.openedTree?.size) await this.openedTree.forget();
     } catch (error) {
       if (!isOutOfRoom(error)) throw error;
@@ -115,7 +115,10 @@ export class Proofs {
     if (this.isBehind) this.wake?.();
   }
 
-  /** Resolves once the tree has work. What a boot finds undone waits a moment, unless more is written. */
+  /**
+   * Resolves once the tree is far enough behind the log. If it is so already, as after a boot, this waits for the next
+   * commit or for PAUSE_MS.
+   */
   private async nextTurn(): Promise<void> {
     await new Promise<void>((resolve) => {
       this.wake = resolve;

@@ -55,7 +55,8 @@ export class SignedRecord {
     await folder.sync().finally(() => folder.close());
     for (const name of await readdir(this.folder)) {
       if (!name.startsWith(STAMP) || name === stamp) continue;
-      // A backup made of hard links would keep the very file, so it is spoilt first.
+      // A backup made of hard links keeps this very file. Writing to it changes its size, so it no longer fits its
+      // record.
       await writeFile(join(this.folder, name), 'old');
       await rm(join(this.folder, name));
     }

@@ -33,7 +33,7 @@ export class Signer {
   private readonly oneAtATime = new Semaphore(1);
   /** What the record holds. */
   private longest!: Checkpoint;
-  /** Why the present origin must sign no more, for as long as the new one could not be recorded. */
+  /** Set while a change of origin could not be recorded: why the present origin must sign no more. */
   private mustLeave: string | undefined;
 
   static async open(parts: Parts): Promise<Signer> {
@@ -101,8 +101,8 @@ export class Signer {
   }
 
   /**
-   * The root of the first `size` lines, taken together with that of the longest checkpoint. A tree whose file is damaged
-   * is made anew from the log, which someone may have edited since the boot.
+   * The root of the first `size` lines. It checks the longest checkpoint again each time, because a tree whose file is
+   * damaged is made anew from the log, and someone may have edited that since the boot.
    */
   private async rootAfterLongest(size: number): Promise<Hash> {
     const { longest } = this;

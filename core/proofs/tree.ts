@@ -26,7 +26,9 @@ export class Tree {
   private readonly log: StoredLog;
   private readonly damage: string;
   private readonly oneAtATime = new Semaphore(1);
-  /** The thread reads lines where they are. New copies would pile up, here and there, until the next collection. */
+  /**
+   * Lines reach the thread through this shared buffer. Copies would pile up on both threads until the next collection.
+   */
   private readonly shared = Buffer.from(new SharedArrayBuffer(RUN_BYTES));
   private frontier = new Frontier();
   private hashes: CheckedHashes | undefined;

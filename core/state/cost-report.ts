@@ -32,7 +32,7 @@ async function centsWithin({ stored, state }: Journal, row: SpendingRow, range: 
       }
     }
   }
-  // The same task's lines of another day may stand among them, if the clock went back.
+  // If the clock went back, the task's lines of another day may stand among the row's, so the times are bounded too.
   const within = {
     since: Math.max(range.since ?? row.earliest, row.earliest),
     until: Math.min(range.until ?? Number.POSITIVE_INFINITY, row.latest + 1),

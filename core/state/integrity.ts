@@ -27,7 +27,7 @@ export class Integrity {
     this.parts = parts;
     this.inode = this.fileAtPath()?.ino;
     this.audit = parts.log.uncheckedBytes > 0 ? 'checking' : 'intact';
-    // Before the commit is acknowledged, so that a core that is killed the next moment has promised nothing in vain.
+    // This runs before the commit is acknowledged, so that no event is acknowledged that no later boot would find.
     parts.journal.onCommit(() => void this.exitIfDisplaced());
   }
 

@@ -19,7 +19,7 @@ import type { State } from './records.ts';
 /** An event's type and own fields. */
 export type NewEvent = { [T in EventType]: [type: T, fields: EventFields[T]] }[EventType];
 
-/** A zero byte, which no JSON holds. */
+/** Marks the field that `draft` fills with its `large` value. It is written as a zero byte, which no JSON holds. */
 export const LARGE_VALUE = new WrittenJson('\0');
 
 const RETRY_MS = 250;
@@ -91,7 +91,8 @@ export class Journal {
   draft(task: string | undefined, [type, fields]: NewEvent, large?: Buffer): Draft {
     const scrubber = this.scrubberOf(task);
     let { result: text, masks } = scrubber.counting(() => encodeFields(type, fields, scrubber));
-    // A log is known by its first line, and boxes that are set up together write the same note at the same moment.
+    // A log's id is the hash of its first line. Boxes that are set up together can write the same note at the same
+    // moment, so a random member keeps their ids apart.
     if (this.log.head.lines === 0 && type === 'note' && CORE_TRACKS.includes(fields.track))
       text += `,"log":"${randomUUID()}"`;
     this.masks += masks;
@@ -125,7 +126,7 @@ export class Journal {
     await Promise.race([writes, sleep(BOOT_WAIT_MS, undefined, { ref: false })]);
   }
 
-  /** A stored line or, if its archive was taken away, what the outline has of it. The cache only saves a read, so what it evicts changes no answer. */
+  /** A stored line or, if its archive was taken away, what the outline has of it. */
   line(number: number): Buffer {
     let line = this.hotLines.get(number);
     if (!line) {
@@ -166,7 +167,10 @@ export class Journal {
     this.problem = message;
   };
 
-  /** For a line that is missing. One that was cut down has no `prev`, and would give a live task a wrong result. */
+  /**
+   * What the outline has of a line whose archive was taken away. An outline keeps a call without its input, output and
+   * `prev`. Such a line is withheld from a live task, which would take it for the whole result.
+   */
   private standIn(number: number): Buffer | undefined {
     const kept = this.stored.gapAt(number) && this.stored.lineOrOutline(number);
     if (!kept) return undefined;

@@ -4,7 +4,7 @@ import { type EventOf, isLive, TASK_STATES } from '../../shared/events.ts';
 import type { OutlineRules } from '../log/archive/outline.ts';
 import type { Line } from '../log/line.ts';
 
-/** These tell the state nothing that outlasts their task. */
+/** These are left out, since the state needs nothing from them once their task has ended. */
 const PASSING = ['exec', 'net.allowed', 'net.traffic', 'net.blocked'];
 /** These are kept without their `input` and `output`, which are most of their bytes. */
 const CALLS = ['tool.call', 'tool.result', 'model.call', 'model.result'];

@@ -6,7 +6,7 @@ import type { Line } from '../log/line.ts';
 import type { Shelf, ShelfRules } from '../log/shelf.ts';
 import { addCents } from './ledger.ts';
 
-/** Who says so: the box's meter, a tool, or the task's worker. */
+/** Who reported the cost: the box's meter, a tool, or the task's worker. */
 export const COST_KINDS = ['metered', 'tool', 'worker'] as const;
 export const TOKEN_KINDS = ['input', 'output', 'cacheRead', 'cacheWrite'] as const;
 

@@ -52,7 +52,7 @@ export async function listTasks(
     allows(record) &&
     (!pattern || textsOf(views.view(record)).some((text) => typeof text === 'string' && pattern.test(text)));
 
-  // The portal asks this whenever the log has grown.
+  // The portal asks for the latest ended tasks whenever the log has grown, so that answer avoids unpacking them all.
   if (sort === 'ended' && state === 'ended' && !pattern) {
     const recent = [...new Set(lastEnded.toReversed())].map((id) => tasks.peek(id) as TaskRecord);
     const wanted = recent.filter((record) => !record.live && isWanted(record));

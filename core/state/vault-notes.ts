@@ -16,7 +16,7 @@ export async function noteVaultChanges(
     const isAsked = asked && Object.values(change)[0] === asked.name;
     return ['note', { track: 'vault', data, ...(isAsked && { who: asked.who }) }];
   });
-  // What was scrubbed before the change goes first.
+  // Lines that were scrubbed before the change may hold a new value, so they must be logged before the notes.
   await journal.settled();
   await journal.retryUntilWritten(() => journal.write(undefined, ...notes));
 }

@@ -109,7 +109,7 @@ export class TaskViews {
 
   private textsOf(line: number): { summary?: string; text?: string } {
     const { journal } = this;
-    // A plain step goes with its archive.
+    // An outline keeps no plain step, so its text is gone once its archive is taken away.
     const bytes = journal.stored.gapAt(line) ? journal.stored.lineOrOutline(line) : journal.line(line);
     return bytes ? parseMembers(bytes, ['summary', 'text']) : {};
   }

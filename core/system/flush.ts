@@ -43,7 +43,7 @@ function flushTree(root: string, isFolder: boolean): void {
     open(root);
   };
   let count = 0;
-  // With all writes begun, the first fsync does most of the work of the rest.
+  // All the writes are begun first, so that the first fsync does most of the work of the others.
   each((fd) => ++count <= SINGLY_FLUSHED_FILES && syncRange(fd, 0, 0, WRITE));
   if (count <= SINGLY_FLUSHED_FILES && !isClosed) {
     each(fs.fsyncSync);

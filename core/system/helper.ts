@@ -83,7 +83,7 @@ export class Helper<Pieces extends Record<string, Job>> {
     });
     const started = { port: port1, words, answered: 0 };
     this.started = started;
-    // One that never gets ready leaves all the work here, and `waitFor` notices one that dies during a job.
+    // Its errors need no handling. If it never gets ready, the job does all the work; if it dies, `waitFor` notices.
     thread.on('error', () => {}).unref();
     thread.on('exit', () => {
       if (this.started === started) this.started = undefined;

@@ -152,7 +152,7 @@ export function serveJobs({ movable, staying }: Record<'movable' | 'staying', Re
     } catch (error) {
       post(bytesLeft < 0 ? { needsProcess: true } : failureOf(error));
     }
-    // Not at once, since the request is still held here.
+    // This waits a turn, since the request is still held here and could not be collected.
     setImmediate(collectGarbage);
   });
 }

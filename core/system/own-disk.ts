@@ -63,7 +63,7 @@ export interface Usage {
   files: number;
 }
 
-/** Asks for a larger image. It is the sandbox's to catch. */
+/** The sandbox catches this, and makes a larger image. */
 export class DiskTooSmall extends Error {
   readonly given: Usage;
 

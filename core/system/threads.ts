@@ -34,10 +34,10 @@ const MAX_STREAMS = 32;
 const THREAD_HEAP_MIB = 2048;
 /** The part of a thread's heap for new objects. By default each thread's grows to 48 MiB, and stays so. */
 const THREAD_YOUNG_MIB = 6;
-/** A thread ends after this long without work, unless no more are idle than a start uses. */
+/** A thread ends after this long without work, but for KEPT_THREADS, which is as many as the start of a task uses. */
 const IDLE_MS = 5000;
 const KEPT_THREADS = 2;
-/** A helper takes some megabytes, and gains nothing once jobs fill the processors. */
+/** With this many jobs running, none starts a helper, which takes some megabytes and would find no free processor. */
 const CROWD = Math.min(availableParallelism(), 4);
 /** The parts that a job may send before its reader has taken them. */
 const PARTS_AHEAD = 4;

@@ -16,7 +16,7 @@ export class Archive {
   readonly name: string;
   readonly label: ArchiveLabel;
   readonly packed: PackedReader<ArchiveLabel>;
-  /** Undefined if it was lost, which matters only once the archive goes too. */
+  /** Undefined if the outline is lost or damaged. That matters only if the archive is taken away too. */
   readonly outline: PackedReader<OutlineLabel> | undefined;
   /** The index was built while the file was away, so its lines cannot be found until the next boot, even if it is back. */
   isUnindexed = false;
@@ -30,6 +30,7 @@ export class Archive {
     if (disk.sizeOf(places.outline(name)) !== undefined) {
       const outline = new PackedReader<OutlineLabel>(disk, places.outline(name), OUTLINE_ADVICE);
       try {
+        // Reading `contents` throws if the outline is damaged.
         if (outline.contents) this.outline = outline;
       } catch (error) {
         if (!(error instanceof ArchiveDamaged) || disk.sizeOf(path) === undefined) throw error;

@@ -41,7 +41,8 @@ export async function backUp(
   const from = before.at(-1)?.label.end.bytes ?? 0;
   const size = realDisk.sizeOf(path) ?? 0;
   const beginsLog = (copy: Readable) => isSameRun(copy, log, from, size, progressOf?.('Comparing the earlier copy'));
-  // An older backup may be replaced only by one that holds all of it, or a rewritten log would erase the evidence.
+  // An older backup is replaced only if the log still begins with it. Otherwise, backing up a log that someone has
+  // rewritten would erase the evidence.
   if (size > end - from || (size > 0 && !withFile(path, beginsLog))) {
     const why =
       from > 0 ? 'has lines that the box no longer has, or is of another log' : 'is not an earlier copy of this log';

@@ -35,7 +35,7 @@ function checkFollows(before: Archive | undefined, archive: Archive, places: Pla
   );
 }
 
-/** The first of these archives whose lines the log's own file has, or would have if it were longer. */
+/** The index of the first archive whose lines log.jsonl has too, or would have if it were longer; -1 if none. */
 function firstOverlapping(archives: Archive[], own: DiskFile): number {
   const line = firstLine(own);
   if (!line) return -1;
@@ -43,7 +43,8 @@ function firstOverlapping(archives: Archive[], own: DiskFile): number {
   const repeated = archives.findIndex(({ label }) => label.firstHash === hash);
   const { start } = (archives[0] as Archive).label;
   if (repeated !== -1 || start.lines === 0 || skimLine(1, line)?.seq !== 1) return repeated;
-  // A whole log, as a backup is, beside some of its later archives.
+  // log.jsonl begins at the first line, as a restored backup does, and the archives begin later. They overlap it if it
+  // is too short to reach them, or has the line that they go on from.
   const isBefore = start.bytes > own.size() || hashLine(lineEndingAt(own, start.bytes)) === start.hash;
   if (isBefore) return 0;
   throw new ArchiveDamaged(`${archives[0]?.packed.path} is from another log. Take it away.`);

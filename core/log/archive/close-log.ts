@@ -20,7 +20,7 @@ import { removeFiles } from './recover.ts';
 import type { DraftOrder } from './write.ts';
 
 export interface ClosingHooks {
-  /** Does `writeDrafts`, wherever it likes. */
+  /** Runs `writeDrafts`. The core does that on a thread. */
   write(order: DraftOrder): Promise<void>;
   /** The last chance to see that log.jsonl is still the core's own file. */
   beforeRename?(): Promise<void>;
@@ -31,7 +31,7 @@ export interface ClosingHooks {
 /** Each turn of the event loop copies more than it can commit, so the copy catches up with any writers. */
 const COPY_BYTES = 4 * COMMIT_BYTES;
 
-/** With these, a rename has surely not happened: log.jsonl is a mount point, or may only be appended to. */
+/** After these errors the rename has surely not happened: log.jsonl is a mount point, or may only be appended to. */
 const REFUSED_RENAMES = ['EBUSY', 'EPERM', 'EACCES'];
 
 /** Either file may be log.jsonl after a power cut, so nothing more may be written to one, nor the archive removed. */
@@ -74,7 +74,10 @@ export class LogCloser {
     }
   }
 
-  /** A folder's fsync blocks the event loop. With this between any two, no writer waits for a whole row of them. */
+  /**
+   * A folder's fsync blocks the event loop. This is awaited between two of them, so that a writer waits for one at
+   * most.
+   */
   async letWritersOn(): Promise<void> {
     // Their requests are read, then committed, and then answered.
     await nextTurn();

@@ -1,5 +1,5 @@
-// An archive's outline stays when the archive is taken away. It has the lines that the state rests on, as
-// `<number> <JSON>`, and no state, so it is as good to a later version of the reducer as the lines themselves are.
+// An archive's outline stays when the archive is taken away. It has the lines that the state rests on, each as
+// `<number> <JSON>`. It holds lines and not the state itself, so that a later version of the reducer can still use it.
 import { KIB } from '../../../shared/limits.ts';
 import type { DiskFile } from '../../system/disk.ts';
 import type { DamageRecord, Head } from '../chain.ts';

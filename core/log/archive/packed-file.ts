@@ -90,7 +90,7 @@ export class PackedWriter {
 
   private pack(block: Buffer): void {
     const member = gzipSync(block);
-    // The original is about to be given up, so nothing is taken on trust.
+    // The original lines are about to be deleted, so each block is checked to unpack to the same bytes.
     if (!gunzipSync(member).equals(block)) throw new Error('A compressed block did not unpack to the same bytes.');
     writeAll(this.file, member, this.position);
     this.position += member.length;

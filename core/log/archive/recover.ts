@@ -35,10 +35,10 @@ function isRepeated(file: LogFile, { label: { start, end }, packed, isMissing }:
 export function clearOverlap(disk: Disk, file: LogFile): string[] {
   const { places } = file;
   removeFiles(disk, Object.values(places.drafts));
-  // Restored by hand, they may be open to every user.
+  // Folders that were restored by hand may be open to every user, and `makeFolder` closes them.
   for (const folder of [places.archives, places.outlines]) if (disk.list(folder).length > 0) disk.makeFolder(folder);
   const setAside: string[] = [];
-  // From the last to the first, since it is the first one that marks the others as overlapping.
+  // The last goes first. After a crash here, the next boot needs the first one to see that the others overlap.
   for (const archive of file.overlapping.splice(0).reverse()) {
     const paths = [places.archive(archive.name), places.outline(archive.name)];
     if (!isRepeated(file, archive)) {

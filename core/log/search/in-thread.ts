@@ -22,7 +22,9 @@ export interface Search {
   signal: AbortSignal;
 }
 
-/** Searches an archive, or log.jsonl. Undefined if that has to be done again. */
+/**
+ * Searches an archive, or log.jsonl. Undefined if log.jsonl was archived meanwhile, and the caller must search again.
+ */
 async function searchPiece({ log, words, sketches }: Search, archive: Archive | undefined, ranges: Ranges) {
   const { bytes } = archive?.label.start ?? log.start;
   const piece = { path: archive?.packed.path ?? log.places.log, sum: archive?.packed.contents.sum, start: bytes };

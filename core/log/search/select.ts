@@ -8,13 +8,13 @@ import { type Direction, endOf, indexedPlaces, type Slice, slicesOf } from './sl
 /** So many matches are looked up in the index in one turn of the event loop. */
 const LOOKUPS_AT_ONCE = 256;
 const HELD_PLACES = 2048;
-/** An idle core keeps one thread. Most searches end sooner on that alone than a second takes to start. */
+/** A search uses one thread for this long. Most end sooner than another thread could be started. */
 const ONE_THREAD_MS = 150;
 
 /** Once it has taken a while, starts `work` for the next few items while the caller waits for the first. */
 async function* ahead<Item, Result>(items: Iterable<Item>, work: (item: Item) => Promise<Result>) {
   const started: Promise<Result>[] = [];
-  // From the end of the first, which may have had to wait for its own thread.
+  // The time counts from the end of the first item, since that one may have had to wait for a thread to start.
   let since = Number.POSITIVE_INFINITY;
   for (const item of items) {
     const result = work(item);
@@ -27,7 +27,7 @@ async function* ahead<Item, Result>(items: Iterable<Item>, work: (item: Item) =>
   for (const result of started) yield await result;
 }
 
-/** The lines that pass all but `allows`, in batches that are each oldest first. */
+/** The lines that match the selection, leaving `allows` aside, in batches that are each oldest first. */
 function placesOf(log: IndexedLog, selection: Selection, direction: Direction, signal: AbortSignal) {
   const { words = [] } = selection;
   if (words.length === 0) return indexedPlaces(log, selection, direction);
@@ -96,7 +96,7 @@ export async function* selectLines(
   }
   const done = new AbortController();
   const [stop, abort] = [done.signal, () => done.abort()];
-  // Not AbortSignal.any, whose signals stay tied to a follower's for as long as that lasts.
+  // AbortSignal.any would leak: each search's signal would stay tied to that of a client that follows the log.
   signal.addEventListener('abort', abort);
   if (signal.aborted) abort();
   try {

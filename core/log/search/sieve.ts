@@ -64,7 +64,7 @@ export class Sieve {
   *candidates(run: Buffer): Generator<[start: number, end: number]> {
     const view = new DataView(run.buffer, run.byteOffset, run.length);
     for (let from = 0; from < run.length; ) {
-      // The last bytes of the run cannot be looked at in that way, so its last line always gets the closer look.
+      // `nextGram` reads four bytes at a time and so misses the run's end. The last line is therefore always tested.
       const at = Math.min(this.nextGram(view, from), run.length - 1);
       const start = at === 0 ? 0 : run.lastIndexOf(NEWLINE, at - 1) + 1;
       const end = run.indexOf(NEWLINE, at);

@@ -21,7 +21,7 @@ const PREV_BYTES = lineTail('0'.repeat(64)).length;
 
 export interface SketchFile {
   path: string;
-  /** The index's, so that sketches count only for the log that they were made of. */
+  /** The index's salt, so that sketches count only for the log that they were made of. */
   salt: number;
 }
 

@@ -52,7 +52,8 @@ export class Narrator {
     if (item.type === 'task.step' && this.isEcho(speech)) return;
     if (this.latestTool && !this.latestTool.result && !isCall(item.type)) item.isUnder = true;
     const hasPlace = this.writer.add(item);
-    // A result is charged to its call's turn. If there is no room for it here, there was none for its call.
+    // A result's cost belongs to its call's turn, which may be on an earlier page. But if this turn has no room for the
+    // result, it had none for the call either, so the cost is charged here.
     if (!isResult(item.type) || !hasPlace) this.charge(this.turn, gist);
     if (!hasPlace) return;
     if (isResult(item.type)) this.strays.push(gist);

@@ -21,7 +21,10 @@ function afterSpace(json: Buffer, from: number): number {
   return at;
 }
 
-/** Whether any of a word's four bytes is a quote, a backslash or a control character. Each term borrows from one such. */
+/**
+ * Whether any of a word's four bytes is a quote, a backslash or a control character. Each subtraction sets the top bit
+ * of one such kind of byte, and `~word` rules out the bytes that had it set before.
+ */
 const hasSpecialByte = (word: number): boolean =>
   ((((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101) | (word - 0x20202020)) &
     ~word &
