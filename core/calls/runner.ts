@@ -9,8 +9,7 @@ import { describeThrown } from '../apps/thrown.ts';
 import type { StartTask, ToolContext } from '../apps/types.ts';
 import { toolAccess } from '../apps/vault-access.ts';
 import type { Line } from '../log/line.ts';
-import type { Journal } from '../state/journal.ts';
-import { LARGE_VALUE } from '../state/journal.ts';
+import { type Journal, LARGE_VALUE } from '../state/journal.ts';
 import { chargeFor, type LiveTask } from '../state/live-task.ts';
 import type { TaskViews } from '../state/views.ts';
 import { JobDied } from '../system/job.ts';
@@ -156,8 +155,9 @@ export class ToolRun {
   }
 
   /**
-   * A refused step is counted and left out, and does not reject. A tool that throws costs nothing, so a task that
-   * filled its quota could otherwise have for free whatever a tool pays for before it logs.
+   * Logs a step of the tool's. A step that is refused is counted and left out, and this does not reject. If it did, the
+   * tool would throw, and a tool that throws is not charged: a task could fill its quota on purpose, and get for free
+   * whatever the tool had paid for before it logged.
    */
   private async log(text: string, data: unknown): Promise<void> {
     const { task } = this;

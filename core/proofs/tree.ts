@@ -5,7 +5,7 @@ import { jobRunner } from '../system/threads.ts';
 import { CheckedHashes, HashGone, TreeDamaged } from './checked-hashes.ts';
 import { Frontier, subtreesOfGap } from './frontier.ts';
 import { hashEntries, hashLines } from './jobs.ts';
-import { type Hash, leafOfLine, type Range, type Subtree } from './merkle.ts';
+import { type Hash, leafOfLine, type Range, type Subtree, sizeOf } from './merkle.ts';
 import { RecentHashes } from './recent.ts';
 import { isStored, TreeFile, writeHashes } from './tree-file.ts';
 
@@ -26,7 +26,9 @@ export class Tree {
   private readonly log: StoredLog;
   private readonly damage: string;
   private readonly oneAtATime = new Semaphore(1);
-  /** The thread reads lines where they are. New copies would pile up, here and there, until the next collection. */
+  /**
+   * Lines reach the thread through this shared buffer. Copies would pile up on both threads until the next collection.
+   */
   private readonly shared = Buffer.from(new SharedArrayBuffer(RUN_BYTES));
   private frontier = new Frontier();
   private hashes: CheckedHashes | undefined;
@@ -104,7 +106,7 @@ export class Tree {
 
   /** Each line holds the hash of the one before, so the last stands for them all. */
   private isOfThisLog(peaks: Subtree[]): boolean {
-    const { size } = new Frontier(peaks);
+    const size = sizeOf(peaks);
     if (size === 0 || size > this.log.lines || this.log.gapAt(size)) return false;
     try {
       return new CheckedHashes(this.file, peaks, this.log).rootOf([size - 1, size]) === leafOfLine(this.log.line(size));
