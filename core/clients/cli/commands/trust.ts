@@ -6,7 +6,7 @@ import { findProjectFile, parseProject } from '../project/file.ts';
 import { revokeTrust, trust } from '../project/trust.ts';
 
 async function setTrust(folder: string | undefined, options: JsonOption & { revoke?: boolean }): Promise<void> {
-  const place = resolve(folder ?? '.').replace(/\/boxlog\.json$/, '');
+  const place = resolve(folder ?? '.').replace(/\/boxlog\.json$/, '') || '/';
   const file = findProjectFile(place);
   if (!file) throw new Error(`There is no boxlog.json in ${place}.`);
   const { path } = file;

@@ -3,7 +3,6 @@ import { dirname, join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { isObject } from '../../../../shared/objects.ts';
 import { isWithin } from '../../../system/files.ts';
-import { shellWord } from '../approval-text.ts';
 import { warn } from '../output.ts';
 import { findCaller } from '../toolchains/caller.ts';
 import { placeInFolder } from '../toolchains/index.ts';
@@ -83,6 +82,9 @@ function combined(fromFile: unknown, fromFlags: unknown): unknown {
   return isObject(fromFile) && isObject(fromFlags) ? { ...fromFile, ...fromFlags } : fromFlags;
 }
 
+/** A path as one word of a shell's command. */
+const quoted = (path: string): string => (/^[\w.@+/-]+$/.test(path) ? path : `'${path.replaceAll("'", `'\\''`)}'`);
+
 /** Fills in the command's options from the boxlog.json in its `--folder`, or else in the current folder. */
 export async function applyProjectFile(command: Command): Promise<void> {
   const { folder = process.cwd(), profile } = command.opts<{ folder?: string; profile?: string }>();
@@ -94,7 +96,7 @@ export async function applyProjectFile(command: Command): Promise<void> {
   const trust = trustOf(file);
   if (trust !== 'trusted') {
     const reason = trust === 'changed' ? 'it has changed since you trusted it' : 'you have not trusted it';
-    const where = folder === process.cwd() ? '' : ` ${shellWord(folder)}`;
+    const where = folder === process.cwd() ? '' : ` ${quoted(folder)}`;
     const message = `${file.path} is ignored, because ${reason}. Read it, and then run: boxlog trust${where}`;
     if (profile !== undefined) throw new Error(message);
     return warn(message);

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { expect } from 'chai';
+import { BOXLOG } from '../../../../core/clients/cli/child.ts';
 import { callers } from '../../../../core/clients/cli/toolchains/rig.ts';
 import { sharedBox } from '../../../../support.ts';
 
@@ -45,7 +46,7 @@ describe('boxlog.json', function () {
     });
 
     fs.cpSync(caller.at('p'), caller.at('clone'), { recursive: true });
-    expect((await run('--folder', '../clone', '--', 'true')).stderr).to.match(/ignored.*boxlog trust \S+clone/);
+    expect((await run('--folder', '../clone', '--', 'true')).stderr).to.include(`boxlog trust ${caller.at('clone')}\n`);
     write({ ...PROJECT, hosts: ['evil.example'] });
     const changed = await run('--', 'true');
     expect(changed.stderr).to.include('it has changed since you trusted it');
@@ -53,6 +54,20 @@ describe('boxlog.json', function () {
     write(PROJECT);
     await caller.output(['trust', '--revoke', 'p']);
     expect((await run('--', 'true')).hosts).to.deep.equal([]);
+  });
+
+  it('names a command that trusts the file when it is pasted into a shell', async () => {
+    const folder = "it's $HOME; (copy)";
+    caller.has({ 'p/x': '', [`${folder}/boxlog.json`]: '{"title": "Trusted"}' });
+    const flags = ['--folder', caller.at(folder), '--', 'true'];
+    const [, words] = /then run: boxlog (.*)/.exec((await run(...flags)).stderr);
+    await caller.start(['/bin/sh', '-c', `"$0" "$1" ${words}`, process.execPath, BOXLOG]);
+    expect((await run(...flags)).title).to.equal('Trusted');
+  });
+
+  it("does not take /boxlog.json for the current folder's", async () => {
+    write(PROJECT);
+    expect((await caller.boxlog(['trust', '/boxlog.json'], inProject())).stderr).to.include('no boxlog.json in /.');
   });
 
   it('puts a profile over the file, and flags over both', async () => {
