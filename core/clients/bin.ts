@@ -9,18 +9,20 @@ declare const FLAGS_WITH_VALUE: string[];
 
 const IN_TASK = ['step', 'hook', 'mcp', 'fake', 'agent'];
 
-/** The first word after the flags of the box. Any other flag, such as --help, is given in its place. */
-function commandIn([word = '', ...rest]: string[]): string {
-  if (FLAGS_WITH_VALUE.includes(word)) return commandIn(rest.slice(1));
-  return word === '--no-isolation' || FLAGS_WITH_VALUE.includes(word.split('=')[0] as string) ? commandIn(rest) : word;
+/** The words that follow the flags of the box. The first is the command, or some other flag, such as --help. */
+function afterBoxFlags(words: string[]): string[] {
+  const [word = '', ...rest] = words;
+  if (FLAGS_WITH_VALUE.includes(word)) return afterBoxFlags(rest.slice(1));
+  const isBoxFlag = word === '--no-isolation' || FLAGS_WITH_VALUE.includes(word.split('=')[0] as string);
+  return isBoxFlag ? afterBoxFlags(rest) : words;
 }
 
-const first = process.argv[2] ?? '';
-if (IN_TASK.includes(first) && !(first === 'mcp' && process.argv.includes('--log'))) {
-  process.argv.splice(2, 1);
-  require(`${__dirname}/task/${first}.cjs`);
+const [command = '', ...args] = afterBoxFlags(process.argv.slice(2));
+if (IN_TASK.includes(command) && !(command === 'mcp' && args.includes('--log'))) {
+  // These talk only to their task's broker, so the flags of the box mean nothing to them.
+  process.argv = [...process.argv.slice(0, 2), ...args];
+  require(`${__dirname}/task/${command}.cjs`);
 } else {
-  const command = commandIn(process.argv.slice(2));
   // Tasks' files are flushed on this pool. With Node's four threads, four slow flushes would hold up the log's own.
   if (command === 'serve') process.env.UV_THREADPOOL_SIZE = '64';
   const bundle = `${__dirname}/commands/${new Map(BUNDLE_OF_COMMAND).get(command) ?? 'all'}.cjs`;

@@ -6,7 +6,7 @@ import { expect } from 'chai';
 import { loadBundle } from '../../../core/clients/compiled.ts';
 import { DIST } from '../../../core/system/paths.ts';
 import { buildBytecode } from '../../../scripts/build-bytecode.ts';
-import { folders } from '../../support.ts';
+import { boxes, folders } from '../../support.ts';
 
 const LIST_AT_EXIT = `const vm = require('node:vm');
   const fromBytecode = [];
@@ -29,6 +29,7 @@ function loadedBy(...args) {
 
 describe('the boxlog program', () => {
   const folder = folders();
+  const { start } = boxes();
 
   it('runs a bundle as it is, if that has changed since its bytecode was made', () => {
     const top = folder();
@@ -47,6 +48,15 @@ describe('the boxlog program', () => {
 
   it('finds the command behind the flags of the box, whatever their values', () => {
     expect(loadedBy('--vault', 'log', '--no-isolation', '--port=0', 'status')).to.include('tasks.cjs');
+  });
+
+  it("runs a task's own commands behind the flags of the box too", async () => {
+    const box = await start();
+    const task = await box.spawn({ command: ['boxlog', '--home', box.home, '--no-isolation', 'step', 'hello'] });
+    await task.waitForState('done');
+    expect((await task.events('task.step')).map(({ text }) => text)).to.eql(['hello']);
+    expect(loadedBy('--port=0', 'mcp')).to.eql(['mcp.cjs']);
+    expect(loadedBy('--port=0', 'mcp', '--log', '--help')).to.include('commander');
   });
 
   it('loads every command for the help, and still not the core', () => {
