@@ -58,22 +58,27 @@ export function basicAuth(user: string, password: string): string {
   return `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`;
 }
 
-const agent = new Agent({ maxResponseSize: REPLY_BYTES });
-/** One for each of the core's proxy variables that has been used. */
-const proxyAgents = new Map<string, ProxyAgent>();
-
-/** The way to a service: through the machine's own proxy, if the core's variables name one for it. */
-function agentFor(url: URL): Dispatcher {
-  const scheme = url.protocol === 'https:' ? 'https' : 'http';
-  const target = parseTarget(url.host, scheme === 'https' ? 443 : 80);
-  const proxy = target && proxyFor(process.env, target, scheme);
-  if (!proxy) return agent;
-  const uri = `${proxy.secure ? 'https' : 'http'}://${formatTarget(proxy)}`;
-  const options = { uri, token: proxy.login?.header, proxyTunnel: false, maxResponseSize: REPLY_BYTES };
-  const proxyAgent = proxyAgents.get(scheme) ?? new ProxyAgent(options);
-  proxyAgents.set(scheme, proxyAgent);
-  return proxyAgent;
+/**
+ * Returns a function that picks the agent for an address. That agent goes through the machine's own proxy, if the
+ * core's variables name one for the address, and fails a reply of more than `maxResponseSize` bytes.
+ */
+export function agentsWithLimit(maxResponseSize: number): (url: URL) => Dispatcher {
+  const agent = new Agent({ maxResponseSize });
+  const proxyAgents = new Map<string, ProxyAgent>();
+  return (url) => {
+    const scheme = url.protocol === 'https:' ? 'https' : 'http';
+    const target = parseTarget(url.host, scheme === 'https' ? 443 : 80);
+    const proxy = target && proxyFor(process.env, target, scheme);
+    if (!proxy) return agent;
+    const uri = `${proxy.secure ? 'https' : 'http'}://${formatTarget(proxy)}`;
+    const options = { uri, token: proxy.login?.header, proxyTunnel: false, maxResponseSize };
+    const proxyAgent = proxyAgents.get(scheme) ?? new ProxyAgent(options);
+    proxyAgents.set(scheme, proxyAgent);
+    return proxyAgent;
+  };
 }
+
+const agentFor = agentsWithLimit(REPLY_BYTES);
 
 /**
  * Resolves with any whole reply, whatever its status; redirects are not followed. A rejection leaves it unknown whether

@@ -4,6 +4,14 @@ export function cut(text: string, chars: number): string {
 }
 
 /**
+ * Shortens a service's own words, which may repeat a secret and are scrubbed only later. The cut falls between words,
+ * because the scrubber would not recognise the start of a secret alone.
+ */
+export function cutBetweenWords(text: string, chars: number): string {
+  return text.length <= chars ? text : `${text.slice(0, text.lastIndexOf(' ', chars - 1) + 1)}…`;
+}
+
+/**
  * Any value as one line of at most `chars` characters. Line breaks, control characters and direction marks are spelled
  * out, so that a task's text cannot pose as another entry.
  */

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { addressOf, basicAuth, jsonOf, type Reply, required, retryAfterMs, type Service, send } from '../http.ts';
+import { cutBetweenWords } from '../one-line.ts';
 import type { ReaderBox } from '../types.ts';
 
 const PERMISSIONS = ['BROWSE_PROJECTS', 'CREATE_ISSUES', 'EDIT_ISSUES', 'ADD_COMMENTS'];
@@ -21,8 +22,7 @@ class JiraError extends Error {
     const fields = Object.entries(body?.errors ?? {}).map(([field, problem]) => `${field}: ${problem}`);
     const reasons = reply.status === 401 ? [SIGN_IN_HINT] : fields;
     const message = [`Jira answered ${reply.status}.`, ...reasons].concat(body?.errorMessages ?? []).join(' ');
-    // It is scrubbed only later, so it is cut between words: the start of a secret would no longer match.
-    super(message.length <= REASON_CHARS ? message : message.slice(0, message.lastIndexOf(' ', REASON_CHARS)));
+    super(cutBetweenWords(message, REASON_CHARS));
     this.status = reply.status;
   }
 }

@@ -1,5 +1,5 @@
 import { KIB } from '../../../shared/limits.ts';
-import { cut } from '../one-line.ts';
+import { cutBetweenWords } from '../one-line.ts';
 import type { ReaderBox } from '../types.ts';
 import { charsOf, encodeExport, type Span, withoutContent } from './encode.ts';
 import { Receiver } from './receiver.ts';
@@ -57,7 +57,8 @@ export class Outbox {
       await this.box.note({ problem: 'The trace receiver took this event only without its content.', seq, status });
     } else if (rejected) {
       const problem = 'The trace receiver dropped spans from a request that it took.';
-      await this.box.note({ problem, count: rejected.count, near: seq, reason: cut(rejected.reason, REASON_CHARS) });
+      const reason = cutBetweenWords(rejected.reason, REASON_CHARS).toWellFormed();
+      await this.box.note({ problem, count: rejected.count, near: seq, reason });
     }
   }
 }

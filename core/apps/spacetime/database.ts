@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { addressOf, required, type Service, send } from '../http.ts';
-import { oneLine } from '../one-line.ts';
+import { cutBetweenWords, oneLine } from '../one-line.ts';
 import type { ReaderBox } from '../types.ts';
 import type { Row } from './rows.ts';
 
@@ -61,6 +61,7 @@ export class Database {
     const { status, text } = await send(this.service, 'POST', '/call/mirror', args);
     if (status === 200 && text === '') return true;
     if (status === REDUCER_FAILED && text.includes('needs_refill')) return false;
-    throw new Error(`SpacetimeDB answered ${status} (${oneLine(text, REASON_CHARS)}).${HINTS[status] ?? ''}`);
+    const reason = oneLine(cutBetweenWords(text, REASON_CHARS), Number.POSITIVE_INFINITY);
+    throw new Error(`SpacetimeDB answered ${status} (${reason}).${HINTS[status] ?? ''}`);
   }
 }

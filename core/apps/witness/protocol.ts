@@ -1,9 +1,9 @@
 // The client's side of c2sp.org/tlog-witness.
 import { hash } from 'node:crypto';
-import { Agent } from 'undici';
 import { KIB } from '../../../shared/limits.ts';
 import type { SignedCheckpoint } from '../../../shared/proofs.ts';
 import { cosignatureOf, parseNote } from '../../proofs/note.ts';
+import { agentsWithLimit } from '../http.ts';
 import type { ReaderBox } from '../types.ts';
 import type { Witness } from './settings.ts';
 
@@ -13,10 +13,12 @@ const REPLY_BYTES = 128 * KIB;
 /** The first request may only learn the witness's size, and another sender can move that once more. */
 const TRIES = 3;
 
-const agent = new Agent({ maxResponseSize: REPLY_BYTES });
+const agentFor = agentsWithLimit(REPLY_BYTES);
 
 async function ask({ verifier, url }: Witness, path: string, body: string | undefined, box: ReaderBox) {
-  const { origin, pathname } = new URL(url + path);
+  const address = new URL(url + path);
+  const { origin, pathname } = address;
+  const agent = agentFor(address);
   const signal = AbortSignal.any([box.signal, AbortSignal.timeout(REQUEST_TIMEOUT_MS)]);
   try {
     const reply = await agent.request({ origin, path: pathname, method: body ? 'POST' : 'GET', body, signal });
