@@ -23,10 +23,7 @@ export function builtInUpstreams(vault: Pick<Vault, 'get'>): Upstream[] {
     },
     {
       name: 'google',
-      url:
-        vault.get('GOOGLE_GEMINI_BASE_URL') ||
-        vault.get('GOOGLE_BASE_URL') ||
-        'https://generativelanguage.googleapis.com',
+      url: vault.get('GOOGLE_GEMINI_BASE_URL') || 'https://generativelanguage.googleapis.com',
       header: 'x-goog-api-key',
       // Google's own libraries read either name.
       secret: !vault.get('GEMINI_API_KEY') && vault.get('GOOGLE_API_KEY') ? 'GOOGLE_API_KEY' : 'GEMINI_API_KEY',

@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
+import { sha256 } from '../../../shared/hash.ts';
 import type { LogEvent } from '../types.ts';
 
 /** A longer line is sent once, as `text`: twice over, it could be more than a small node takes in one request. */
@@ -77,7 +77,7 @@ export function documentOf(box: string, event: LogEvent, line: string): Document
     box,
     host: HOST,
     seq: event.seq,
-    hash: createHash('sha256').update(line).digest('hex'),
+    hash: sha256(line),
     '@timestamp': keyword(event.at),
     type: keyword(event.type),
     task: keyword(event.task),
@@ -104,7 +104,7 @@ function keyword(value: unknown): string | undefined {
  * Made from the stored text, not the parsed event, which has rounded its large numbers. Without JSON's own quotes and
  * spacing, the fields read as one string, whose escapes a parse undoes. That is done a slice at a time.
  */
-export function* searchable(line: string): Generator<string> {
+function* searchable(line: string): Generator<string> {
   const start = /^\{"seq":\d+,"at":"[^"\\]*","type":"[^"\\]*",(?:"task":"[^"\\]*",)?/.exec(line)?.[0].length ?? 0;
   const end = /,"prev":"[0-9a-f]{64}"\}$/.test(line.slice(-PREV_CHARS)) ? -PREV_CHARS : undefined;
   let chars = 0;

@@ -41,7 +41,7 @@ export class Jira {
   private readonly service: Service;
 
   constructor(box: ReaderBox) {
-    const setting = (name: string) => box.setting(name);
+    const { setting } = box;
     this.site = addressOf(setting, 'ATLASSIAN_SITE');
     if (!/^(https:|http:\/\/(127\.0\.0\.1|localhost)([:/]|$))/.test(this.site)) {
       throw new Error('ATLASSIAN_SITE must be an https address, or the token would travel unencrypted.');
@@ -50,7 +50,7 @@ export class Jira {
     if (!/^[A-Z]\w*$/.test(this.project)) throw new Error("JIRA_PROJECT must be a project's key, such as OPS.");
     this.issueType = setting('JIRA_ISSUE_TYPE') || 'Task';
     this.signal = box.signal;
-    const token = required((name) => box.secret(name), 'ATLASSIAN_TOKEN');
+    const token = required(box.secret, 'ATLASSIAN_TOKEN');
     const authorization = basicAuth(required(setting, 'ATLASSIAN_EMAIL'), token);
     this.service = { name: 'Jira', url: `${this.site}/rest/api/3`, authorization, signal: box.signal };
   }

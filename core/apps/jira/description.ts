@@ -1,4 +1,5 @@
 import { codeOf } from '../../../shared/errors.ts';
+import { isLive } from '../../../shared/events.ts';
 import { oneLine } from '../one-line.ts';
 import type { Change, ReaderBox, Task } from '../types.ts';
 import type { Jira } from './client.ts';
@@ -21,10 +22,6 @@ const STATUS_OF = { queued: TO_DO, running: IN_PROGRESS, waiting: IN_PROGRESS, d
 interface Status {
   name?: string;
   statusCategory?: { key?: string };
-}
-
-export function hasEnded(task: Task): boolean {
-  return STATUS_OF[task.state] === DONE;
 }
 
 export function summaryOf(task: Task): string {
@@ -50,7 +47,7 @@ export function changeLines(changes: Change[], count = changes.length): string[]
 
 /** The diff of a task that has ended. */
 export async function diffLines(box: ReaderBox, task: Task): Promise<string[]> {
-  if (!hasEnded(task) || !(task.workspace || task.folder)) return [];
+  if (isLive(task.state) || !(task.workspace || task.folder)) return [];
   try {
     return changeLines(await box.diff(task.id));
   } catch (error) {

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isLive } from '../../../shared/events.ts';
 import type { LogEvent, LogReader, ReaderBox, Task } from '../types.ts';
 import { isSummed } from './activity.ts';
 import { Jira, statusOf } from './client.ts';
 import { commentsOf, entryOf, isAfter, markOf, SHOWN_FIELDS } from './comments.ts';
-import { describe, diffLines, hasEnded, move } from './description.ts';
+import { describe, diffLines, move } from './description.ts';
 import { DOUBT_WAITS_MS, Issues } from './issues.ts';
 
 const BATCH_SECONDS = 30;
@@ -111,7 +112,7 @@ function eventsByTask(events: LogEvent[], box: ReaderBox, sinceMs: number): [Tas
   }
   return [...groups].flatMap(([id, own]): [Task, LogEvent[]][] => {
     const task = box.task(id);
-    return !task || (hasEnded(task) && Date.parse(task.updatedAt) < sinceMs) ? [] : [[task, own]];
+    return !task || (!isLive(task.state) && Date.parse(task.updatedAt) < sinceMs) ? [] : [[task, own]];
   });
 }
 

@@ -11,7 +11,7 @@ const REFUSED = [400, 413, 422];
 
 /** Resolves once the webhook has taken the message. No error quotes the address, which is the secret. */
 export async function post(text: string, event: LogEvent, box: ReaderBox): Promise<void> {
-  const url = URL.parse(required((name) => box.secret(name), WEBHOOK));
+  const url = URL.parse(required(box.secret, WEBHOOK));
   if (!url || !/^https?:$/.test(url.protocol)) throw new Error(`${WEBHOOK} is not an http or https address.`);
   const hasLogin = url.username !== '' || url.password !== '';
   const authorization = hasLogin

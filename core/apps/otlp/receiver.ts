@@ -28,9 +28,8 @@ export interface Answer {
   rejected?: { count: number; reason: string };
 }
 
-function urlOf(box: ReaderBox): string {
-  const setting = (name: string) => box.setting(name);
-  if (box.setting(TRACES_ENDPOINT)) return addressOf(setting, TRACES_ENDPOINT);
+function urlOf({ setting }: ReaderBox): string {
+  if (setting(TRACES_ENDPOINT)) return addressOf(setting, TRACES_ENDPOINT);
   const base = addressOf(setting, ENDPOINT);
   return base.endsWith(TRACES_PATH) ? base : base + TRACES_PATH;
 }

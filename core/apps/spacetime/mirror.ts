@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Semaphore } from '../../../shared/semaphore.ts';
 import type { LogEvent, ReaderBox } from '../types.ts';
 import { Database } from './database.ts';
 import { type Row, rowsOf } from './rows.ts';
@@ -21,20 +22,21 @@ export class Mirror {
   /** The last event that the database took. It is not known when the core has just started. */
   private seq: number | undefined;
   private confirmedAtMs = Number.NEGATIVE_INFINITY;
-  private lastTurn: Promise<unknown> = Promise.resolve();
+  /** Only one send runs at a time, or a refill could put an older row over a newer one. */
+  private readonly sending = new Semaphore(1);
 
   /** Resolves once the database has the rows that these events changed, and all earlier ones. */
   async update(events: LogEvent[], box: ReaderBox): Promise<void> {
     const tasks = new Set(events.flatMap(({ task }) => task ?? []));
     const approvals = new Set(events.flatMap((event) => approvalIdOf(event) ?? []));
     const after = (events[0] as LogEvent).seq - 1;
-    await this.inTurn(() => this.send(box, rowsOf(box, tasks, approvals), after, (events.at(-1) as LogEvent).seq));
+    await this.sending.run(() => this.send(box, rowsOf(box, tasks, approvals), after, (events.at(-1) as LogEvent).seq));
     if (events.length < SMALL_BATCH_EVENTS) await sleep(REST_MS);
   }
 
   /** Notices a loss while nothing is being logged. */
   check(box: ReaderBox): Promise<void> {
-    return this.inTurn(async () => {
+    return this.sending.run(async () => {
       // An empty log has no id yet, and nothing to lose.
       if (box.checkpoints.size() === 0) return;
       this.seq ??= await box.reached(READER);
@@ -52,13 +54,6 @@ export class Mirror {
     }
     this.seq = seq;
     this.confirmedAtMs = performance.now();
-  }
-
-  /** One at a time, or a refill could put an older row over a newer one. */
-  private inTurn(work: () => Promise<void>): Promise<void> {
-    const turn = this.lastTurn.then(work, work);
-    this.lastTurn = turn;
-    return turn;
   }
 }
 

@@ -1,5 +1,5 @@
 // The client's side of c2sp.org/tlog-witness.
-import { hash } from 'node:crypto';
+import { sha256 } from '../../../shared/hash.ts';
 import { KIB } from '../../../shared/limits.ts';
 import type { SignedCheckpoint } from '../../../shared/proofs.ts';
 import { cosignatureOf, parseNote } from '../../proofs/note.ts';
@@ -34,7 +34,7 @@ async function ask({ verifier, url }: Witness, path: string, body: string | unde
  * that the witness holds is proof, since the box itself signed it.
  */
 async function explainConflict(witness: Witness, origin: string, what: string, box: ReaderBox): Promise<Error> {
-  const held = await ask(witness, `/${hash('sha256', origin)}/checkpoint`, undefined, box).catch(() => undefined);
+  const held = await ask(witness, `/${sha256(origin)}/checkpoint`, undefined, box).catch(() => undefined);
   const next =
     held?.status === 200 && (await box.checkpoints.confront(held.text))
       ? 'The log has gone back, so the box has taken a new origin.'

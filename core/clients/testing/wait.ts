@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../shared/errors.ts';
 
-export const WAIT_MS = 15_000;
+const WAIT_MS = 15_000;
 const POLL_MS = 10;
 
 /** Resolves to the first truthy result of `probe`. One that throws is tried again, as while a core restarts. */

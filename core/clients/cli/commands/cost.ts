@@ -1,4 +1,3 @@
-import { json } from 'node:stream/consumers';
 import { type Command, Option } from 'commander';
 import { COST_GROUPS, type CostGroup, type CostRow } from '../../../../shared/history.ts';
 import { queryOf } from '../../admin.ts';
@@ -32,8 +31,7 @@ function printChart(by: CostGroup, rows: CostRow[]): void {
 
 async function cost(options: JsonOption & TimeRange & { by: CostGroup; csv?: boolean }, command: Command) {
   const { by, since, until } = options;
-  const answer = await adminOf(command).stream(`/api/cost${queryOf({ by, since, until })}`);
-  const rows = (await json(answer)) as CostRow[];
+  const rows = await adminOf(command).get<CostRow[]>(`/api/cost${queryOf({ by, since, until })}`);
   report(options, rows, () => {
     if (options.csv) for (const { key, cents } of [{ key: by, cents: 'cents' }, ...rows]) print(csvLine([key, cents]));
     else if (rows.length === 0) print(`Nothing was spent${since || until ? ' in that time' : ' yet'}.`);

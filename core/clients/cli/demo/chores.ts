@@ -1,5 +1,5 @@
 /** What a pretend agent says, then the tool it reports, with its input and its output. */
-export type Move = [say: string, tool: string, input: object, output: string];
+type Move = [say: string, tool: string, input: object, output: string];
 
 export interface Chore {
   title: string;

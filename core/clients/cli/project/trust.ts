@@ -1,13 +1,11 @@
 // Which boxlog.json each user has trusted. The record lies in their home, outside every task's reach.
-import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { userInfo } from 'node:os';
 import { dirname, join } from 'node:path';
+import { sha256 } from '../../../../shared/hash.ts';
 import { ifVisible } from '../../../sandbox/toolchains/kinds.ts';
 import { findCaller, ownHome, sudoUid } from '../toolchains/caller.ts';
 import type { ProjectFile } from './file.ts';
-
-const sha256 = (content: string | Buffer): string => createHash('sha256').update(content).digest('hex');
 
 /** The first is written. Under sudo it is root's, so that root makes no file in a user's home; theirs counts as well. */
 function recordsOf({ path }: ProjectFile): string[] {

@@ -37,8 +37,7 @@ function countOf({ tasks, unsuccessful }: Status, labels: readonly string[]): st
 
 export function TasksView({ query }: Pick<Route, 'query'>) {
   const { status } = useStore(pulse);
-  const { q, person, sort, before, skip } = query;
-  const state = query.state === 'failed' ? 'unsuccessful' : query.state;
+  const { state, q, person, sort, before, skip } = query;
   const linkWith = (changes: Query = {}): string => tasksLink({ state, q, person, sort, ...changes });
   const isNarrowed = Boolean(q || person);
 
