@@ -7,7 +7,10 @@ import { type DiskFile, realDisk, writeAll } from '../system/disk.ts';
 /** Always this long, so that saving overwrites one block in place and needs no room on the disk. */
 const CURSOR_BYTES = 128;
 
-/** A line that is missing can be checked only if it is the last of its archive. */
+/**
+ * Whether this line of the log has this hash. Of an archive that was taken away only the last line's hash is known, so
+ * its other lines are taken on trust.
+ */
 function isLineOf(log: StoredLog, line: number, hash: unknown): boolean {
   const gap = log.gapAt(line);
   return gap ? line < gap.last || gap.lastHash === hash : hashLine(log.line(line)) === hash;

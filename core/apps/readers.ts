@@ -34,7 +34,7 @@ interface Parts {
 }
 
 interface Running {
-  /** A reader that polls has none. */
+  /** Undefined for a reader that polls, since that is given no events. */
   cursor: Cursor | undefined;
   stop: AbortController;
   error?: string;
@@ -157,7 +157,7 @@ export class Readers {
       }
       if (last !== page.at(-1) || bytes >= BATCH_BYTES) break;
     }
-    // Only lines that accepted damage left unreadable remain.
+    // No line came, so those up to `end` are damaged ones that an admin has accepted. The reader is moved past them.
     if (!last) return end > cursor.line ? cursor.advance(end, log.line(end)) : undefined;
     if (!reader.readBatch) return;
     await reader.readBatch(batch, box);

@@ -104,7 +104,10 @@ export class Admin {
     }
   }
 
-  /** False only if the home's own files speak for the box. They never do for one at BOX_URL, even while that is down. */
+  /**
+   * Whether a command must ask a core instead of using the home's files. With BOX_URL it must, even while that core is
+   * down.
+   */
   async isServed(): Promise<boolean> {
     return this.url !== undefined || this.isUp();
   }

@@ -45,7 +45,7 @@ export async function create(index: Index, writes: Write[], signal: AbortSignal)
   return result;
 }
 
-/** A closed index answers 400 too, though nothing is wrong with the document. */
+/** Whether the cluster will never take this document. A closed index answers 400 too, but it may be opened again. */
 function isPermanent({ status, error }: Outcome): boolean {
   return (status === 400 || status === 413) && error !== 'index_closed_exception';
 }
@@ -65,7 +65,7 @@ export function bulkBody(writes: Write[]): string {
   return [...bulkParts(writes)].join('');
 }
 
-/** The body in chunks, which are never joined: that would hold a large event once more. */
+/** The body in chunks, with other work let in between them. Joining them would hold a second copy of a large event. */
 async function pacedBody(writes: Write[]): Promise<Chunks> {
   const chunks: Buffer[] = [];
   let chunk = '';

@@ -33,7 +33,7 @@ export class Index {
     return send(this.service, method, path, body);
   }
 
-  /** Makes the index if it is missing. Left to a write, the cluster would guess the mapping. */
+  /** Makes the index if it is missing. If the first write made it, the cluster would guess the mapping. */
   async ensure(): Promise<void> {
     const { status } = await this.send('HEAD', '');
     if (status === 200) return;

@@ -37,7 +37,10 @@ interface Answer {
 }
 
 const HAS_CENTS = { exists: { field: 'cents' } };
-/** An earlier version shipped no `cents`, and an index that it made has no such field. */
+/**
+ * Finds events that have a cost in their text and none in `cents`. Earlier releases did not ship that field, and an
+ * index that one of them made does not map it.
+ */
 const LACKS_CENTS = {
   bool: {
     filter: [{ terms: { type: ['cost', 'tool.result'] } }, { match: { text: 'cents' } }],

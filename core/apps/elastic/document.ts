@@ -2,7 +2,10 @@ import { hostname } from 'node:os';
 import { sha256 } from '../../../shared/hash.ts';
 import type { LogEvent } from '../types.ts';
 
-/** A longer line is sent once, as `text`: twice over, it could be more than a small node takes in one request. */
+/**
+ * A document holds its line twice, as `text` and as `line`. A line longer than this is sent only as `text`, since two
+ * copies could be more than a small node takes in one request.
+ */
 const LINE_CHARS = 1024 * 1024;
 /** Room for the largest request body that a broker takes. */
 const TEXT_CHARS = 11 * 1024 * 1024;
@@ -89,13 +92,16 @@ export function documentOf(box: string, event: LogEvent, line: string): Document
   };
 }
 
-/** A worker's word on a cost that the box has measured too, or on a tool of its own, adds nothing. */
+/**
+ * A cost that a worker only reported does not count: the box has metered that call itself, or the tool was the worker's
+ * own.
+ */
 function centsOf(event: LogEvent): number | undefined {
   const counts = (event.type === 'cost' || event.type === 'tool.result') && !event.reported;
   return counts && Number.isFinite(event.cents) ? event.cents : undefined;
 }
 
-/** A log from elsewhere may hold anything under an envelope's name. */
+/** A log that another program wrote may hold any value in these fields, so only a string is kept. */
 function keyword(value: unknown): string | undefined {
   return typeof value === 'string' ? value.slice(0, KEYWORD_CHARS).toWellFormed() : undefined;
 }

@@ -78,7 +78,10 @@ async function* shippedHashes(index: Index, box: string, lastSeq: number): Async
   } while (after);
 }
 
-/** A log with a new first line has a new id, under which it ships cleanly. Its random task ids give it away. */
+/**
+ * A box's id comes from its log's first line, so a log rewritten from the start ships under a new id and clashes with
+ * nothing. Task ids are random, so finding the same ones under another box reveals the rewrite.
+ */
 async function otherBoxWithSameTasks(index: Index, box: string): Promise<string | undefined> {
   const created = { term: { type: 'task.created' } };
   const own = await index.search({

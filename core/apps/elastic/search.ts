@@ -4,7 +4,7 @@ import type { Document } from './document.ts';
 import { clausesOf, type Filter } from './filter.ts';
 
 const EXCERPT_CHARS = 160;
-/** Put before each match by the cluster. A noncharacter, so text has no use for it. */
+/** The cluster puts this before each match. It is a Unicode noncharacter, which ordinary text does not contain. */
 const MARK = '\uFDD0';
 
 export interface Query extends Filter {
@@ -43,7 +43,7 @@ export async function search({ words, limit, ...filter }: Query, setting: Settin
   }));
 }
 
-/** A sentence can be as long as the value that holds it. */
+/** Cuts the cluster's fragment down to the part around the match, since one sentence can be thousands of characters. */
 function excerptOf(fragment: string): string {
   const text = fragment.replaceAll(MARK, '');
   const start = Math.max(0, Math.min(fragment.indexOf(MARK) - EXCERPT_CHARS / 4, text.length - EXCERPT_CHARS));

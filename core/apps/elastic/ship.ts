@@ -10,14 +10,14 @@ const NOTED_EVENTS = 100;
 /** Resolves once the index holds a document with the hash of each event's line. Sending a batch again adds nothing. */
 export async function ship(events: LogEvent[], box: ReaderBox): Promise<void> {
   const index = new Index((name) => (SECRETS.includes(name) ? box.secret(name) : box.setting(name)), box.signal);
-  // A note about a note of this app would be shipped too, and could cause another.
+  // If the cluster refuses one of this app's own notes, that is not noted: the new note could be refused too, for ever.
   const ownNotes = new Set(events.filter((e) => e.type === 'note' && e.track === 'elastic').map(({ seq }) => seq));
 
   async function store(writes: Write[]): Promise<Write[]> {
     const { taken, refused } = await create(index, writes, box.signal);
     if (refused.length === 0) return taken;
     const bare = await create(index, refused.map(withoutPayload), box.signal);
-    // With the payload gone, the fault is the index's: going on would drop every event.
+    // A document that is refused even without its text shows a fault in the index. Going on would drop every event.
     if (bare.refused[0]) throw clusterError(bare.refused[0].status, bare.refused[0].error);
     const known = new Set(bare.taken.map(({ id }) => id));
     await noteRefused(
@@ -32,7 +32,8 @@ export async function ship(events: LogEvent[], box: ReaderBox): Promise<void> {
   const rivals = await differing(index, taken);
   if (!rivals[0]) return;
   await noteDiffering(box, rivals[0].document.seq);
-  // The first version is the evidence and stays. This one goes beside it, or a restored box would lose its new events.
+  // The version that was shipped first stays, as evidence. This one is stored under another id, so that a box restored
+  // from a backup still ships its new events.
   await store(rivals.map(({ id, document }) => ({ id: `${id}-${document.hash.slice(0, 16)}`, document })));
 }
 
@@ -52,8 +53,8 @@ function withoutPayload({ write: { id, document } }: Outcome): Write {
 }
 
 /**
- * The writes whose id belongs to a document with another hash. One with the same time as that document is the same
- * event, whose cost the index has already. One with another time is new: its box went on from a backup.
+ * The writes whose id belongs to a document with another hash. If the times agree, it is the same event in a rewritten
+ * log, so its cost is set to 0 and not counted twice. Otherwise it is a new event of a box restored from a backup.
  */
 async function differing(index: Index, taken: Write[]): Promise<Write[]> {
   if (taken.length === 0) return [];

@@ -10,7 +10,10 @@ const PAGE_COMMENTS = 10;
 /** Jira keeps no more on one issue. */
 const ISSUE_COMMENTS = 5000;
 
-/** How far an issue's comments reach. The time tells a replayed event from a restored log's new one at the same seq. */
+/**
+ * The last event that an issue's comments cover. A log restored from a backup uses the same seqs again, so the time is
+ * what tells a new event from one that was posted before.
+ */
 export interface Mark {
   seq: number;
   timeMs: number;
@@ -91,7 +94,10 @@ export function* commentsOf(events: LogEvent[], boxId: string, from: Mark, diff:
   if (events.length > 0) yield comment();
 }
 
-/** The diff goes with the task's end too, so that it outlasts an undo, which takes it from the description. */
+/**
+ * The changed files to list under an event. The task's end lists them too, because an undo removes them from the
+ * description.
+ */
 function filesOf(event: LogEvent, diff: string[]): string[] {
   if (event.type === 'task.state' && (event.state === 'done' || event.state === 'failed')) return diff;
   if (event.type !== 'keep' || event.result !== 'kept' || !Array.isArray(event.changes)) return [];

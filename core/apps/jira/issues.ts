@@ -28,7 +28,7 @@ interface IssueNote {
  */
 export class Issues {
   private readonly doubtWaitsMs: number[];
-  /** The task whose last request to create was plainly turned down, and so left no doubt. */
+  /** The task whose last request to create an issue got a 4xx. Jira made no issue then, so none need be waited for. */
   private turnedDown?: string;
 
   constructor(doubtWaitsMs: number[]) {
@@ -53,7 +53,8 @@ export class Issues {
         intent = { project: jira.project, after: Number(newest?.key.split('-').at(-1) ?? 0) };
         await box.note({ site: jira.site, creating: intent } satisfies IssueNote, task.id);
       }
-      // A second try holds none of the task's words, so it can only fail for a cause that all tasks share.
+      // A second try leaves out the task's title, so that a title which Jira refuses cannot hold up the reader for
+      // ever.
       issue = await this.create(jira, box, task, label, retry ? 'A boxlog task' : summaryOf(task));
     }
     await box.note({ site: jira.site, issue: { id: issue.id, key: issue.key } } satisfies IssueNote, task.id);
@@ -79,7 +80,10 @@ export class Issues {
     }
   }
 
-  /** Looks more than once, because Jira may still be working on the request. */
+  /**
+   * Finds the issue of an earlier request that got no answer. It looks more than once, because Jira may still be
+   * working on that request.
+   */
   private async settle(
     jira: Jira,
     label: string,

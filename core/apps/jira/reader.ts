@@ -13,7 +13,9 @@ const LONGEST_BATCH_SECONDS = 3600;
 const LOOK_BACK_MS = 24 * 3_600_000;
 /** How long one issue may answer 500, while Jira otherwise works, before the reader goes on without it. */
 const PATIENCE_MS = 3_600_000;
-/** Answers that, from a working account, are about one issue: deleted, locked, full, or unable to take this text. */
+/**
+ * While the account works, these statuses are about one issue: it is deleted, locked or full, or cannot take this text.
+ */
 const FINAL_STATUSES = [400, 403, 404, 410, 413, 422];
 
 /** Keeps one issue per task. Given the same events again, it writes nothing more. */
@@ -53,7 +55,7 @@ export class JiraReader implements LogReader {
     if (!mark || fresh.length === 0) return;
 
     let diff: string[] = [];
-    // Before the comments, whose mark says that all of this is done.
+    // This comes before the comments, because a posted comment marks these events as dealt with.
     if (fresh.some(({ type }) => type === 'task.created' || type === 'task.state' || type === 'keep')) {
       diff = await diffLines(box, task);
       await attempt('describe', () => describe(jira, id, box, task, diff));
@@ -102,7 +104,10 @@ export class JiraReader implements LogReader {
   }
 }
 
-/** Notes have no entry, so the app's own never cause work. */
+/**
+ * Groups the events that an issue shows by their task. Notes are not shown, so the app's own notes never cause more
+ * work.
+ */
 function eventsByTask(events: LogEvent[], box: ReaderBox, sinceMs: number): [Task, LogEvent[]][] {
   const groups = new Map<string, LogEvent[]>();
   for (const event of events) {

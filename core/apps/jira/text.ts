@@ -7,7 +7,7 @@ export interface Node {
   content?: Node[];
 }
 
-/** What a line takes of `BODY_CHARS`. Its two quotes stand for the escaped line break. */
+/** What a line takes of `BODY_CHARS`. The two quotes that JSON adds count for the `\n` that will follow the line. */
 export function sizeOf(line: string): number {
   return JSON.stringify(line).length;
 }

@@ -10,9 +10,12 @@ export class NotifyReader implements LogReader {
   readonly name = 'notify';
   readonly fields = ['approval', 'state', 'error', 'track', 'text'];
   private readonly loadedAt = new Date().toISOString();
-  /** When the app first ran on this log. What happened before is history. */
+  /** When the app first ran on this log. Failures and security notes from before then are not posted. */
   private since: string | undefined;
-  /** A batch that failed comes again from its start. */
+  /**
+   * The last event that was posted. A batch that failed comes again from its start, and this keeps it from being posted
+   * twice.
+   */
   private sentSeq = 0;
 
   readonly readBatch = async (events: LogEvent[], box: ReaderBox): Promise<void> => {

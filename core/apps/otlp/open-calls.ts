@@ -36,7 +36,7 @@ export class OpenCalls {
   readonly seqs = new Map<string, number[]>();
   hasEnded = false;
 
-  /** How they stood before this event. The log is the only record of that, so a restart loses nothing. */
+  /** Reads from the log which of the task's calls were open before this event, so that a restart loses none. */
   static async before({ task, seq }: LogEvent, box: ReaderBox): Promise<OpenCalls> {
     const open = new OpenCalls();
     for await (const event of box.events({ task, before: seq })) {

@@ -49,7 +49,7 @@ export class Outbox {
     }
     if (isRefused) {
       const bare = await post(sent.map(withoutContent));
-      // With the content gone, the fault is the receiver's: going on would drop every span.
+      // A span that is refused even without its content shows a fault in the receiver. Going on would drop every span.
       if (bare.isRefused) throw this.receiver.failed(bare.status);
     }
     this.spans.splice(0, count);

@@ -9,7 +9,7 @@ import { rootOf, spanOf } from './spans.ts';
 export class Shipper {
   private readonly box: ReaderBox;
   private readonly outbox: Outbox;
-  /** Of the tasks that had not ended by `takenSeq`. */
+  /** The open calls of each task that had not ended by `takenSeq`. */
   private readonly openByTask = new Map<string, OpenCalls>();
   /** A batch that failed comes again from its start. Up to here, its spans are sent or in the outbox. */
   private takenSeq = 0;
@@ -42,7 +42,7 @@ export class Shipper {
     const open = openByTask.get(task) ?? (await OpenCalls.before(event, box));
     if (!open.hasEnded) openByTask.set(task, open);
     if (part) {
-      // Once a task has ended, nothing waits for more.
+      // After a task's end no more parts can be expected, so each late event becomes a span at once.
       if (part.isLast || open.hasEnded) {
         outbox.add(spanOf([...(await this.eventsAt(open.seqs.get(part.call), inHand)), event], event, box));
       }

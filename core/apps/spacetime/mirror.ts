@@ -11,7 +11,7 @@ const CHECK_EVERY_MS = 5000;
 /** After fewer events than this the mirror rests, so that a busy box makes about ten transactions a second. */
 const SMALL_BATCH_EVENTS = 1000;
 const REST_MS = 100;
-/** As `after`, for a call that builds on nothing. */
+/** Given as `after`, this makes the database take a call whatever it already holds. */
 const NOTHING = -1;
 
 /**
@@ -34,7 +34,10 @@ export class Mirror {
     if (events.length < SMALL_BATCH_EVENTS) await sleep(REST_MS);
   }
 
-  /** Notices a loss while nothing is being logged. */
+  /**
+   * Asks the database now and then whether it still has its rows, so that a loss is mended even while nothing is
+   * logged.
+   */
   check(box: ReaderBox): Promise<void> {
     return this.sending.run(async () => {
       // An empty log has no id yet, and nothing to lose.
@@ -47,7 +50,7 @@ export class Mirror {
   private async send(box: ReaderBox, rows: Iterable<Row>, after: number, seq: number): Promise<void> {
     const database = new Database(box);
     if (!(await database.store(rows, after, seq))) {
-      // It stands at 0 until the last row is in, so a refill that is cut off begins again.
+      // The database's position stays at 0 until the last row is in, so a refill that is cut off begins again.
       await database.store([], NOTHING, 0);
       const isWhole = await database.store(rowsOf(box, box.taskIds(), box.approvalIds()), 0, seq);
       if (!isWhole) throw new Error('SpacetimeDB lost its rows again while it was being refilled.');

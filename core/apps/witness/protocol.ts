@@ -10,7 +10,10 @@ import type { Witness } from './settings.ts';
 const REQUEST_TIMEOUT_MS = 10_000;
 /** Room for 16 post-quantum signatures. */
 const REPLY_BYTES = 128 * KIB;
-/** The first request may only learn the witness's size, and another sender can move that once more. */
+/**
+ * The first request may only tell us the size that the witness has, and another sender may change that before the
+ * second.
+ */
 const TRIES = 3;
 
 const agentFor = agentsWithLimit(REPLY_BYTES);
@@ -30,8 +33,8 @@ async function ask({ verifier, url }: Witness, path: string, body: string | unde
 }
 
 /**
- * A refusal is only the witness's word, and must not let anyone on the way change the box's origin. The checkpoint
- * that the witness holds is proof, since the box itself signed it.
+ * The error for a witness that holds another history of this log. Anyone on the network could forge its refusal, so
+ * the box takes a new origin only if the witness shows a conflicting checkpoint that the box itself signed.
  */
 async function explainConflict(witness: Witness, origin: string, what: string, box: ReaderBox): Promise<Error> {
   const held = await ask(witness, `/${sha256(origin)}/checkpoint`, undefined, box).catch(() => undefined);

@@ -9,9 +9,12 @@ export class Rounds {
   /** What each witness last cosigned, by its key. After a restart, its 409 tells the size. */
   private readonly cosigned = new Map<string, { origin: string; size: number }>();
   private last = { at: Number.NEGATIVE_INFINITY, witnesses: '', failures: [] as string[] };
-  /** The log's size while it holds nothing new but this app's own notes, which would otherwise never end. */
+  /**
+   * The log's size after the last round, counting that round's own note. Only lines past this call for another round,
+   * or each round's note would cause the next.
+   */
   private quietSize = 0;
-  /** The size of the last round that had more than such notes to show. */
+  /** The log's size at the last round that covered something other than this app's own notes. */
   private newsSize = 0;
 
   constructor(box: ReaderBox) {

@@ -4,7 +4,10 @@ import { codeOf } from '../../../shared/errors.ts';
 import { readVaultValues } from '../../vault/file.ts';
 import { settingsOf } from './options.ts';
 
-/** The vault's values, if they name a cluster. Only whoever can read the vault has the means to search that. */
+/**
+ * The vault's values, if they name a cluster. A user who cannot read the vault lacks the cluster's credentials, and
+ * gets undefined.
+ */
 export function clusterSettings(command: Command): Map<string, string> | undefined {
   const { vaultFile } = settingsOf(command);
   try {

@@ -45,7 +45,7 @@ export async function whileShowingProgress<T>(
       else warn(line);
     }
   };
-  // The work itself reports a core that has gone.
+  // If the core has gone, `work` fails too and reports that.
   watch().catch(() => {});
   return work.finally(() => {
     isOver = true;

@@ -17,7 +17,7 @@ const RECONNECT_MS = 250;
 
 /**
  * The log's lines, in batches, from where `selection` says and on for ever, through restarts of the core, with no gap
- * or repeat. Throws only if the first connection fails. Ends when the signal aborts.
+ * or repeat. Throws only if the first connection fails or the core refuses a later one. Ends when the signal aborts.
  */
 export async function* followLog(admin: Admin, selection: Selection, signal?: AbortSignal): AsyncGenerator<string[]> {
   let next = selection;

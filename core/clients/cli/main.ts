@@ -45,7 +45,8 @@ function explain(error: unknown, program: Command): unknown {
 export async function main(register: (program: Command) => void): Promise<void> {
   const program = createProgram();
   register(program);
-  // A reader such as `head` has seen enough. That turns no failure into a success.
+  // EPIPE means that a reader such as `head` has seen enough, so the command ends with the exit code that it already
+  // had.
   process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? process.exitCode : 1));
   try {
     await program.parseAsync(withAgentArguments(program, process.argv));

@@ -37,7 +37,8 @@ export async function openLog(command: Command, given?: string): Promise<OpenLog
   }
   const path = given ?? admin.home.log;
   const isLive = given === undefined && existsSync(admin.home.apiSocket) && (await admin.isUp());
-  // Asked first: a file that was opened earlier might be archived, and lack the last of these lines.
+  // The core is asked before the file is opened. In the other order, the open file might be archived in between, and
+  // lack lines that the core then reports.
   const written = isLive ? (await admin.get<Status>('/api/status')).log : undefined;
   const file = openFile(
     path,

@@ -17,7 +17,10 @@ export const columns = (): number => process.stdout.columns || USUAL_COLUMNS;
 /** The core has hidden the secrets already, so no command waits for the scrubber to load. */
 const exactWriter = new JsonWriter({ scrub: (text) => text, spans: () => [], count: ({ text }) => text });
 
-/** With these two, a number is shown as it was logged. What the core stored is not bounded again. */
+/**
+ * These two keep each number exactly as it was logged. They set no limit on nesting, since the core has checked what it
+ * stored.
+ */
 export const parseExact = <T>(json: string): T => parseJson(json, Number.POSITIVE_INFINITY) as T;
 export const writeExact = (value: unknown): string => exactWriter.write(value, Number.NEGATIVE_INFINITY);
 
@@ -89,7 +92,8 @@ function wrap(text: string, width: number): string[] {
 export function printFields(fields: Record<string, Cell>): void {
   const given = Object.entries(fields).filter(([, value]) => value !== undefined && value !== '');
   const width = Math.max(...given.map(([label]) => label.length));
-  // Left to wrap by itself, a terminal would let a padded value start a line, and pass for a label.
+  // Values are wrapped here. If the terminal wrapped them, a task could pad one so that its text starts a line and
+  // looks like a label.
   const room = process.stdout.isTTY ? Math.max(NARROWEST_LAST_CELL, columns() - width - 2) : Number.POSITIVE_INFINITY;
   printLines(
     given.flatMap(([label, value]) =>

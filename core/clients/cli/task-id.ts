@@ -5,7 +5,7 @@ import { adminOf } from './options.ts';
 
 const WHOLE_ID = /^t[a-z0-9]{10}$/;
 const NAMED_MATCHES = 5;
-/** Their ids are of approvals, or of other boxes' tasks. */
+/** The ids that these commands take are of approvals or of other boxes' tasks, so they are not looked up. */
 const OTHER_IDS = ['approve', 'deny', 'search'];
 
 /** The id of the task that a person means by a whole id, the start of one, or `last`. */

@@ -97,7 +97,7 @@ export async function verify(given: string | undefined, options: Options, comman
     if (damage.count > 0 && !damage.unaccepted) print('An admin has accepted this damage; a security note records it.');
     if (damage.unaccepted && damage.unaccepted !== damage.first)
       print(`Not yet accepted: ${damage.unaccepted.message}.`);
-    // Accepted damage fails every check from then on, and must not hide what the kept head shows.
+    // A log with accepted damage always fails, so the result for the kept head is printed on a line of its own.
     if (damage.first && options.head) print(headProblem ? `Also, ${headProblem}.` : 'The kept head is in the log.');
     if (!problem && head.lines > 0 && !head.chained)
       print('No line has a prev yet, so only the numbering was checked.');

@@ -1,7 +1,7 @@
 import { sudoUid } from '../toolchains/caller.ts';
 
 /**
- * Runs `work`, which must not wait, with the rights of the user who typed the command. Under sudo, no link of theirs
+ * Runs `work`, which must be synchronous, with the rights of the user who typed the command. Under sudo, no link of theirs
  * can then lead to a file that only root may read.
  */
 export function asUser<T>(work: () => T): T {

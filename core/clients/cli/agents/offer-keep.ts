@@ -14,7 +14,7 @@ export async function offerKeep(settings: Settings, { id, folder, state }: Task)
     warn('There is nothing to keep.');
     return true;
   }
-  // The very commands that the person could type, so both show and do the same.
+  // These run as the commands that the person could type, so that both ways show and do the same.
   const boxlog = (...args: string[]): boolean =>
     spawnSync(process.execPath, [process.argv[1] as string, ...args], {
       env: { ...process.env, ...settingsAsEnv(settings) },

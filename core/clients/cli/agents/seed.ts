@@ -28,7 +28,10 @@ function skillAt(folder: string): string | undefined {
   return file && (basename(file) === SKILL_FILE ? dirname(file) : fs.realpathSync.native(folder));
 }
 
-/** Someone else may have written a skill, so a link in one may not leave it. Others may lead to Markdown or a skill. */
+/**
+ * Whether a link may be followed. Someone else may have written a skill, so a link inside one may lead only to Markdown
+ * in that skill. A link elsewhere may lead to any Markdown file, or to a skill's folder.
+ */
 function isFairLink(path: string, skill: string | undefined): boolean {
   const real = fs.realpathSync.native(path);
   const isMarkdown = real.endsWith('.md') && fs.statSync(real).isFile();

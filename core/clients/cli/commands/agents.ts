@@ -32,7 +32,7 @@ function signInInside(spec: SpecInput, agent: KnownAgent, why: string): void {
   warn(`${why}, so ${agent.title} uses its own sign-in (${agent.howToSignIn}). Its model calls are not metered.`);
 }
 
-/** Nobody means to show an agent their keys by starting it in the wrong place. */
+/** Refuses a folder that holds the user's home, since the agent would see all their keys. */
 function checkFolder(folder: string, name: AgentName): void {
   const { home } = findCaller();
   if (!isWithin(ifPresent(() => realpathSync(home)) ?? home, folder)) return;

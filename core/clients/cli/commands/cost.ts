@@ -9,7 +9,7 @@ import { print, printTable, report } from '../output.ts';
 const BAR_COLUMNS = 24;
 const EIGHTHS = ['', '▏', '▎', '▍', '▌', '▋', '▊', '▉'];
 
-/** Even the smallest share shows. */
+/** A bar is at least an eighth of a column wide, so that even the smallest share shows. */
 function bar(share: number): string {
   const eighths = Math.max(1, Math.round(share * BAR_COLUMNS * 8));
   return '█'.repeat(Math.floor(eighths / 8)) + EIGHTHS[eighths % 8];

@@ -11,7 +11,7 @@ import { clearProgress, printLeftOut, whileShowingProgress } from '../file-notic
 import { adminOf, dataCommand, type JsonOption, parseDuration, taskPath } from '../options.ts';
 import { forStream, print, report, warn } from '../output.ts';
 
-/** A terminal is spared longer lists. */
+/** On a terminal a list of paths is cut at this length. A pipe gets all of it. */
 const SHOWN_PATHS = process.stdout.isTTY ? 50 : Number.POSITIVE_INFINITY;
 
 const NO_REMOTES =

@@ -21,7 +21,7 @@ function headOf({ file, end }: OpenLog): KeptHead | undefined {
   if (end <= start.bytes) return { seq: start.seq, hash: start.hash };
   const bytes = lineEndingAt(file.own, end - start.bytes);
   const line = parseLine(0, bytes);
-  // With CRLF, the hash would be one that the box's own log never had.
+  // A copy whose line ends were converted to CRLF would give a hash that the box's own log never had.
   const isConverted = line?.prev !== undefined && endsInReturn(bytes);
   return line && !isConverted ? { seq: line.seq, hash: hashLine(bytes) } : undefined;
 }

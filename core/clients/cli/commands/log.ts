@@ -17,7 +17,7 @@ interface Options extends JsonOption, TimeRange {
   tail?: number;
 }
 
-/** In a pipe, an event's line is shown whole only up to this length, so that a match does not drown in it. */
+/** In a pipe, `--grep` cuts an event's line at this length, so that the match is easy to find. */
 const WHOLE_LINE_CHARS = 400;
 /** The seq, the day, the time, the task and the type, with which an event's line begins. */
 const ENVELOPE = /^\s*(\S+\s+){5}/;

@@ -68,7 +68,7 @@ class Cast {
     await this.box.api('POST', `/api/tasks/${task.id}/finish`, outcome);
   }
 
-  /** A refusal is part of the show, and a cancelled task's socket is gone. */
+  /** Errors are ignored, because an admin may have cancelled the task, which removes its socket. */
   private async send(task: TestTask, path: string, body: object): Promise<void> {
     await this.whileRunning();
     await task.post(path, body).catch(() => {});

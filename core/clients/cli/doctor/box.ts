@@ -1,4 +1,4 @@
-// The box's own files. What a running core says of them counts first.
+// Checks the box's own files. Where a running core has an answer, that is used instead of reading them.
 import { existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Command } from 'commander';
@@ -16,7 +16,7 @@ import { adminOf, settingsOf } from '../options.ts';
 import { progressOf } from '../output.ts';
 import { attempt, type Finding, failed, type Outcome, ok, skipped, warning } from './finding.ts';
 
-/** As for the alert BoxlogDiskLow. */
+/** The same share as in the alert BoxlogDiskLow of deploy/boxlog.rules.yml. */
 const LOW_DISK_SHARE = 0.1;
 const MAKE_ROOM = 'Make room with boxlog prune and boxlog archive, or move the home to a larger disk.';
 const MEND_LOG = 'Run boxlog verify, and see BoxlogLogDamaged in docs/operations.md.';
@@ -81,7 +81,7 @@ async function checkChain(command: Command): Promise<Outcome> {
   return judgeChain(problem ? { state: 'damaged', message: problem } : { state: damage.first ? 'accepted' : 'intact' });
 }
 
-/** What is closed to this caller may well be sound. */
+/** Turns an error into a failure with this fix. A check that the caller has no right to make is only skipped. */
 const orFail = (fix: string) => (cause: string, error: unknown) => {
   const isRefused = error instanceof Refusal && ['unauthorized', 'forbidden'].includes(error.code);
   return isRefused || cause.includes('EACCES') ? skipped('You may not read it. Use sudo.') : failed(cause, fix);

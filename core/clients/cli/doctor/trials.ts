@@ -1,4 +1,4 @@
-// What only trying shows: each trial does, on nothing of the box's, what a task's start does.
+// Checks that need trying. Each trial does one thing that a task's start does, and touches none of the box's files.
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, mkdtempSync, openSync, rmSync } from 'node:fs';

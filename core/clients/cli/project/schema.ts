@@ -4,7 +4,10 @@ import { messageOf } from '../../../../shared/errors.ts';
 import { checkHosts } from '../../../../shared/hosts.ts';
 import { specSchema } from '../../../../shared/spec.ts';
 
-/** A default that was filled in here would count as the file's choice, and undo what a profile or a follow-up inherits. */
+/**
+ * Makes every field optional, with no default. A default would look as if the file had set it, and override what a
+ * profile or a follow-up inherits.
+ */
 function withoutDefaults(schema: z.core.$ZodType): z.core.$ZodType {
   if (schema instanceof z.ZodMiniObject) {
     const fields = Object.entries(schema.shape).map(([name, field]) => [name, z.optional(withoutDefaults(field))]);

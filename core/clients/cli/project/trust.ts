@@ -7,7 +7,10 @@ import { ifVisible } from '../../../sandbox/toolchains/kinds.ts';
 import { findCaller, ownHome, sudoUid } from '../toolchains/caller.ts';
 import type { ProjectFile } from './file.ts';
 
-/** The first is written. Under sudo it is root's, so that root makes no file in a user's home; theirs counts as well. */
+/**
+ * The files in which trust may be recorded. All are read, and only the first is written. Under sudo that is root's, so
+ * that root makes no file in a user's home.
+ */
 function recordsOf({ path }: ProjectFile): string[] {
   const name = join('boxlog/trusted', sha256(`${sudoUid() ?? process.getuid?.()}\0${path}`));
   const stateIn = (home: string | undefined, set?: string): string[] => {

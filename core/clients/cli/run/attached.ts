@@ -56,7 +56,9 @@ class AttachedRun {
   private readonly over = new AbortController();
   private hasOutput = (): void => {};
   private external: { child: External; gone: Promise<void> } | undefined;
-  /** Set when this process knows better than the core: after a signal, or from an external command. */
+  /**
+   * Set after a signal, or when an external command ends. It takes the place of the exit code that the core reports.
+   */
   private exitCode: number | undefined;
 
   constructor(admin: Admin, caller: Caller) {
@@ -84,12 +86,15 @@ class AttachedRun {
     return { code: this.exitCode || ended.exitCode || (ended.task.state === 'done' ? 0 : 1), task: ended.task };
   }
 
-  /** Resolves to the core's last word, if it had one. By then the caller has their terminal back. */
+  /**
+   * Talks to the core until it sends one of `LAST_WORDS`, and resolves to that, or to undefined if the link closed
+   * first. By then the caller has their terminal back.
+   */
   private async converse(path: string, first: FromCaller, folder: string | undefined): Promise<ToCaller | undefined> {
     const socket = await this.admin.upgrade(path, ATTACH.protocol);
     const interrupt = (signal: NodeJS.Signals) => this.interrupt(signal);
     for (const signal of SIGNALS) process.on(signal, interrupt);
-    // As in a shell, a reader that leaves ends the writer, and that is no success.
+    // As in a shell's pipeline, the task is stopped when the reader of its output leaves, and the exit code is not 0.
     for (const stream of [process.stdout, process.stderr]) {
       stream.removeAllListeners('error').on('error', (error) => this.lostReader(error));
     }
@@ -161,7 +166,7 @@ class AttachedRun {
         return JSON.parse(lines.at(-1) as string).state === 'running' && this.exitCode === undefined;
       }
     } catch {
-      // The run itself reports a core that has gone.
+      // If the core has gone, the link closes too, and `run` reports that.
     }
     return false;
   }

@@ -4,7 +4,10 @@ import { type Admin, queryOf } from '../../admin.ts';
 import { taskPath } from '../options.ts';
 import { resolveTaskId } from '../task-id.ts';
 
-/** The task that `--continue` names. An admin does not take over the paths and hosts that a launcher chose. */
+/**
+ * The task that `--continue` names. If an admin continues a launcher's task, its paths and hosts are dropped, since
+ * they would now be opened with the admin's rights.
+ */
 export async function earlierTask(admin: Admin, given: string): Promise<Task> {
   const id = await resolveTaskId(admin, given);
   const [{ task }, [created], { roles }] = await Promise.all([

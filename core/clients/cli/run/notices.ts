@@ -49,7 +49,10 @@ async function printBlocked(admin: Admin, ended: Task): Promise<void> {
     warn(`For ${hosts.length - SHOWN_HOSTS} more: boxlog log --task ${task} --type net.blocked`);
 }
 
-/** What the record lacks or overstates. The review reads all of a task's lines, so it is asked for only with cause. */
+/**
+ * Warnings about what the task's record lacks or overstates. The review reads all of the task's lines, so it is asked
+ * for only if the task has a cost or a note.
+ */
 async function recordWarnings(admin: Admin, { id, costCents }: Task): Promise<string[]> {
   const hasNotes = async () =>
     (await admin.get<EventOf<'note'>[]>(`/api/log${queryOf({ task: id, type: 'note', last: 1 })}`)).length > 0;

@@ -67,7 +67,8 @@ export function placeCommand(
   return {
     command: program ? [program.path, ...(script ? [script, ...args.slice(1)] : args)] : [],
     mounts: isScriptSeen ? mounts : [...mounts, script],
-    // The command's own come first, and a hint names one that was left out and missed.
+    // If there are too many, the last are dropped, so the command's own come first. A task that then fails for lack of
+    // one gets a hint that names it.
     toolchains: fewest(paths, folder ? [...mounts, folder, realOf(folder) ?? folder] : mounts).slice(
       0,
       TOOLCHAIN_PATHS,

@@ -90,7 +90,7 @@ export async function specOf(argv: string[], options: RunOptions, earlier: Task 
     hosts: options.host,
   };
   if (options.external) return { ...common, worker: 'external', uid: options.uid ?? process.getuid?.() };
-  // Git answers while the toolchains are looked for.
+  // Git is started first, so that it runs while the toolchains are looked for.
   const [git, command] = await Promise.all([
     options.git ?? (options.folder === undefined ? undefined : gitIdentity(options.folder)),
     Promise.resolve().then(() => commandOf(argv, options, earlier)),

@@ -15,7 +15,10 @@ const LOOK_EVERY_MS = 300;
 const notice = ({ id }: Approval): string =>
   `The task waits for an answer to ${shellWord(id)}. See what it asks with: boxlog approvals`;
 
-/** The box words these itself, and they hold up an agent's next move. Others show more than a line can. */
+/**
+ * Only questions about a host or a model's budget are asked at the terminal: the box words them itself, and the agent
+ * waits for them. Other approvals have more to show than fits on a line.
+ */
 const isForTerminal = ({ id, task, from }: Approval): boolean =>
   from === 'box' && [`${task}.host.`, `${task}.budget.model:`].some((start) => id.startsWith(start));
 
@@ -58,6 +61,6 @@ export async function followQuestions(admin: Admin, task: string, relay: Relay, 
       }
     }
   } catch {
-    // The run itself reports a core that has gone.
+    // If the core has gone, the attached run sees its link close and reports that.
   }
 }

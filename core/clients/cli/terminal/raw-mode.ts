@@ -7,8 +7,8 @@ import { SYSTEM_PATH } from '../../../sandbox/inside.ts';
 
 const MAKE_RAW = 'exec <&3; stty -g && stty raw -echo -iexten && stty -g';
 /**
- * Outlives this process. A line means that the terminal was restored, and the end of its input that this process was
- * killed first. Settings that a shell has changed meanwhile are left alone.
+ * A script that outlives this process. If it reads a line, the terminal was restored and it exits. If its input ends
+ * first, this process was killed, and it restores the terminal, unless a shell has changed the settings meanwhile.
  */
 const GUARD = 'read -r _ && exit; printf %s "$3" >&4; exec <&3; [ "$(stty -g)" != "$2" ] || stty "$1"';
 const env = { PATH: SYSTEM_PATH };
@@ -17,7 +17,7 @@ const env = { PATH: SYSTEM_PATH };
 const withTerminal = (script: string, ...args: string[]): string =>
   execFileSync('/bin/sh', ['-c', script, 'boxlog', ...args], { env, stdio: ['ignore', 'pipe', 'pipe', 0] }).toString();
 
-/** Has the terminal put back if this process is killed before what this gives is called. */
+/** Starts a process that restores the terminal if this one is killed. Returns the function that dismisses it. */
 export function guardTerminal(saved = '', raw = ''): () => void {
   const guard = spawn('/bin/sh', ['-c', GUARD, 'boxlog', saved, raw, process.stdout.isTTY ? RESET_ALL : ''], {
     env,
@@ -29,7 +29,10 @@ export function guardTerminal(saved = '', raw = ''): () => void {
   return () => void guard.stdin?.end('\n');
 }
 
-/** Has standard input's terminal pass on every key as it is. Gives what undoes that, which never throws. */
+/**
+ * Makes standard input's terminal pass on every key as it is. Returns the function that undoes that, which never
+ * throws.
+ */
 export function enterRawMode(): () => void {
   const [saved = '', raw = ''] = withTerminal(MAKE_RAW).split('\n');
   const dismissGuard = guardTerminal(saved, raw);

@@ -12,7 +12,10 @@ const HELD_BYTES = 256 * KIB;
 
 export type StreamName = 'stdout' | 'stderr';
 
-/** Carries this process's input to a task, and the task's output back. As it stands, it is for a task with pipes. */
+/**
+ * Carries this process's input to a task with pipes, and its output back. `TerminalRelay` extends it for a task with a
+ * terminal.
+ */
 export class Relay {
   protected readonly link: Link<ToCaller, FromCaller>;
   /** Whether the last line of standard output is unfinished. */

@@ -103,7 +103,10 @@ export class TerminalRelay extends Relay {
     this.isMidInput = !typed.endsWith('\n');
   }
 
-  /** A terminal has no end, only a key that says so, and that only at the start of a line. */
+  /**
+   * A terminal's input is ended with Ctrl-D. That works only at the start of a line, so after an unfinished line it is
+   * sent twice.
+   */
   protected override inputEnded(): void {
     if (!process.stdin.isTTY) super.typed(Buffer.from(END_OF_INPUT.repeat(this.isMidInput ? 2 : 1)));
   }

@@ -1,4 +1,5 @@
-// Whose programs a task gets. sudo resets the variables that say so, and they are found again here.
+// Finds the PATH and home of the user who typed the command, whose programs the task gets. sudo resets those variables,
+// so they are looked for elsewhere.
 import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { homedir } from 'node:os';
@@ -48,7 +49,10 @@ function variablesOfSudo(uid: number): Variables | undefined {
   return undefined;
 }
 
-/** For a command that has outlived its sudo. The user's shell files run as that user. */
+/**
+ * Asks the user's login shell for their variables, for when no sudo is among this process's ancestors. The shell runs
+ * as that user, since it reads their start files.
+ */
 function variablesOfLogin(uid: number): Variables | undefined {
   const account = spawnSync('getent', ['passwd', String(uid)], { encoding: 'utf8' }).stdout?.trim();
   const [USER, , , gid, , HOME, SHELL] = account?.split(':') ?? [];

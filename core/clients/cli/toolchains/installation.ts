@@ -46,7 +46,7 @@ function linksFrom(given: string): string[] {
   return [path, join(folder, basename(path)), ...rest];
 }
 
-/** Each program in a `bin` folder asks about the same toolchain. */
+/** A cache, since each program in a `bin` folder leads to the same toolchain. */
 const toolchains = new Map<string, string[]>();
 
 /** The parts of the toolchain in a folder. Where that folder is personal, such as ~/.local, only its libraries. */

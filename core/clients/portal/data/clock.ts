@@ -1,4 +1,4 @@
-/** What the page's own stopwatch lacks of the core's time. Until the core has answered, the browser's clock stands in. */
+/** The core's time minus `performance.now()`. Until the core has answered, the browser's clock is used. */
 let offsetMs = performance.timeOrigin;
 
 /** The time by the core's clock, which dates every event. The browser's may be hours off. */

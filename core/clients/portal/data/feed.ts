@@ -32,7 +32,7 @@ interface Window {
   isFollowing: boolean;
   /** The seq that was last asked for, once the window is there. Each request makes a new object. */
   goal?: { seq: number; isThere: boolean; isLinked: boolean };
-  /** The numbers of lines that a fetch had to do without. */
+  /** The numbers of the lines that a fetch left out, because their archive was taken away. */
   missing?: string;
   error?: string;
 }

@@ -28,7 +28,10 @@ function pairsAmong(entries: Entry[]): Map<number, Partner> {
   return pairs;
 }
 
-/** Asks the core for the other halves, and again for those of calls that still run, whenever the log has grown. */
+/**
+ * Asks the core for the calls and results whose other half is not loaded. For a call with no result yet, it asks again
+ * whenever the log has grown.
+ */
 async function askForTheRest(feed: Feed, known: Store<{ found: Partner[]; error?: string }>, signal: AbortSignal) {
   for (let asked = ''; !signal.aborted; await rest(LOOK_AGAIN_MS, feed)) {
     const { entries } = feed.value;

@@ -7,7 +7,7 @@ import { rest, Store } from './store.ts';
 
 const BEAT_MS = 1000;
 const HIDDEN_BEAT_MS = 10_000;
-/** A core that is frozen, or a tunnel that is gone, closes no connection. */
+/** A request is given up after this long, because a frozen core or a lost tunnel never closes the connection. */
 const PATIENCE_MS = 5000;
 
 interface Pulse {

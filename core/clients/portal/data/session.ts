@@ -1,6 +1,7 @@
 import { Store } from './store.ts';
 
-// Storage belongs to one origin, port included. A cookie would also go to a task's server on another port.
+// The token is kept in localStorage, which is separate for each port. A cookie would also be sent to a task's server on
+// another port of this host.
 const TOKEN = 'boxlog.token';
 const LINK = '#code=';
 

@@ -36,7 +36,7 @@ export function EventIcon({ type }: { type: string }) {
   return <Icon name={Object.hasOwn(EVENT_ICONS, type) ? EVENT_ICONS[type as EventType] : 'step'} />;
 }
 
-/** A date and a time. The present year goes without saying. */
+/** A date and a time. The year is left out if it is the present one. */
 export function When({ at }: { at: string }) {
   const day = formatDay(at).replace(`, ${new Date(coreNow()).getFullYear()}`, '');
   return (

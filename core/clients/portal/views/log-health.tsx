@@ -8,7 +8,7 @@ import { Badge, type Tone } from '../parts/basics.tsx';
 import { Icon } from '../parts/icon.tsx';
 import { Text } from '../parts/text.tsx';
 
-/** The core writes each new checkpoint to its disk. */
+/** The page asks for a checkpoint no more often than this, because the core writes each new one to its disk. */
 const CHECKPOINT_REST_MS = 30_000;
 
 const CHAIN: Record<ChainStatus['state'], [Tone, name: string, meaning: string]> = {

@@ -13,7 +13,10 @@ import { useRestart } from './task-usage.tsx';
 
 const AT_END_PX = 8;
 
-/** Opens at the end and stays there. The text stands still while the reader is further up, since its start moves on. */
+/**
+ * Opens at the end and follows it. While the reader is further up the text is held still, because the core keeps only
+ * the end of the output and drops lines from its start.
+ */
 function Printed({ output }: { output: string }) {
   const ref = useRef<HTMLPreElement>(null);
   const [held, setHeld] = useState<string>();

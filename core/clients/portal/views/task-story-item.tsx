@@ -38,7 +38,7 @@ function wordsOf({ type, name, text, count = 1, sentBytes = 0, receivedBytes = 0
   return { name, text: sentBytes + receivedBytes > 0 ? traffic : 'reached' };
 }
 
-/** Whose word a thing is, and its seq, which leads to its line in the timeline. */
+/** Says whether the box saw a thing or the task only reported it, and links to its line in the timeline. */
 export function Source({ id, seq, witness }: { id: string; seq: number; witness: Witness }) {
   return (
     <span class="source">

@@ -155,7 +155,10 @@ interface Props {
   task: Task;
   turn?: string;
   eventCount: number;
-  /** The column beside it. That has the core read all the task's lines, so it waits for the story. */
+  /**
+   * The column beside the story. It makes the core read all the task's lines, so it is shown only once the story has
+   * come.
+   */
   children: ComponentChildren;
 }
 

@@ -18,7 +18,7 @@ import { StoryView } from './task-story.tsx';
 import { TaskFacts, TaskUsage } from './task-usage.tsx';
 
 const OUTCOME_CHARS = 16 * KIB;
-/** A conflict stays marked while other files are kept, for so many keeps. */
+/** How many of the latest keeps are loaded, so that a file's conflict stays marked while other files are kept. */
 const REMEMBERED_KEEPS = 20;
 const TABS = { story: 'Story', timeline: 'Timeline', changes: 'Changes', output: 'Output' };
 
