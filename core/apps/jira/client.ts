@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { addressOf, basicAuth, jsonOf, type Reply, required, retryAfterMs, type Service, send } from '../http.ts';
+import { cutBetweenWords } from '../one-line.ts';
 import type { ReaderBox } from '../types.ts';
 
 const PERMISSIONS = ['BROWSE_PROJECTS', 'CREATE_ISSUES', 'EDIT_ISSUES', 'ADD_COMMENTS'];
@@ -21,8 +22,7 @@ class JiraError extends Error {
     const fields = Object.entries(body?.errors ?? {}).map(([field, problem]) => `${field}: ${problem}`);
     const reasons = reply.status === 401 ? [SIGN_IN_HINT] : fields;
     const message = [`Jira answered ${reply.status}.`, ...reasons].concat(body?.errorMessages ?? []).join(' ');
-    // It is scrubbed only later, so it is cut between words: the start of a secret would no longer match.
-    super(message.length <= REASON_CHARS ? message : message.slice(0, message.lastIndexOf(' ', REASON_CHARS)));
+    super(cutBetweenWords(message, REASON_CHARS));
     this.status = reply.status;
   }
 }
@@ -41,7 +41,7 @@ export class Jira {
   private readonly service: Service;
 
   constructor(box: ReaderBox) {
-    const setting = (name: string) => box.setting(name);
+    const { setting } = box;
     this.site = addressOf(setting, 'ATLASSIAN_SITE');
     if (!/^(https:|http:\/\/(127\.0\.0\.1|localhost)([:/]|$))/.test(this.site)) {
       throw new Error('ATLASSIAN_SITE must be an https address, or the token would travel unencrypted.');
@@ -50,7 +50,7 @@ export class Jira {
     if (!/^[A-Z]\w*$/.test(this.project)) throw new Error("JIRA_PROJECT must be a project's key, such as OPS.");
     this.issueType = setting('JIRA_ISSUE_TYPE') || 'Task';
     this.signal = box.signal;
-    const token = required((name) => box.secret(name), 'ATLASSIAN_TOKEN');
+    const token = required(box.secret, 'ATLASSIAN_TOKEN');
     const authorization = basicAuth(required(setting, 'ATLASSIAN_EMAIL'), token);
     this.service = { name: 'Jira', url: `${this.site}/rest/api/3`, authorization, signal: box.signal };
   }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Semaphore } from '../../../shared/semaphore.ts';
 import type { LogEvent, ReaderBox } from '../types.ts';
 import { Database } from './database.ts';
 import { type Row, rowsOf } from './rows.ts';
@@ -10,7 +11,7 @@ const CHECK_EVERY_MS = 5000;
 /** After fewer events than this the mirror rests, so that a busy box makes about ten transactions a second. */
 const SMALL_BATCH_EVENTS = 1000;
 const REST_MS = 100;
-/** As `after`, for a call that builds on nothing. */
+/** Given as `after`, this makes the database take a call whatever it already holds. */
 const NOTHING = -1;
 
 /**
@@ -21,20 +22,24 @@ export class Mirror {
   /** The last event that the database took. It is not known when the core has just started. */
   private seq: number | undefined;
   private confirmedAtMs = Number.NEGATIVE_INFINITY;
-  private lastTurn: Promise<unknown> = Promise.resolve();
+  /** Only one send runs at a time, or a refill could put an older row over a newer one. */
+  private readonly sending = new Semaphore(1);
 
   /** Resolves once the database has the rows that these events changed, and all earlier ones. */
   async update(events: LogEvent[], box: ReaderBox): Promise<void> {
     const tasks = new Set(events.flatMap(({ task }) => task ?? []));
     const approvals = new Set(events.flatMap((event) => approvalIdOf(event) ?? []));
     const after = (events[0] as LogEvent).seq - 1;
-    await this.inTurn(() => this.send(box, rowsOf(box, tasks, approvals), after, (events.at(-1) as LogEvent).seq));
+    await this.sending.run(() => this.send(box, rowsOf(box, tasks, approvals), after, (events.at(-1) as LogEvent).seq));
     if (events.length < SMALL_BATCH_EVENTS) await sleep(REST_MS);
   }
 
-  /** Notices a loss while nothing is being logged. */
+  /**
+   * Asks the database now and then whether it still has its rows, so that a loss is mended even while nothing is
+   * logged.
+   */
   check(box: ReaderBox): Promise<void> {
-    return this.inTurn(async () => {
+    return this.sending.run(async () => {
       // An empty log has no id yet, and nothing to lose.
       if (box.checkpoints.size() === 0) return;
       this.seq ??= await box.reached(READER);
@@ -45,20 +50,13 @@ export class Mirror {
   private async send(box: ReaderBox, rows: Iterable<Row>, after: number, seq: number): Promise<void> {
     const database = new Database(box);
     if (!(await database.store(rows, after, seq))) {
-      // It stands at 0 until the last row is in, so a refill that is cut off begins again.
+      // The database's position stays at 0 until the last row is in, so a refill that is cut off begins again.
       await database.store([], NOTHING, 0);
       const isWhole = await database.store(rowsOf(box, box.taskIds(), box.approvalIds()), 0, seq);
       if (!isWhole) throw new Error('SpacetimeDB lost its rows again while it was being refilled.');
     }
     this.seq = seq;
     this.confirmedAtMs = performance.now();
-  }
-
-  /** One at a time, or a refill could put an older row over a newer one. */
-  private inTurn(work: () => Promise<void>): Promise<void> {
-    const turn = this.lastTurn.then(work, work);
-    this.lastTurn = turn;
-    return turn;
   }
 }
 

@@ -1,22 +1,27 @@
 // The client's side of c2sp.org/tlog-witness.
-import { hash } from 'node:crypto';
-import { Agent } from 'undici';
+import { sha256 } from '../../../shared/hash.ts';
 import { KIB } from '../../../shared/limits.ts';
 import type { SignedCheckpoint } from '../../../shared/proofs.ts';
 import { cosignatureOf, parseNote } from '../../proofs/note.ts';
+import { agentsWithLimit } from '../http.ts';
 import type { ReaderBox } from '../types.ts';
 import type { Witness } from './settings.ts';
 
 const REQUEST_TIMEOUT_MS = 10_000;
 /** Room for 16 post-quantum signatures. */
 const REPLY_BYTES = 128 * KIB;
-/** The first request may only learn the witness's size, and another sender can move that once more. */
+/**
+ * The first request may only tell us the size that the witness has, and another sender may change that before the
+ * second.
+ */
 const TRIES = 3;
 
-const agent = new Agent({ maxResponseSize: REPLY_BYTES });
+const agentFor = agentsWithLimit(REPLY_BYTES);
 
 async function ask({ verifier, url }: Witness, path: string, body: string | undefined, box: ReaderBox) {
-  const { origin, pathname } = new URL(url + path);
+  const address = new URL(url + path);
+  const { origin, pathname } = address;
+  const agent = agentFor(address);
   const signal = AbortSignal.any([box.signal, AbortSignal.timeout(REQUEST_TIMEOUT_MS)]);
   try {
     const reply = await agent.request({ origin, path: pathname, method: body ? 'POST' : 'GET', body, signal });
@@ -28,11 +33,11 @@ async function ask({ verifier, url }: Witness, path: string, body: string | unde
 }
 
 /**
- * A refusal is only the witness's word, and must not let anyone on the way change the box's origin. The checkpoint
- * that the witness holds is proof, since the box itself signed it.
+ * The error for a witness that holds another history of this log. Anyone on the network could forge its refusal, so
+ * the box takes a new origin only if the witness shows a conflicting checkpoint that the box itself signed.
  */
 async function explainConflict(witness: Witness, origin: string, what: string, box: ReaderBox): Promise<Error> {
-  const held = await ask(witness, `/${hash('sha256', origin)}/checkpoint`, undefined, box).catch(() => undefined);
+  const held = await ask(witness, `/${sha256(origin)}/checkpoint`, undefined, box).catch(() => undefined);
   const next =
     held?.status === 200 && (await box.checkpoints.confront(held.text))
       ? 'The log has gone back, so the box has taken a new origin.'

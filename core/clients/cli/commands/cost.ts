@@ -1,4 +1,3 @@
-import { json } from 'node:stream/consumers';
 import { type Command, Option } from 'commander';
 import { COST_GROUPS, type CostGroup, type CostRow } from '../../../../shared/history.ts';
 import { queryOf } from '../../admin.ts';
@@ -10,7 +9,7 @@ import { print, printTable, report } from '../output.ts';
 const BAR_COLUMNS = 24;
 const EIGHTHS = ['', '▏', '▎', '▍', '▌', '▋', '▊', '▉'];
 
-/** Even the smallest share shows. */
+/** A bar is at least an eighth of a column wide, so that even the smallest share shows. */
 function bar(share: number): string {
   const eighths = Math.max(1, Math.round(share * BAR_COLUMNS * 8));
   return '█'.repeat(Math.floor(eighths / 8)) + EIGHTHS[eighths % 8];
@@ -32,8 +31,7 @@ function printChart(by: CostGroup, rows: CostRow[]): void {
 
 async function cost(options: JsonOption & TimeRange & { by: CostGroup; csv?: boolean }, command: Command) {
   const { by, since, until } = options;
-  const answer = await adminOf(command).stream(`/api/cost${queryOf({ by, since, until })}`);
-  const rows = (await json(answer)) as CostRow[];
+  const rows = await adminOf(command).get<CostRow[]>(`/api/cost${queryOf({ by, since, until })}`);
   report(options, rows, () => {
     if (options.csv) for (const { key, cents } of [{ key: by, cents: 'cents' }, ...rows]) print(csvLine([key, cents]));
     else if (rows.length === 0) print(`Nothing was spent${since || until ? ' in that time' : ' yet'}.`);
