@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { join, relative } from 'node:path';
 import { DIST } from '../../system/paths.ts';
 import { TestBox, type TestTask } from '../testing/index.ts';
@@ -72,6 +73,7 @@ export async function runDemo(open: boolean): Promise<void> {
   const env = { BOX_PORT: open ? String(await freePort()) : '0' };
   const interrupted = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => interrupted.abort());
+  const stopped = once(interrupted.signal, 'abort');
   const model = await startDemoModel();
   const box = new TestBox({ vault: { ...model.vault, DEMO_API_KEY: secret }, apps: ['example'], env });
   try {
@@ -82,11 +84,14 @@ export async function runDemo(open: boolean): Promise<void> {
       print('', `For another link: ${boxlogCommand()} open --home ${box.home}`);
       await keepBusy(box, secret, interrupted.signal);
     } else {
-      await tour(box, secret);
+      await Promise.race([tour(box, secret), stopped]);
+      if (interrupted.signal.aborted) return;
       print('', 'Now run a program of your own:', `  sudo ${boxlogCommand()} run -- sh -c 'boxlog step "hello"'`);
     }
   } finally {
     await box.close();
     model.close();
+    // The tour's waits would keep the process alive.
+    if (!open && interrupted.signal.aborted) process.exit(130);
   }
 }
