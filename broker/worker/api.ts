@@ -1,4 +1,5 @@
 import type { EventOf, Task, Tokens, Usage } from '../../shared/events.ts';
+import { parseWithBigints, stringifyWithBigints } from '../../shared/json/bigints.ts';
 import type { Connection, RequestOptions, SendOptions } from './connection.ts';
 import { freshKey } from './keys.ts';
 
@@ -56,8 +57,8 @@ export class BrokerApi {
   }
 
   /** The task and the steps it has logged: how a resumed worker finds its place. */
-  task(options?: RequestOptions): Promise<{ task: Task; steps: Step[] }> {
-    return this.send('/task', undefined, options);
+  async task(options?: RequestOptions): Promise<{ task: Task; steps: Step[] }> {
+    return parseWithBigints(await this.connection.send('/task', undefined, options));
   }
 
   quota(options?: RequestOptions): Promise<Usage> {
@@ -86,7 +87,7 @@ export class BrokerApi {
 
   /** Runs a tool in the core, waiting for any approval it needs. A tool that fails or is denied resolves, not `ok`. */
   async call<Output = unknown>(tool: string, input: unknown = {}, options: KeyOptions = {}) {
-    const body = JSON.stringify({ tool, input, key: options.key ?? freshKey() });
+    const body = stringifyWithBigints({ tool, input, key: options.key ?? freshKey() });
     return this.connection.decide<CallResult<Output>>('/call', body, options);
   }
 

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, type ErrorCode, messageOf, Refusal } from '../../shared/errors.ts';
+import { parseWithBigints } from '../../shared/json/bigints.ts';
 import { answerOfLine, type Exchange, type Transport } from './transport/types.ts';
 
 const RETRY_MS = 60_000;
@@ -77,7 +78,7 @@ export class Connection {
   /** Like `send`, parsed, and sent again for as long as the answer is that an approval is pending. */
   async decide<T>(path: string, body: string, options?: RequestOptions): Promise<T> {
     for (;;) {
-      const answer = JSON.parse(await this.send(path, body, options));
+      const answer = parseWithBigints<T & { pending?: true }>(await this.send(path, body, options));
       if (answer.pending !== true) return answer;
     }
   }

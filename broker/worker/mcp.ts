@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type CallToolResult, Server, type Tool } from '@modelcontextprotocol/server';
 import manifest from '../../package.json' with { type: 'json' };
-import { messageOf } from '../../shared/errors.ts';
+import { messageOf, Refusal } from '../../shared/errors.ts';
+import { parseWithBigints, stringifyWithBigints } from '../../shared/json/bigints.ts';
 import type { Connection } from './connection.ts';
 import { freshKey } from './keys.ts';
 import { type Offer, offersOf } from './mcp-tools.ts';
@@ -11,6 +12,8 @@ import { MCP_SERVER } from './report.ts';
 const PROGRESS_MS = 10_000;
 /** Ten times the approvals that a task can have pending. */
 const OPEN_CALLS = 1000;
+/** The box gives these only to a call that it has not begun. */
+const NEVER_RAN = ['bad_request', 'too_large', 'over_quota', 'too_many_pending'];
 
 const ASK: Tool = {
   name: 'ask_person',
@@ -44,7 +47,7 @@ function reply(text: string, isError = false): CallToolResult {
 function replyTo({ pending, approved, ok, output = null, error = '' }: Answer): CallToolResult {
   if (pending) return reply(PENDING, true);
   if (approved !== undefined) return reply(approved ? 'approved' : 'denied');
-  return ok ? reply(typeof output === 'string' ? output : JSON.stringify(output)) : reply(error, true);
+  return ok ? reply(typeof output === 'string' ? output : stringifyWithBigints(output)) : reply(error, true);
 }
 
 /**
@@ -73,7 +76,7 @@ export function mcpServer(box: Connection, wait: boolean): Server {
     const input = offer ? offer.inputOf(args) : args;
     const path = asks ? '/ask' : '/call';
     const body = JSON.stringify(asks ? { ...args, key } : { tool: offer?.tool ?? name, input, key });
-    return wait ? box.decide(path, body, { signal }) : JSON.parse(await box.send(path, body, { signal }));
+    return wait ? box.decide(path, body, { signal }) : parseWithBigints(await box.send(path, body, { signal }));
   }
 
   server.setRequestHandler('tools/list', async () => {
@@ -89,13 +92,17 @@ export function mcpServer(box: Connection, wait: boolean): Server {
       if (progressToken === undefined) return;
       void mcpReq.notify({ method: 'notifications/progress', params: { progressToken, progress: ++progress } });
     }, PROGRESS_MS);
+    let newKey: string | undefined;
     try {
+      const before = open.size;
       const call = openCall({ name: params.name, args: params.arguments ?? {} });
+      if (open.size > before) newKey = call.key;
       const answer = await send(call, signal);
       if (!answer.pending && !signal.aborted) open.delete(call.key);
       return replyTo(answer);
     } catch (error) {
-      // The call stays open: after a lost answer the tool may have run, and a refused key is free to use again.
+      // Any other call stays open, since after a lost answer the tool may have run.
+      if (newKey && error instanceof Refusal && NEVER_RAN.includes(error.code)) open.delete(newKey);
       return reply(messageOf(error), true);
     } finally {
       clearInterval(ticker);

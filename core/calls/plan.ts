@@ -1,4 +1,5 @@
 import type { Approval } from '../../shared/events.ts';
+import { parseWithBigints } from '../../shared/json/bigints.ts';
 import { WrittenJson } from '../../shared/json/write.ts';
 import { CALL_INPUT_PARTS, JSON_DEPTH, KIB } from '../../shared/limits.ts';
 import type { Request } from '../../shared/link/messages.ts';
@@ -6,7 +7,7 @@ import { scrubAndClip, truncated } from '../../shared/truncate.ts';
 import type { LoadedTool } from '../apps/load.ts';
 import { describeThrown } from '../apps/thrown.ts';
 import type { LiveTask } from '../state/live-task.ts';
-import { parseInSlices } from '../system/json/parse-in-slices.ts';
+import { type ParseOptions, parseInSlices } from '../system/json/parse-in-slices.ts';
 import type { Claim } from './claim.ts';
 import type { ScrubbedJson } from './scrubbed-json.ts';
 
@@ -36,15 +37,26 @@ export function isAmount(cents: unknown): cents is number {
 }
 
 /** Rejects if the bytes are not JSON, or have too many parts. */
-export function parseInput(json: Buffer, claim: Claim): Promise<unknown> {
-  return parseInSlices(json, { parts: CALL_INPUT_PARTS, depth: JSON_DEPTH, roomFor: (parts) => claim.take(parts) });
+export function parseInput(json: Buffer, claim: Claim, options?: ParseOptions): Promise<unknown> {
+  const roomFor = (parts: number) => claim.take(parts);
+  return parseInSlices(json, { parts: CALL_INPUT_PARTS, depth: JSON_DEPTH, roomFor, ...options });
 }
 
 /** Rejects as `parseInput` does. */
 export async function planCall(tool: LoadedTool, inputJson: Buffer, claim: Claim): Promise<Plan> {
-  const input = await parseInput(inputJson, claim);
+  let hasLongNumber = false;
+  const onLongNumber = () => {
+    hasLongNumber = true;
+  };
+  let input = await parseInput(inputJson, claim, { onLongNumber });
   try {
     tool.checkInput(input);
+    // The schema's checks take no bigint, but the tool must get the number that the log and an approval show.
+    if (hasLongNumber) {
+      // Frees the first reading while the second is built.
+      input = undefined;
+      input = await parseInput(inputJson, claim, { parse: parseWithBigints });
+    }
     const cents = tool.definition.cost ? await tool.definition.cost(input) : 0;
     if (!isAmount(cents)) throw new Error("The tool's cost for this input is not a finite number of zero or more.");
     return { tool, input, cents };

@@ -10,9 +10,12 @@ export function exactNumber(value: unknown): string | undefined {
   return text !== undefined && /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i.test(text) ? text : undefined;
 }
 
+/** Makes the value for a number that a double would not give back as it was written. */
+type Revive = (token: string) => unknown;
+
 const NUMBER = /-?\d[\d.eE+-]*/y;
 /** A double keeps any whole number of this many digits. */
-const SAFE_DIGITS = 15;
+export const SAFE_DIGITS = 15;
 
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
@@ -58,10 +61,10 @@ function survey(text: string, maxDepth: number): [start: number, token: string][
 }
 
 /**
- * Parses again with each inexact number written as a string, which then becomes a symbol. The string starts with a
+ * Parses again with each inexact number written as a string, which `revive` then takes. The string starts with a
  * random mark, so that none of the sender's own strings can be taken for one.
  */
-function parseExactly(text: string, inexact: [number, string][]): unknown {
+function parseExactly(text: string, inexact: [number, string][], revive: Revive): unknown {
   const mark = crypto.randomUUID();
   let dressed = '';
   let from = 0;
@@ -70,12 +73,12 @@ function parseExactly(text: string, inexact: [number, string][]): unknown {
     from = start + token.length;
   }
   return JSON.parse(dressed + text.slice(from), (_key, value) =>
-    typeof value === 'string' && value.startsWith(mark) ? Symbol(value.slice(mark.length)) : value,
+    typeof value === 'string' && value.startsWith(mark) ? revive(value.slice(mark.length)) : value,
   );
 }
 
 /** Like `JSON.parse`, but it keeps every number exact, bounds the nesting, and never quotes its input in an error. */
-export function parseJson(text: string, maxDepth = JSON_DEPTH): unknown {
+export function parseJson(text: string, maxDepth = JSON_DEPTH, revive: Revive = Symbol): unknown {
   const inexact = survey(text, maxDepth);
   let value: unknown;
   try {
@@ -85,7 +88,7 @@ export function parseJson(text: string, maxDepth = JSON_DEPTH): unknown {
     const cause = text.trim() === '' ? 'is empty; it must be JSON' : 'is not valid JSON';
     throw new Refusal('bad_request', `The body ${cause}${where ? ` at character ${Number(where[1]) + 1}` : ''}.`);
   }
-  return inexact.length === 0 ? value : parseExactly(text, inexact);
+  return inexact.length === 0 ? value : parseExactly(text, inexact, revive);
 }
 
 /** Parses a line of the log, whose nesting was bounded when it was written. */

@@ -1,9 +1,12 @@
 // Parses large JSON a slice at a time, so that the event loop is never held for long. A slice ends at a comma. It is
 // made whole by closing the containers that are open there, and the next slice begins by opening them again.
 import { Refusal } from '../../../shared/errors.ts';
+import { SAFE_DIGITS } from '../../../shared/json/parse.ts';
 import { KIB } from '../../../shared/limits.ts';
 import { BACKSLASH, CLOSE_ARRAY, CLOSE_OBJECT, COLON, COMMA, OPEN_ARRAY, OPEN_OBJECT, QUOTE } from './skim.ts';
 
+/** The digits after it are a fraction's, which nobody expects to be exact. */
+const DOT = 0x2e;
 const SLICE_BYTES = 16 * KIB;
 /** Looking for the commas is far quicker than parsing. */
 const SCAN_BYTES = 128 * KIB;
@@ -11,12 +14,16 @@ const SCAN_BYTES = 128 * KIB;
 /** In a slice, stands for the name of a member that began in an earlier one. No sender can guess it. */
 const SHARED = crypto.randomUUID();
 
-export interface ParseLimits {
+export interface ParseOptions {
   /** The most objects, arrays and members of objects. These are what takes memory. */
   parts?: number;
   /** Is waited for once the parts are counted, and before any is built. */
   roomFor?(parts: number): Promise<void>;
   depth?: number;
+  /** Is called if a number's whole part has more digits than a double is sure to keep. */
+  onLongNumber?(): void;
+  /** Parses one slice, in place of `JSON.parse`. */
+  parse?(text: string): unknown;
   sliceBytes?: number;
 }
 
@@ -44,13 +51,16 @@ function isBetweenValues(json: Buffer, comma: number): boolean {
   return after > 0x20 && after !== CLOSE_ARRAY && after !== CLOSE_OBJECT;
 }
 
-async function findCuts(json: Buffer, limits: ParseLimits): Promise<{ cuts: Cut[]; parts: number }> {
-  const { parts: mostParts = Infinity, depth = Infinity, sliceBytes = SLICE_BYTES } = limits;
+async function findCuts(json: Buffer, options: ParseOptions): Promise<{ cuts: Cut[]; parts: number }> {
+  const { parts: mostParts = Infinity, depth = Infinity, sliceBytes = SLICE_BYTES } = options;
   const cuts: Cut[] = [];
   const names: number[] = [];
   let [parts, lastString, nextCut, nextBreath] = [0, 0, sliceBytes, SCAN_BYTES];
-  for (let at = 0; at < json.length; at++) {
-    const byte = json[at];
+  for (let at = 0, digits = 0; at < json.length; at++) {
+    const byte = json[at] as number;
+    digits = byte >= 0x30 && byte <= 0x39 ? digits + 1 : 0;
+    if (byte === DOT) digits = Number.NEGATIVE_INFINITY;
+    if (digits === SAFE_DIGITS + 1) options.onLongNumber?.();
     if (byte === QUOTE) {
       lastString = at;
       at = closingQuote(json, at);
@@ -93,9 +103,9 @@ function join(whole: Container, slice: Container, [step, ...path]: (string | -1)
 }
 
 /** As `JSON.parse`. Rejects with a SyntaxError, or with a Refusal before anything is built if there are too many parts. */
-export async function parseInSlices(json: Buffer, limits: ParseLimits = {}): Promise<unknown> {
-  const { cuts, parts } = await findCuts(json, limits);
-  await limits.roomFor?.(parts);
+export async function parseInSlices(json: Buffer, options: ParseOptions = {}): Promise<unknown> {
+  const { cuts, parts } = await findCuts(json, options);
+  await options.roomFor?.(parts);
   // Remembered, or a long name would be decoded again for every slice below it.
   const decoded = new Map<number, string>();
   const nameAt = (at: number): string => {
@@ -109,7 +119,7 @@ export async function parseInSlices(json: Buffer, limits: ParseLimits = {}): Pro
     const opening = open.map((name, level) => (name < 0 ? '[' : level < open.length - 1 ? `{"${SHARED}":` : '{'));
     const closing = cut.names.map((name) => (name < 0 ? ']' : '}')).reverse();
     const text = json.toString('utf8', previous ? previous.at + 1 : 0, cut.at);
-    const slice = JSON.parse(opening.join('') + text + closing.join(''));
+    const slice = (options.parse ?? JSON.parse)(opening.join('') + text + closing.join(''));
     if (previous) {
       join(
         whole as Container,

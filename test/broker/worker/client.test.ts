@@ -28,6 +28,19 @@ describe('the client', () => {
     expect(now.steps.map(({ text }) => text)).to.deep.equal(['one', 'two', 'three']);
   });
 
+  it('carries whole numbers that a double would change to a tool and back', async () => {
+    const { task, client } = await connect({ tools: ['ids.next'] });
+    const filler = Array(20_000).fill(0.1234567890123456);
+    const input = { filler, ids: [9007199254740993n, -12345678901234567890n, 1_700_000_000_000_000_000, 5] };
+    expect(await client.call('ids.next', input)).to.eql({
+      ok: true,
+      output: { kinds: ['bigint', 'bigint', 'number', 'number'], next: 9007199254740995n },
+    });
+    expect(await client.call('ids.next', { ids: [1.5] })).to.include({ ok: false });
+    await task.post('/step', '{"text":"a","data":[9007199254740993,1.0,"9007199254740993"]}');
+    expect((await client.task()).steps[0].data).to.eql([9007199254740993n, 1, '9007199254740993']);
+  });
+
   it('rejects with the code of a refusal', async () => {
     const { client } = await connect({ quota: { stepBytes: 1000, totalBytes: 500 } });
     expect(await failure(client.step('x'.repeat(5_000_000))))

@@ -58,6 +58,18 @@ describe('boxlog mcp', () => {
     }
   });
 
+  it('shows a long whole number exactly', async () => {
+    await connect({ tools: ['ids.next'] });
+    const answer = await client.callTool({ name: 'ids.next', arguments: { ids: [Number.MAX_SAFE_INTEGER] } });
+    expect(textOf(answer)).to.equal('{"kinds":["number"],"next":9007199254740993}');
+  });
+
+  it('still takes calls after very many were refused', async () => {
+    await connect();
+    for (let n = 0; n <= 1000; n++) await client.callTool({ name: 'ask_person', arguments: { n } });
+    expect(await client.callTool(SPEND)).to.include({ isError: false });
+  });
+
   it('keeps the key of a call that is retried while pending', async () => {
     const task = await connect({ budgetCents: 1 });
     expect(textOf(await client.callTool(SPEND))).to.include('Call this tool again');

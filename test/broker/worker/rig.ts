@@ -13,7 +13,7 @@ export const SECRET = 'sk-Zq81vNw3Lr7TbXe05Ykd';
 export const useBox = () =>
   sharedBox({
     vault: { SOME_KEY: SECRET },
-    apps: ['example', join(import.meta.dirname, 'list-app.mjs')],
+    apps: ['example', join(import.meta.dirname, 'list-app.mjs'), join(import.meta.dirname, 'ids-app.mjs')],
     env: { BOX_APPROVAL_WAIT_MS: '100' },
   });
 
