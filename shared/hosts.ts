@@ -93,11 +93,6 @@ export function parseHosts(hosts: string[]): HostRule[] {
   });
 }
 
-/** Refuses a spec's `hosts` unless a proxy can be made from them. */
-export function checkHosts(hosts: string[]): void {
-  parseHosts(hosts);
-}
-
 export const namesHost = (rule: HostRule, name: string): boolean =>
   rule.wildcard ? name.endsWith(`.${rule.name}`) : name === rule.name;
 

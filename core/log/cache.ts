@@ -83,8 +83,11 @@ export class Cache {
       if (logBytes === 0) rmSync(this.sketchPath, { force: true, recursive: true });
       if (!existsSync(this.sketchPath)) return true;
       const file = realDisk.open(this.sketchPath, 'create');
-      cutSketches(file, salt, logBytes);
-      file.close();
+      try {
+        cutSketches(file, salt, logBytes);
+      } finally {
+        file.close();
+      }
       return true;
     } catch {
       return false;

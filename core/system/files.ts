@@ -42,7 +42,7 @@ export function flush(folder: string | Buffer): void {
 
 /** Removes trees of any depth, which `fs.rm` cannot, and read-only folders too. It follows no link. */
 export function removeTrees(...paths: string[]): void {
-  const present = paths.filter((path) => fs.existsSync(path));
+  const present = paths.filter((path) => ifPresent(() => fs.lstatSync(path)));
   if (present.length === 0) return;
   execFileSync('/bin/sh', ['-c', 'rm -rf -- "$@" || { chmod -R u+rwx -- "$@"; rm -rf -- "$@"; }', 'sh', ...present], {
     env: {},

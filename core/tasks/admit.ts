@@ -1,6 +1,6 @@
 import { Refusal } from '../../shared/errors.ts';
 import { EXACT_SPEC_FIELDS } from '../../shared/fields.ts';
-import { checkHosts } from '../../shared/hosts.ts';
+import { parseHosts } from '../../shared/hosts.ts';
 import { JsonWriter } from '../../shared/json/write.ts';
 import { endsLikeSecret } from '../../shared/scrub/names.ts';
 import type { Scrubber } from '../../shared/scrub/scrubber.ts';
@@ -46,7 +46,7 @@ export function checkNoSecrets(spec: Spec, apps: Apps, scrubber: Scrubber): void
 export function completeSpec({ title, prompt, worker, ...rest }: ParsedSpec, apps: Apps): Spec {
   const spec: Spec = { title, prompt, worker: worker ?? (rest.command ? 'command' : 'external'), ...rest };
   checkWorker(spec);
-  checkHosts(spec.hosts);
+  parseHosts(spec.hosts);
   const unknown = spec.upstreams.find((name) => !apps.upstream(name));
   if (unknown !== undefined)
     refuse(`There is no upstream "${unknown}". This box has: ${apps.upstreamNames().join(', ')}.`);

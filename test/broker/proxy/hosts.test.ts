@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { Refusal } from '../../../shared/errors.ts';
-import { checkHosts, formatTarget, listingOf, parseHosts, parseTarget } from '../../../shared/hosts.ts';
+import { formatTarget, listingOf, parseHosts, parseTarget } from '../../../shared/hosts.ts';
 
 describe('hosts entries', () => {
   for (const [entry, target, listing] of [
@@ -44,17 +44,17 @@ describe('hosts entries', () => {
     const ports = ['a:0', 'a:65536', 'a:', ':80', 'a:http', '8080'];
     const names = ['', ' a', 'a b', 'a,b', 'a\n', '.a', 'a..b', 'a/b', '10.0.0.0/8', '1.2.3.4.5', 'fe80::1%eth0'];
     for (const entry of [...wildcards, ...ports, ...names, 'a'.repeat(64)]) {
-      expect(() => checkHosts(['fine.test', entry]), entry)
+      expect(() => parseHosts(['fine.test', entry]), entry)
         .to.throw(Refusal, `Entry 2 of hosts, ${JSON.stringify(entry)}, is not a host. Write name`)
         .with.property('code', 'bad_request');
     }
   });
 
   it('says which part of a URL to give, and repeats no password', () => {
-    expect(() => checkHosts(['https://me:hunter2@example.com:8443/v1'])).to.throw(
+    expect(() => parseHosts(['https://me:hunter2@example.com:8443/v1'])).to.throw(
       /^Entry 1 of hosts is a URL: give only its host, example.com:8443\. /,
     );
-    expect(() => checkHosts(['me:hunter2@example.com'])).to.throw(/^Entry 1 of hosts is not a host\. /);
+    expect(() => parseHosts(['me:hunter2@example.com'])).to.throw(/^Entry 1 of hosts is not a host\. /);
   });
 
   it('writes any target as a short, plain entry that allows exactly that target', () => {

@@ -1,7 +1,7 @@
 // The fields of boxlog.json: those of a spec, each optional, and profiles of them.
 import * as z from 'zod/mini';
 import { messageOf } from '../../../../shared/errors.ts';
-import { checkHosts } from '../../../../shared/hosts.ts';
+import { parseHosts } from '../../../../shared/hosts.ts';
 import { specSchema } from '../../../../shared/spec.ts';
 
 /**
@@ -22,7 +22,7 @@ const path = z.string().check(z.regex(/^[^\0]+$/, 'must be a path'));
 const host = z.string().check(
   z.superRefine((text, context) => {
     try {
-      checkHosts([text]);
+      parseHosts([text]);
     } catch (error) {
       context.addIssue({ code: 'custom', message: `cannot be used. ${messageOf(error).replace(/\.$/, '')}` });
     }
