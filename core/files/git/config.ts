@@ -21,13 +21,16 @@ const SHOWN = new RegExp(
 );
 const FOR_THE_BOX = /^(extensions\.(objectformat|refstorage)|core\.(sharedrepository|autocrlf|eol|filemode))$/;
 
-/** Over ssh the user is an account's name. Anywhere else it may be a token, as may a query. */
+/**
+ * Over ssh the user is an account's name. Anywhere else it may be a token, as may a query. A URL is taken to run over
+ * all bytes above the space, since `\S` would stop at 0xa0, which is a part of letters such as "à".
+ */
 function withoutCredentials(text: string): string {
   return text
-    .replace(/\b([a-z][\w+.-]*):\/\/(\S*)@/gi, (_, scheme: string, user: string) =>
+    .replace(/\b([a-z][\w+.-]*):\/\/([!-\xff]*)@/gi, (_, scheme: string, user: string) =>
       /ssh/i.test(scheme) ? `${scheme}://${user.replace(/:.*/, '')}@` : `${scheme}://`,
     )
-    .replace(/(:\/\/[^\s?]*)\?\S*/g, '$1');
+    .replace(/(:\/\/[!-\xff]*?)\?[!-\xff]*/g, '$1');
 }
 
 /** From the output of `git config --list -z`. A key without a value is true. */

@@ -144,6 +144,9 @@ export function inScratch<T>(scratch: Scratch, use: (git: Git, folder: string) =
 export const linesOf = (text: string, end = '\n'): string[] => text.split(end).slice(0, -1);
 export const asLines = (lines: Iterable<string>, end = '\n'): string => [...lines].map((line) => line + end).join('');
 
+/** The branch that HEAD names, if any. `trim` would also cut the byte 0xa0, which ends letters such as "à". */
+export const currentBranch = (git: Git): string | undefined => linesOf(git(['branch', '--show-current']))[0];
+
 /** Those of the names that lead to an object. */
 export function present(git: Git, names: string[]): string[] {
   return linesOf(git(['cat-file', '--batch-check=%(objectname)'], { input: asLines(names) })).filter(

@@ -9,7 +9,7 @@ import { copy, spaceFor } from '../copy.ts';
 import { configText, type Setting } from '../git/config.ts';
 import { largeFilesIn, placeOf } from '../git/large-files.ts';
 import { borrowing } from '../git/repository.ts';
-import { asLines, type Git, inScratch, linesOf, present, type Reachable } from '../git/run.ts';
+import { asLines, currentBranch, type Git, inScratch, linesOf, present, type Reachable } from '../git/run.ts';
 import type { Owner } from '../owner.ts';
 import { locationOf } from '../stores.ts';
 import {
@@ -100,7 +100,7 @@ function writeGitDir(
   }
   for (const [commit, name = ''] of refs.filter(isBranch)) write(name, `${commit}\n`);
   fs.mkdirSync(`${to}/refs/heads`, { recursive: true });
-  const branch = git(['branch', '--show-current']).trim();
+  const branch = currentBranch(git);
   write('HEAD', branch ? `ref: refs/heads/${branch}\n` : `${head}\n`);
   for (const path of ['shallow', STASH_LOG.path]) write(path, read(path));
   const settings: Setting[] = isPartial ? [...own.settings, ['extensions.partialclone', 'origin']] : own.settings;

@@ -28,7 +28,7 @@ export class Draft {
     this.put(path, (at) => this.writer.text(at, Buffer.from(text, 'latin1')));
   }
 
-  /** Passes over a source that is gone, and over a path that is filled already. */
+  /** Passes over a source that is gone, and over a path that is a file or a folder already. */
   copy(path: RawPath, source: Location): void {
     const found = statAt(source);
     const copyFile = (at: RawPath) => (fd: number) => {
@@ -67,7 +67,7 @@ export class Draft {
 
   private put(path: RawPath, write: (at: RawPath) => Entry | undefined): void {
     const siblings = this.folder(parentOf(path));
-    const entry = !siblings.has(nameOf(path)) && write(below(this.top, path));
+    const entry = !siblings.has(nameOf(path)) && !this.folders.has(path) && write(below(this.top, path));
     if (entry) siblings.set(nameOf(path), entry);
   }
 }

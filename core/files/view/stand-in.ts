@@ -9,7 +9,7 @@ import { type Location, listAt, statAt, textAt } from '../content.ts';
 import { copy } from '../copy.ts';
 import { configText, neededByBox, parseSettings, type Setting, shownToTask } from '../git/config.ts';
 import { inOwners, objectsInside, type Parts, type Repository } from '../git/repository.ts';
-import { asLines, type Git, inScratch, linesOf, type Reachable } from '../git/run.ts';
+import { asLines, currentBranch, type Git, inScratch, linesOf, type Reachable } from '../git/run.ts';
 import type { Owner } from '../owner.ts';
 import { below, type Entry, inside, type RawPath, stampOf, toRaw, toText } from '../tree.ts';
 import { Draft } from './draft.ts';
@@ -83,7 +83,8 @@ function readSettings({ parts, owner }: Showing, parent: string): Setting[] {
 
 /** HEAD as the files backend writes it. */
 function readHead({ parts, owner }: Showing, parent: string, settings: Setting[]): string {
-  const text = textAt({ root: parts.gitDir, path: 'HEAD', reader: owner }, MIB)?.trim() ?? '';
+  // Not `trim`, which would cut the last byte of a branch whose name ends in a letter such as "à".
+  const text = textAt({ root: parts.gitDir, path: 'HEAD', reader: owner }, MIB)?.split(/\r?\n/)[0] ?? '';
   if (text !== 'ref: refs/heads/.invalid') return text;
   // That stands for a reftable, of which each worktree has its own.
   const fill = (folder: string, reachable: Reachable) => {
@@ -91,7 +92,7 @@ function readHead({ parts, owner }: Showing, parent: string, settings: Setting[]
     fs.symlinkSync(`${reachable(parts.gitDir)}/reftable`, `${folder}/reftable`);
   };
   return inOwners({ parent, owner, repository: { ...parts, settings }, fill }, (git) => {
-    const branch = git(['branch', '--show-current']).trim();
+    const branch = currentBranch(git);
     return branch ? `ref: refs/heads/${branch}` : git(['rev-parse', 'HEAD']).trim();
   });
 }
@@ -188,9 +189,12 @@ export function writeStandIn(
   const pinned = finishPinning();
   const stores = [...parts.objects, confined ? pinned : `${writer.views}/${pinned}`];
   draft.text('objects/info/alternates', asLines(stores.map(confined ? objectsInside : toRaw)));
-  for (const folder of ['objects/pack', 'refs/heads', 'refs/tags', 'hooks', 'info']) draft.folder(folder);
+  for (const folder of ['objects/pack', 'refs/heads', 'refs/tags', 'info']) draft.folder(folder);
   for (const name of own) draft.copy(name, at(parts.gitDir, name));
-  for (const name of filesIn(parts.commonDir, FROM_COMMON, owner).keys()) draft.copy(name, at(parts.commonDir, name));
+  const common = filesIn(parts.commonDir, FROM_COMMON, owner);
+  for (const name of common.keys()) draft.copy(name, at(parts.commonDir, name));
+  // Many people make `hooks` a link to a folder that the repository tracks. That link has just been copied.
+  if (!common.has('hooks')) draft.folder('hooks');
   const patterns = patternsIn(textAt(at(parts.commonDir, 'info/exclude'), RULES_BYTES) ?? '', '');
   return [draft.finish(), { ...parts, ...found, path, settings, patterns, facts, pinned }];
 }

@@ -118,6 +118,28 @@ describeBothWays('git in a task', (isolated) => {
     expect(sh(main, 'cat top .env')).to.equal('top\nk');
   });
 
+  // The last byte of "à" is a space in Latin-1, as which git's output is read.
+  it('stays on a branch whose name ends in "à", also in a repository that it makes', async () => {
+    sh(main, 'git checkout -qb voilà');
+    const script = `git log --format=%s; mkdir new; cd new; ${INIT}; git checkout -qb déjà`;
+    const task = await rig.done(script, on(main));
+    expect([task.stdout, task.base]).to.eql(['first\n', sh(main, 'git rev-parse HEAD')]);
+    await rig.files.keep(task);
+    expect(sh(main, 'cd new; git branch --show-current; git status --short')).to.equal('déjà');
+  });
+
+  it('sees no credential that has an "à" in it', async () => {
+    sh(main, 'git remote add a https://me:là-8842@example.test/x; git remote add b https://example.test/y?là-8842');
+    const task = await rig.done('git remote get-url a; git remote get-url b', on(main));
+    expect(task.stdout).to.equal('https://example.test/x\nhttps://example.test/y\n');
+  });
+
+  it("runs the repository's hooks where .git/hooks is a link to a folder of them", async () => {
+    put(main, { 'hooks/pre-commit': '#!/bin/sh\necho checked\n' });
+    sh(main, 'chmod +x hooks/*; rm -rf .git/hooks .git/info; ln -s ../hooks .git/hooks; ln -s ../hooks .git/info');
+    expect((await rig.done(COMMIT, on(main))).stderr).to.equal('checked\n');
+  });
+
   it('has one pin of the objects, and all of them, when its owner adds more as it starts', async () => {
     const files = Array.from({ length: 1500 }, (_, n) => [`${n % 30}/${n}`, String(n)]);
     const folder = repository(join(rig.root, 'busy'), Object.fromEntries(files));
