@@ -90,7 +90,9 @@ export function seal(layout: Layout): void {
     });
     saveOriginals(deltas, stores);
     describe(deltas, layout);
-    if (deltas.length > 0 || changes.histories?.length) flushTrees(layout.layer, layout.before, layout.packs);
+    // A follow-up that changed nothing still has packs, with the commits of the tasks that it continues.
+    const hasPacks = changes.histories?.length || changes.own?.length;
+    if (deltas.length > 0 || hasPacks) flushTrees(layout.layer, layout.before, layout.packs);
     return { ...changes, deltas };
   });
   // Changes mean something only against the view.

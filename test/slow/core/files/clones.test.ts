@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { AUTHOR, repository, sh } from '../../../core/files/git.ts';
-import { describeBothWays, failure, Rig } from '../../../core/sandbox/rig.ts';
+import { describeAsRoot, describeBothWays, failure, Rig } from '../../../core/sandbox/rig.ts';
 
 const COMMIT = 'git -C deps/lib commit -q --allow-empty -m mine';
 
@@ -115,5 +115,31 @@ describeBothWays('a repository that a task clones', (isolated) => {
     const commits = 'git -C sub branch mine $(git -C sub commit-tree -m mine HEAD^{tree})';
     const other = await done(`${submodule} add "file://$PWD/up" sub; ${commits}; ${submodule} deinit -f sub`);
     expect((await rig.files.summary(other)).leftOut.join()).to.include('not checked out');
+  });
+});
+
+describeAsRoot('a follow-up that changes nothing', () => {
+  let rig: Rig;
+  beforeEach(() => {
+    rig = new Rig(false);
+  });
+  afterEach(() => rig.close());
+
+  function mount(image, at) {
+    sh(rig.root, `mkdir -p ${at}; mount -o loop ${image} ${at}`);
+    rig.cleanups.push(() => sh(rig.root, `umount --lazy ${at}`));
+  }
+
+  it('has the repository that the earlier task made on disk once it is done', async () => {
+    sh(rig.root, 'PATH=$PATH:/sbin mkfs.ext4 -q image 100m');
+    mount('image', 'home');
+    sh(rig.root, 'mkdir home/tasks');
+    const on = { folder: rig.folder(), git: AUTHOR };
+    const first = await rig.done('git init -q; git commit -q --allow-empty -m mine', on);
+    const { id } = await rig.done('true', { ...on, continues: first.id });
+    // A copy of the image holds what a power cut would leave.
+    sh(rig.root, 'cp image cut');
+    mount('cut', 'after');
+    expect(sh(rig.root, `git --git-dir=after/tasks/${id}/files/packs/own-0 log --format=%s`)).to.equal('mine');
   });
 });
