@@ -95,6 +95,10 @@ export function copy(kind: Entry['kind'], source: Location, to: Buffer, finish?:
   );
 }
 
-/** Tells the names of one file from those of others; undefined for a file that has just one. */
+/** Whether a hard link failed because the two names are on different disks, or the disk or the file allows no more. */
+export const cannotLink = (error: unknown): boolean =>
+  ['EXDEV', 'EPERM', 'EMLINK', 'ENOTSUP'].includes(codeOf(error) ?? '');
+
+/** A key that all hard links of one file share. Undefined for a file that has only one name. */
 export const inodeOf = (stats: fs.Stats): string | undefined =>
   stats.isFile() && stats.nlink > 1 ? `${stats.dev} ${stats.ino}` : undefined;

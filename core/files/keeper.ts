@@ -38,7 +38,7 @@ export class Keeper {
 
   async record(task: FilesRecord, fields: KeepFields): Promise<void> {
     const { log } = this.parts;
-    const storedBytes = log.storedBytes && ((some: KeepFields) => log.storedBytes?.(task.id, some) ?? 0);
+    const storedBytes = (some: KeepFields) => log.storedBytes(task.id, some);
     await log.recordKeep(task.id, fitted(fields, await log.roomForKeep(task), storedBytes));
   }
 

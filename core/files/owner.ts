@@ -10,7 +10,6 @@ export interface Owner {
 }
 
 const NO_GROUP = 65534;
-/** The C library's own setgroups would change every thread of the core. */
 const SETGROUPS = process.arch === 'x64' ? 116 : 159;
 const { O_RDONLY, O_NONBLOCK } = fs.constants;
 
@@ -39,18 +38,30 @@ export function asOwner<T>(owner: Owner, work: () => T): T {
   return !isRoot() || owner.uid === 0 ? work() : asUser(owner.uid, groupsOf(owner), work);
 }
 
-/** As `asOwner`, for root, with the user's groups given. The first is the main one. */
-export function asUser<T>(uid: number, theirs: number[], work: () => T): T {
-  const ours = process.getgroups?.() ?? [];
-  setGroups(SETGROUPS, theirs.length, Uint32Array.from(theirs));
-  const gid = setFileGid(theirs[0]);
-  setFileUid(uid);
+/** This makes the system call itself, since the C library's function would change every thread of the core. */
+export function setThreadGroups(ids: number[]): void {
+  setGroups(SETGROUPS, ids.length, Uint32Array.from(ids));
+}
+
+/** For root: runs `work` with this thread using files as that user and group. Its other groups stay as they are. */
+export function withFileIds<T>(uid: number, gid: number, work: () => T): T {
+  const [ownGid, ownUid] = [setFileGid(gid), setFileUid(uid)];
   try {
     return work();
   } finally {
-    setFileUid(0);
-    setFileGid(gid);
-    setGroups(SETGROUPS, ours.length, Uint32Array.from(ours));
+    setFileUid(ownUid);
+    setFileGid(ownGid);
+  }
+}
+
+/** As `asOwner`, for root, with the user's groups given. The first is the main one. */
+export function asUser<T>(uid: number, theirs: number[], work: () => T): T {
+  const ours = process.getgroups?.() ?? [];
+  setThreadGroups(theirs);
+  try {
+    return withFileIds(uid, theirs[0] as number, work);
+  } finally {
+    setThreadGroups(ours);
   }
 }
 

@@ -64,8 +64,9 @@ export async function pruneTasks(
     if (!isBusy() && holding !== UNREADABLE)
       pruned.bytes += await run(isLayer ? 'dropDisk' : 'dropWork', layout, dryRun);
     if (spec.continues === undefined) continue;
+    // The spec names the task that it continues, so that one is spared even if the view cannot be read.
+    needed.add(spec.continues);
     for (const earlier of await run('earlierOf', layout).catch(() => [])) needed.add(earlier);
-    if (holding === UNREADABLE) needed.add(spec.continues);
   }
   return {
     tasks: pruned.tasks.reverse(),

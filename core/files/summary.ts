@@ -17,7 +17,7 @@ function madeBy(layout: Layout, { histories = [], own = [], view, prefix }: Work
 }
 
 export function branchesMade(layout: Layout, work: Work): MadeBranch[] {
-  return madeBy(layout, work).map(({ name, commit, commits, subject, earlier = [], path }) => ({
+  return madeBy(layout, work).map(({ name, commit, commits, subject, earlier, path }) => ({
     name: toText(name),
     commit,
     commits,

@@ -37,7 +37,7 @@ export interface FilesLog {
   /** The bytes that the task's next `keep` event may take. */
   roomForKeep(task: FilesRecord): Promise<number>;
   /** The bytes that these fields would take in the log, once scrubbed. */
-  storedBytes?(id: string, fields: EventFields['keep']): number;
+  storedBytes(id: string, fields: EventFields['keep']): number;
   /** Resolves once the `keep` event is on disk and applied; rejects with a Refusal if the disk is full. */
   recordKeep(id: string, fields: EventFields['keep']): Promise<void>;
 }

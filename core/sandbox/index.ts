@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { closeSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, messageOf, Refusal } from '../../shared/errors.ts';
+import { sha256 } from '../../shared/hash.ts';
 import { layoutIn } from '../files/layout.ts';
 import { ifPresent } from '../system/files.ts';
 import { JobDied } from '../system/job.ts';
@@ -37,10 +37,7 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
 
   function cgroupOf(id: string): Cgroup {
     // A restored copy of a home has the same task ids.
-    return new Cgroup(
-      openHierarchies(),
-      `boxlog-${createHash('sha256').update(home.root).digest('hex').slice(0, 8)}-${id}`,
-    );
+    return new Cgroup(openHierarchies(), `boxlog-${sha256(home.root).slice(0, 8)}-${id}`);
   }
 
   /** Takes the lock on the task's folder, which each run holds until its last process is gone. */

@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import { codeOf } from '../../shared/errors.ts';
+import { terminated } from '../files/attributes.ts';
 import { using } from '../system/files.ts';
 import { AT_EMPTY_PATH, AT_FDCWD, O_CLOEXEC } from '../system/kernel.ts';
 import { declare } from '../system/libc.ts';
@@ -34,7 +35,6 @@ const MOVE_TO_FD = 0x40;
 const MS_PRIVATE = 1 << 18;
 const MNT_DETACH = 2;
 const IDMAP = 0x100000;
-const NUL = Buffer.of(0);
 
 // The same bits serve mount(2) and mount_setattr(2).
 export const READ_ONLY = 1;
@@ -126,7 +126,7 @@ export function bind(fd: number, path: Buffer): void {
   if (fs.fstatSync(fd).isDirectory()) fs.mkdirSync(path);
   else fs.closeSync(fs.openSync(path, 'wx'));
   using(openTree(OPEN_TREE, fd, '', OPEN_TREE_CLONE | O_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH), (tree) =>
-    moveMount(MOVE_MOUNT, tree, '', AT_FDCWD, Buffer.concat([path, NUL]), MOVE_FROM_FD),
+    moveMount(MOVE_MOUNT, tree, '', AT_FDCWD, terminated(path), MOVE_FROM_FD),
   );
 }
 

@@ -8,8 +8,7 @@ import { mknod } from '../system/kernel.ts';
 import { DIST } from '../system/paths.ts';
 import { INSIDE, SYSTEM_FOLDERS, TASK_ROOT } from './inside.ts';
 import { makeLink, pinned } from './mount-point.ts';
-import * as mounts from './mounts.ts';
-import { attach, chroot, makeFolder, mount, NO_DEVICES, READ_ONLY, share, type Trees } from './mounts.ts';
+import { attach, chroot, makeFolder, mount, NO_DEVICES, pivotTo, READ_ONLY, share, type Trees } from './mounts.ts';
 import { SAME_IDS, swapping } from './namespaces.ts';
 import { placeNameFiles } from './network/names.ts';
 import type { NetworkSpec } from './network/types.ts';
@@ -166,7 +165,7 @@ export function assemble(trees: Trees, top: string, steps: Step[]): void {
   const proc = trees.copy('/proc');
   mount('tmpfs', join(top, TASK_ROOT), 0, 'mode=755');
   mount('sysfs', join(top, TASK_ROOT, 'sys'), READ_ONLY | NO_DEVICES, '');
-  mounts.pivotTo(top);
+  pivotTo(top);
   // From here on, no link in a mount point's path can lead to the host.
   chroot(TASK_ROOT);
   attach(proc, '/proc');

@@ -5,11 +5,11 @@ import { declare, pointerTo } from '../system/libc.ts';
 
 const X64_CALLS = {
   ...{ socket: 41, connect: 42, sendto: 44, sendmsg: 46, sendmmsg: 307 },
-  ...{ execve: 59, execveat: 322, seccomp: 317, setgroups: 116, fallocate: 285, ioctl: 16 },
+  ...{ execve: 59, execveat: 322, seccomp: 317, fallocate: 285, ioctl: 16 },
 };
 const GENERIC_CALLS: typeof X64_CALLS = {
   ...{ socket: 198, connect: 203, sendto: 206, sendmsg: 211, sendmmsg: 269 },
-  ...{ execve: 221, execveat: 281, seccomp: 277, setgroups: 159, fallocate: 47, ioctl: 29 },
+  ...{ execve: 221, execveat: 281, seccomp: 277, fallocate: 47, ioctl: 29 },
 };
 const MACHINES: Record<string, { audit: number; calls: typeof X64_CALLS }> = {
   x64: { audit: 0xc000003e, calls: X64_CALLS },

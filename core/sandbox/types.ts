@@ -29,7 +29,7 @@ export interface Launch {
   /** The variables beyond PATH, HOME, USER, BOX_SOCKET, BOX_TASK and the proxy's, given the proxy's URL. */
   env(proxyUrl: string): Record<string, string>;
   /** Is told what the processes of a confined task do. */
-  observer?: Observer;
+  observer: Observer;
 }
 
 export type NewTask = Pick<Launch, 'id' | 'spec' | 'launcherUid'> & { uid: number };

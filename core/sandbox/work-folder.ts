@@ -45,7 +45,7 @@ function objectStores(trees: Trees, { saved, base }: View, uid: number): Step[] 
 
 /** The objects that those had when the view was taken. */
 function pinnedStores(trees: Trees, { views }: Layout, { saved }: View, uid: number): Step[] {
-  return [...new Set(saved?.repositories.flatMap(({ pinned }) => pinned ?? []))].map((store) => {
+  return [...new Set(saved?.repositories.map(({ pinned }) => pinned))].map((store) => {
     const { tree } = share(trees, `${views}/${store}`, swapping(saved?.owner.uid ?? 0, uid));
     return () => attach(tree, objectsInside(store));
   });

@@ -15,7 +15,7 @@ export interface Added {
   repository: Parts & Pick<Repository, 'settings'>;
   /** Files with the commits, to be read in this order. */
   packs: string[];
-  largeFiles?: LargeFile[];
+  largeFiles: LargeFile[];
   /** Their full names, with a character for each byte. */
   branches: { name: string; commit: string }[];
 }
@@ -66,15 +66,14 @@ export function readPack(git: Git, pack: string, saveAs: string[] = []): void {
     using(fs.openSync(pack, 'r'), (input) => git(['index-pack', '--stdin', '--strict', ...saveAs], { input }));
 }
 
-/** Whether the repository has the commits `needed`, and all that these packs lack. It is not written. */
-export function completes(
-  session: Session,
-  { repository, packs }: Pick<Added, 'repository' | 'packs'>,
-  needed: string[],
-): boolean {
+/**
+ * Whether the repository has the commits `needed`, and every object that the pack refers to but does not hold. The pack
+ * is read into the scratch folder, so the repository is not written.
+ */
+export function completes(session: Session, repository: Added['repository'], pack: string, needed: string[]): boolean {
   try {
     return inOwners({ ...session, repository }, (git) => {
-      for (const [index, pack] of packs.entries()) readPack(git, pack, [`trial-${index}.pack`]);
+      readPack(git, pack, ['trial.pack']);
       return present(git, needed).length === needed.length;
     });
   } catch (error) {
@@ -84,7 +83,7 @@ export function completes(
 }
 
 /** Makes those of the branches that are missing, all or none. */
-export function addBranches(session: Session, { repository, packs, largeFiles = [], branches }: Added): void {
+export function addBranches(session: Session, { repository, packs, largeFiles, branches }: Added): void {
   addLargeFiles(repository.commonDir, session.owner, largeFiles);
   inOwners({ ...session, repository, writes: true }, (git) => {
     const tips = tipsOf(git);

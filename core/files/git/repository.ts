@@ -35,7 +35,7 @@ export interface Repository extends Parts {
   /** Below the saved views, the start of the names of two lists: `.tracked` paths, and `.known` commits. */
   facts: string;
   /** Below the saved views, a store with the objects that it had. */
-  pinned?: string;
+  pinned: string;
   /** Differs once anything that a task is shown of it has changed. */
   signature: string;
   warnings: string[];
@@ -105,7 +105,7 @@ export function findParts(top: string, access: Access): Parts | undefined {
 }
 
 /** The top of the repository of which the base is a subfolder. Like git, it looks on one file system only. */
-export function findTop({ base }: Access): string | undefined {
+export function findTop(base: string): string | undefined {
   const { dev } = fs.statSync(base);
   for (let folder = base; fs.statSync(folder).dev === dev; folder = dirname(folder)) {
     const found = statAt({ root: folder, path: '.git' });
@@ -137,7 +137,7 @@ export const knownIn = (views: string, { facts }: Repository): string[] =>
 export function borrowing(views: string, repositories: Repository[], folder: string, reachable: Reachable): void {
   const stores = repositories.flatMap(({ objects, pinned }) => [
     ...objects.map((store) => reachable(store)),
-    ...(pinned ? [reachable(`${views}/${pinned}`, true)] : []),
+    reachable(`${views}/${pinned}`, true),
   ]);
   fs.mkdirSync(`${folder}/objects/info`, { recursive: true });
   fs.writeFileSync(`${folder}/objects/info/alternates`, asLines(stores));

@@ -147,6 +147,9 @@ export const asLines = (lines: Iterable<string>, end = '\n'): string => [...line
 /** The branch that HEAD names, if any. `trim` would also cut the byte 0xa0, which ends letters such as "à". */
 export const currentBranch = (git: Git): string | undefined => linesOf(git(['branch', '--show-current']))[0];
 
+/** The object that each of the repository's refs names. */
+export const refTargets = (git: Git): string[] => linesOf(git(['for-each-ref', '--format=%(objectname)']));
+
 /** Those of the names that lead to an object. */
 export function present(git: Git, names: string[]): string[] {
   return linesOf(git(['cat-file', '--batch-check=%(objectname)'], { input: asLines(names) })).filter(

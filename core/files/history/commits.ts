@@ -25,6 +25,12 @@ export interface History {
   branches: Branch[];
 }
 
+/** The commits that lead to all of a task's work in one repository. */
+export const tipsOf = ({ branches, head }: History): string[] => [
+  ...branches.map(({ commit }) => commit),
+  ...(head ? [head] : []),
+];
+
 function historyOf(search: Search, repository: Repository, index: number): History | undefined {
   const { layout, view, start, now, packs } = search;
   const [before, after] = [start, now].map((tree) => find(tree, below(repository.path, '.git')));
@@ -35,13 +41,12 @@ function historyOf(search: Search, repository: Repository, index: number): Histo
   return besideOwners({ parent, views, owner: view.saved.owner, repository, fill }, (git) => {
     const tips = tipsIn(git, after, stores);
     const known = present(git, knownIn(views, repository));
-    const branches = branchesIn(git, tips, known);
+    const history = { repository: index, head: tips.head, branches: branchesIn(git, tips, known) };
     if (packs) {
-      const commits = [...branches.map(({ commit }) => commit), ...(tips.head ? [tips.head] : [])];
       fs.mkdirSync(packs, { recursive: true });
-      writePack(git, commits, known, packOf(packs, index));
+      writePack(git, tipsOf(history), known, packOf(packs, index));
     }
-    return { repository: index, head: tips.head, branches };
+    return history;
   });
 }
 

@@ -29,7 +29,7 @@ export interface Branch {
   commits: number;
   subject: string;
   /** The nearest of its other new commits. */
-  earlier?: { commit: string; subject: string }[];
+  earlier: { commit: string; subject: string }[];
 }
 
 /** The task's refs that may lead to work of its own, by the name that each would get. */

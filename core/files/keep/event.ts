@@ -70,11 +70,7 @@ export function conflictFields(paths: RawPath[]): KeepFields {
 }
 
 /** Shortens the event's lists until it takes at most `bytes` in the log. `storedBytes` measures fields as they are stored. */
-export function fitted(
-  fields: KeepFields,
-  bytes: number,
-  storedBytes: (fields: KeepFields) => number = sizeOf,
-): KeepFields {
+export function fitted(fields: KeepFields, bytes: number, storedBytes: (fields: KeepFields) => number): KeepFields {
   const room = Math.min(bytes, KEEP_EVENT_BYTES) - ENVELOPE_BYTES;
   const fit = { ...fields };
   for (const name of ['changes', 'conflicts', 'branches'] as const) {

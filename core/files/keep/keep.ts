@@ -28,7 +28,8 @@ export interface Keeping extends KeepRequest {
 
 export const branchName = ({ id }: Layout, name: string): string => `boxlog/${id}/${name}`;
 
-function ownerOf({ base, owner }: Work): Owner {
+/** Version 0.1 noted no owner, so for its tasks the folder's present one counts. */
+export function ownerOf({ base, owner }: Work): Owner {
   const { uid = 0, gid = 0 } = owner ?? fs.statSync(base || '/', { throwIfNoEntry: false }) ?? {};
   return { uid, gid };
 }

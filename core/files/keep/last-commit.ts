@@ -7,10 +7,10 @@ import { besideOwners, type Repository } from '../git/repository.ts';
 import { asLines, type Git, linesOf } from '../git/run.ts';
 import type { History } from '../history/commits.ts';
 import { writePack } from '../history/packs.ts';
-import { partsOf, type Taking } from '../history/parts.ts';
-import { withLayers, writeTree } from '../layer.ts';
+import { finalTree, partsOf, type Taking } from '../history/parts.ts';
+import { writeTree } from '../layer.ts';
 import { below, type Delta, find, inside, isFolder, parentOf, type RawPath, toRaw } from '../tree.ts';
-import { baseTree, storesOf } from '../view/view.ts';
+import { storesOf } from '../view/view.ts';
 
 export interface Leftovers extends Taking {
   repository: Repository;
@@ -24,7 +24,7 @@ export interface Leftovers extends Taking {
 
 /** The files as the task left them, with the folders that lead to them and the attributes that stand in those. */
 function workTree({ layout, view }: Leftovers, paths: RawPath[]): Delta[] {
-  const now = withLayers(baseTree(layout, view), layout.tasks, [layout.id, ...view.layers]);
+  const now = finalTree(layout, view);
   const wanted = new Set([...paths, '.gitattributes']);
   for (const path of wanted) {
     if (parentOf(path)) wanted.add(parentOf(path)).add(below(parentOf(path), '.gitattributes'));

@@ -5,7 +5,7 @@ import { entryAt, listAt, statAt } from '../content.ts';
 import { type Added, completes, type Session } from '../git/branches.ts';
 import { largeFilesIn } from '../git/large-files.ts';
 import { findParts, inOwners } from '../git/repository.ts';
-import { linesOf } from '../git/run.ts';
+import { refTargets } from '../git/run.ts';
 import type { OwnRepository } from '../history/own.ts';
 import { packOf } from '../history/packs.ts';
 import type { Layout } from '../layout.ts';
@@ -53,7 +53,7 @@ export function placeRepository(
   if (!parts)
     throw new Refusal('conflict', `${JSON.stringify(toText(gitDir))} is in the way of the task's repository.`);
   const repository = { ...parts, settings: own.settings };
-  const tips = inOwners({ ...session, repository }, (git) => linesOf(git(['for-each-ref', '--format=%(objectname)'])));
+  const tips = inOwners({ ...session, repository }, refTargets);
   const branches = own.branches
     .filter(({ commit }) => !tips.includes(commit))
     .map(({ name, commit }) => ({ name: branchName(name), commit }));
@@ -63,7 +63,7 @@ export function placeRepository(
     : files.flatMap(({ path }) => (/\/objects\/pack\/.*\.pack$/.test(path) ? `${root}/${path}` : []));
   if (incomplete && branches.length > 0) {
     const needed = branches.map(({ commit }) => commit).filter((commit) => !incomplete.packed.includes(commit));
-    if (!completes(session, { repository, packs }, needed))
+    if (!completes(session, repository, packOf(root, own.name), needed))
       return { items: [], added: [], isLeft: !incomplete.isFetched };
   }
   const largeFiles = largeFilesIn(tree, { layout, base, work: root });

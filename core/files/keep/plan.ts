@@ -18,7 +18,7 @@ export interface Planning {
   owner: Owner;
   /** Begins the names of the files that wait in the folder. */
   tag: string;
-  /** A folder for merged files. Without one, nothing is merged. */
+  /** An existing folder for merged files. Without one, nothing is merged. */
   merged?: string;
 }
 
@@ -63,7 +63,6 @@ function merge(
   const text = theirs === old ? ours : mergeTexts(old, ours, theirs);
   if (text === undefined) return undefined;
   const bytes = Buffer.from(text, 'latin1');
-  fs.mkdirSync(merged, { recursive: true });
   fs.writeFileSync(`${merged}/${index}`, bytes, { flush: true });
   return {
     ...after,

@@ -6,7 +6,7 @@ import { reportProgress } from '../../system/job.ts';
 import { ensureRoom } from '../../system/space.ts';
 import { attributesOf, forNewContent, setAttributes } from '../attributes.ts';
 import { type Location, openAt, reach, sameBytes, statAt } from '../content.ts';
-import { copy, inodeOf, spaceFor } from '../copy.ts';
+import { cannotLink, copy, inodeOf, spaceFor } from '../copy.ts';
 import { asOwner, groupsOf, isRoot, type Owner } from '../owner.ts';
 import { isFolder, PERMISSIONS, parentOf, pathIn, type RawPath, sameMode } from '../tree.ts';
 import { identityOf, type Keep, type Move, type Placed } from './record.ts';
@@ -42,7 +42,7 @@ function linked(source: Location, to: Buffer): boolean {
     reach(source, (name) => fs.linkSync(name, to));
     return true;
   } catch (error) {
-    if (['EXDEV', 'EPERM', 'EMLINK', 'ENOTSUP'].includes(codeOf(error) ?? '')) return false;
+    if (cannotLink(error)) return false;
     throw error;
   }
 }

@@ -8,12 +8,12 @@ import { save } from '../stored.ts';
 import { below, isFolder, parentOf } from '../tree.ts';
 import { withWork } from '../work.ts';
 import { apply, type Logged, settle } from './apply.ts';
-import { reversed } from './keep.ts';
+import { ownerOf, reversed } from './keep.ts';
 import { type Keep, keepFolder, recordOf } from './record.ts';
 
 function wholeKeep(layout: Layout): Keep {
-  return withWork(layout, ({ base, items }) => {
-    const { uid = 0, gid = 0 } = fs.statSync(base || '/', { throwIfNoEntry: false }) ?? {};
+  return withWork(layout, (work) => {
+    const { base, items } = work;
     const moves = items.map(({ path, before, after }) => ({ path, aside: '', from: before, to: after }));
     const paths = items.map(({ path }) => path);
     return {
@@ -21,7 +21,7 @@ function wholeKeep(layout: Layout): Keep {
       number: 1,
       eventsBefore: 0,
       base,
-      owner: { uid, gid },
+      owner: ownerOf(work),
       moves,
       added: [],
       paths,

@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { ifPresent, using } from '../../system/files.ts';
 import { type Location, openAt, statAt, targetAt } from '../content.ts';
 import { below, type Children, type Entry, entryOf, nameOf, parentOf, type RawPath } from '../tree.ts';
-import type { LayerWriter } from './layer-writer.ts';
+import { type LayerWriter, madeUpFolder } from './layer-writer.ts';
 
 /** A folder of a saved view that the box puts together from many places. It replaces whatever was there. */
 export class Draft {
@@ -46,19 +46,8 @@ export class Draft {
   }
 
   finish(): Entry {
-    const close = (path: RawPath) => {
-      const entry: Entry = {
-        kind: 'folder',
-        mode: 0o755,
-        size: 0,
-        uid: 0,
-        gid: 0,
-        stamp: '',
-        store: '',
-        path: below(this.top, path),
-      };
-      return this.writer.close(entry, this.folder(path), undefined);
-    };
+    const close = (path: RawPath) =>
+      this.writer.close(madeUpFolder(below(this.top, path)), this.folder(path), undefined);
     for (const path of [...this.folders.keys()].reverse()) {
       if (path !== '') this.folder(parentOf(path)).set(nameOf(path), close(path));
     }

@@ -22,6 +22,11 @@ const helper = new Helper(join(DIST, 'lib/view-helper.cjs'), pieces);
 /** So many folders' listings are written at a time. */
 const HELD_LISTINGS = 32;
 
+/** What the box makes up has no original, and so no owner or stamp. */
+const MADE_UP = { size: 0, uid: 0, gid: 0, stamp: '', store: '' };
+
+export const madeUpFolder = (path: RawPath): Entry => ({ ...MADE_UP, kind: 'folder', mode: 0o755, path });
+
 /** Writes one layer of a saved view. Nothing is made on disk until something differs from the layers below. */
 export class LayerWriter {
   readonly store: string;
@@ -88,18 +93,8 @@ export class LayerWriter {
   }
 
   /** A file that the box makes up. */
-  text(path: RawPath, content: string | Buffer): Entry {
-    const bytes = Buffer.from(content);
-    const entry: Entry = {
-      kind: 'file',
-      mode: 0o644,
-      size: bytes.length,
-      uid: 0,
-      gid: 0,
-      stamp: '',
-      store: this.store,
-      path,
-    };
+  text(path: RawPath, bytes: Buffer): Entry {
+    const entry: Entry = { ...MADE_UP, kind: 'file', mode: 0o644, size: bytes.length, store: this.store, path };
     this.create(entry, this.place(path, bytes.length), (fd) => fs.writeFileSync(fd, bytes));
     return entry;
   }

@@ -6,13 +6,12 @@ import { needMemory } from '../../system/job.ts';
 import { declare } from '../../system/libc.ts';
 import { ensureRoom } from '../../system/space.ts';
 import { type Location, nameIn, openAt, openReadable } from '../content.ts';
-import { copyContent, spaceFor } from '../copy.ts';
+import { cannotLink, copyContent, spaceFor } from '../copy.ts';
 import type { Owner } from '../owner.ts';
 
 const FILE = /^([0-9a-f]+|[\w-]+\.(pack|idx|promisor))$/;
 /** What a name takes, in memory or in a folder on disk. */
 const NAME_BYTES = 300;
-const CANNOT_LINK = ['EXDEV', 'EPERM', 'EMLINK', 'ENOTSUP'];
 
 const linkAt = declare('int linkat(int from, const char *name, int to, const char *other, int flags)');
 
@@ -21,7 +20,7 @@ function linked(from: number, to: number, name: string): boolean {
   try {
     linkAt(from, name, to, name, 0);
   } catch (error) {
-    if (CANNOT_LINK.includes(codeOf(error) ?? '')) return false;
+    if (cannotLink(error)) return false;
     // Git has just packed it, or another store has it too.
     if (!['ENOENT', 'EEXIST'].includes(codeOf(error) ?? '')) throw error;
   }

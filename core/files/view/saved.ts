@@ -14,7 +14,7 @@ import { load, save } from '../stored.ts';
 import { below, type Children, childrenOf, type Entry, inside, type RawPath, toRaw } from '../tree.ts';
 import { Hidden } from './hidden.ts';
 import { Ignored, RULES_BYTES } from './ignored.ts';
-import { LayerWriter } from './layer-writer.ts';
+import { LayerWriter, madeUpFolder } from './layer-writer.ts';
 import { fromRow, type Row, rowOf } from './listing.ts';
 import { withLiveListing } from './live.ts';
 import { isLost } from './pending.ts';
@@ -87,8 +87,7 @@ function surround(
     children.set(name, wrap(below(path, name), before.get(name)));
     if (was && before.size === children.size && [...children].every(([key, child]) => before.get(key) === child))
       return was;
-    const entry: Entry = { kind: 'folder', mode: 0o755, size: 0, uid: 0, gid: 0, stamp: '', store: '', path };
-    return writer.close(entry, children, was && before);
+    return writer.close(madeUpFolder(path), children, was && before);
   };
   return wrap('', old);
 }
@@ -154,7 +153,7 @@ export function saveView(layout: Layout, subject: Subject, admit: (owner: Owner,
     const stats = fs.fstatSync(fd);
     const owner = { uid: stats.uid, gid: stats.gid };
     admit(owner, stats);
-    const top = (realFolder && mayClimb && findTop({ ...subject, owner })) || base;
+    const top = (realFolder && mayClimb && findTop(base)) || base;
     const prefix = toRaw(relative(top, base));
     const key = hash('sha256', JSON.stringify([subject, owner, top])).slice(0, 24);
     fs.mkdirSync(`${views}/${key}`, { recursive: true, mode: 0o700 });

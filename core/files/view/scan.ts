@@ -27,7 +27,7 @@ import { type QuickCopy, quickCopy, quickStamp } from './quick.ts';
 import { unsettledMs } from './settled.ts';
 
 /** A file this large is shared live, not copied. */
-export const LARGE_FILE_BYTES = 256 * MIB;
+const LARGE_FILE_BYTES = 256 * MIB;
 const LARGE_IGNORED_BYTES = 16 * MIB;
 /** The memory that a name takes while its folder is read. */
 const ENTRY_BYTES = 1000;

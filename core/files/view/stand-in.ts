@@ -1,5 +1,5 @@
 // The `.git` that a task sees. Whatever the owner's is, this is a plain repository that borrows the owner's objects.
-import { createHash, hash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { LRUCache } from 'lru-cache';
 import { KIB, MIB } from '../../../shared/limits.ts';
@@ -64,9 +64,7 @@ export function signatureOf({ parts, owner }: Showing): string {
   const { gitDir, commonDir } = parts;
   const either = (pattern: RegExp) => new RegExp(`${pattern.source}|${READ.source}`);
   const files = [...filesIn(commonDir, either(FROM_COMMON), owner), ...filesIn(gitDir, either(FROM_OWN), owner)];
-  return createHash('sha256')
-    .update(JSON.stringify([parts, files, objectFolders(parts.objects, owner)]))
-    .digest('hex');
+  return hash('sha256', JSON.stringify([parts, files, objectFolders(parts.objects, owner)]));
 }
 
 function readSettings({ parts, owner }: Showing, parent: string): Setting[] {

@@ -53,7 +53,6 @@ export function networkOf({ fd, listeners, steering, trouble }: OpenedNetwork, {
   }
 
   return {
-    fd,
     listeners,
     async connectInside(address, port) {
       if (!isOpen || !isOwn(address, port)) return undefined;

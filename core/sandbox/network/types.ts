@@ -25,7 +25,8 @@ export interface OpenedNetwork {
   trouble?: string;
 }
 
-export interface TaskNetwork extends Pick<OpenedNetwork, 'fd' | 'listeners'> {
+export interface TaskNetwork {
+  listeners: Listener[];
   /** Resolves to a connection to one of the task's own servers, or to undefined if none listens there. */
   connectInside(address: string, port: number): Promise<Socket | undefined>;
   /** Closing twice does no harm. */

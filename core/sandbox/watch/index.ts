@@ -17,12 +17,9 @@ export interface WatchPlan {
   holder: number;
   uid: number;
   env: Record<string, string>;
-  noPreallocation?: boolean;
+  noPreallocation: boolean;
   steered?: Steered;
 }
-
-/** For a launch that is only to be confined. */
-const NOBODY: Observer = { wantsPrograms: false, watchBegan() {}, watchFailed() {}, sawProgram() {}, sawBlocked() {} };
 
 let watcher: WatcherLink | undefined;
 let spare: Worker | undefined;
@@ -48,7 +45,7 @@ export class TaskWatch {
   private readonly command: string[];
   private readonly observer: Observer;
 
-  constructor({ command, observer = NOBODY }: Launch) {
+  constructor({ command, observer }: Launch) {
     this.command = command;
     this.observer = observer;
     liveWatcher();
@@ -57,7 +54,7 @@ export class TaskWatch {
 
   /** Starts the worker's first program under the filter, as a child of the core, and resolves to its pid. */
   spawn(argv: string[], options: SpawnOptions, plan: WatchPlan): Promise<number> {
-    const { holder, noPreallocation = false } = plan;
+    const { holder, noPreallocation } = plan;
     const filter = { watchPrograms: this.observer.wantsPrograms, noPreallocation };
     const order: StartOrder = { argv, options, holder, filter };
     return oneAtATime.run(() => {

@@ -2,10 +2,10 @@
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf } from '../../../shared/errors.ts';
+import { withFileIds } from '../../files/owner.ts';
 import { using } from '../../system/files.ts';
 import { O_CLOEXEC, O_PATH } from '../../system/kernel.ts';
 import { declare } from '../../system/libc.ts';
-import { thisMachine } from '../seccomp.ts';
 
 const OPENAT2 = 437;
 const O_PATH_CLOEXEC = O_PATH | O_CLOEXEC;
@@ -14,9 +14,6 @@ const [NO_MAGIC_LINKS, BENEATH, IN_ROOT] = [0x02, 0x08, 0x10];
 const MISSING_FOLDERS = 8;
 
 const openat2 = declare('long syscall(long number, long folder, void *path, void *how, long size)', 'openat2');
-const setgroups = declare('long syscall(long number, long count, void *groups)', 'setgroups');
-const setfsuid = declare('int setfsuid(uint uid)');
-const setfsgid = declare('int setfsgid(uint gid)');
 
 /** A `struct open_how`. */
 const how = Buffer.alloc(24);
@@ -24,22 +21,6 @@ const how = Buffer.alloc(24);
 export type Miss = 'ENOENT' | 'ENOTDIR' | 'EACCES';
 
 const isMiss = (code: unknown): code is Miss => code === 'ENOENT' || code === 'ENOTDIR' || code === 'EACCES';
-
-/** A task has no groups. The C library's own function would take them from every thread of the core. */
-export function dropThreadGroups(): void {
-  setgroups(thisMachine().calls.setgroups, 0, null);
-}
-
-/** Runs `work` with the task's rights to files, so that no answer tells it what lies in a folder closed to it. */
-function asUser<T>(uid: number, work: () => T): T {
-  const [ownGid, ownUid] = [setfsgid(uid), setfsuid(uid)];
-  try {
-    return work();
-  } finally {
-    setfsuid(ownUid);
-    setfsgid(ownGid);
-  }
-}
 
 /** What is at `path`, or the code of the error. No link leads out of the task's root, or out of a relative `start`. */
 function look(start: number, path: string, followLast: boolean): fs.Stats | string | undefined {
@@ -74,5 +55,6 @@ function missBelow(start: number, path: string): Miss | undefined {
  */
 export function missAt(start: string, path: string, uid: number): Miss | undefined {
   const fd = fs.openSync(start, O_PATH_CLOEXEC);
-  return using(fd, () => asUser(uid, () => missBelow(fd, path.replace(/\/{2,}/g, '/'))));
+  // With the task's own rights, so that no answer tells it what lies in a folder that is closed to it.
+  return using(fd, () => withFileIds(uid, uid, () => missBelow(fd, path.replace(/\/{2,}/g, '/'))));
 }

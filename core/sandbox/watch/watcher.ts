@@ -2,9 +2,9 @@
 import * as fs from 'node:fs';
 import { receiveMessageOnPort, workerData } from 'node:worker_threads';
 import { KIB } from '../../../shared/limits.ts';
+import { setThreadGroups } from '../../files/owner.ts';
 import { Epoll } from './epoll.ts';
 import { inspect } from './inspect.ts';
-import { dropThreadGroups } from './lookup.ts';
 import { type Order, type Sight, type WatchedTask, type WatcherSetup, WINDOW_BYTES } from './messages.ts';
 import { newsSender } from './news.ts';
 import { answer, isWaiting, receive, wakeInPlace } from './notifications.ts';
@@ -74,7 +74,8 @@ function takeOrders(): void {
 
 // Each miss along PATH comes as an error, and a stack would cost more than the look itself.
 Error.stackTraceLimit = 0;
-dropThreadGroups();
+// This thread looks up programs with a task's rights, and a task has no groups.
+setThreadGroups([]);
 epoll.include(bell, true);
 for (;;) {
   const ready = epoll.ready(resting.size > 0 ? SLOW_CALL_MS : -1);

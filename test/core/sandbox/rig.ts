@@ -13,6 +13,8 @@ import { specSchema } from '../../../shared/spec.ts';
 
 export const isRoot = process.geteuid() === 0;
 
+const NOBODY = { wantsPrograms: false, watchBegan() {}, watchFailed() {}, sawProgram() {}, sawBlocked() {} };
+
 /** A group of tests that is skipped, with the reason, without root. */
 export function describeAsRoot(title, body) {
   return isRoot ? describe(title, body) : describe.skip(`${title} (skipped: needs root)`, body);
@@ -70,6 +72,7 @@ export class Rig {
       tasks: () => this.records,
       task: (id) => this.records.find((task) => task.id === id),
       roomForKeep: async () => Number.POSITIVE_INFINITY,
+      storedBytes: (_id, fields) => Buffer.byteLength(JSON.stringify(fields)),
       recordKeep: async (id, fields) => {
         await this.beforeKeepIsLogged(fields);
         this.keeps.push(fields);
@@ -108,6 +111,7 @@ export class Rig {
       uid: this.isolated ? 0x7e000000 + randomBytes(2).readUInt16BE() : undefined,
       command: Array.isArray(script) ? script : ['sh', '-ec', script],
       env: () => task.spec.env,
+      observer: NOBODY,
     });
     this.workers.push(worker);
     const end = async () => {

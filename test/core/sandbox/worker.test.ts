@@ -106,7 +106,8 @@ describeBothWays('a worker', (isolated) => {
     const { worker, finish } = await rig.start(script, { hosts: ['*.test'] });
     const proxy = fork(join(put(rig.root, { 'proxy.cjs': server }), 'proxy.cjs'), { execArgv: [] });
     rig.cleanups.push(() => proxy.kill() && once(proxy, 'exit'));
-    const carrier = createServer().listen({ fd: duplicate(worker.proxy.fd) });
+    const { fd } = worker.proxy.listeners.find(({ role }) => role.is === 'proxy');
+    const carrier = createServer().listen({ fd: duplicate(fd) });
     proxy.send('serve', carrier, () => carrier.close());
     expect(await finish()).to.include({
       stdout: 'proxied http://a.test/\nproxied http://b.test/\ntunnel to c.test:80\ntunnel to d.test:80\n',
