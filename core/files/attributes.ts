@@ -5,7 +5,7 @@ import { KIB } from '../../shared/limits.ts';
 import { mknod } from '../system/kernel.ts';
 import { declare } from '../system/libc.ts';
 
-/** By name, a character for each byte. */
+/** Values by name. Both are Latin-1 text, with a character for each byte. */
 export type Attributes = Record<string, string>;
 
 export const DEFAULT_ACL = 'system.posix_acl_default';

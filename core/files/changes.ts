@@ -42,7 +42,7 @@ function readOverlay(work: string, seen: Entry, view: View): Entry {
       const entry = entryOf(stats, 'work', below(folder, name));
       if (!entry) return void children.delete(name);
       const marks = isFolder(entry) || (hasStubs && entry.kind === 'file') ? marksOf(at) : {};
-      // What was renamed says where its content lies: beside it, or at a path from the overlay's root.
+      // The overlay marks a renamed entry with its old name, which is either in the same folder or a path from the top.
       const from = marks.redirect ?? name;
       const under = () =>
         from.startsWith('/') ? find(seen, inside(topOf(view), from.slice(1)) ?? from) : childrenOf(lower).get(from);
@@ -78,7 +78,7 @@ function readCopy(work: string, seen: Entry, { copies }: View): Entry {
       const child = isUntouched ? old : entry;
       if (child) children.set(name, child);
     });
-    // Nor is what they have added to one.
+    // A file that the owner has since added to such a folder was never copied, so the task did not delete it.
     for (const [name, old] of childrenOf(was)) {
       if (!children.has(name) && !copies.has(below(folder, name))) children.set(name, old);
     }
@@ -89,7 +89,7 @@ function readCopy(work: string, seen: Entry, { copies }: View): Entry {
 
 const inodeIn = ({ stamp }: Entry) => stamp.split(' ')[0];
 
-/** To be called on the task's disk. With `packs`, a folder, its new commits are saved there. */
+/** To be called inside `onDisk`. If the folder `packs` is given, the task's new commits are saved there. */
 export function findChanges(layout: Layout, view: View, packs?: string): Changes {
   const stores = storesOf(layout, view);
   if (view.kind === 'overlay' && !isRoot()) throw new Error("Only root can read this task's files.");

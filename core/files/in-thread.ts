@@ -8,7 +8,7 @@ import type * as jobs from './jobs.ts';
 
 type Jobs = typeof jobs;
 
-/** A system error as a refusal that quotes no path: the task chose those. */
+/** Turns a system error into a refusal. It quotes no path, since the task chose those. */
 export function refusalOf(error: unknown, what: string): Refusal {
   if (error instanceof Refusal) return error;
   const code = codeOf(error);
@@ -25,7 +25,7 @@ export const failing =
     throw refusalOf(error, what);
   };
 
-/** Stands for a task in jobs that its other jobs need not wait for. */
+/** A second queue for a task's cleanup, so that the task's other jobs need not wait for that. */
 export const afterwards = (task: string): string => `${task} afterwards`;
 
 /** Runs the jobs of tasks on threads, and knows how far each has got. */

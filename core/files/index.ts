@@ -14,7 +14,7 @@ import { pruneTasks } from './pruner.ts';
 import type { Files, FilesLog, FilesRecord } from './types.ts';
 import { Unsettled } from './unsettled.ts';
 
-/** The paths that a list in the core's memory may hold. The admin API streams all of them. */
+/** `diff` holds its list in the core's memory, so it stops after this much. `report` streams all of the changes. */
 const LISTED_BYTES = 4 * MIB;
 const UNREADABLE = "The task's changes could not be read";
 
@@ -38,7 +38,7 @@ export function createFiles({ home, isolated, log }: { home: Home; isolated: boo
       else writeFileSync(files.unoffered, '');
     }
     unsettled.remove(task.id);
-    // Nothing waits for this, and what a failure or a crash leaves, prune removes.
+    // Nothing waits for this cleanup. If it fails or the core crashes, a later prune removes what is left.
     if (!isOffered && isSealed(files))
       jobs
         .of(afterwards(task.id))('dropWork', files)

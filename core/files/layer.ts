@@ -102,7 +102,7 @@ export function markDeletions(root: string, deltas: Delta[]): void {
   const folders = new Set(['', ...deltas.filter(({ after }) => isFolder(after)).map(({ path }) => path)]);
   for (const { path, after } of deltas) {
     if (after || !folders.has(parentOf(path))) continue;
-    // Without this, a folder that no other layer has would list its marks as files.
+    // Without the `origin` mark, a folder that no other layer has would list its deletion marks as files.
     mark(pathIn(root, parentOf(path)), 'origin');
     if (!fs.existsSync(pathIn(root, path))) markDeleted(pathIn(root, path));
   }
@@ -114,7 +114,7 @@ export function makeStackable(layer: Layout): boolean {
   if (fs.existsSync(layer.blank) || isAbsent(layer)) return false;
   const deltas = deltasOf(layer);
   for (const { path, after } of deltas) {
-    // A core without root may have written it.
+    // An overlay's layers must belong to root, and a core without root may have written this one.
     if (after) fs.lchownSync(pathIn(layer.layer, path), 0, 0);
   }
   markDeletions(layer.layer, deltas);

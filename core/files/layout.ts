@@ -3,8 +3,9 @@ import { basename, dirname, join } from 'node:path';
 import type { Home } from '../system/paths.ts';
 
 /**
- * The folder in each layer of an overlay that holds the task's tree. An overlay always merges the tops of its layers,
- * and the lowest is the live folder; one level down, a saved view decides which parts of that show through.
+ * The folder in each layer of an overlay that holds the task's tree. The lowest layer is the owner's real folder, and
+ * an overlay always merges the tops of all its layers. So the tree stands one level down, where a saved view can decide
+ * which parts of the real folder show through.
  */
 export const TOP = 'layer';
 
@@ -21,7 +22,7 @@ export const layerOf = (tasks: string, id: string): string => `${tasks}/${id}/fi
 
 /** `tasks` must be a real path: nothing below it is ever reached through a link. */
 export function layoutOf(tasks: string, id: string) {
-  // The task can enter tasks/<id> to reach its socket. It cannot enter this.
+  // The task can enter tasks/<id> to reach its socket, but cannot enter this folder in it.
   const root = `${tasks}/${id}/files`;
   // A task from before tasks had disks has its folders directly in the root.
   const disk = existsSync(`${root}/home`) ? root : `${root}/disk`;
@@ -52,7 +53,7 @@ export function layoutOf(tasks: string, id: string) {
     continues: `${root}/continues`,
     /** What the task was given to work on. */
     view: `${root}/view`,
-    /** An overlay's layer of the oldest of very many layers. */
+    /** When a task has more layers than an overlay takes, the oldest are merged into this one. */
     under: `${root}/under`,
     /** An ended task's changes: the list, the new files by path, and old ones by their place in the list. */
     changes: `${root}/changes`,

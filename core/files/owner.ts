@@ -76,7 +76,10 @@ export function mayOpen(owner: Owner, path: string | Buffer): boolean {
   }
 }
 
-/** Whether the owner could read this open file, or list and enter this open folder. They may give themselves theirs. */
+/**
+ * Whether the owner could read this open file, or list and enter this open folder. One of their own always counts, since
+ * they could change its mode.
+ */
 export function mayRead(owner: Owner, fd: number, stats: fs.Stats): boolean {
   if (owner.uid === 0 || stats.uid === owner.uid) return true;
   return mayOpen(owner, `/proc/self/fd/${fd}${stats.isDirectory() ? '/.' : ''}`);

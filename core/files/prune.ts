@@ -65,7 +65,7 @@ export function dropDisk(layout: Layout, isDry: boolean): number {
   return free([image, work, home, tmp, under, scratch, homeStart], isDry);
 }
 
-/** The folder goes out of sight in one step, so that half of one never passes for a task that changed less. */
+/** The folder is first renamed away, so that after a crash a half-removed one never passes for fewer changes. */
 export function removeTask({ tasks, id }: Layout, isDry = false): number {
   if (isDry) return sizeOf(`${tasks}/${id}`);
   const doomed = `${viewsBeside(tasks)}/removed-${id}`;
@@ -80,7 +80,7 @@ export function removeTask({ tasks, id }: Layout, isDry = false): number {
   return free([doomed], false);
 }
 
-/** Frees the layers of saved views that no task but the `gone` ones has. No view may be taken meanwhile. */
+/** Frees the layers of saved views that no task uses, not counting the `gone` tasks. No view may be taken meanwhile. */
 export function pruneViews(tasks: string, gone: string[], isDry: boolean): number {
   const views = viewsBeside(tasks);
   const needed = new Set<string>();

@@ -6,7 +6,7 @@ import type { Holding } from './prune.ts';
 import type { FilesRecord } from './types.ts';
 
 const EMPTY: Holding = { hasChanges: false, hasUnkept: false, earlier: [] };
-/** What cannot be read may be anything. */
+/** A task whose files cannot be read may have any changes, so it counts as having unkept ones. */
 const UNREADABLE: Holding = { hasChanges: true, hasUnkept: true, earlier: [] };
 
 export interface PruneParts extends FileParts {

@@ -17,9 +17,9 @@ import { type Delta, isFolder, isGit, PERMISSIONS, pathIn } from './tree.ts';
 import { flushPending } from './view/pending.ts';
 import { storesOf } from './view/view.ts';
 
-/** Deleting costs a task nothing, so it must not make the core copy without end. */
+/** The core copies the live files that a task deletes. Deleting costs the task nothing, so those copies have a bound. */
 const SAVED_ORIGINALS_BYTES = 256 * MIB;
-/** Nor do holes, which a hash has to read. Files whose holes go past this in all get no hash. */
+/** Holes cost a task nothing either, but a hash has to read them. Once they add up to this, such files get no hash. */
 const HASHED_HOLES_BYTES = 16 * GIB;
 
 /** Saves what the deltas replace or delete, where that may change or go: in the folder itself, or in another's layer. */
@@ -79,7 +79,7 @@ export function seal(layout: Layout): void {
     const stores = storesOf(layout, view);
     const changes = findChanges(layout, view, layout.packs);
     for (const { before, after } of changes.deltas) {
-      // No setuid, setgid or sticky bit of the task's making; a folder keeps those it had.
+      // A setuid, setgid or sticky bit that the task set is dropped. A folder keeps those that it had before.
       const special = isFolder(after) && before?.kind === 'folder' ? before.mode & ~PERMISSIONS : 0;
       if (after) after.mode = (after.mode & PERMISSIONS) | special;
     }
@@ -95,7 +95,7 @@ export function seal(layout: Layout): void {
     if (deltas.length > 0 || hasPacks) flushTrees(layout.layer, layout.before, layout.packs);
     return { ...changes, deltas };
   });
-  // Changes mean something only against the view.
+  // The changes are of no use without the view that they were made on, so that has to reach the disk first.
   if (sealed.deltas.length > 0) flushPending(layout.views, view.saved);
   save(layout.changes, sealed);
 }

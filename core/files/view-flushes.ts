@@ -8,7 +8,7 @@ const WAIT_MS = 1000;
 
 export class ViewFlushes {
   private readonly jobs: FileJobs;
-  /** One that has failed stays, so that no later step of its task is taken. */
+  /** A flush that has failed stays here, so that every later step of its task is refused too. */
   private readonly waiting = new Map<string, () => Promise<void>>();
 
   constructor(jobs: FileJobs) {

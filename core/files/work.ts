@@ -1,4 +1,4 @@
-// A task's work as its owner meets it: what it and the tasks that it continues changed, by path in the folder.
+// A task's work as diff and keep show it: what it and the tasks that it continues changed, by path in the folder.
 import { posix } from 'node:path';
 import { Refusal } from '../../shared/errors.ts';
 import type { Change } from '../../shared/events.ts';
@@ -119,7 +119,7 @@ export function withWork<T>(layout: Layout, use: (work: Work) => T): T {
 export const isIgnoredItem = (work: Work, { path, before, after }: Item): boolean =>
   work.isIgnored(path, isFolder(after ?? before));
 
-/** A name that is not UTF-8 is shown with U+FFFD for its bad bytes, so such a text names each change that reads so. */
+/** A name that is not UTF-8 is shown with U+FFFD for its bad bytes, so one text may stand for several paths. */
 function pathsShownAs(text: string, items: Item[]): RawPath[] {
   if (!text.includes('\ufffd')) return [toRaw(text)];
   const depth = text.split('/').length;
@@ -157,7 +157,7 @@ export function choose(work: Work, paths: RawPath[], withIgnored = true): Item[]
   return [...chosen].sort(byPath);
 }
 
-/** The items as people read them. A folder is listed only where nothing in it tells of its change. */
+/** The items as people read them. A new or deleted folder is left out if something in it is listed. */
 export function* listed(items: Item[]): Generator<Change & { item: Item }> {
   const parents = new Set(items.map(({ path }) => parentOf(path)));
   for (const item of items) {

@@ -39,7 +39,7 @@ export const stampOf = (stats: fs.Stats): Stamp => ({
   changedMs: stats.ctimeMs,
 });
 
-/** It is there once the copying has ended. */
+/** The file that holds the `Start`. It exists only once the copying has ended. */
 export const startFile = (layout: Layout): string => join(layout.disk, 'home-start.json');
 
 function copyIn(layout: Layout, { store, limit, seed }: LastingHome, own: (path: Buffer) => void): void {

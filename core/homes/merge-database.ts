@@ -38,7 +38,7 @@ function mergeTable(db: Sqlite.Database, name: string, isCounted: boolean): void
   const same = (one: string, other: string, columns = key) =>
     columns.map((column) => `${one}.${column} IS ${other}.${column}`).join(' AND ');
   const isAsWas = (column: string) => `o.${column} IS ${old.includes(column) ? `s.${column}` : 'NULL'}`;
-  // Where rows are numbered as they come, the new ones of two tasks have the same numbers, and get others.
+  // Where SQLite numbers the rows, two tasks' new rows have the same numbers. So they are inserted without them.
   const isNumbered = isCounted || declared.length === 0;
   const lacks = (rows: string, of: string) => `NOT EXISTS (SELECT 1 FROM ${rows} AS x WHERE ${same('x', of)})`;
 
@@ -87,7 +87,7 @@ function mergeCopies({ Database }: typeof Sqlite, folder: string, mostBytes: num
     Number(db.get("SELECT count(*) AS n FROM sqlite_schema s, pragma_table_info(s.name) WHERE s.type = 'table'")?.n);
   const hasVirtual = (db: Sqlite.Database) =>
     db.get("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND rootpage = 0");
-  // The rows that stand behind a virtual table make sense only together.
+  // A virtual table keeps its data in other tables, whose rows cannot be merged one by one.
   if (open('own', hasVirtual) || open('stored', hasVirtual)) return undefined;
   // A newer version of the program may have added tables and columns to one of the two.
   const [target, other] = open('own', width) > open('stored', width) ? ['own', 'stored'] : ['stored', 'own'];

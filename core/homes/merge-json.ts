@@ -24,7 +24,7 @@ function mergeLists(start: unknown, stored: unknown[], own: unknown[]): unknown[
 export function mergeJson(start: unknown, stored: unknown, own: unknown): unknown {
   if (isSame(start, own) || isSame(stored, own)) return stored;
   if (isSame(start, stored)) return own;
-  // Its parts belong together, and a renewal makes the older one worthless.
+  // A sign-in is taken whole from one side, since its parts belong together and a renewal makes the older one worthless.
   if (tokenOf(own) || tokenOf(stored)) return tokenOf(own) && tokenOf(own) !== tokenOf(start) ? own : stored;
   if (Array.isArray(stored) && Array.isArray(own)) return mergeLists(start, stored, own);
   if (!isMembers(stored) || !isMembers(own)) return own === undefined ? stored : own;

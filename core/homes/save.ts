@@ -50,7 +50,7 @@ function removeUnchanged(store: string, stored: Destination, path: string, { con
   }
 }
 
-/** The stored files that another task has changed, by the first of their parts, of those that this one changed too. */
+/** The files that both this task and another have changed. A database is named by its main file. */
 function contestedIn(changed: Listing, stored: Destination, before: Map<string, Stamp>): string[] {
   const hasChanged = (path: string) => {
     const found = stored.find(path);

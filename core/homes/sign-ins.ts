@@ -1,6 +1,6 @@
 // On a thread, also while the task runs. Renewing a sign-in makes every other copy of it worthless, so these files
-// cannot wait for a task's end: they go both ways between its home and the stored one. Both agents read theirs again
-// before they renew it.
+// cannot wait for a task's end: they go both ways between its home and the stored one. Claude Code and Codex both read
+// the file again before they renew a sign-in.
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { basename, dirname } from 'node:path';

@@ -1,5 +1,5 @@
 // Makes a new task's disk and its copies of toolchains while its first event is flushed and its broker gets ready.
-// Whatever fails here, the start does again, and it knows what each kind of trouble means.
+// Errors are dropped here, because the start does again whatever is missing, and reports the error if it recurs.
 import { closeSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -11,7 +11,7 @@ import { resolvePaths } from './resolve.ts';
 import type { Toolchains } from './toolchains/share.ts';
 import type { NewTask } from './types.ts';
 
-/** Among more starts than this, no processor is idle. */
+/** With more starts than this at once, no processor is idle, so beginning early gains nothing. */
 const MOST_AT_ONCE = 2;
 
 export interface HeadStart {

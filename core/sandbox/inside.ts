@@ -12,7 +12,10 @@ export const INSIDE = {
   node: '/box/node',
 };
 
-/** Where the task's root stands in its mount namespace. Below the top, so that it can make no user namespace. */
+/**
+ * Where the task's root stands in its mount namespace. It is below the top, because the kernel lets no process in a
+ * chroot make a user namespace.
+ */
 export const TASK_ROOT = '/task';
 
 /** The host's folders that every task may read, as any user of the machine may. */

@@ -51,7 +51,7 @@ export function swapping(from: number, to: number): string {
 }
 
 export const SAME_IDS = `0 0 ${ID_COUNT}`;
-/** A map needs one line. Nothing has this id. */
+/** An id map cannot be empty, so this one maps a single id that nothing has. */
 export const NO_IDS = `${ID_COUNT - 1} ${ID_COUNT - 1} 1`;
 
 /** Opens a new user namespace with these maps, to serve as a mount's id map. No process ever runs in it. */

@@ -35,7 +35,8 @@ export function gatherOverlay(trees: Trees, layout: Layout, view: View, uid: num
     held.set('base', liveFolder(trees, view.base, saved?.owner ?? (view.tree as Owner), uid));
     lowers.push('base');
   }
-  // With this, a stub in a saved view can stand for a large file. It also makes some renames fail, so it is not always on.
+  // With `metacopy`, a stub in a saved view can stand for a large file. It makes some renames fail, so it is on only
+  // where the view has such a stub.
   const stubs = `metacopy=${saved?.shared.includes('file') ? 'on' : 'off'}`;
   fs.mkdirSync(layout.overlay);
 

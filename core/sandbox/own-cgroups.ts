@@ -21,7 +21,7 @@ export function cgroupSteps(trees: Trees, folders: string[]): Step[] {
     const tree = trees.copy(path, READ_ONLY, 0);
     return () => attach(tree, at);
   };
-  // The core's umask has closed them.
+  // The core's umask has made these folders unreadable to the task.
   for (const folder of folders) chmodSync(folder, 0o755);
   const [only] = folders;
   if (only && folders.length === 1) return [place(only, TOP)];

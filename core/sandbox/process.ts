@@ -18,13 +18,13 @@ const PIPE_BYTES = MIB;
 
 const pipe2 = declare('int pipe2(void *ends, int flags)');
 
-/** Keeps the descriptors that the core itself inherited from every process that it starts. Node sees only to the first few. */
+/** Stops the core's children from getting the descriptors that it inherited. Node does so only for the first few. */
 export function withholdDescriptors(): void {
   for (const fd of fs.readdirSync('/proc/self/fd').map(Number)) {
     try {
       if (fd > 2) fcntl(fd, F_SETFD, FD_CLOEXEC);
     } catch {
-      // It was the listing's own.
+      // This was the descriptor with which the folder was listed, and it is closed by now.
     }
   }
 }

@@ -35,7 +35,7 @@ function objectStores(trees: Trees, { saved, base }: View, uid: number): Step[] 
       const hasAlternates = statAt({ root: store, path: 'info/alternates' });
       return () => {
         attach(tree, objectsInside(store));
-        // The task is given each alternate at another path than the one that this names.
+        // `info/alternates` names paths on the host, and the task finds those stores elsewhere, so it is covered.
         if (hasAlternates) mount('tmpfs', join(objectsInside(store), 'info'), READ_ONLY, 'mode=555');
       };
     };
@@ -43,7 +43,7 @@ function objectStores(trees: Trees, { saved, base }: View, uid: number): Step[] 
   });
 }
 
-/** The objects that those had when the view was taken. */
+/** The objects that the owner's repositories had when the view was taken. */
 function pinnedStores(trees: Trees, { views }: Layout, { saved }: View, uid: number): Step[] {
   return [...new Set(saved?.repositories.map(({ pinned }) => pinned))].map((store) => {
     const { tree } = share(trees, `${views}/${store}`, swapping(saved?.owner.uid ?? 0, uid));
@@ -90,7 +90,8 @@ export function openWork(trees: Trees, holder: number, { layout, uid, cwd }: Roo
     if (start.kind) throw error;
     return [...stores, ...plain(makeCopy(layout, start))];
   }
-  // Only now, since a copy may need a larger disk or a process of its own, and so a second try.
+  // The view is saved as an overlay only once that has been mounted. Otherwise a start that falls back to a copy, and
+  // has to try again on a larger disk or in a process of its own, would find an overlay recorded.
   if (!start.kind) save(layout.view, view);
   return [...stores, ...steps];
 }

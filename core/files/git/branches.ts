@@ -60,7 +60,7 @@ export function inUse(session: Session, { repository, branches }: Added): string
   return branches.filter(isUsed).map(({ name }) => name);
 }
 
-/** Takes a pack as git takes one from a stranger: every object in it is checked. */
+/** Adds a pack's objects to the repository. A task wrote them, so git checks every one. */
 export function readPack(git: Git, pack: string, saveAs: string[] = []): void {
   if (fs.statSync(pack).size > EMPTY_PACK_BYTES)
     using(fs.openSync(pack, 'r'), (input) => git(['index-pack', '--stdin', '--strict', ...saveAs], { input }));

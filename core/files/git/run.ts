@@ -18,7 +18,10 @@ const NOT_FOUND = 127;
 /** Just below the uids of tasks. Where a folder is root's, git reads as this user, who can write nothing of root's. */
 const READER_UID = 0x6fff_ffff;
 const READS_ALL = ['--securebits=+no_setuid_fixup', '--inh-caps=+dac_read_search', '--ambient-caps=+dac_read_search'];
-/** Where git finds its folders when it runs as their owner, who may be unable to get to them. It needs nothing there. */
+/**
+ * Git runs as the folder's owner, who may be unable to reach the folders that it needs. So they are mounted below this
+ * path, which exists on every machine and holds nothing that git uses.
+ */
 const MOUNTS = '/sys';
 const MS_BIND = 4096;
 

@@ -40,7 +40,7 @@ export interface OwnRepository {
   isNew: boolean;
   /** For a shallow or partial clone, which cannot give another repository its whole history. */
   incomplete?: {
-    /** The tips whose new commits are in its `packOf`. */
+    /** The tips whose new commits are in the file `packOf(packs, name)`. */
     packed: string[];
     /** Whether the task only cloned it. */
     isFetched: boolean;
@@ -92,7 +92,8 @@ function writeGitDir(
   for (const end of ['pack', 'idx']) take(`all-${pack.trim()}.${end}`, `objects/pack/pack-${pack.trim()}.${end}`);
   git(['read-tree', head ?? '--empty']);
   take('index');
-  // Tags and what was fetched stay as they are. A branch has a file, so that the owner's next commit shows in it.
+  // Tags and fetched refs go into `packed-refs`. Each branch gets a file of its own, which the owner's next commit
+  // changes, so that an undo notices that commit.
   const isBranch = ([, name]: string[]) => name?.startsWith('refs/heads/');
   write('packed-refs', asLines(refs.filter((ref) => !isBranch(ref)).map((ref) => ref.join(' '))));
   for (const { name, commit } of own.branches) {
@@ -140,7 +141,9 @@ export function ownRepositoryAt(
     if (branches.length === 0) return undefined;
     const isPartial = [...childrenOf(find(entry, 'objects/pack')).keys()].some((file) => file.endsWith('.promisor'));
     const withoutFetched = () => {
-      // What a remote has may be the task's own, pushed to a folder that is gone. So this counts only where it must.
+      // A commit on a remote's branch may still be the task's own, pushed to a folder that is gone. So remotes count as
+      // known history only where nothing else will do: in a new clone, which has no commits of its owner's to go by,
+      // and in a partial one, which lacks the files of what it fetched.
       const fetched = isNew || isPartial ? present(git, [...tips.fetched, ...linesOf(read('shallow'))]) : [];
       const known = [...owners, ...fetched];
       const packed = (fetched.length > 0 ? branchesIn(git, tips, known) : branches).map(({ commit }) => commit);

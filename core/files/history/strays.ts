@@ -31,7 +31,7 @@ export function strayRepositories({ view, start, now }: Search): Stray[] {
     if (!isFolder(after) || hidden.has(path)) return true;
     const isModule = /(^|\/)\.git\/modules(\/|$)/.test(path);
     if (nameOf(path) !== '.git' && !isModule) return nameOf(parentOf(path)) === '.git';
-    // A git directory's `logs` has a HEAD too.
+    // HEAD alone does not make a git directory, since the `logs` folder in one has a HEAD too.
     if (shown.has(path) || !['HEAD', 'objects'].every((name) => childrenOf(after).has(name))) return false;
     const before = find(start, path);
     const written = differences(before, after, isFolder).flatMap((delta) =>

@@ -52,7 +52,7 @@ export function tipsIn(git: Git, gitDir: Entry | undefined, stores: Stores) {
   return {
     head,
     named: [...under('refs/heads/'), ...stashes.map((commit, index) => ({ name: `stash-${index}`, commit }))],
-    /** These count only for commits that no other leads to. */
+    /** One of these becomes a branch only if no other tip leads to its commit. */
     others: [
       ...[...(head ? [head] : []), ...worktreeHeadsIn(gitDir, stores)].map((commit) => ({ name: 'detached', commit })),
       ...under('refs/tags/').map(({ name, commit }) => ({ name: `tags/${name}`, commit })),

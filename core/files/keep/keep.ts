@@ -204,7 +204,7 @@ export function keep(layout: Layout, request: Keeping): KeepFields {
   });
 }
 
-/** The changes that take the keeps back. A path is kept once, but for a folder. */
+/** The changes that take the keeps back. Only a folder can be in several keeps, and it gets its oldest state. */
 export function reversed(keeps: Keep[]): Item[] {
   const items = new Map<RawPath, Item>();
   for (const { path, from, to } of keeps.flatMap(({ moves }) => moves)) {

@@ -89,7 +89,7 @@ export function readKeeps(layout: Layout): Keep[] {
   return numbers.flatMap((number) => load<Keep>(recordOf(layout, number)) ?? []).map((keep) => rehome(layout, keep));
 }
 
-/** Is in the name of each file that a keep holds aside in the folder. */
+/** Begins the name of each file that a keep holds aside in the folder. */
 export const asideTag = ({ id }: Layout): string => `.boxlog-${id}`;
 
 export function withRights(keep: Keep, act: (keep: Keep) => void): void {

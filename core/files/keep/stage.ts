@@ -47,7 +47,7 @@ function linked(source: Location, to: Buffer): boolean {
   }
 }
 
-/** A file in the folder of which the new one is to be another name, if it is still the same as the new one. */
+/** The file in the folder to which the new one is to be a hard link, if that still has the same content and mode. */
 function twinOf({ base: root, owner }: Keep, { twin, at, mode }: Placed, moved: Set<RawPath>): Location | undefined {
   if (!twin || !at || moved.has(twin)) return undefined;
   const location = { root, path: twin };
@@ -101,7 +101,7 @@ export function stage(keep: Keep, home: string): void {
       : from?.attributes && from.kind === 'file'
         ? forNewContent(from.attributes)
         : undefined;
-    // Names of one file stay one file, unless that would hand one name's rights to another.
+    // Hard links stay hard links, unless the files that they replace differ in owner, mode or attributes.
     const inode =
       inodeOf(stats) && JSON.stringify([inodeOf(stats), to.mode, from ? [given?.uid, given?.gid, attributes] : []]);
     const twin =

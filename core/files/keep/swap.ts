@@ -69,7 +69,7 @@ function is(root: string, path: RawPath, side: Placed | undefined): boolean {
 function hasWriter(root: string, path: RawPath): boolean {
   try {
     using(openAt({ root, path }), (fd) => {
-      // The signal that ends a lease would end the core; this one is ignored.
+      // The kernel signals the holder when a lease is broken. Its default, SIGIO, would end the core; SIGURG is ignored.
       fcntl(fd, F_SETSIG, SIGURG);
       fcntl(fd, F_SETLEASE, F_RDLCK);
     });
@@ -80,7 +80,7 @@ function hasWriter(root: string, path: RawPath): boolean {
   }
 }
 
-/** False if the folder stays for what the task never had: .git, a special file, something new of the owner's. */
+/** False if the folder stays because it holds what the task never had: .git, a special file, or a new file. */
 function removeFolder(root: string, path: RawPath): boolean {
   try {
     ifPresent(() => reach({ root, path }, fs.rmdirSync));

@@ -1,7 +1,8 @@
 // Build tools such as make take an output that is newer than its sources to be up to date. Files arrive with the times
 // that they had, which is right while only one side has worked. Once the owner has too, either side's outputs were built
 // without the other's sources. So the task's sources are dated after the owner's last build, and its outputs before the
-// owner's edits. No source passes a later edit, in case it is really an output.
+// owner's edits. A source is dated no later than it must be, since it may really be an output, and would then hide an
+// edit that the owner made after that build.
 import * as fs from 'node:fs';
 import { resolve } from 'node:path';
 import { codeOf } from '../../../shared/errors.ts';
@@ -17,7 +18,7 @@ import { writtenSince } from './written.ts';
 
 /** As far as git looks for a zero byte. */
 const SNIFFED_BYTES = 8000;
-/** Keeps files in their order. No file is dated in less time than this, so none ends up in the future. */
+/** Files are dated this far apart, to keep their order. Dating one takes longer, so none ends up in the future. */
 const STEP_NS = 1000n;
 /** Pictures, fonts and the like are binary, and are sources all the same. */
 const ASSET = /\.(png|jpe?g|gif|webp|ico|ttf|otf|woff2?|wav|mp[34])$/i;
@@ -62,14 +63,14 @@ export function planDating(layout: Layout, keep: Keep): Dating | undefined {
   );
   const isBuilt = (path: RawPath) => !ASSET.test(path) && isBinary({ root, path });
   const isOutput = (path: RawPath) => (ignored.has(path, false) && !CODE.test(path)) || isBuilt(path);
-  // As after a rename. No build takes such a file for new.
+  // A file may arrive with a time from before the task, as a renamed one does. No build would see that it has changed.
   const old = arrivals.filter(({ path }) => (files.get(path)?.mtimeMs ?? began) < began);
   const continued = (view.earlier ?? []).flatMap((id) => readKeeps(layoutOf(layout.tasks, id)));
   for (const { path, identity } of [...continued, ...earlier, keep].flatMap((one) => placedBy(one, prefix))) {
     const stats = files.get(path);
     if (stats && identityOf(stats) === identity) files.delete(path);
   }
-  // What this keep has put aside is still there.
+  // The old files that this keep has put aside are still in the folder, and are not the owner's work.
   for (const path of files.keys()) if (path.includes(asideTag(layout))) files.delete(path);
 
   let [builtAt, hasEdited] = [0, false];
@@ -79,7 +80,8 @@ export function planDating(layout: Layout, keep: Keep): Dating | undefined {
     else builtAt = Math.min(Math.max(builtAt, mtimeMs), Date.now());
   }
   const paths = arrivals.map(({ path }) => path);
-  // Beside a mere build, ignored text is safest taken for a source: it then passes no edit.
+  // If the owner has only built, an ignored text file is safest taken for a source, since its later date can then hide
+  // no edit of theirs.
   const outputs = files.size === 0 ? [] : paths.filter(hasEdited || isUndo ? isOutput : isBuilt);
   const mayHaveWorked = isUndo || files.size > 0 || !isWhole || buildsElsewhere;
   const isUnsure =
@@ -100,7 +102,8 @@ export function dateArrivals(keep: Keep): void {
       withFile({ root, path }, (fd) => (identityOf(fs.fstatSync(fd)) === identity ? use(fd) : undefined));
     const stats = ifUnchanged((fd) => fs.fstatSync(fd, { bigint: true }));
     if (!stats || stats.mtimeNs > nowNs) return [];
-    // An old file's other names may lie outside the folder. A new one's time from before the run was given on purpose.
+    // An undo leaves a file with hard links alone, since those may lie outside the folder. A keep leaves a time from
+    // before the run alone, since the task set that on purpose.
     if (isUndo ? stats.nlink > 1 : stats.mtimeNs < beganNs) return [];
     const date = (timeNs: bigint) => ifUnchanged((fd) => setFileTimes(fd, timeNs, timeNs));
     return { path, timeNs: stats.mtimeNs, date };

@@ -6,7 +6,7 @@ import { inFolder, nameIn } from '../content.ts';
 import { below, isGit, type RawPath } from '../tree.ts';
 import { quickLook } from '../view/quick.ts';
 
-/** A keep must not take longer for a larger folder. Ignored folders have as many again. */
+/** A keep must not take longer for a larger folder. So many names are searched, and as many in ignored folders. */
 const SEARCHED_NAMES = 10_000;
 /** The files of build tools that go by modification times. */
 const BUILD_FILE = /^((GNU)?makefile|build\.ninja|CMakeLists\.txt|meson\.build|Cargo\.toml)$/i;
@@ -21,7 +21,10 @@ export interface Written {
   isWhole: boolean;
 }
 
-/** A rename or a keep brings a file with an old time. Linking changes `ctime` too, but not what this name holds. */
+/**
+ * For a file whose `ctime` is new. An old `mtime` still counts, since a rename or a keep brings such files. But a new
+ * hard link also changes `ctime`, so a file with several names needs a new `mtime`.
+ */
 const isWritten = ({ mtimeMs, nlink }: fs.Stats, since: number) => mtimeMs >= since || nlink === 1;
 
 /** Searches level by level, so that what a bound leaves out lies deepest. */

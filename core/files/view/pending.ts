@@ -6,7 +6,7 @@ import { flush, ifPresent } from '../../system/files.ts';
 import { flushEach } from '../../system/flush.ts';
 import { declare } from '../../system/libc.ts';
 
-/** The second is never used again, and is given where the kernel has it. */
+/** STATX_MNT_ID and STATX_MNT_ID_UNIQUE. A kernel that has the second gives that one, which it never uses twice. */
 const MOUNT_IDS = 0x1000 | 0x4000;
 /** Its place in `struct statx`, in words of eight bytes. */
 const MOUNT_ID = 18;
@@ -53,7 +53,7 @@ export function flushPending(views: string, saved: Layers | undefined): void {
   try {
     flush(views);
   } catch (error) {
-    // The kernel tells of a failed write only once.
+    // The kernel tells of a failed write only once, so a second flush would seem to work. An empty mark says "lost".
     for (const layer of pending) fs.writeFileSync(markIn(layer), '');
     throw error;
   }

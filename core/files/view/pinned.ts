@@ -12,7 +12,7 @@ import { unsettledMs } from './settled.ts';
 
 const FOLDER = /^([0-9a-f]{2}|pack)$/;
 
-/** So many take some milliseconds, which is long beside handing them over. */
+/** Pinning so many folders takes some milliseconds, which makes it worth handing them to the helper thread. */
 const PIECE_FOLDERS = 24;
 
 interface ObjectFolder {
@@ -73,7 +73,7 @@ class Pin {
   /** Gives the helper what it can take now, and waits for none of it. */
   begin(): void {
     const folder = `${this.parts.writer.folder}/${this.name}`;
-    // Another worktree of the repository has it, and goes on needing it.
+    // Another worktree of the repository has made this pin and needs it, so `abandon` must not remove it.
     if (existsSync(folder)) return;
     this.made = folder;
     while (this.parts.writer.helper.isFree && this.given < this.pieces.length - 1) this.next();

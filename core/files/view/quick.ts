@@ -78,7 +78,7 @@ export function quickCopy(folder: number, child: string, path: RawPath, how: Qui
     });
     if (!isWhole) return undefined;
   } catch {
-    // The usual way meets the same trouble, and knows what each kind means.
+    // The caller then copies it the slower way, which meets the same error and deals with it.
     return undefined;
   }
   how.write(path, mode & 0o777, timesAndContent.subarray(0, TIMES_BYTES + size));

@@ -9,7 +9,7 @@ import { type Ignored, matcherOf, patternsIn, RULES_BYTES, type Scope } from './
 import type { LayerWriter } from './layer-writer.ts';
 import { signatureOf, writeStandIn } from './stand-in.ts';
 
-/** Each is a mount in the task. */
+/** Each repository takes a mount in the task. */
 const MAX_REPOSITORIES = 500;
 
 export interface Viewing extends Access {
@@ -68,7 +68,7 @@ export class Repositories {
     if (this.found.length === MAX_REPOSITORIES) {
       throw new Refusal('too_large', `The folder holds more than ${MAX_REPOSITORIES} git repositories.`);
     }
-    // Under another name, its hooks and config would be kept like any other file.
+    // A git directory that is not named .git is hidden, or the task's changes to its hooks and config would be kept.
     for (const folder of [parts.gitDir, parts.commonDir]) {
       const own = isWithin(folder, base) && toRaw(folder.slice(base.length + 1));
       if (own && !own.split('/').includes('.git')) hidden.add(own);

@@ -138,7 +138,7 @@ export class Scan {
     const isFolder = stats.isDirectory();
     if (!shares || (!isFolder && stats.size < LARGE_IGNORED_BYTES)) return false;
     if ((isFolder || stats.size < LARGE_FILE_BYTES) && !ignored?.has(below(prefix, path), isFolder)) return false;
-    // An overlay would take the first for a path of the view's own, and sees no further than one mount.
+    // An overlay would take a path below TOP for one in the view's own tree, and it does not see into other mounts.
     if (isWithin(path, TOP) || this.mounts.some((mount) => isWithin(path, mount) || isWithin(mount, path)))
       return false;
     if (!isFolder) return stats.uid === owner.uid || (stats.mode & 0o004) !== 0;

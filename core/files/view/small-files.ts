@@ -7,7 +7,7 @@ import { declare } from '../../system/libc.ts';
 import { nameOf, parentOf, pathIn, type RawPath } from '../tree.ts';
 
 export const SMALL_BYTES = 256 * KIB;
-/** The smallest batch takes about a millisecond to write, which is long beside handing it over. */
+/** The smallest batch takes about a millisecond to write, which makes it worth handing to the helper thread. */
 const BATCH_FILES = { least: 24, most: 256 };
 const BATCH_BYTES = 512 * KIB;
 /** A file's two times, as `futimens` takes them. */
@@ -39,7 +39,7 @@ export class Batch {
     return this.count >= BATCH_FILES.most || this.length >= BATCH_BYTES;
   }
 
-  /** Whether to end it with a folder. Two threads that make files in one folder only wait for each other. */
+  /** Asked at a folder's end. Batches end there, since two threads that make files in one folder wait for each other. */
   get isWorthWriting(): boolean {
     return this.count + this.afterwards.length >= BATCH_FILES.least;
   }

@@ -23,7 +23,7 @@ export const STASH_LOG = { path: 'logs/refs/stash', bytes: 16 * MIB };
 const NAMED_HIDDEN_FILES = 5;
 /** The memory that the lists of a repository's files take. */
 const TIMES_THE_INDEX = 8;
-/** An index of some hundreds of files. */
+/** An index this large lists some hundreds of files, which makes it worth starting the helper thread. */
 const HELPED_INDEX_BYTES = 64 * KIB;
 
 /** What is copied as it stands. Logs other than the stash's are left out: they record commands, URLs and all. */
@@ -84,7 +84,7 @@ function readHead({ parts, owner }: Showing, parent: string, settings: Setting[]
   // Not `trim`, which would cut the last byte of a branch whose name ends in a letter such as "à".
   const text = textAt({ root: parts.gitDir, path: 'HEAD', reader: owner }, MIB)?.split(/\r?\n/)[0] ?? '';
   if (text !== 'ref: refs/heads/.invalid') return text;
-  // That stands for a reftable, of which each worktree has its own.
+  // That text means that the real HEAD is in a reftable, of which each worktree has its own.
   const fill = (folder: string, reachable: Reachable) => {
     fs.rmSync(`${folder}/reftable`);
     fs.symlinkSync(`${reachable(parts.gitDir)}/reftable`, `${folder}/reftable`);
@@ -137,7 +137,7 @@ export function writeStandIn(
   const at = (root: string, name: RawPath): Location => ({ root, path: name, reader: owner });
   const indexBytes = statAt(at(parts.gitDir, 'index'))?.size ?? 0;
   needMemory(TIMES_THE_INDEX * indexBytes);
-  // It gets ready while git runs.
+  // The helper thread gets ready while git runs.
   if (!earlier && indexBytes > HELPED_INDEX_BYTES) writer.helper.start();
   const finishPinning = beginPinning({ stores: parts.objects, owner, writer, earlier: earlier?.pinned });
   const all = readSettings(showing, parent);
@@ -183,7 +183,7 @@ export function writeStandIn(
   }
   draft.text('HEAD', `${head}\n`);
   draft.text('config', configText([...shown, ['core.bare', 'false']]));
-  // After the refs, so that it has all that they lead to.
+  // The objects are pinned after the refs are read, so that the pin has all that the refs lead to.
   const pinned = finishPinning();
   const stores = [...parts.objects, confined ? pinned : `${writer.views}/${pinned}`];
   draft.text('objects/info/alternates', asLines(stores.map(confined ? objectsInside : toRaw)));

@@ -38,7 +38,10 @@ export class Account {
   /** Whether `taken` is true of this moment. */
   isExact = false;
   isStopped = false;
-  /** The most that it had taken when it last had room, and what was spare then, until it has been judged once. */
+  /**
+   * The mark from which its growth is measured once it is short of room: the most that it had taken when it last had
+   * room, and what was spare then. The guard drops `spare` once it has judged the task against it.
+   */
   readonly calm: Record<keyof Usage, { taken: number; spare?: number }>;
   private readonly task: Guarded;
   private readonly look: () => void;
@@ -134,11 +137,11 @@ export class Account {
       if (Number.isFinite(this.used.bytes)) this.taken = this.used;
       [this.lost, this.isJustCounted] = [this.counting?.lost ?? NOTHING, true];
     } catch (error) {
-      // The old figures stand, and the disk's losses go on being laid to this task.
+      // The old figures stand, and all that the disk loses is still counted as this task's.
       report("A task's files could not be counted")(error);
       await sleep(RETRY_MS);
     }
-    // A task with many files waits longer for a count that nothing calls for.
+    // Counting many files takes long, so the routine counts of such a task come further apart.
     this.countAgainAt = performance.now() + RECOUNT_MS + 10 * (performance.now() - began);
     this.counting = undefined;
     this.look();

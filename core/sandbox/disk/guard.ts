@@ -31,7 +31,7 @@ export class DiskGuard {
     this.path = path;
   }
 
-  /** Watches a task that now takes `used`. What it has on the disk is taken to be coming back once it is stopped. */
+  /** Watches a task that now takes `used`. Once it is stopped, its space counts as about to be freed. */
   watch(task: Guarded, used: Usage): { lookLast(): Promise<void>; end(): void } {
     if (this.accounts.size === 0) this.free = undefined;
     const account = new Account(task, used, () => this.look());

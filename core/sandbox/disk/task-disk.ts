@@ -62,7 +62,7 @@ export class TaskDisk {
     return why && `The task's files could not be flushed to the disk (${why}), so some may be lost.`;
   }
 
-  /** Whether the task has no file at all. Since it began with none, any that it makes or changes takes an inode. */
+  /** Whether the task has no file at all. If it began with none, any that it makes or changes takes a new inode. */
   private get isBlank(): boolean {
     return (
       !this.closed && this.opened?.isBlank === true && usageOfDisk(this.flusher.fd).files === this.opened.used.files

@@ -67,7 +67,7 @@ export function networkOf({ fd, listeners, steering, trouble }: OpenedNetwork, {
       if (!isOpen) return;
       isOpen = false;
       for (const listener of listeners) closeSync(listener.fd);
-      // The kernel takes a while over this one.
+      // The kernel takes a while to close this one, so that is done off the event loop.
       if (steering !== undefined) close(steering);
     },
   };

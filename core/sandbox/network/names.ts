@@ -8,7 +8,10 @@ import { INSIDE } from '../inside.ts';
 import { attach, READ_ONLY, type Trees } from '../mounts.ts';
 import type { NetworkSpec } from './types.ts';
 
-/** A name that the file had would never be asked of the broker, and its real address leads nowhere in the task. */
+/**
+ * Takes the names that the broker answers out of /etc/hosts. A name in that file is never asked of the broker, and its
+ * real address leads nowhere in the task.
+ */
 function withoutListed(hosts: string, plan: DirectPlan): string {
   const lines = hosts.split('\n').flatMap((line) => {
     const [address = '', ...names] = line.replace(/#.*/, '').trim().split(/\s+/);

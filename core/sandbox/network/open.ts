@@ -13,7 +13,10 @@ import { steerTo } from './steering.ts';
 import type { Listener, NetworkSpec, OpenedNetwork } from './types.ts';
 
 const LOOPBACK = '127.0.0.1';
-/** Asked for one family of addresses, as by `wget -4`, the C library finds none while it has only its usual loopback. */
+/**
+ * When a program asks for one family of addresses, as `wget -4` does, the C library resolves no name unless the machine
+ * has an address of that family besides the usual loopback. So the task gets these too.
+ */
 const SECOND_ADDRESSES = ['127.0.0.2', '::2'];
 
 type Keep = (fd: number, role: ListenerRole) => number;

@@ -10,7 +10,7 @@ import type { StartNews, StartOrder } from './messages.ts';
 import type { Observer } from './types.ts';
 import { startThread, WatcherLink } from './watcher-link.ts';
 
-/** Starting a thread takes some milliseconds of a processor, which the task that just took the spare should have. */
+/** The next spare thread starts this much later, so that it takes no processor time from the task that is starting. */
 const SPARE_AFTER_MS = 100;
 
 export interface WatchPlan {
@@ -23,7 +23,10 @@ export interface WatchPlan {
 
 let watcher: WatcherLink | undefined;
 let spare: Worker | undefined;
-/** Two children that each held the other's listener, while waiting for their first answer, could outlast a dead core. */
+/**
+ * Until its first call is answered, a child holds all of the core's descriptors. Two that started together would keep
+ * each other's listener open, and so would wait for ever if the core died.
+ */
 const oneAtATime = new Semaphore(1);
 
 function liveWatcher(): WatcherLink {

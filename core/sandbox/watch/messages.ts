@@ -7,7 +7,7 @@ import type { FilterOptions } from '../seccomp.ts';
 import type { Steered } from './direct.ts';
 import type { SeenProgram } from './types.ts';
 
-/** The watcher leaves a task's calls waiting while this much of its news has not been paid off by the main thread. */
+/** The watcher leaves a task's calls waiting while the main thread has this much of its news still to acknowledge. */
 export const WINDOW_BYTES = 256 * KIB;
 
 export interface WatchedTask {

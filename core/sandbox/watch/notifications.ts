@@ -53,7 +53,7 @@ export function receive(listener: number): Call | undefined {
   };
 }
 
-/** If so, its thread's id has not passed to another process, and what was read under that id is the caller's. */
+/** Whether the call still waits. If so, no other process has its thread's id, so what was read under it is its own. */
 export function isWaiting(listener: number, { id }: Call): boolean {
   response.writeBigUInt64LE(id, 0);
   return stillThere(listener, IS_VALID, response);

@@ -5,7 +5,7 @@ import { using } from '../../system/files.ts';
 import { TASK_ROOT } from '../inside.ts';
 
 const TOO_LONG = '[a path too long to read]';
-/** The kernel hands out ids in a circle, and does not come round in this time. */
+/** The kernel hands out process ids in turn, so it does not reuse one within this time. */
 const SAME_PROCESS_MS = 50;
 
 /** The ids come early in the file. Only a list of groups could push them out, and a task has none. */

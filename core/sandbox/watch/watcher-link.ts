@@ -94,7 +94,7 @@ export class WatcherLink {
     entry.unpaidBytes = 0;
   }
 
-  /** A hold is a debt of a whole window. */
+  /** The watcher serves no task that owes `WINDOW_BYTES`, so adding that much to its debt holds the task. */
   private hold(entry: Entry, held: boolean): void {
     if (held === entry.isHeld) return;
     entry.isHeld = held;
