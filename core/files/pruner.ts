@@ -6,7 +6,7 @@ import type { Holding } from './prune.ts';
 import type { FilesRecord } from './types.ts';
 
 const EMPTY: Holding = { hasChanges: false, hasUnkept: false, earlier: [] };
-/** What cannot be read may be anything. */
+/** A task whose files cannot be read may have any changes, so it counts as having unkept ones. */
 const UNREADABLE: Holding = { hasChanges: true, hasUnkept: true, earlier: [] };
 
 export interface PruneParts extends FileParts {
@@ -64,8 +64,9 @@ export async function pruneTasks(
     if (!isBusy() && holding !== UNREADABLE)
       pruned.bytes += await run(isLayer ? 'dropDisk' : 'dropWork', layout, dryRun);
     if (spec.continues === undefined) continue;
+    // The spec names the task that it continues, so that one is spared even if the view cannot be read.
+    needed.add(spec.continues);
     for (const earlier of await run('earlierOf', layout).catch(() => [])) needed.add(earlier);
-    if (holding === UNREADABLE) needed.add(spec.continues);
   }
   return {
     tasks: pruned.tasks.reverse(),

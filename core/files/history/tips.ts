@@ -29,7 +29,7 @@ export interface Branch {
   commits: number;
   subject: string;
   /** The nearest of its other new commits. */
-  earlier?: { commit: string; subject: string }[];
+  earlier: { commit: string; subject: string }[];
 }
 
 /** The task's refs that may lead to work of its own, by the name that each would get. */
@@ -52,7 +52,7 @@ export function tipsIn(git: Git, gitDir: Entry | undefined, stores: Stores) {
   return {
     head,
     named: [...under('refs/heads/'), ...stashes.map((commit, index) => ({ name: `stash-${index}`, commit }))],
-    /** These count only for commits that no other leads to. */
+    /** One of these becomes a branch only if no other tip leads to its commit. */
     others: [
       ...[...(head ? [head] : []), ...worktreeHeadsIn(gitDir, stores)].map((commit) => ({ name: 'detached', commit })),
       ...under('refs/tags/').map(({ name, commit }) => ({ name: `tags/${name}`, commit })),

@@ -28,7 +28,8 @@ export interface Keeping extends KeepRequest {
 
 export const branchName = ({ id }: Layout, name: string): string => `boxlog/${id}/${name}`;
 
-function ownerOf({ base, owner }: Work): Owner {
+/** Version 0.1 noted no owner, so for its tasks the folder's present one counts. */
+export function ownerOf({ base, owner }: Work): Owner {
   const { uid = 0, gid = 0 } = owner ?? fs.statSync(base || '/', { throwIfNoEntry: false }) ?? {};
   return { uid, gid };
 }
@@ -203,7 +204,7 @@ export function keep(layout: Layout, request: Keeping): KeepFields {
   });
 }
 
-/** The changes that take the keeps back. A path is kept once, but for a folder. */
+/** The changes that take the keeps back. Only a folder can be in several keeps, and it gets its oldest state. */
 export function reversed(keeps: Keep[]): Item[] {
   const items = new Map<RawPath, Item>();
   for (const { path, from, to } of keeps.flatMap(({ moves }) => moves)) {

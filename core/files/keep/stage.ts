@@ -6,7 +6,7 @@ import { reportProgress } from '../../system/job.ts';
 import { ensureRoom } from '../../system/space.ts';
 import { attributesOf, forNewContent, setAttributes } from '../attributes.ts';
 import { type Location, openAt, reach, sameBytes, statAt } from '../content.ts';
-import { copy, inodeOf, spaceFor } from '../copy.ts';
+import { cannotLink, copy, inodeOf, spaceFor } from '../copy.ts';
 import { asOwner, groupsOf, isRoot, type Owner } from '../owner.ts';
 import { isFolder, PERMISSIONS, parentOf, pathIn, type RawPath, sameMode } from '../tree.ts';
 import { identityOf, type Keep, type Move, type Placed } from './record.ts';
@@ -42,12 +42,12 @@ function linked(source: Location, to: Buffer): boolean {
     reach(source, (name) => fs.linkSync(name, to));
     return true;
   } catch (error) {
-    if (['EXDEV', 'EPERM', 'EMLINK', 'ENOTSUP'].includes(codeOf(error) ?? '')) return false;
+    if (cannotLink(error)) return false;
     throw error;
   }
 }
 
-/** A file in the folder of which the new one is to be another name, if it is still the same as the new one. */
+/** The file in the folder to which the new one is to be a hard link, if that still has the same content and mode. */
 function twinOf({ base: root, owner }: Keep, { twin, at, mode }: Placed, moved: Set<RawPath>): Location | undefined {
   if (!twin || !at || moved.has(twin)) return undefined;
   const location = { root, path: twin };
@@ -101,7 +101,7 @@ export function stage(keep: Keep, home: string): void {
       : from?.attributes && from.kind === 'file'
         ? forNewContent(from.attributes)
         : undefined;
-    // Names of one file stay one file, unless that would hand one name's rights to another.
+    // Hard links stay hard links, unless the files that they replace differ in owner, mode or attributes.
     const inode =
       inodeOf(stats) && JSON.stringify([inodeOf(stats), to.mode, from ? [given?.uid, given?.gid, attributes] : []]);
     const twin =

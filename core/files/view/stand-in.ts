@@ -1,5 +1,5 @@
 // The `.git` that a task sees. Whatever the owner's is, this is a plain repository that borrows the owner's objects.
-import { createHash, hash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { LRUCache } from 'lru-cache';
 import { KIB, MIB } from '../../../shared/limits.ts';
@@ -9,7 +9,7 @@ import { type Location, listAt, statAt, textAt } from '../content.ts';
 import { copy } from '../copy.ts';
 import { configText, neededByBox, parseSettings, type Setting, shownToTask } from '../git/config.ts';
 import { inOwners, objectsInside, type Parts, type Repository } from '../git/repository.ts';
-import { asLines, type Git, inScratch, linesOf, type Reachable } from '../git/run.ts';
+import { asLines, currentBranch, type Git, inScratch, linesOf, type Reachable } from '../git/run.ts';
 import type { Owner } from '../owner.ts';
 import { below, type Entry, inside, type RawPath, stampOf, toRaw, toText } from '../tree.ts';
 import { Draft } from './draft.ts';
@@ -23,7 +23,7 @@ export const STASH_LOG = { path: 'logs/refs/stash', bytes: 16 * MIB };
 const NAMED_HIDDEN_FILES = 5;
 /** The memory that the lists of a repository's files take. */
 const TIMES_THE_INDEX = 8;
-/** An index of some hundreds of files. */
+/** An index this large lists some hundreds of files, which makes it worth starting the helper thread. */
 const HELPED_INDEX_BYTES = 64 * KIB;
 
 /** What is copied as it stands. Logs other than the stash's are left out: they record commands, URLs and all. */
@@ -64,9 +64,7 @@ export function signatureOf({ parts, owner }: Showing): string {
   const { gitDir, commonDir } = parts;
   const either = (pattern: RegExp) => new RegExp(`${pattern.source}|${READ.source}`);
   const files = [...filesIn(commonDir, either(FROM_COMMON), owner), ...filesIn(gitDir, either(FROM_OWN), owner)];
-  return createHash('sha256')
-    .update(JSON.stringify([parts, files, objectFolders(parts.objects, owner)]))
-    .digest('hex');
+  return hash('sha256', JSON.stringify([parts, files, objectFolders(parts.objects, owner)]));
 }
 
 function readSettings({ parts, owner }: Showing, parent: string): Setting[] {
@@ -83,15 +81,16 @@ function readSettings({ parts, owner }: Showing, parent: string): Setting[] {
 
 /** HEAD as the files backend writes it. */
 function readHead({ parts, owner }: Showing, parent: string, settings: Setting[]): string {
-  const text = textAt({ root: parts.gitDir, path: 'HEAD', reader: owner }, MIB)?.trim() ?? '';
+  // Not `trim`, which would cut the last byte of a branch whose name ends in a letter such as "à".
+  const text = textAt({ root: parts.gitDir, path: 'HEAD', reader: owner }, MIB)?.split(/\r?\n/)[0] ?? '';
   if (text !== 'ref: refs/heads/.invalid') return text;
-  // That stands for a reftable, of which each worktree has its own.
+  // That text means that the real HEAD is in a reftable, of which each worktree has its own.
   const fill = (folder: string, reachable: Reachable) => {
     fs.rmSync(`${folder}/reftable`);
     fs.symlinkSync(`${reachable(parts.gitDir)}/reftable`, `${folder}/reftable`);
   };
   return inOwners({ parent, owner, repository: { ...parts, settings }, fill }, (git) => {
-    const branch = git(['branch', '--show-current']).trim();
+    const branch = currentBranch(git);
     return branch ? `ref: refs/heads/${branch}` : git(['rev-parse', 'HEAD']).trim();
   });
 }
@@ -138,7 +137,7 @@ export function writeStandIn(
   const at = (root: string, name: RawPath): Location => ({ root, path: name, reader: owner });
   const indexBytes = statAt(at(parts.gitDir, 'index'))?.size ?? 0;
   needMemory(TIMES_THE_INDEX * indexBytes);
-  // It gets ready while git runs.
+  // The helper thread gets ready while git runs.
   if (!earlier && indexBytes > HELPED_INDEX_BYTES) writer.helper.start();
   const finishPinning = beginPinning({ stores: parts.objects, owner, writer, earlier: earlier?.pinned });
   const all = readSettings(showing, parent);
@@ -184,13 +183,16 @@ export function writeStandIn(
   }
   draft.text('HEAD', `${head}\n`);
   draft.text('config', configText([...shown, ['core.bare', 'false']]));
-  // After the refs, so that it has all that they lead to.
+  // The objects are pinned after the refs are read, so that the pin has all that the refs lead to.
   const pinned = finishPinning();
   const stores = [...parts.objects, confined ? pinned : `${writer.views}/${pinned}`];
   draft.text('objects/info/alternates', asLines(stores.map(confined ? objectsInside : toRaw)));
-  for (const folder of ['objects/pack', 'refs/heads', 'refs/tags', 'hooks', 'info']) draft.folder(folder);
+  for (const folder of ['objects/pack', 'refs/heads', 'refs/tags', 'info']) draft.folder(folder);
   for (const name of own) draft.copy(name, at(parts.gitDir, name));
-  for (const name of filesIn(parts.commonDir, FROM_COMMON, owner).keys()) draft.copy(name, at(parts.commonDir, name));
+  const common = filesIn(parts.commonDir, FROM_COMMON, owner);
+  for (const name of common.keys()) draft.copy(name, at(parts.commonDir, name));
+  // Many people make `hooks` a link to a folder that the repository tracks. That link has just been copied.
+  if (!common.has('hooks')) draft.folder('hooks');
   const patterns = patternsIn(textAt(at(parts.commonDir, 'info/exclude'), RULES_BYTES) ?? '', '');
   return [draft.finish(), { ...parts, ...found, path, settings, patterns, facts, pinned }];
 }

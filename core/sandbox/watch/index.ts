@@ -10,23 +10,23 @@ import type { StartNews, StartOrder } from './messages.ts';
 import type { Observer } from './types.ts';
 import { startThread, WatcherLink } from './watcher-link.ts';
 
-/** Starting a thread takes some milliseconds of a processor, which the task that just took the spare should have. */
+/** The next spare thread starts this much later, so that it takes no processor time from the task that is starting. */
 const SPARE_AFTER_MS = 100;
 
 export interface WatchPlan {
   holder: number;
   uid: number;
   env: Record<string, string>;
-  noPreallocation?: boolean;
+  noPreallocation: boolean;
   steered?: Steered;
 }
 
-/** For a launch that is only to be confined. */
-const NOBODY: Observer = { wantsPrograms: false, watchBegan() {}, watchFailed() {}, sawProgram() {}, sawBlocked() {} };
-
 let watcher: WatcherLink | undefined;
 let spare: Worker | undefined;
-/** Two children that each held the other's listener, while waiting for their first answer, could outlast a dead core. */
+/**
+ * Until its first call is answered, a child holds all of the core's descriptors. Two that started together would keep
+ * each other's listener open, and so would wait for ever if the core died.
+ */
 const oneAtATime = new Semaphore(1);
 
 function liveWatcher(): WatcherLink {
@@ -48,7 +48,7 @@ export class TaskWatch {
   private readonly command: string[];
   private readonly observer: Observer;
 
-  constructor({ command, observer = NOBODY }: Launch) {
+  constructor({ command, observer }: Launch) {
     this.command = command;
     this.observer = observer;
     liveWatcher();
@@ -57,7 +57,7 @@ export class TaskWatch {
 
   /** Starts the worker's first program under the filter, as a child of the core, and resolves to its pid. */
   spawn(argv: string[], options: SpawnOptions, plan: WatchPlan): Promise<number> {
-    const { holder, noPreallocation = false } = plan;
+    const { holder, noPreallocation } = plan;
     const filter = { watchPrograms: this.observer.wantsPrograms, noPreallocation };
     const order: StartOrder = { argv, options, holder, filter };
     return oneAtATime.run(() => {
