@@ -26,7 +26,8 @@ export function groupsOf(owner: Owner): number[] {
   if (owner.uid === 0) return [owner.gid];
   let found = groups.get(owner);
   if (!found) {
-    const { status, stdout } = spawnSync('id', ['-G', String(owner.uid)], { encoding: 'utf8' });
+    const { status, stdout, error } = spawnSync('id', ['-G', String(owner.uid)], { encoding: 'utf8' });
+    if (error) throw error;
     found = status === 0 ? stdout.trim().split(' ').map(Number) : [owner.gid || NO_GROUP];
     groups.set(owner, found);
   }

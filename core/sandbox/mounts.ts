@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { codeOf } from '../../shared/errors.ts';
 import { terminated } from '../files/attributes.ts';
 import { using } from '../system/files.ts';
-import { AT_EMPTY_PATH, AT_FDCWD, O_CLOEXEC } from '../system/kernel.ts';
+import { AT_EMPTY_PATH, AT_FDCWD, mount as mountCall, O_CLOEXEC } from '../system/kernel.ts';
 import { declare } from '../system/libc.ts';
 import { openMountPoint } from './mount-point.ts';
 import { NO_IDS, openIdMap } from './namespaces.ts';
@@ -19,9 +19,6 @@ const moveMount = declare(
 const setAttributes = declare(
   'long syscall(long n, long dir, const char *path, long flags, void *attributes, size_t size)',
   'mount_setattr',
-);
-const mountCall = declare(
-  'int mount(const char *from, const char *to, const char *type, ulong flags, const char *data)',
 );
 const unmount = declare('int umount2(const char *path, int flags)');
 const pivotRoot = declare('int pivot_root(const char *root, const char *old)');

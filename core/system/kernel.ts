@@ -11,5 +11,8 @@ export const [AF_INET, AF_INET6] = [2, 10];
 export const ioctl = declare('int ioctl(int fd, ulong request, void *argument)');
 export const ioctlValue = declare('int ioctl(int fd, ulong request, long value)');
 export const mknod = declare('int mknod(const char *path, uint mode, uint64_t device)');
+export const mount = declare(
+  'int mount(const char *from, const char *to, const char *type, ulong flags, const char *data)',
+);
 export const openIn = declare('int openat(int folder, void *name, int flags, uint mode)');
 export const setTimes = declare('int futimens(int fd, void *times)');

@@ -2,6 +2,7 @@
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { using } from './files.ts';
+import { mount } from './kernel.ts';
 import { declare } from './libc.ts';
 import { BLOCK_BYTES, openLoop } from './loop.ts';
 import { ensureRoom } from './space.ts';
@@ -22,7 +23,6 @@ const OPTIONS = 'discard,noinit_itable,commit=30,errors=remount-ro';
 
 const unshare = declare('int unshare(int flags)');
 const setns = declare('int setns(int fd, int type)');
-const mount = declare('int mount(const char *from, const char *to, const char *type, ulong flags, const char *data)');
 
 /** Runs `work` with this thread in a copy of its mount namespace, which ends with it. */
 export function inPrivateMounts<T>(work: () => T): T {

@@ -4,7 +4,7 @@ import * as fs from 'node:fs';
 import { Refusal } from '../../../shared/errors.ts';
 import { KIB, MIB } from '../../../shared/limits.ts';
 import { ifPresent, removeTrees, visit } from '../../system/files.ts';
-import { declare } from '../../system/libc.ts';
+import { mount } from '../../system/kernel.ts';
 import { inPrivateMounts } from '../../system/own-disk.ts';
 import { inFolder } from '../content.ts';
 import { groupsOf, isRoot, type Owner } from '../owner.ts';
@@ -24,8 +24,6 @@ const READS_ALL = ['--securebits=+no_setuid_fixup', '--inh-caps=+dac_read_search
  */
 const MOUNTS = '/sys';
 const MS_BIND = 4096;
-
-const mount = declare('int mount(const char *from, const char *to, const char *type, ulong flags, const char *data)');
 
 const ENVIRONMENT = {
   GIT_DIR: '.',

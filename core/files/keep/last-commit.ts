@@ -35,13 +35,29 @@ function workTree({ layout, view }: Leftovers, paths: RawPath[]): Delta[] {
   });
 }
 
-function commitOn(git: Git, head: string | undefined, paths: RawPath[], { layout, author }: Leftovers): string {
+const SUBMODULE_MODE = '160000';
+
+interface Wanted {
+  files: RawPath[];
+  folders: RawPath[];
+}
+
+function commitOn(git: Git, head: string | undefined, wanted: Wanted, { layout, author }: Leftovers): string {
   const env = { GIT_WORK_TREE: '.', GIT_DIR: '..' };
   if (head) git(['read-tree', head]);
-  git(['-C', 'tree', 'update-index', '--add', '--remove', '--replace', '-z', '--stdin'], {
-    env,
-    input: asLines(paths, '\0'),
-  });
+  const update = (paths: RawPath[], ...flags: string[]) =>
+    git(['-C', 'tree', 'update-index', ...flags, '-z', '--stdin'], { env, input: asLines(paths, '\0') });
+  if (wanted.folders.length > 0) {
+    // A folder's entry is that of the file which stood there, unless it is a submodule's.
+    const entries = linesOf(git(['-C', 'tree', 'ls-files', '--stage', '-z'], { env }), '\0');
+    const submodules = entries.filter((entry) => entry.startsWith(SUBMODULE_MODE));
+    const staying = new Set(submodules.map((entry) => entry.slice(entry.indexOf('\t') + 1)));
+    update(
+      wanted.folders.filter((path) => !staying.has(path)),
+      '--force-remove',
+    );
+  }
+  update(wanted.files, '--add', '--remove', '--replace');
   const tree = git(['write-tree']).trim();
   if (head && git(['rev-parse', `${head}^{tree}`]).trim() === tree) return head;
   const identity = ['-c', `user.name=${author?.name || 'boxlog'}`, '-c', `user.email=${author?.email ?? ''}`];
@@ -83,12 +99,8 @@ export function branchOfAll(leftovers: Leftovers, name: string): Added {
     writeTree(`${scratch}/tree`, deltas, storesOf(layout, view), { shared: () => false, room });
   };
   const commit = withCommits((git) => {
-    const last = commitOn(
-      git,
-      head,
-      wanted.filter((path) => !folders.has(path)),
-      leftovers,
-    );
+    const files = wanted.filter((path) => !folders.has(path));
+    const last = commitOn(git, head, { files, folders: wanted.filter((path) => folders.has(path)) }, leftovers);
     writePack(git, [last], head ? [head] : [], `${folder}/last.pack`);
     return last;
   }, fill);

@@ -103,6 +103,13 @@ describeBothWays('git in a task', (isolated) => {
     expect(refsOf(main)).to.have.length(1);
   });
 
+  it('leaves a file out of that branch if the task made it a folder with nothing to commit', async () => {
+    const script = `mkdir sub; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),sub; git commit -qm sub
+      rm top app/a; mkdir top app/a; touch app/a/build.log; echo new > app/new`;
+    await rig.files.keep(await rig.done(script, on(main)), { branch: 'feature' });
+    expect(sh(main, 'git diff --name-status main feature')).to.equal('D\tapp/a\nA\tapp/new\nA\tsub\nD\ttop');
+  });
+
   it('sees no credential in the config, no hidden file, and is warned of one in the history', async () => {
     sh(
       main,
