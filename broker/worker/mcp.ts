@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type CallToolResult, Server, type Tool } from '@modelcontextprotocol/server';
 import manifest from '../../package.json' with { type: 'json' };
 import { messageOf, Refusal } from '../../shared/errors.ts';
-import { parseWithBigints, stringifyWithBigints } from '../../shared/json/bigints.ts';
+import { mayBeRounded, parseWithBigints, stringifyWithBigints } from '../../shared/json/bigints.ts';
 import type { Connection } from './connection.ts';
 import { freshKey } from './keys.ts';
 import { type Offer, offersOf } from './mcp-tools.ts';
@@ -44,6 +44,13 @@ function reply(text: string, isError = false): CallToolResult {
   return { content: [{ type: 'text', text }], isError };
 }
 
+/** The client or the SDK has parsed the arguments into doubles, so an id of that size may be another id by now. */
+function refuseRounded(name: string, value: unknown): unknown {
+  if (typeof value !== 'number' || !mayBeRounded(value)) return value;
+  const problem = `The argument ${JSON.stringify(name)} is too large a number to arrive exactly. Pass it as a string.`;
+  throw new Refusal('bad_request', problem);
+}
+
 function replyTo({ pending, approved, ok, output = null, error = '' }: Answer): CallToolResult {
   if (pending) return reply(PENDING, true);
   if (approved !== undefined) return reply(approved ? 'approved' : 'denied');
@@ -75,7 +82,7 @@ export function mcpServer(box: Connection, wait: boolean): Server {
     const asks = !offer && name === ASK.name;
     const input = offer ? offer.inputOf(args) : args;
     const path = asks ? '/ask' : '/call';
-    const body = JSON.stringify(asks ? { ...args, key } : { tool: offer?.tool ?? name, input, key });
+    const body = JSON.stringify(asks ? { ...args, key } : { tool: offer?.tool ?? name, input, key }, refuseRounded);
     return wait ? box.decide(path, body, { signal }) : parseWithBigints(await box.send(path, body, { signal }));
   }
 

@@ -17,6 +17,8 @@ export function scrubbedTail(scrubber: Scrubber, held: Buffer, isTerminal: boole
     return mask(plain, spansOnScreen(plain, scrubber), Math.max(margin, plain.length - TAIL_BYTES)).text;
   }
   const cut = held.toString('utf8', 0, Math.max(0, held.length - TAIL_BYTES)).length;
-  const split = scrubber.find(text).find(([start, end]) => start < cut && cut < end);
-  return scrubber.scrub(text.slice(split ? split[0] : cut));
+  // Some credentials are known only by what stands before them, so the whole text is searched.
+  const spans = scrubber.spans(text);
+  const split = spans.find(([start, end]) => start < cut && cut < end);
+  return mask(text, spans, split ? split[0] : cut).text;
 }

@@ -1,16 +1,23 @@
 // JSON for code that is not the box's own. An id such as 9007199254740993 would become another id as a double, so it is
 // a bigint there.
-import { parseJson } from './parse.ts';
+import { type ExactNumbers, parseJson } from './parse.ts';
 
-function numberOf(token: string): number | bigint {
-  const double = Number(token);
-  const isChanged = /^-?\d+$/.test(token) && Number.isFinite(double) && !Number.isSafeInteger(double);
-  return isChanged ? BigInt(token) : double;
-}
+/** From here on JSON writes an exponent, so a double that large is a measure and no id. */
+const LEAST_WITH_EXPONENT = 1e21;
 
-/** As `JSON.parse`, but a whole number that a double would not give back as it was written is a bigint. */
+/** Whether this double may be a whole number that was rounded. */
+export const mayBeRounded = (value: number): boolean =>
+  Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) < LEAST_WITH_EXPONENT;
+
+const AS_BIGINTS: ExactNumbers = {
+  // The bound on digits is that of a double. Making a bigint of millions of them would take minutes.
+  takes: (token) => /^-?\d{1,309}$/.test(token) && !Number.isSafeInteger(Number(token)),
+  revive: BigInt,
+};
+
+/** As `JSON.parse`, but a whole number beyond `Number.MAX_SAFE_INTEGER` is a bigint. */
 export function parseWithBigints<T>(text: string): T {
-  return parseJson(text, Number.POSITIVE_INFINITY, numberOf) as T;
+  return parseJson(text, Number.POSITIVE_INFINITY, AS_BIGINTS) as T;
 }
 
 /** As `JSON.stringify`, which throws on a bigint. */

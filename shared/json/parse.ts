@@ -10,8 +10,14 @@ export function exactNumber(value: unknown): string | undefined {
   return text !== undefined && /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i.test(text) ? text : undefined;
 }
 
-/** Makes the value for a number that a double would not give back as it was written. */
-type Revive = (token: string) => unknown;
+/** Which numbers are not to be parsed as doubles, and what they become. */
+export interface ExactNumbers {
+  /** Is asked only about a number with a fraction, an exponent or many digits. */
+  takes(token: string): boolean;
+  revive(token: string): unknown;
+}
+
+const AS_SYMBOLS: ExactNumbers = { takes: (token) => String(Number(token)) !== token, revive: Symbol };
 
 const NUMBER = /-?\d[\d.eE+-]*/y;
 /** A double keeps any whole number of this many digits. */
@@ -33,7 +39,7 @@ export function closingQuote(text: string, open: number): number {
 }
 
 /** Checks the nesting before anything is built, and lists the numbers that `JSON.parse` would change. */
-function survey(text: string, maxDepth: number): [start: number, token: string][] {
+function survey(text: string, maxDepth: number, exact: ExactNumbers): [start: number, token: string][] {
   const inexact: [number, string][] = [];
   let depth = 0;
   for (let at = 0; at < text.length; at++) {
@@ -51,7 +57,7 @@ function survey(text: string, maxDepth: number): [start: number, token: string][
       if (end === at || end - at > SAFE_DIGITS || next === 0x2e || (next | 0x20) === 0x65) {
         NUMBER.lastIndex = at;
         const token = NUMBER.exec(text)?.[0] ?? '-';
-        if (String(Number(token)) !== token) inexact.push([at, token]);
+        if (exact.takes(token)) inexact.push([at, token]);
         end = at + token.length;
       }
       at = end - 1;
@@ -64,7 +70,7 @@ function survey(text: string, maxDepth: number): [start: number, token: string][
  * Parses again with each inexact number written as a string, which `revive` then takes. The string starts with a
  * random mark, so that none of the sender's own strings can be taken for one.
  */
-function parseExactly(text: string, inexact: [number, string][], revive: Revive): unknown {
+function parseExactly(text: string, inexact: [number, string][], { revive }: ExactNumbers): unknown {
   const mark = crypto.randomUUID();
   let dressed = '';
   let from = 0;
@@ -78,8 +84,8 @@ function parseExactly(text: string, inexact: [number, string][], revive: Revive)
 }
 
 /** Like `JSON.parse`, but it keeps every number exact, bounds the nesting, and never quotes its input in an error. */
-export function parseJson(text: string, maxDepth = JSON_DEPTH, revive: Revive = Symbol): unknown {
-  const inexact = survey(text, maxDepth);
+export function parseJson(text: string, maxDepth = JSON_DEPTH, exact = AS_SYMBOLS): unknown {
+  const inexact = survey(text, maxDepth, exact);
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -88,7 +94,7 @@ export function parseJson(text: string, maxDepth = JSON_DEPTH, revive: Revive = 
     const cause = text.trim() === '' ? 'is empty; it must be JSON' : 'is not valid JSON';
     throw new Refusal('bad_request', `The body ${cause}${where ? ` at character ${Number(where[1]) + 1}` : ''}.`);
   }
-  return inexact.length === 0 ? value : parseExactly(text, inexact, revive);
+  return inexact.length === 0 ? value : parseExactly(text, inexact, exact);
 }
 
 /** Parses a line of the log, whose nesting was bounded when it was written. */

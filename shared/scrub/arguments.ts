@@ -1,7 +1,7 @@
 // Passwords among a program's arguments, where the place alone decides. The task chooses these words, so the rules hide
 // little of them.
 import { ARGUMENT_PASSWORD_CHARS, ARGUMENT_PASSWORDS, SECRET_MIN_CHARS } from '../limits.ts';
-import { PLAIN_VALUE, visitPasswordPlaces } from './password-places.ts';
+import { isPassphrase, PLAIN_VALUE, takesPassword, visitPasswordPlaces } from './password-places.ts';
 import type { Scrubber } from './scrubber.ts';
 import { mask, mergeSpans } from './spans.ts';
 
@@ -10,23 +10,34 @@ const SETS_VARIABLES = /(?:^|[ /])(?:env|sudo|docker|podman) /;
 const SHELL = /(?:^|\/)(?:a|ba|da|k|z)?sh$/;
 const SCRIPT_FLAG = /^-(?=[a-zA-Z]{1,20}$).*c/;
 
+/** In the line that is searched, these stand for a passphrase's blank and for a whole text. */
+const [BLANK, TEXT] = ['\0', '_'];
+
+/** Any other word with a blank is a text, which the scrubber searches like all texts. */
+function asOneWord(word: string): string {
+  if (isPassphrase(word)) return word.replaceAll(' ', BLANK);
+  return word.length > 2 * ARGUMENT_PASSWORD_CHARS || /\s/.test(word) ? TEXT : word;
+}
+
 /** For each word that ends in a password, by its index: where that starts. */
 function passwordStarts(path: string, argv: string[]): Map<number, number> {
   const starts = new Map<number, number>();
   // A script can be made to look like an option with its value.
   const takesOptions = /(?:^|\/)busybox$/.test(path) || (SHELL.test(path) && /^[-+]/.test(argv[1] ?? ''));
   if (takesOptions && argv.some((word) => SCRIPT_FLAG.test(word))) return starts;
-  // A word with a blank is a text, which the scrubber searches like any other.
-  const words = argv.map((word) => (word.length > 2 * ARGUMENT_PASSWORD_CHARS || /\s/.test(word) ? '' : word));
+  const words = argv.map(asOneWord);
   const line = words.join(' ');
   const variablesFrom = line.search(SETS_VARIABLES);
   let [index, wordAt, charsLeft] = [0, 0, ARGUMENT_PASSWORD_CHARS];
-  visitPasswordPlaces(line, ({ from, start, name = '', isVariable }) => {
+  visitPasswordPlaces(line, 'one command', (place) => {
+    const { from, start, name = '', isVariable } = place;
     if (starts.size === ARGUMENT_PASSWORDS) return line.length;
-    if (from > 0 && line[from - 1] !== ' ') return undefined;
+    if (!/(?:^| | -e| --env=)$/.test(line.slice(Math.max(0, from - ' --env='.length), from))) return undefined;
     if (isVariable && (variablesFrom === -1 || from < variablesFrom)) return undefined;
     while (wordAt + (words[index] as string).length < start) wordAt += (words[index++] as string).length + 1;
     const value = (words[index] as string).slice(start - wordAt);
+    if (value === TEXT) return undefined;
+    if (value.includes(BLANK) && (isVariable || !takesPassword(place))) return undefined;
     // `--sort-key name` is more common than so short a key.
     const leastChars = /key$/i.test(name) ? SECRET_MIN_CHARS : 1;
     if (value.length < leastChars || value.length > charsLeft || PLAIN_VALUE.test(value)) return undefined;

@@ -1,50 +1,79 @@
 // Passwords in a command that is written as text: a shell's script, a model's reply or a tool's input. Manuals and
 // source code name the same options, so here a value must also look like a password.
 import { SECRET_MIN_CHARS } from '../limits.ts';
-import { PLAIN_VALUE, visitPasswordPlaces } from './password-places.ts';
+import {
+  isPassphrase,
+  type PasswordPlace,
+  PLAIN_VALUE,
+  takesPassword,
+  visitPasswordPlaces,
+} from './password-places.ts';
 import type { Span } from './spans.ts';
 
-/** A shell's quotes, which another shell or JSON may have quoted again, and then the value within them or bare. */
-const VALUE =
-  /(?:["'\\]{0,8}["']((?:[^\s"'`\\]|\\[^\s\w"'\\]){4,2048})|((?:[^\s"'`\\;&|<>()]|\\[^\s\w"'\\]){4,2048}))/y;
+/** Between an option and its value: more blanks, or a line that goes on. */
+const GAP = /(?<= )(?: {0,8}\\\r?\n)?[ \t]{0,16}/y;
+/** An opening quote, which another shell or JSON may have quoted again. */
+const OPENING = /'\\?"'\\?"'|'\\{1,2}''|\\{0,3}["']/y;
+/** The quote of the whole word, as in `'name:password'`. */
+const OPENED_BEFORE = /(?<=\s\\{0,3}["'][^\s"']{1,300}|\s'\\?"'\\?"'[^\s"']{1,300})/y;
+const QUOTED = /(?:[^\n"'`\\]|\\[^\s\w"'\\]){4,2048}(?=\\{0,3}["'])/y;
+const BARE = /(?:[^\s"'`\\;&|<>()]|\\[^\s\w"'\\]){4,2048}/y;
 
-/** A variable, a blank to fill in, a mask, or what follows a closing quote. */
-const NO_VALUE = /^(?:[$%<[{;&|),=]|[x*.]+$|[A-Z_]+[.,:\]]?$|(?:your|my)[_-])/;
-/** What manuals write after an option, or in a password's place. */
+const VARIABLE = /^\$(?:[A-Z_][A-Z\d_]*$|[a-z_][a-z\d_]*$)|\$[{(]/;
+/** A blank to fill in, a mask, a build's secret by its id, or the code that follows a closing quote. */
+const NO_VALUE =
+  /^(?:<.*>|\{.*\}|%[\w()]+%?|[x*.]+|[A-Z_]+[.,:\]]?|(?:your|my)[_-][a-z_-]+|true|false|null|none|undefined|pass|password)$|^(?:[[+,;&|)=]|id=)/;
+/** What manuals write after an option: a short word, one that ends a sentence, or one of these. */
 const PROSE =
-  /^(?:[a-z]{1,5}|pass(?:wd|word)|secret|string|option|switch|argument|parameter|prompt|instead|before|should|cannot|unless|without|require|specif(?:y|ie|ied)|accept|expect)s?[.,:]?$/i;
-const PASSWORD_NAME = /(?:pass(?:wd|word)?|secret|pwd)$/i;
-/** `--sort-key` and `CACHE_KEY` hold names and versions. */
-const PLAIN_KEY_NAME = /^(?!.*(?:api|auth|access|secret|private|licen|deploy)).*key$/i;
-const NO_SECRET = /^(?:true|false|null|none|undefined|pass|password)$/i;
+  /^(?:[a-z]{1,5}|[a-z]+[.,:]|pass(?:wd|word)|secret|string|option|switch|argument|parameter|prompt|instead|before|should|cannot|unless|without|require|specif(?:y|ie|ied)|accept|expect)s?$/i;
+/** These hold names and versions. */
+const PLAIN_KEY_NAME = /(?:sort|cache|primary|partition|group|config|storage)[_.-]?key$/i;
 
-/** A variable alone on its line belongs to a file of settings, and one in lower case to a program's source. */
-const SETS_VARIABLE = /(?<=(?:\b(?:export|env|sudo)|\s-e|--env) ["']?)/y;
-const COMMAND_FOLLOWS = /["'\\]{0,8}(?:;? {1,8}[\w./~$&\\-])/y;
+/** A variable alone on its line belongs to a file of settings. */
+const SETS_VARIABLE = /(?<=(?:\b(?:export|env|sudo) (?:\w{1,64}=\S{0,100} ){0,4}|\s-e ?|--env[ =])["']?)/y;
+const COMMAND_FOLLOWS = /["'\\]{0,8}(?:&&|;? {1,8}["']?[\w./~$&\\-])/y;
 
-function matchesAt(pattern: RegExp, text: string, at: number): boolean {
+function matchAt(pattern: RegExp, text: string, at: number): string | undefined {
   pattern.lastIndex = at;
-  return pattern.test(text);
+  return pattern.exec(text)?.[0];
 }
 
-function looksLikePassword(value: string, name: string | undefined, isAfterBlank: boolean): boolean {
-  if (PLAIN_VALUE.test(value) || NO_VALUE.test(value) || NO_SECRET.test(value)) return false;
-  if (name === undefined || PASSWORD_NAME.test(name)) return !(isAfterBlank && PROSE.test(value));
-  if (value.length < SECRET_MIN_CHARS) return false;
-  return /^[a-z]{20,}$/i.test(value) || (PLAIN_KEY_NAME.test(name) ? /\d\D+\d+\D+\d/ : /\d/).test(value);
+/** The value as a shell reads it, and where it stands. */
+function valueAt(text: string, place: PasswordPlace): { value: string; start: number; quote?: string } | undefined {
+  const wordAt = place.start + (matchAt(GAP, text, place.start)?.length ?? 0);
+  const quote = matchAt(OPENING, text, wordAt);
+  const start = wordAt + (quote?.length ?? 0);
+  if (quote) {
+    const quoted = matchAt(QUOTED, text, start);
+    const fits = quoted && (!/\s/.test(quoted) || (takesPassword(place) && isPassphrase(quoted)));
+    return fits ? { value: quoted, start, quote } : undefined;
+  }
+  const quoted = matchAt(OPENED_BEFORE, text, start) === undefined ? undefined : matchAt(QUOTED, text, start);
+  const value = quoted && !/\s/.test(quoted) ? quoted : matchAt(BARE, text, start);
+  return value ? { value, start } : undefined;
+}
+
+function looksReal(value: string, place: PasswordPlace): boolean {
+  if (PLAIN_VALUE.test(value) || NO_VALUE.test(value) || VARIABLE.test(value)) return false;
+  if (takesPassword(place)) return true;
+  if (value.length < SECRET_MIN_CHARS || PLAIN_KEY_NAME.test(place.name ?? '')) return false;
+  return /\d|^[a-z]{20,}$/i.test(value);
 }
 
 export function findCommandPasswords(text: string, found: Span[]): void {
   if (!text.includes('-') && !text.includes('=')) return;
-  visitPasswordPlaces(text, ({ from, start, name, isVariable }) => {
-    if (isVariable && !/^[A-Z]/.test(name ?? '')) return undefined;
-    VALUE.lastIndex = start;
-    const [, quoted, bare] = VALUE.exec(text) ?? [];
-    const [value, end] = [quoted ?? bare, VALUE.lastIndex];
-    if (!value) return undefined;
-    const isCommand = !isVariable || matchesAt(SETS_VARIABLE, text, from) || matchesAt(COMMAND_FOLLOWS, text, end);
-    if (isCommand && looksLikePassword(value, name, text[start - 1] === ' '))
-      found.push([end - value.length, end, true]);
+  visitPasswordPlaces(text, 'any text', (place) => {
+    const { from, name = '', isVariable } = place;
+    // In lower case, it is a name in a program's source.
+    const read = isVariable && !/^[A-Z]/.test(name) ? undefined : valueAt(text, place);
+    if (!read) return undefined;
+    const { value, start, quote } = read;
+    const end = start + value.length;
+    const isCommand =
+      !isVariable || (matchAt(SETS_VARIABLE, text, from) ?? matchAt(COMMAND_FOLLOWS, text, end)) !== undefined;
+    const isProse = /\s/.test(text.charAt(start - 1)) && PROSE.test(value);
+    const isExpanded = value.startsWith('$') && !quote?.endsWith("'");
+    if (isCommand && !isProse && !isExpanded && looksReal(value, place)) found.push([start, end, true]);
     // Going on inside a long value would read it again for each option that it holds.
     return value.startsWith('-') ? undefined : end;
   });

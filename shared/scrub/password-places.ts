@@ -11,27 +11,34 @@ export interface PasswordPlace {
   isVariable?: boolean;
 }
 
-/** How far before its login a program may be named. Quoted text can stand between, so no line's end stops it. */
-const PROGRAM_REACH_CHARS = 2048;
-
 /** A long option with its name, a short option that may be a login, or a variable with its name. */
-const SIGN = /-(?<![^\s"']-)(?:-([\w.-]{1,64})[ =]|(?=p|[sSfLkiv]{0,8}[uU]))|=(?<=(?<![^\s"'`(;])(\w{1,64})=)/g;
+const SIGN =
+  /-(?<![^\s"']-)(?:-([\w.-]{1,64})[ =]|(?=p|[sSfLkiv]{0,8}[uU]))|=(?<=(?<=^|[\s"'`(;&|]|--env=| -e)(\w{1,64})=)/g;
 
-/** Each `before` matches from the option to the password. `program` must be named shortly before it. */
+/** Each `before` matches from the option to the password. The option must be part of a command of that `program`. */
 const LOGINS = [
   {
     program: /\bcurl["']? /g,
     // A container's user and group are written the same way.
-    before: /(?:-[sSfLkiv]{0,8}[uU] ?|--(?:proxy-)?user[ =])(?!["']?(?:\d+:\d+|root:root)\b)[^\s:]{0,256}:/y,
+    before: /(?:-[sSfLkiv]{0,8}[uU] ?|--(?:proxy-)?user[ =])(?!["']?\d+:\d+(?![^\s"']))[^\s:]{0,256}:/y,
   },
   {
-    program: /\b(?:mysql|mariadb)(?:-?dump|-?admin)?["']? /g,
-    // These are options of find, a compiler and docker, where mysql is only a folder or an image.
-    before: /-p(?! |(?:rint[0f]?|rune|ath|erm|thread|edantic|ipe|\d+:\d+)(?![^\s;&|)'"`\\]))/y,
+    program: /\b(?:mysql|mariadb)(?:-?dump|-?admin)?["']? (?=(?:[\w.$-]{0,64}\s{1,16}|\\\r?\n\s{0,16})?-)/g,
+    // These are options of find and docker, where mysql is only a folder or a name.
+    before: /-p(?! |(?:rint[0f]?|rune|ath|erm|\d+:\d+)(?![^\s;&|)'"`\\]))/y,
   },
+  { program: /\b(?:docker|podman) login /g, before: /-p[ =]?/y },
   { before: /(?<=\bsshpass (?:-\w{1,8} ){0,4})-p ?/y },
-  { before: /-p(?<=\b(?:docker|podman) login (?:(?:[^\s;&|\\]{1,100}|\\\n) {1,8}){0,6}-p)[ =]?/y },
 ];
+
+/** The rest of one command in a shell's text. A line break ends it, even one that JSON wrote as `\n`. */
+const REST_OF_COMMAND = /(?:[^\n;&|'"\\]{1,4096}|\\\r?[^n]|'[^']{0,65536}'|"(?:[^"\\]|\\[\s\S]){0,16384}"){0,256}/y;
+
+function endOfCommand(text: string, from: number): number {
+  REST_OF_COMMAND.lastIndex = from;
+  REST_OF_COMMAND.test(text);
+  return REST_OF_COMMAND.lastIndex;
+}
 
 /** An option or a path, which is no password wherever it stands. */
 export const PLAIN_VALUE = /^(?:-|(?:\.\.?|~|\/[a-z]+)\/)/;
@@ -45,30 +52,42 @@ export function namesPassword(name: string): boolean {
   return (isSecretName(lastWord) && !PLAIN_NAME.test(name)) || name === 'MYSQL_PWD';
 }
 
-/** Says whether a program is named shortly before a place. Places must come in order, so the text is read only once. */
-function mentionsIn(text: string): (program: RegExp, at: number) => boolean {
-  const seen = new Map<RegExp, { last: number; next: number }>();
+/** Whether a person chooses the value, where a machine makes a token or a key. */
+export const takesPassword = ({ name }: PasswordPlace): boolean =>
+  name === undefined || /(?:pass(?:wd|word)?|secret|pwd)$/i.test(name);
+
+/** A few words with nothing that a shell would act on. */
+export const isPassphrase = (value: string): boolean =>
+  value.length <= 128 && /^[^\s;&|`$()<>]+(?: [^\s;&|`$()<>]+){1,7}$/.test(value);
+
+/** Says whether a place lies in a command of a program. Places must come in order, so the text is read only once. */
+function commandsIn(text: string, isOneCommand: boolean): (program: RegExp, at: number) => boolean {
+  const latest = new Map<RegExp, { start: number; end: number }>();
   return (program, at) => {
-    const mention = seen.get(program) ?? { last: Number.NEGATIVE_INFINITY, next: -1 };
-    seen.set(program, mention);
-    while (mention.next < at) {
-      if (mention.next >= 0) mention.last = mention.next;
-      program.lastIndex = mention.next + 1;
-      mention.next = program.exec(text)?.index ?? text.length;
+    let command = latest.get(program) ?? { start: 0, end: 0 };
+    while (command.end <= at) {
+      program.lastIndex = command.end;
+      const start = program.test(text) ? program.lastIndex : text.length;
+      command = { start, end: isOneCommand ? text.length : endOfCommand(text, start) };
     }
-    return at - mention.last <= PROGRAM_REACH_CHARS;
+    latest.set(program, command);
+    return command.start <= at;
   };
 }
 
 /** Calls `take` with each place, in order. It returns where the value ends, or undefined if that is no password. */
-export function visitPasswordPlaces(text: string, take: (place: PasswordPlace) => number | undefined): void {
-  let isNamedBefore: ReturnType<typeof mentionsIn> | undefined;
+export function visitPasswordPlaces(
+  text: string,
+  kind: 'one command' | 'any text',
+  take: (place: PasswordPlace) => number | undefined,
+): void {
+  let isInCommand: ReturnType<typeof commandsIn> | undefined;
   const loginAt = (from: number): PasswordPlace | undefined => {
     for (const { program, before } of LOGINS) {
       before.lastIndex = from;
       if (!before.test(text)) continue;
-      isNamedBefore ??= mentionsIn(text);
-      if (!program || isNamedBefore(program, from)) return { from, start: before.lastIndex };
+      isInCommand ??= commandsIn(text, kind === 'one command');
+      if (!program || isInCommand(program, from)) return { from, start: before.lastIndex };
     }
     return undefined;
   };

@@ -21,6 +21,8 @@ export interface Secrets {
   fingerprints?: Fingerprint[];
   /** The values of a task's `.env` files. If the list is there, even empty, credentials that announce themselves are hidden too. */
   credentials?: string[];
+  /** Leaves out the search for passwords in commands. A false match there would break a script that is to be run. */
+  leavesCommands?: boolean;
 }
 
 const ESCAPE_DEPTH = 2;
@@ -120,7 +122,7 @@ export class Scrubber {
       findPrivateKeys(text, found);
       findHeaders(text, found);
       findSignIns(text, found);
-      findCommandPasswords(text, found);
+      if (!this.secrets.leavesCommands) findCommandPasswords(text, found);
     }
     if (depth === 0) return mergeSpans(found);
     for (const escaping of ESCAPINGS) {

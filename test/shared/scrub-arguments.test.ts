@@ -22,6 +22,9 @@ describe("passwords in a program's arguments", () => {
     'bash deploy.sh -c settings --token X',
     'busybox sh -c -- --token=;id',
     'sudo docker login -u name -p X registry.example',
+    'docker login -u CORP\\nick -p X',
+    'docker run --env=DB_PASS=X -eDB_PASS=X image',
+    `curl -d ${'a'.repeat(1500)} -H ${'b'.repeat(5000)} -u 12345:X`,
     'sort -u --key 2.1,2.10nr file',
     'mkdir -p folder',
     'tool --token-file path --password-stdin host --sort-key name --access restricted --token --verbose --token=',
@@ -30,7 +33,7 @@ describe("passwords in a program's arguments", () => {
     'sh -c $1 env TOKEN=;id',
   ];
   for (const line of lines) {
-    it(line, () => {
+    it(line.slice(0, 100), () => {
       const argv = line.replaceAll('X', 'p4$s:w=rd!').split(' ');
       expect(hide(argv).join(' ')).to.equal(line.replaceAll('X', CREDENTIAL_MASK));
     });
@@ -43,6 +46,17 @@ describe("passwords in a program's arguments", () => {
     const shown = (count: number, word: string) => hide(Array(count).fill(word)).filter((one) => one === word).length;
     expect(shown(ARGUMENT_PASSWORDS + 2, '--token=x')).to.equal(2);
     expect(shown(3, `--token=${'x'.repeat(ARGUMENT_PASSWORD_CHARS / 2)}`)).to.equal(1);
+  });
+
+  it('hides a passphrase, but no script', () => {
+    expect(hide(['tool', '--password', 'correct horse staple'])).to.eql(['tool', '--password', CREDENTIAL_MASK]);
+    for (const argv of [
+      ['tool', '--password', 'a; rm work'],
+      ['sudo', 'su', '-c', 'DB_PASS=$p rm work'],
+      ['env', 'DB_PASS=a rm work'],
+    ]) {
+      expect(hide(argv)).to.eql(argv);
+    }
   });
 
   it('hides the whole of a secret that holds a password', () => {

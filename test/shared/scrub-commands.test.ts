@@ -21,9 +21,13 @@ describe('passwords in a command that is written as text', () => {
     'docker login -u name -p § registry.example\nmkdir -p build/output',
     `tool --password § --password=§ --token "§" "--api-key=§" --clientSecret '§'`,
     'Run `tool --token §` again.',
+    'true&&PGPASSWORD=§ "psql"; docker run --env=DB_PASS=§ image',
+    'export A=1 PGPASSWORD=§\ntool --password \\\n  § --password  §',
+    `docker login -u 'CORP\\bob' -p §; curl -d '${'a b'.repeat(2000)}' -u 12345:§`,
+    'ENCRYPTION_KEY=§ app --signing-key §',
   ];
   for (const command of commands) {
-    it(command, () => {
+    it(command.slice(0, 100), () => {
       for (const form of FORMS) {
         const hidden = scrubber.scrub(form(command.replaceAll('§', 'p4$s:w=rd!')));
         expect(hidden).to.equal(form(command.replaceAll('§', CREDENTIAL_MASK)));
@@ -33,10 +37,27 @@ describe('passwords in a command that is written as text', () => {
   }
 
   it('hides a plain word where a password belongs, and the whole of a quoted or escaped one', () => {
-    for (const value of ['swordfish', `'a;b&c|d(e)'`, 'sword\\!fish']) {
+    for (const value of [
+      'swordfish',
+      `'a;b&c|d(e)'`,
+      `'$Zq08pass'`,
+      `'correct horse staple'`,
+      'my_Zq09pass',
+      'sword\\!fish',
+    ]) {
       for (const command of ['tool --password §', 'mysql -p§', 'PGPASSWORD=§ psql']) {
         const mask = value.startsWith("'") ? `'${CREDENTIAL_MASK}'` : CREDENTIAL_MASK;
         expect(scrubber.scrub(command.replace('§', value))).to.equal(command.replace('§', mask));
+      }
+    }
+  });
+
+  it('hides the whole of a password whose quote opens before its name', () => {
+    for (const command of [`curl -u 'bob:§' host`, `docker run -e "DB_PASS=§" image`]) {
+      for (const form of FORMS) {
+        expect(scrubber.scrub(form(command.replace('§', 'ab;Zq&07')))).to.equal(
+          form(command.replace('§', CREDENTIAL_MASK)),
+        );
       }
     }
   });
@@ -51,6 +72,10 @@ describe('passwords in a command that is written as text', () => {
       'SHORT_SECRET=of-a-file\nSKIP_PASS=true make',
       'find /var/lib/mysql -print; docker run --name mysql -p3306:3306 mysql; mysql -p shop_database',
       'curl example.com && docker run -u 1000:1000 image && date -u +%H:%M',
+      '# Starts mysql and waits\nssh -p2222 host; mysql -u root; go test -parallel 4',
+      'We use mysql 8. Run go test -parallel 4. Never pass --password directly.',
+      'curl example.com; docker run -u node:node image; docker build --secret id=npm,src=.npmrc .',
+      `print("tool --password="+pw.strip()); run("--password="+pw+" x"); ls --password=''x;echo\${IFS}shown`,
       'rsync -u host:folder/file .; tar -pxvf file; git log -pretty',
     ];
     for (const text of texts) expect(scrubber.scrub(text)).to.equal(text);

@@ -26,7 +26,7 @@ const NO_KEY = /^([~.]{0,2}\/[\w./-]*$|[A-Z]+(_[A-Z\d]+)+$|[-<{%\s),;+])/;
 const PUBLIC_KEY = /^(MFkwEwYH|MCowBQYD|MIIBIjAN|MIICIjAN)/;
 const BLOB_LINE_CHARS = { least: 60, most: 128 };
 
-const scrubber = new Scrubber({ values: [], credentials: [] });
+const scrubber = new Scrubber({ values: [], credentials: [], leavesCommands: true });
 
 /** In a program, `key = name` and `token = "comma"` are ordinary, so the value has to look the part too. */
 function isKey(name: string, value: string, isLiteral: boolean): boolean {

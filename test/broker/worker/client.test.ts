@@ -31,10 +31,10 @@ describe('the client', () => {
   it('carries whole numbers that a double would change to a tool and back', async () => {
     const { task, client } = await connect({ tools: ['ids.next'] });
     const filler = Array(20_000).fill(0.1234567890123456);
-    const input = { filler, ids: [9007199254740993n, -12345678901234567890n, 1_700_000_000_000_000_000, 5] };
+    const input = { filler, ids: [9007199254740993n, -12345678901234567890n, 1234567890123456800n, 5] };
     expect(await client.call('ids.next', input)).to.eql({
       ok: true,
-      output: { kinds: ['bigint', 'bigint', 'number', 'number'], next: 9007199254740995n },
+      output: { kinds: ['bigint', 'bigint', 'bigint', 'number'], next: 9007199254740995n },
     });
     expect(await client.call('ids.next', { ids: [1.5] })).to.include({ ok: false });
     await task.post('/step', '{"text":"a","data":[9007199254740993,1.0,"9007199254740993"]}');

@@ -58,10 +58,15 @@ describe('boxlog mcp', () => {
     }
   });
 
-  it('shows a long whole number exactly', async () => {
+  it('shows a long whole number exactly, and takes none that may be rounded', async () => {
     await connect({ tools: ['ids.next'] });
     const answer = await client.callTool({ name: 'ids.next', arguments: { ids: [Number.MAX_SAFE_INTEGER] } });
     expect(textOf(answer)).to.equal('{"kinds":["number"],"next":9007199254740993}');
+    const rounded = await client.callTool({ name: 'ids.next', arguments: { ids: [2 ** 53] } });
+    expect([rounded.isError, textOf(rounded)]).to.eql([
+      true,
+      'The argument "0" is too large a number to arrive exactly. Pass it as a string.',
+    ]);
   });
 
   it('still takes calls after very many were refused', async () => {

@@ -43,7 +43,7 @@ function isFairLink(path: string, skill: string | undefined): boolean {
 class SeedReader {
   readonly seed: Seed = {};
   readonly problems: string[] = [];
-  private readonly scrubber = new Scrubber({ values: [], credentials: [] });
+  private readonly scrubber = new Scrubber({ values: [], credentials: [], leavesCommands: true });
   private bytes = 0;
   private files = 0;
   readonly scrub = (text: string): string => withoutKeys(this.scrubber.scrub(text));

@@ -33,6 +33,8 @@ describe('a script without its keys', () => {
       `SHA256=${'ab12'.repeat(16)}; docker run -u 1000:1000 image; TOKEN_LIMIT=10000000; KEY_LISTENERS="listeners"`,
     ];
     expect(lines.map(withoutKeys)).to.eql(lines);
+    const source = 'build --secret hush; docker login -u name -p prompted';
+    expect(withoutKeys(source)).to.equal(source);
   });
 
   it('has a stand-in for a setting with no quotes, and keeps the others', () => {

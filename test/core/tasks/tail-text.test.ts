@@ -1,0 +1,16 @@
+import { expect } from 'chai';
+import { HELD_BYTES, scrubbedTail } from '../../../core/tasks/tail-text.ts';
+import { Scrubber } from '../../../shared/scrub/scrubber.ts';
+
+describe("the tail of a task's output", () => {
+  it('hides a credential wherever the cut falls in what reveals it', () => {
+    const scrubber = new Scrubber({ values: [], credentials: [] });
+    for (const before of ['mysql -p', 'Authorization: Bearer ']) {
+      const line = `${before}Zq60rosebud\n`;
+      for (let kept = 1; kept <= line.length; kept++) {
+        const held = Buffer.from(line + '.'.repeat(HELD_BYTES / 2 - kept));
+        expect(scrubbedTail(scrubber, held, false)).not.to.match(/bud|Zq/);
+      }
+    }
+  });
+});
