@@ -7,6 +7,7 @@ import { mask, mergeSpans } from './spans.ts';
 
 /** A program counts wherever it is named, since the arguments of `sudo` or `timeout` are logged too. */
 const SETS_VARIABLES = /(?:^|[ /])(?:env|sudo|docker|podman) /;
+const BEFORE_VARIABLE = /(?:^|\/)(?:env|sudo|-e|--env)$|^\w+=/;
 const SHELL = /(?:^|\/)(?:a|ba|da|k|z)?sh$/;
 const SCRIPT_FLAG = /^-(?=[a-zA-Z]{1,20}$).*c/;
 
@@ -37,7 +38,8 @@ function passwordStarts(path: string, argv: string[]): Map<number, number> {
     while (wordAt + (words[index] as string).length < start) wordAt += (words[index++] as string).length + 1;
     const value = (words[index] as string).slice(start - wordAt);
     if (value === TEXT) return undefined;
-    if (value.includes(BLANK) && (isVariable || !takesPassword(place))) return undefined;
+    const mayBeScript = isVariable && !BEFORE_VARIABLE.test(words[index - 1] ?? '');
+    if (value.includes(BLANK) && (mayBeScript || !takesPassword(place))) return undefined;
     // `--sort-key name` is more common than so short a key.
     const leastChars = /key$/i.test(name) ? SECRET_MIN_CHARS : 1;
     if (value.length < leastChars || value.length > charsLeft || PLAIN_VALUE.test(value)) return undefined;

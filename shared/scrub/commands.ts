@@ -10,22 +10,27 @@ import {
 } from './password-places.ts';
 import type { Span } from './spans.ts';
 
-/** Between an option and its value: more blanks, or a line that goes on. */
-const GAP = /(?<= )(?: {0,8}\\\r?\n)?[ \t]{0,16}/y;
+/** Between an option and its value: a line that goes on, or a second blank before what is no word of a help text. */
+const GAP = /(?<= )(?: {0,8}\\\r?\n[ \t]{0,16}| (?=\S{0,64}\d))/y;
 /** An opening quote, which another shell or JSON may have quoted again. */
 const OPENING = /'\\?"'\\?"'|'\\{1,2}''|\\{0,3}["']/y;
-/** The quote of the whole word, as in `'name:password'`. */
-const OPENED_BEFORE = /(?<=\s\\{0,3}["'][^\s"']{1,300}|\s'\\?"'\\?"'[^\s"']{1,300})/y;
-const QUOTED = /(?:[^\n"'`\\]|\\[^\s\w"'\\]){4,2048}(?=\\{0,3}["'])/y;
+/** A quote that opens earlier in the word, as in `'name:password'`. */
+const OPENED_BEFORE = /(?<=[\s=u](?:'\\?"'\\?"|\\{0,3})(["'])[^\s"']{1,300})/y;
+/** What stands within quotes, by the kind of quote. The closing one may be quoted again too. */
+const QUOTED: Record<string, RegExp> = {
+  "'": /[^\n']{4,2048}(?=')/y,
+  '"': /(?:[^\n"`\\]|\\[^\s\w"\\]){4,2048}(?=\\{0,3}")/y,
+};
 const BARE = /(?:[^\s"'`\\;&|<>()]|\\[^\s\w"'\\]){4,2048}/y;
 
-const VARIABLE = /^\$(?:[A-Z_][A-Z\d_]*$|[a-z_][a-z\d_]*$)|\$[{(]/;
-/** A blank to fill in, a mask, a build's secret by its id, or the code that follows a closing quote. */
-const NO_VALUE =
-  /^(?:<.*>|\{.*\}|%[\w()]+%?|[x*.]+|[A-Z_]+[.,:\]]?|(?:your|my)[_-][a-z_-]+|true|false|null|none|undefined|pass|password)$|^(?:[[+,;&|)=]|id=)/;
+const VARIABLE = /^\\?\$(?:[A-Z_][A-Z\d_]*$|[a-z_][a-z\d_]*$)|\$[{(]/;
+/** A blank to fill in, a mask, or the code between two strings. */
+const NO_VALUE = /^(?:<.*>|\{.*\}|\[.*\]|%(?:\(\w+\))?[sv]|%\w+%|[x*.]+|[A-Z_]+[.,:\]]?|[+,].*[+,])$/;
+/** A stand-in, a switch's setting, or a build's secret by its id. */
+const NO_SECRET = /^(?:(?:your|my)[_-][a-z_-]+|true|false|null|none|undefined|pass|password|id=.*)$/;
 /** What manuals write after an option: a short word, one that ends a sentence, or one of these. */
 const PROSE =
-  /^(?:[a-z]{1,5}|[a-z]+[.,:]|pass(?:wd|word)|secret|string|option|switch|argument|parameter|prompt|instead|before|should|cannot|unless|without|require|specif(?:y|ie|ied)|accept|expect)s?$/i;
+  /^(?:[a-z]{1,5}|[a-z]+[.,:]|pass(?:wd|word)|secret|string|option|switch|argument|parameter|prompt|instead|before|should|cannot|unless|without|required?|specif(?:y|ie|ied)|accept|expect)s?$/i;
 /** These hold names and versions. */
 const PLAIN_KEY_NAME = /(?:sort|cache|primary|partition|group|config|storage)[_.-]?key$/i;
 
@@ -43,18 +48,20 @@ function valueAt(text: string, place: PasswordPlace): { value: string; start: nu
   const wordAt = place.start + (matchAt(GAP, text, place.start)?.length ?? 0);
   const quote = matchAt(OPENING, text, wordAt);
   const start = wordAt + (quote?.length ?? 0);
-  if (quote) {
-    const quoted = matchAt(QUOTED, text, start);
-    const fits = quoted && (!/\s/.test(quoted) || (takesPassword(place) && isPassphrase(quoted)));
-    return fits ? { value: quoted, start, quote } : undefined;
-  }
-  const quoted = matchAt(OPENED_BEFORE, text, start) === undefined ? undefined : matchAt(QUOTED, text, start);
-  const value = quoted && !/\s/.test(quoted) ? quoted : matchAt(BARE, text, start);
-  return value ? { value, start } : undefined;
+  OPENED_BEFORE.lastIndex = start;
+  const kind = quote?.at(-1) ?? OPENED_BEFORE.exec(text)?.[1];
+  const quoted = kind && matchAt(QUOTED[kind] as RegExp, text, start);
+  // After `'NAME=value`, a blank more often leads to the rest of a script.
+  const mayHaveBlanks = quote ? takesPassword(place) : place.name === undefined;
+  if (quoted && (!/\s/.test(quoted) || (mayHaveBlanks && isPassphrase(quoted)))) return { value: quoted, start, quote };
+  const bare = quote === undefined && matchAt(BARE, text, start);
+  return bare ? { value: bare, start } : undefined;
 }
 
 function looksReal(value: string, place: PasswordPlace): boolean {
-  if (PLAIN_VALUE.test(value) || NO_VALUE.test(value) || VARIABLE.test(value)) return false;
+  if ([PLAIN_VALUE, NO_VALUE, NO_SECRET, VARIABLE].some((pattern) => pattern.test(value))) return false;
+  // A test run's count.
+  if (place.name === 'PASS' && /^\d+$/.test(value)) return false;
   if (takesPassword(place)) return true;
   if (value.length < SECRET_MIN_CHARS || PLAIN_KEY_NAME.test(place.name ?? '')) return false;
   return /\d|^[a-z]{20,}$/i.test(value);

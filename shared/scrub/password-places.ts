@@ -13,26 +13,36 @@ export interface PasswordPlace {
 
 /** A long option with its name, a short option that may be a login, or a variable with its name. */
 const SIGN =
-  /-(?<![^\s"']-)(?:-([\w.-]{1,64})[ =]|(?=p|[sSfLkiv]{0,8}[uU]))|=(?<=(?<=^|[\s"'`(;&|]|--env=| -e)(\w{1,64})=)/g;
+  /-(?<![^\s"']-)(?:-([\w.-]{1,64})[ =]|(?=p|[fgGiIJkLNOsSv]{0,8}[uU]))|=(?<=(?<=^|[\s"'`(;&|]|--env=| -e)(\w{1,64})=)/g;
 
 /** Each `before` matches from the option to the password. The option must be part of a command of that `program`. */
 const LOGINS = [
   {
     program: /\bcurl["']? /g,
     // A container's user and group are written the same way.
-    before: /(?:-[sSfLkiv]{0,8}[uU] ?|--(?:proxy-)?user[ =])(?!["']?\d+:\d+(?![^\s"']))[^\s:]{0,256}:/y,
+    before: /(?:-[fgGiIJkLNOsSv]{0,8}[uU] ?|--(?:proxy-)?user[ =])(?!["']?\d+:\d+(?![^\s"']))[^\s:]{0,256}:/y,
   },
   {
-    program: /\b(?:mysql|mariadb)(?:-?dump|-?admin)?["']? (?=(?:[\w.$-]{0,64}\s{1,16}|\\\r?\n\s{0,16})?-)/g,
-    // These are options of find and docker, where mysql is only a folder or a name.
-    before: /-p(?! |(?:rint[0f]?|rune|ath|erm|\d+:\d+)(?![^\s;&|)'"`\\]))/y,
+    program: /\b(?:mysql|mariadb)(?:-?dump|-?admin)?["']? (?=\s{0,16}(?:\S{0,64}[^\s.,:]\s{1,16}){0,16}-)/g,
+    // These are options of find, a compiler and docker, where mysql is only a folder or a name.
+    before: /-p(?! |(?:rint[0f]?|rune|ath|erm|thread|[\d.]+(?::\d+){1,2})(?![^\s;&|)'"`\\]))/y,
   },
   { program: /\b(?:docker|podman) login /g, before: /-p[ =]?/y },
   { before: /(?<=\bsshpass (?:-\w{1,8} ){0,4})-p ?/y },
 ];
 
-/** The rest of one command in a shell's text. A line break ends it, even one that JSON wrote as `\n`. */
-const REST_OF_COMMAND = /(?:[^\n;&|'"\\]{1,4096}|\\\r?[^n]|'[^']{0,65536}'|"(?:[^"\\]|\\[\s\S]){0,16384}"){0,256}/y;
+/** A single quote as it is written inside single quotes. */
+const REQUOTED = `'"'"'`;
+/** The parts of a command in a shell's text. A line break ends it, even one that JSON wrote as `\n`. */
+const COMMAND_PARTS = [
+  /[^\n;&|'"\\$]{1,4096}/,
+  /\$(?:\([^()]{0,256}\))?/,
+  /\\\r?[^n]/,
+  new RegExp(`${REQUOTED}[^']{0,65536}${REQUOTED}`),
+  /'[^']{0,65536}'/,
+  /"(?:[^"\\]|\\[\s\S]){0,16384}"/,
+];
+const REST_OF_COMMAND = new RegExp(`(?:${COMMAND_PARTS.map(({ source }) => source).join('|')}){0,256}`, 'y');
 
 function endOfCommand(text: string, from: number): number {
   REST_OF_COMMAND.lastIndex = from;

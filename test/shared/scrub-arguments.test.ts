@@ -25,6 +25,7 @@ describe("passwords in a program's arguments", () => {
     'docker login -u CORP\\nick -p X',
     'docker run --env=DB_PASS=X -eDB_PASS=X image',
     `curl -d ${'a'.repeat(1500)} -H ${'b'.repeat(5000)} -u 12345:X`,
+    'mysqldump shop users orders -uroot -pX',
     'sort -u --key 2.1,2.10nr file',
     'mkdir -p folder',
     'tool --token-file path --password-stdin host --sort-key name --access restricted --token --verbose --token=',
@@ -49,11 +50,12 @@ describe("passwords in a program's arguments", () => {
   });
 
   it('hides a passphrase, but no script', () => {
+    expect(hide(['env', 'DB_PASS=red horse lamp', 'app'])).to.eql(['env', `DB_PASS=${CREDENTIAL_MASK}`, 'app']);
     expect(hide(['tool', '--password', 'correct horse staple'])).to.eql(['tool', '--password', CREDENTIAL_MASK]);
     for (const argv of [
       ['tool', '--password', 'a; rm work'],
       ['sudo', 'su', '-c', 'DB_PASS=$p rm work'],
-      ['env', 'DB_PASS=a rm work'],
+      ['sudo', 'ssh', 'host', 'DB_PASS=a rm work'],
     ]) {
       expect(hide(argv)).to.eql(argv);
     }

@@ -24,6 +24,8 @@ describe('passwords in a command that is written as text', () => {
     'true&&PGPASSWORD=§ "psql"; docker run --env=DB_PASS=§ image',
     'export A=1 PGPASSWORD=§\ntool --password \\\n  § --password  §',
     `docker login -u 'CORP\\bob' -p §; curl -d '${'a b'.repeat(2000)}' -u 12345:§`,
+    'mysqldump shop users -uroot -p§; mysql "$DB" -p§',
+    `curl -d '{"a":"b;c"}' $(echo a | tr a b) -Iu admin:§ host`,
     'ENCRYPTION_KEY=§ app --signing-key §',
   ];
   for (const command of commands) {
@@ -43,6 +45,9 @@ describe('passwords in a command that is written as text', () => {
       `'$Zq08pass'`,
       `'correct horse staple'`,
       'my_Zq09pass',
+      `'&Zq7w'`,
+      `'+Zq7/w=='`,
+      `'Zq7\\w"x'`,
       'sword\\!fish',
     ]) {
       for (const command of ['tool --password §', 'mysql -p§', 'PGPASSWORD=§ psql']) {
@@ -53,10 +58,14 @@ describe('passwords in a command that is written as text', () => {
   });
 
   it('hides the whole of a password whose quote opens before its name', () => {
-    for (const command of [`curl -u 'bob:§' host`, `docker run -e "DB_PASS=§" image`]) {
+    for (const command of [
+      `curl -u 'bob:§' host`,
+      `curl --user='bob:§' -u'bob:§'`,
+      `docker run -e "DB_PASS=§" image`,
+    ]) {
       for (const form of FORMS) {
-        expect(scrubber.scrub(form(command.replace('§', 'ab;Zq&07')))).to.equal(
-          form(command.replace('§', CREDENTIAL_MASK)),
+        expect(scrubber.scrub(form(command.replaceAll('§', 'ab;Zq&07')))).to.equal(
+          form(command.replaceAll('§', CREDENTIAL_MASK)),
         );
       }
     }
@@ -76,6 +85,9 @@ describe('passwords in a command that is written as text', () => {
       'We use mysql 8. Run go test -parallel 4. Never pass --password directly.',
       'curl example.com; docker run -u node:node image; docker build --secret id=npm,src=.npmrc .',
       `print("tool --password="+pw.strip()); run("--password="+pw+" x"); ls --password=''x;echo\${IFS}shown`,
+      'sh -c "mysql -uroot -p\\$MYSQL_ROOT_PASSWORD; PGPASSWORD=\\$POSTGRES_PASSWORD psql"',
+      '  --password            Database password\nerror: --password required\nPASS=1520 FAIL=0',
+      'gcc -I/usr/include/mysql -pthread x.c; docker run --name mysql -p127.0.0.1:3306:3306 mysql',
       'rsync -u host:folder/file .; tar -pxvf file; git log -pretty',
     ];
     for (const text of texts) expect(scrubber.scrub(text)).to.equal(text);
