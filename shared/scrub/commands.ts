@@ -68,7 +68,6 @@ function looksReal(value: string, place: PasswordPlace): boolean {
 }
 
 export function findCommandPasswords(text: string, found: Span[]): void {
-  if (!text.includes('-') && !text.includes('=')) return;
   visitPasswordPlaces(text, 'any text', (place) => {
     const { from, name = '', isVariable } = place;
     // In lower case, it is a name in a program's source.

@@ -3,8 +3,16 @@ import { SECRET_MIN_CHARS } from '../limits.ts';
 import { PERCENT, undo } from './escapes.ts';
 import { hasChars } from './forms.ts';
 
-const SECRET_ENDING = /(KEY|TOKEN|SECRET|PASSWORD|ACCESS)$/i;
-const SECRET_WORD = /(^|[_.-])(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|PAT|CREDENTIALS|WEBHOOK|DSN)([_.-]|$)/i;
+const ENDINGS = 'KEY|TOKEN|SECRET|PASSWORD|ACCESS';
+const WORDS = 'KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|PAT|CREDENTIALS|WEBHOOK|DSN';
+const SECRET_ENDING = new RegExp(`(${ENDINGS})$`, 'i');
+const SECRET_WORD = new RegExp(`(^|[_.-])(${WORDS})([_.-]|$)`, 'i');
+const SECRET_LAST_WORD = new RegExp(`(?:${ENDINGS}|(?:^|[_.-])(?:${WORDS}))$`, 'i');
+
+/** For an option, whose last word alone says what its value is: `--token-file` takes no token. */
+export function endsInSecretWord(name: string): boolean {
+  return SECRET_LAST_WORD.test(name);
+}
 
 /** The narrower rule, by which a spec's `env` is refused: `TOKEN_LIMIT=5` must get through. */
 export function endsLikeSecret(name: string): boolean {

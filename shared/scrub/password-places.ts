@@ -1,5 +1,5 @@
 // Where a command line takes a password: after an option or a variable that is named like one, or in a program's login.
-import { isSecretName } from './names.ts';
+import { endsInSecretWord } from './names.ts';
 
 export interface PasswordPlace {
   /** Where the option or the variable starts. */
@@ -13,7 +13,7 @@ export interface PasswordPlace {
 
 /** A long option with its name, a short option that may be a login, or a variable with its name. */
 const SIGN =
-  /-(?<![^\s"']-)(?:-([\w.-]{1,64})[ =]|(?=p|[fgGiIJkLNOsSv]{0,8}[uU]))|=(?<=(?<=^|[\s"'`(;&|]|--env=| -e)(\w{1,64})=)/g;
+  /-(?<![^\s"']-)(?:-([\w.-]{1,64})[ =]|(?=p|[fgGiIJkLNOsSv]{0,8}[uU]))|=(?<=(?<=^|[\s"'`(;&|]|--env=| -e)(\w{1,64})=)/y;
 
 /** Each `before` matches from the option to the password. The option must be part of a command of that `program`. */
 const LOGINS = [
@@ -56,10 +56,8 @@ export const PLAIN_VALUE = /^(?:-|(?:\.\.?|~|\/[a-z]+)\/)/;
 /** Switches such as `--no-password`, and names that alone mean something else, as in `sort --key`. */
 const PLAIN_NAME = /^(?:(?:no|ask)-|(?:key|access)$)/i;
 
-/** Only a name's last word says what its value is: `--token-file` takes no token. */
 export function namesPassword(name: string): boolean {
-  const lastWord = name.slice(Math.max(name.lastIndexOf('_'), name.lastIndexOf('-'), name.lastIndexOf('.')) + 1);
-  return (isSecretName(lastWord) && !PLAIN_NAME.test(name)) || name === 'MYSQL_PWD';
+  return (endsInSecretWord(name) && !PLAIN_NAME.test(name)) || name === 'MYSQL_PWD';
 }
 
 /** Whether a person chooses the value, where a machine makes a token or a key. */
@@ -85,6 +83,20 @@ function commandsIn(text: string, isOneCommand: boolean): (program: RegExp, at: 
   };
 }
 
+/** The next dash that may start a word, or the text's length. Blanks and quotes come before all letters and digits. */
+function nextDash(text: string, from: number): number {
+  let at = text.indexOf('-', from);
+  while (at > 0 && text.charAt(at - 1) > "'") at = text.indexOf('-', at + 1);
+  return at === -1 ? text.length : at;
+}
+
+/** The next equals sign that may follow a name, or the text's length. */
+function nextEquals(text: string, from: number): number {
+  let at = text.indexOf('=', from);
+  while (at !== -1 && text.charAt(at - 1) < 'A') at = text.indexOf('=', at + 1);
+  return at === -1 ? text.length : at;
+}
+
 /** Calls `take` with each place, in order. It returns where the value ends, or undefined if that is no password. */
 export function visitPasswordPlaces(
   text: string,
@@ -101,17 +113,23 @@ export function visitPasswordPlaces(
     }
     return undefined;
   };
-  for (let at = 0; ; ) {
-    SIGN.lastIndex = at;
+  // Trying the pattern only at these characters is several times quicker than searching with it.
+  for (let [at, dash, equals] = [0, -1, -1]; ; ) {
+    if (dash < at) dash = nextDash(text, at);
+    if (equals < at) equals = nextEquals(text, at);
+    const index = Math.min(dash, equals);
+    if (index === text.length) return;
+    SIGN.lastIndex = index;
     const match = SIGN.exec(text);
-    if (!match) return;
-    const { 1: option, 2: variable, index } = match;
+    at = index + 1;
+    if (!match) continue;
+    const { 1: option, 2: variable } = match;
     const name = option ?? variable;
     const start = SIGN.lastIndex;
     let place: PasswordPlace | undefined;
     if (name && namesPassword(name))
       place = { from: index - (variable?.length ?? 0), start, name, isVariable: !option };
-    else if (!variable) place = loginAt(index);
+    else if (!variable && (!option || option.endsWith('user'))) place = loginAt(index);
     at = (place && take(place)) ?? start;
   }
 }
