@@ -168,6 +168,20 @@ describeBothWays("a task's view", (isolated) => {
     expect((await rig.done('ls | xargs', w)).stdout).to.equal('a b c z\n');
   });
 
+  it('is spared by prune for a later task that continues it, even if that one cannot be read', async () => {
+    const folder = rig.folder();
+    const first = await rig.done('touch one', { folder });
+    await rig.files.keep(first);
+    const second = await rig.done('touch two', { folder, continues: first.id });
+    const { view } = layoutIn(rig.home, second.id);
+    const whole = fs.readFileSync(view);
+    fs.writeFileSync(view, 'junk');
+    expect((await rig.files.prune({ olderThanSeconds: 0 })).tasks).to.eql([]);
+    fs.writeFileSync(view, whole);
+    await rig.files.keep(second);
+    expect(fs.readdirSync(folder)).to.have.members(['one', 'two']);
+  });
+
   it('is never taken for "no changes" when it cannot be read, or is pruned', async () => {
     const task = await rig.run('touch work; exit 1', { folder: rig.folder() });
     const { view } = layoutIn(rig.home, task.id);
