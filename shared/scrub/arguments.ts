@@ -7,7 +7,7 @@ import { mask, mergeSpans } from './spans.ts';
 
 /** A program counts wherever it is named, since the arguments of `sudo` or `timeout` are logged too. */
 const SETS_VARIABLES = /(?:^|[ /])(?:env|sudo|docker|podman) /;
-const BEFORE_VARIABLE = /(?:^|\/)(?:env|sudo|-e|--env)$|^\w+=/;
+const BEFORE_VARIABLE = /(?:^|\/)(?:env|sudo|-[eEi]|--env)$|^\w+=/;
 const SHELL = /(?:^|\/)(?:a|ba|da|k|z)?sh$/;
 const SCRIPT_FLAG = /^-(?=[a-zA-Z]{1,20}$).*c/;
 
@@ -38,7 +38,7 @@ function passwordStarts(path: string, argv: string[]): Map<number, number> {
     while (wordAt + (words[index] as string).length < start) wordAt += (words[index++] as string).length + 1;
     const value = (words[index] as string).slice(start - wordAt);
     if (value === TEXT) return undefined;
-    const mayBeScript = isVariable && !BEFORE_VARIABLE.test(words[index - 1] ?? '');
+    const mayBeScript = isVariable && from === wordAt && !BEFORE_VARIABLE.test(words[index - 1] ?? '');
     if (value.includes(BLANK) && (mayBeScript || !takesPassword(place))) return undefined;
     // `--sort-key name` is more common than so short a key.
     const leastChars = /key$/i.test(name) ? SECRET_MIN_CHARS : 1;

@@ -1,6 +1,7 @@
 // Passwords in a command that is written as text: a shell's script, a model's reply or a tool's input. Manuals and
 // source code name the same options, so here a value must also look like a password.
 import { SECRET_MIN_CHARS } from '../limits.ts';
+import { REQUOTED } from './command-end.ts';
 import {
   isPassphrase,
   type PasswordPlace,
@@ -13,7 +14,7 @@ import type { Span } from './spans.ts';
 /** Between an option and its value: a line that goes on, or a second blank before what is no word of a help text. */
 const GAP = /(?<= )(?: {0,8}\\\r?\n[ \t]{0,16}| (?=\S{0,64}\d))/y;
 /** An opening quote, which another shell or JSON may have quoted again. */
-const OPENING = /'\\?"'\\?"'|'\\{1,2}''|\\{0,3}["']/y;
+const OPENING = /(?:\$(?='))?(?:'\\?"'\\?"'|'\\{1,2}''|\\{0,3}["'])/y;
 /** A quote that opens earlier in the word, as in `'name:password'`. */
 const OPENED_BEFORE = /(?<=[\s=u](?:'\\?"'\\?"|\\{0,3})(["'])[^\s"']{1,300})/y;
 /** What stands within quotes, by the kind of quote. The closing one may be quoted again too. */
@@ -21,26 +22,44 @@ const QUOTED: Record<string, RegExp> = {
   "'": /[^\n']{4,2048}(?=')/y,
   '"': /(?:[^\n"`\\]|\\[^\s\w"\\]){4,2048}(?=\\{0,3}")/y,
 };
+/** After one of these openings it is known how the same quote is escaped within the value. */
+const QUOTED_WITH_ESCAPES: Record<string, RegExp> = {
+  "'": /(?:[^\n']|'\\''){4,2048}(?=')/y,
+  [REQUOTED]: new RegExp(`(?:[^\\n']|${REQUOTED}\\\\${REQUOTED}${REQUOTED}){4,2048}(?=')`, 'y'),
+  '"': /(?:[^\n"`\\]|\\\S){4,2048}(?=")/y,
+};
 const BARE = /(?:[^\s"'`\\;&|<>()]|\\[^\s\w"'\\]){4,2048}/y;
 
-const VARIABLE = /^\\?\$(?:[A-Z_][A-Z\d_]*$|[a-z_][a-z\d_]*$)|\$[{(]/;
+const VARIABLE = /^\\?\$(?:[A-Z_][A-Z\d_]*$|[a-z_][a-z\d_]*$)|\$\{[^{}]*\}|\$\([^()]*\)/;
+/** Outside single quotes a shell acts on this, even where the value seems to end before the bracket closes. */
+const EXPANSION = /^\$|\$[{(]/;
 /** A blank to fill in, a mask, or the code between two strings. */
-const NO_VALUE = /^(?:<.*>|\{.*\}|\[.*\]|%(?:\(\w+\))?[sv]|%\w+%|[x*.]+|[A-Z_]+[.,:\]]?|[+,].*[+,])$/;
+const NO_VALUE = /^(?:<.*>|\{.*\}|\[.*\](?::.*)?|%(?:\(\w+\))?[sv]|%\w+%|[xX*.]+|(?:["'] ?)?[+,].*[+,](?: ?["'])?)$/;
+/** Manuals write a value's name in capitals. */
+const PLACEHOLDER = /^(?:[A-Z]{1,6}|(?=.*(?:_|PASS|PWD|SECRET|TOKEN|KEY))[A-Z_]+)[.,:\]]?$/;
 /** A stand-in, a switch's setting, or a build's secret by its id. */
 const NO_SECRET = /^(?:(?:your|my)[_-][a-z_-]+|true|false|null|none|undefined|pass|password|id=.*)$/;
 /** What manuals write after an option: a short word, one that ends a sentence, or one of these. */
 const PROSE =
-  /^(?:[a-z]{1,5}|[a-z]+[.,:]|pass(?:wd|word)|secret|string|option|switch|argument|parameter|prompt|instead|before|should|cannot|unless|without|required?|specif(?:y|ie|ied)|accept|expect)s?$/i;
+  /^(?:(?!admin$|root$|guest$|test$)[a-z]{1,5}|[a-z]+[.,:]|pass(?:wd|word)|secret|string|option|switch|argument|parameter|prompt|instead|before|should|cannot|unless|without|required?|specif(?:y|ie|ied)|accept|expect)s?$/i;
 /** These hold names and versions. */
 const PLAIN_KEY_NAME = /(?:sort|cache|primary|partition|group|config|storage)[_.-]?key$/i;
 
 /** A variable alone on its line belongs to a file of settings. */
-const SETS_VARIABLE = /(?<=(?:\b(?:export|env|sudo) (?:\w{1,64}=\S{0,100} ){0,4}|\s-e ?|--env[ =])["']?)/y;
+const SETS_VARIABLE =
+  /(?<=(?:\b(?:export|env|sudo) (?:\w{1,64}=(?:\S{0,100}|["'][^\n=]{1,100}["']) ){0,4}|\s-e ?|--env[ =])["']?)/y;
 const COMMAND_FOLLOWS = /["'\\]{0,8}(?:&&|;? {1,8}["']?[\w./~$&\\-])/y;
 
 function matchAt(pattern: RegExp, text: string, at: number): string | undefined {
   pattern.lastIndex = at;
   return pattern.exec(text)?.[0];
+}
+
+/** Whether `'name=some words'` is one argument, and not a script, several options or a line of help. */
+function isOneArgument(text: string, place: PasswordPlace, words: string): boolean {
+  if (place.name === undefined) return true;
+  if (place.isVariable && matchAt(SETS_VARIABLE, text, place.from) === undefined) return false;
+  return text[place.start - 1] === '=' && !words.includes(' -') && looksReal(words.split(' ')[0] as string, place);
 }
 
 /** The value as a shell reads it, and where it stands. */
@@ -50,16 +69,16 @@ function valueAt(text: string, place: PasswordPlace): { value: string; start: nu
   const start = wordAt + (quote?.length ?? 0);
   OPENED_BEFORE.lastIndex = start;
   const kind = quote?.at(-1) ?? OPENED_BEFORE.exec(text)?.[1];
-  const quoted = kind && matchAt(QUOTED[kind] as RegExp, text, start);
-  // After `'NAME=value`, a blank more often leads to the rest of a script.
-  const mayHaveBlanks = quote ? takesPassword(place) : place.name === undefined;
-  if (quoted && (!/\s/.test(quoted) || (mayHaveBlanks && isPassphrase(quoted)))) return { value: quoted, start, quote };
+  const quoted = kind && matchAt(QUOTED_WITH_ESCAPES[quote ?? ''] ?? (QUOTED[kind] as RegExp), text, start);
+  if (quoted && !/\s/.test(quoted)) return { value: quoted, start, quote };
+  if (quoted && takesPassword(place) && isPassphrase(quoted) && (quote || isOneArgument(text, place, quoted)))
+    return { value: quoted, start, quote };
   const bare = quote === undefined && matchAt(BARE, text, start);
   return bare ? { value: bare, start } : undefined;
 }
 
 function looksReal(value: string, place: PasswordPlace): boolean {
-  if ([PLAIN_VALUE, NO_VALUE, NO_SECRET, VARIABLE].some((pattern) => pattern.test(value))) return false;
+  if ([PLAIN_VALUE, NO_VALUE, PLACEHOLDER, NO_SECRET, VARIABLE].some((pattern) => pattern.test(value))) return false;
   // A test run's count.
   if (place.name === 'PASS' && /^\d+$/.test(value)) return false;
   if (takesPassword(place)) return true;
@@ -78,7 +97,7 @@ export function findCommandPasswords(text: string, found: Span[]): void {
     const isCommand =
       !isVariable || (matchAt(SETS_VARIABLE, text, from) ?? matchAt(COMMAND_FOLLOWS, text, end)) !== undefined;
     const isProse = /\s/.test(text.charAt(start - 1)) && PROSE.test(value);
-    const isExpanded = value.startsWith('$') && !quote?.endsWith("'");
+    const isExpanded = EXPANSION.test(value) && !quote?.endsWith("'");
     if (isCommand && !isProse && !isExpanded && looksReal(value, place)) found.push([start, end, true]);
     // Going on inside a long value would read it again for each option that it holds.
     return value.startsWith('-') ? undefined : end;

@@ -1,4 +1,5 @@
 // Where a command line takes a password: after an option or a variable that is named like one, or in a program's login.
+import { endOfCommand } from './command-end.ts';
 import { endsInSecretWord } from './names.ts';
 
 export interface PasswordPlace {
@@ -13,42 +14,24 @@ export interface PasswordPlace {
 
 /** A long option with its name, a short option that may be a login, or a variable with its name. */
 const SIGN =
-  /-(?<![^\s"']-)(?:-([\w.-]{1,64})[ =]|(?=p|[fgGiIJkLNOsSv]{0,8}[uU]))|=(?<=(?<=^|[\s"'`(;&|]|--env=| -e)(\w{1,64})=)/y;
+  /-(?<![^\s"'`]-)(?:-([\w.-]{1,64})[ \t=]|(?=p|[fgGiIJkLNOsSv]{0,8}[uU]))|=(?<=(?<=^|[\s"'`(;&|]|--env=| -e)(\w{1,64})=)/y;
 
 /** Each `before` matches from the option to the password. The option must be part of a command of that `program`. */
 const LOGINS = [
   {
     program: /\bcurl["']? /g,
-    // A container's user and group are written the same way.
-    before: /(?:-[fgGiIJkLNOsSv]{0,8}[uU] ?|--(?:proxy-)?user[ =])(?!["']?\d+:\d+(?![^\s"']))[^\s:]{0,256}:/y,
+    // A container's user and group are written the same way. A name with no password ends where JSON's string ends.
+    before:
+      /(?:-[fgGiIJkLNOsSv]{0,8}[uU] ?|--(?:proxy-)?user[ =])(?:\\\r?\n[ \t]{0,16})?(?!["']?\d+:\d+(?![^\s"']))(?:(?!["'][,}\]])[^\s:;&|]){0,256}:/y,
   },
   {
     program: /\b(?:mysql|mariadb)(?:-?dump|-?admin)?["']? (?=\s{0,16}(?:\S{0,64}[^\s.,:]\s{1,16}){0,16}-)/g,
     // These are options of find, a compiler and docker, where mysql is only a folder or a name.
     before: /-p(?! |(?:rint[0f]?|rune|ath|erm|thread|[\d.]+(?::\d+){1,2})(?![^\s;&|)'"`\\]))/y,
   },
-  { program: /\b(?:docker|podman) login /g, before: /-p[ =]?/y },
-  { before: /(?<=\bsshpass (?:-\w{1,8} ){0,4})-p ?/y },
+  { program: /\b(?:docker|podman) (?:--?[\w-]{1,16}(?:[ =]\S{1,200})? ){0,3}login /g, before: /-p[ =]?/y },
+  { before: /(?<=\bsshpass (?:(?:-\w{1,8}|-P \S{1,32}) |\\\r?\n[ \t]{0,16}){0,4})-p ?/y },
 ];
-
-/** A single quote as it is written inside single quotes. */
-const REQUOTED = `'"'"'`;
-/** The parts of a command in a shell's text. A line break ends it, even one that JSON wrote as `\n`. */
-const COMMAND_PARTS = [
-  /[^\n;&|'"\\$]{1,4096}/,
-  /\$(?:\([^()]{0,256}\))?/,
-  /\\\r?[^n]/,
-  new RegExp(`${REQUOTED}[^']{0,65536}${REQUOTED}`),
-  /'[^']{0,65536}'/,
-  /"(?:[^"\\]|\\[\s\S]){0,16384}"/,
-];
-const REST_OF_COMMAND = new RegExp(`(?:${COMMAND_PARTS.map(({ source }) => source).join('|')}){0,256}`, 'y');
-
-function endOfCommand(text: string, from: number): number {
-  REST_OF_COMMAND.lastIndex = from;
-  REST_OF_COMMAND.test(text);
-  return REST_OF_COMMAND.lastIndex;
-}
 
 /** An option or a path, which is no password wherever it stands. */
 export const PLAIN_VALUE = /^(?:-|(?:\.\.?|~|\/[a-z]+)\/)/;
@@ -86,7 +69,7 @@ function commandsIn(text: string, isOneCommand: boolean): (program: RegExp, at: 
 /** The next dash that may start a word, or the text's length. Blanks and quotes come before all letters and digits. */
 function nextDash(text: string, from: number): number {
   let at = text.indexOf('-', from);
-  while (at > 0 && text.charAt(at - 1) > "'") at = text.indexOf('-', at + 1);
+  while (at > 0 && text.charAt(at - 1) > "'" && text.charAt(at - 1) !== '`') at = text.indexOf('-', at + 1);
   return at === -1 ? text.length : at;
 }
 

@@ -15,6 +15,8 @@ describe("passwords in a program's arguments", () => {
     'env PGPASSWORD=X TOKEN_LIMIT=5 SSH_KEY=/home/me/key psql --no-password shop',
     'docker run -u 1000:1000 -p 80:80 -e MYSQL_ROOT_PASSWORD=X mysql',
     'sshpass -p X ssh -p 22 host',
+    'sshpass -P Pass -p X ssh host',
+    'docker --config c login -p X',
     'sshpass -pX ssh -p22 host',
     'sshpass -f file ssh -p 22 host',
     'mysql -u root -pX shop',
@@ -50,7 +52,15 @@ describe("passwords in a program's arguments", () => {
   });
 
   it('hides a passphrase, but no script', () => {
-    expect(hide(['env', 'DB_PASS=red horse lamp', 'app'])).to.eql(['env', `DB_PASS=${CREDENTIAL_MASK}`, 'app']);
+    for (const line of [
+      'env DB_PASS=X app',
+      'env -i DB_PASS=X app',
+      'sudo -E DB_PASS=X app',
+      'docker run --env=DB_PASS=X',
+    ]) {
+      const argv = line.split(' ').map((word) => word.replace('X', 'red horse lamp'));
+      expect(hide(argv).join(' ')).to.equal(line.replace('X', CREDENTIAL_MASK));
+    }
     expect(hide(['tool', '--password', 'correct horse staple'])).to.eql(['tool', '--password', CREDENTIAL_MASK]);
     for (const argv of [
       ['tool', '--password', 'a; rm work'],

@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import fc from 'fast-check';
 import { CREDENTIAL_MASK, Scrubber } from '../../shared/scrub/scrubber.ts';
 
 const scrubber = new Scrubber({ values: [], credentials: [] });
@@ -27,6 +28,17 @@ describe('passwords in a command that is written as text', () => {
     'mysqldump shop users -uroot -p§; mysql "$DB" -p§',
     `curl -d '{"a":"b;c"}' $(echo a | tr a b) -Iu admin:§ host`,
     'ENCRYPTION_KEY=§ app --signing-key §',
+    'echo "Trying curl again"\ncurl "https://h/" -u bob:§',
+    'echo "Running mysql -e check" && mysql -e "SELECT 1;" -u root -p§',
+    `echo 'try curl "x"'; curl 'https://h/?a&b' -u bob:§`,
+    `# curl doesn't follow redirects\ncurl -L 'https://h/?a=1&b=2' -u bob:§`,
+    `curl -d'\n{"a": "'"$A"'",\n "b": '"$B"'\n}' -u bob:§`,
+    'curl 2>&1 -u bob:§ h; curl h &>log -u bob:§; curl -H X:`a | b` -u bob:§',
+    `curl -d "it's" -u bob:§`,
+    'curl -u \\\n  bob:§; sshpass \\\n  -p § ssh host',
+    'tool --password\t§ or pass `--password=§`.',
+    'sshpass -P Pass -p § ssh host; docker --config c login -p §',
+    `export A="b c" PGPASSWORD=§\ntool --password $'§'`,
   ];
   for (const command of commands) {
     it(command.slice(0, 100), () => {
@@ -38,6 +50,25 @@ describe('passwords in a command that is written as text', () => {
     });
   }
 
+  it('hides the same in a script, whatever stands before and after', () => {
+    const others = [
+      'echo "docker login ok"',
+      `echo 'mysql -e failed'`,
+      `sh -c 'curl -s host'`,
+      `# curl won't retry`,
+      'mkdir -p build/output',
+      'date -u +%H:%M:%S',
+      'go test -parallel 4',
+      `echo "it's done"`,
+    ];
+    const line = fc.oneof(fc.constantFrom(...commands), fc.constantFrom(...others));
+    const property = fc.property(fc.array(line, { maxLength: 6 }), fc.constantFrom(...FORMS), (lines, form) => {
+      const script = (value: string) => form(lines.join('\n').replaceAll('§', value));
+      expect(scrubber.scrub(script('Zq7rosebud'))).to.equal(script(CREDENTIAL_MASK));
+    });
+    fc.assert(property, { seed: 7, numRuns: 2000 });
+  });
+
   it('hides a plain word where a password belongs, and the whole of a quoted or escaped one', () => {
     for (const value of [
       'swordfish',
@@ -45,6 +76,9 @@ describe('passwords in a command that is written as text', () => {
       `'$Zq08pass'`,
       `'correct horse staple'`,
       'my_Zq09pass',
+      'admin',
+      'SWORDFISH',
+      `'Zq7$(rosebud'`,
       `'&Zq7w'`,
       `'+Zq7/w=='`,
       `'Zq7\\w"x'`,
@@ -57,18 +91,45 @@ describe('passwords in a command that is written as text', () => {
     }
   });
 
+  it('hides the whole of a password that holds its own quote or a backslash', () => {
+    const values = [`'Zq7a'\\''rosebud'`, '"Zq7a\\"rosebud"', '"Zq7a\\rosebud"', '"Zq7a\\\\rosebud"'];
+    for (const value of values) {
+      for (const command of ['tool --password §', 'PGPASSWORD=§ psql']) {
+        for (const form of FORMS) {
+          const mask = value[0] + CREDENTIAL_MASK + value[0];
+          expect(scrubber.scrub(form(command.replace('§', value)))).to.equal(form(command.replace('§', mask)));
+        }
+      }
+    }
+  });
+
   it('hides the whole of a password whose quote opens before its name', () => {
     for (const command of [
       `curl -u 'bob:§' host`,
       `curl --user='bob:§' -u'bob:§'`,
       `docker run -e "DB_PASS=§" image`,
+      `tool '--password=§'`,
     ]) {
       for (const form of FORMS) {
-        expect(scrubber.scrub(form(command.replaceAll('§', 'ab;Zq&07')))).to.equal(
-          form(command.replaceAll('§', CREDENTIAL_MASK)),
-        );
+        for (const value of ['ab;Zq&07', 'red horse lamp']) {
+          expect(scrubber.scrub(form(command.replaceAll('§', value)))).to.equal(
+            form(command.replaceAll('§', CREDENTIAL_MASK)),
+          );
+        }
       }
     }
+  });
+
+  it('ends a command with the quotes around it', () => {
+    const texts = [
+      'echo "docker login ok"\nmkdir -p build/output\ndocker run -p 8080:80 nginx\necho "done"',
+      `sh -c 'curl -s h'\ndate -u +%H:%M:%S\necho 'done'`,
+      'Run `docker login host` and then `mkdir -p build/output`.',
+      '{"command":"curl -u bob","timeout":120000}',
+      '{"command":"curl -u $CREDS","description":"Fetch the page"}',
+      '{"command":"docker login host"}\n{"command":"mkdir -p build/output"}',
+    ];
+    for (const text of texts) for (const form of FORMS) expect(scrubber.scrub(form(text))).to.equal(form(text));
   });
 
   it('leaves manuals, variables, source code and other options', () => {
@@ -88,6 +149,8 @@ describe('passwords in a command that is written as text', () => {
       'sh -c "mysql -uroot -p\\$MYSQL_ROOT_PASSWORD; PGPASSWORD=\\$POSTGRES_PASSWORD psql"',
       '  --password            Database password\nerror: --password required\nPASS=1520 FAIL=0',
       'gcc -I/usr/include/mysql -pthread x.c; docker run --name mysql -p127.0.0.1:3306:3306 mysql',
+      `command = "--password '" + pw + "'"; help = "--password=VALUE sets the password"`,
+      `ssh host 'DB_PASS=a rm work'; mysql -pPASSWORD; tool --password "ab$(cat<"file")"`,
       'rsync -u host:folder/file .; tar -pxvf file; git log -pretty',
     ];
     for (const text of texts) expect(scrubber.scrub(text)).to.equal(text);

@@ -13,4 +13,14 @@ describe("the tail of a task's output", () => {
       }
     }
   });
+
+  it('starts with a whole character', () => {
+    const scrubber = new Scrubber({ values: [], credentials: [] });
+    for (const isTerminal of [false, true]) {
+      for (const end of ['', '.', '..', '...']) {
+        const held = Buffer.from('😀'.repeat(HELD_BYTES / 4) + end);
+        expect(scrubbedTail(scrubber, held, isTerminal).slice(0, 2)).to.equal('😀');
+      }
+    }
+  });
 });

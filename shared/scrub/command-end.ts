@@ -1,0 +1,47 @@
+// Where a command ends in a shell's text. The reading starts at a program's name, which may itself stand inside quotes,
+// so a quote can as well close that text as open an argument.
+
+/** A single quote as it is written inside single quotes. */
+export const REQUOTED = `'"'"'`;
+
+/** These quotes open no argument. */
+const STRAY_QUOTES = [
+  // The end of a text that names the program, as in `echo "curl failed"; exit`.
+  new RegExp(`(?<![\\s=]|\\s-\\w)(?:${REQUOTED}|["']) {0,4}(?:[\\r\\n;&|)>]|\\\\n)`),
+  // The end of a string in JSON.
+  /(?<![\s=])"(?:, ?"|[}\]])/,
+  // An apostrophe.
+  new RegExp(`(?<=[a-z])(?:${REQUOTED}|')(?:[dmst]|ll|re|ve)(?![\\w'])`),
+];
+
+/** Single quotes are closed and opened again around a variable, as in `'{"id": '"$id"'}'`. */
+const singleQuoted = (quote: string): RegExp =>
+  new RegExp(`${quote}(?:[^']{0,65536}${quote}"\\$[^"]{1,100}"${quote}){0,32}[^']{0,65536}${quote}`);
+
+const QUOTED_PARTS = [
+  singleQuoted(REQUOTED),
+  singleQuoted("'"),
+  new RegExp(`"(?:${REQUOTED}|[^"\\\\]|\\\\[\\s\\S]){0,16384}"`),
+];
+
+/** A line break is none of these, even one that JSON wrote as `\n`. */
+const PLAIN_PARTS = [
+  /[^\n;&|'"`\\$]{1,4096}/,
+  /\$(?:\([^()]{0,256}\))?/,
+  /(?<=[\s=:/])`[^\n`]{0,256}`/,
+  /\\\r?[^n]/,
+  // A redirection.
+  /(?<=[<>])&|&>/,
+];
+
+const anyOf = (patterns: RegExp[]): string => patterns.map(({ source }) => source).join('|');
+const REST_OF_COMMAND = new RegExp(
+  `(?:${anyOf(PLAIN_PARTS)}|(?!${anyOf(STRAY_QUOTES)})(?:${anyOf(QUOTED_PARTS)})){0,256}`,
+  'y',
+);
+
+export function endOfCommand(text: string, from: number): number {
+  REST_OF_COMMAND.lastIndex = from;
+  REST_OF_COMMAND.test(text);
+  return REST_OF_COMMAND.lastIndex;
+}
