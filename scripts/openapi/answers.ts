@@ -1,11 +1,12 @@
 import * as z from 'zod/mini';
 import type { ErrorCode } from '../../shared/errors.ts';
 import type { TaskRow } from '../../shared/task-standing.ts';
+import { EVENTS, event } from './events.ts';
 import { review } from './review.ts';
 import * as shape from './shapes.ts';
 import { fileList, partners, story } from './story.ts';
 
-const { task, text, whole, EVENTS } = shape;
+const { task, text, whole } = shape;
 const homes = z.array(z.object({ name: text, bytes: whole, files: whole }));
 
 export interface Answer {
@@ -75,7 +76,7 @@ export const ADMIN_ANSWERS: Record<string, Answer> = {
   'GET /api/task-rows': { name: 'listTaskRows', json: z.array(taskRow), errors: ['not_found'] },
   'GET /api/tasks/{id}': {
     name: 'getTask',
-    json: z.object({ task, approvals: z.array(shape.approval), eventCount: whole, events: z.array(shape.event) }),
+    json: z.object({ task, approvals: z.array(shape.approval), eventCount: whole, events: z.array(event) }),
   },
   'POST /api/tasks/{id}/finish': { name: 'finishTask', json: task, errors: CHANGES },
   'POST /api/tasks/{id}/quota': { name: 'setQuota', json: task, errors: CHANGES },
@@ -110,7 +111,7 @@ export const ADMIN_ANSWERS: Record<string, Answer> = {
     json: z.object({ tasks: z.array(text), bytes: whole, unkept: z.optional(z.array(text)) }),
     errors: ['conflict'],
   },
-  'GET /api/log': { name: 'listEvents', json: z.array(shape.event), other: 'application/jsonl' },
+  'GET /api/log': { name: 'listEvents', json: z.array(event), other: 'application/jsonl' },
   'GET /api/log/partners': { name: 'findPartners', json: partners },
   'GET /api/log/stream': { name: 'followEvents', other: 'text/event-stream' },
   'GET /api/cost': {

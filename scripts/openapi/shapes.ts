@@ -4,23 +4,14 @@ import * as z from 'zod/mini';
 import type { AppInfo, Health, Sample, Status, UsageReport } from '../../shared/admin.ts';
 import { type ErrorCode, STATUS } from '../../shared/errors.ts';
 import type { Summary } from '../../shared/events/files.ts';
-import {
-  type Approval,
-  type Change,
-  type EventFields,
-  type EventType,
-  TASK_STATES,
-  type Task,
-  type Usage,
-} from '../../shared/events.ts';
+import { type Approval, type Change, TASK_STATES, type Task, type Usage } from '../../shared/events.ts';
 import { type Me, type Person, ROLES, type Who } from '../../shared/people.ts';
-import { costBody } from '../../shared/requests.ts';
 import { specSchema, WORKERS } from '../../shared/spec.ts';
 
 /** The shapes that stand under `components`, by name. */
 export const NAMED = z.registry<{ id: string; description: string }>();
 
-function named<T>(id: string, description: string, schema: z.ZodMiniType<T>): z.ZodMiniType<T> {
+export function named<T>(id: string, description: string, schema: z.ZodMiniType<T>): z.ZodMiniType<T> {
   NAMED.add(schema, { id, description });
   return schema;
 }
@@ -29,13 +20,13 @@ export const text = z.string();
 export const whole = z.int().check(z.minimum(0));
 export const maybeText = z.optional(text);
 export const flag = z.optional(z.literal(true));
-const time = z.iso.datetime();
+export const time = z.iso.datetime();
 const code = z.enum(Object.keys(STATUS) as ErrorCode[]);
-const refused = z.partialRecord(code, whole);
-const state = z.enum(TASK_STATES);
-const keepResult = z.enum(['pending', 'kept', 'conflict', 'reverted']);
+export const refused = z.partialRecord(code, whole);
+export const state = z.enum(TASK_STATES);
+export const keepResult = z.enum(['pending', 'kept', 'conflict', 'reverted']);
 const chainState = z.enum(['intact', 'checking', 'unchecked', 'damaged', 'accepted']);
-const spec = z.object({ ...specSchema.shape, worker: z.enum(WORKERS) });
+export const spec = z.object({ ...specSchema.shape, worker: z.enum(WORKERS) });
 
 export const refusal = named(
   'Error',
@@ -43,7 +34,7 @@ export const refusal = named(
   z.object({ error: text, code }),
 );
 
-const who = z.optional(
+export const who = z.optional(
   named<Who>(
     'Who',
     'Who caused an event.',
@@ -132,107 +123,6 @@ export const summary = named<Summary>(
     unkept: whole,
     leftOut: z.array(text),
   }),
-);
-
-const ofCall = { key: text, reported: flag, cents: z.optional(z.number()), digest: maybeText };
-
-const FIELDS = {
-  'task.created': z.object({
-    spec,
-    user: text,
-    base: maybeText,
-    app: maybeText,
-    launcher: z.optional(z.object({ name: text, uid: z.optional(whole), tokenId: text, privateHosts: z.array(text) })),
-    who,
-  }),
-  'task.state': z.object({
-    state,
-    layers: z.optional(z.array(text)),
-    error: maybeText,
-    summary: maybeText,
-    refused: z.optional(refused),
-    droppedSpans: z.optional(whole),
-    who,
-  }),
-  'task.step': z.object({ text, data: z.optional(z.unknown()), key: maybeText }),
-  'tool.call': z.object({ ...ofCall, tool: text, input: z.unknown() }),
-  'tool.result': z.object({
-    ...ofCall,
-    ok: z.boolean(),
-    output: z.optional(z.unknown()),
-    error: maybeText,
-    tool: maybeText,
-  }),
-  'approval.asked': z.object({ approval }),
-  'approval.answered': z.object({ id: text, approved: z.boolean(), by: text, who }),
-  cost: z.extend(costBody, {
-    metered: flag,
-    estimated: flag,
-    reported: flag,
-    tool: maybeText,
-    upstream: maybeText,
-    pricedAs: maybeText,
-  }),
-  'model.call': z.object({
-    key: text,
-    upstream: text,
-    path: text,
-    model: maybeText,
-    bytes: whole,
-    sha256: text,
-    worst: z.optional(z.object({ cents: z.number(), tokens: costBody.shape.tokens.def.innerType })),
-    input: maybeText,
-  }),
-  'model.result': z.object({
-    key: text,
-    status: whole,
-    ms: z.number(),
-    stop: maybeText,
-    charged: flag,
-    output: maybeText,
-    error: maybeText,
-  }),
-  // With `count`, it stands for that many programs, and has only their `path`.
-  exec: z.object({
-    path: text,
-    argv: z.optional(z.array(text)),
-    cwd: maybeText,
-    pid: z.optional(whole),
-    parent: z.optional(whole),
-    count: z.optional(whole),
-  }) as z.ZodMiniObject & z.ZodMiniType<EventFields['exec']>,
-  'net.allowed': z.object({ host: text }),
-  'net.traffic': z.object({ host: text, connections: whole, sentBytes: whole, receivedBytes: whole }),
-  'net.blocked': z.object({ host: text, count: z.optional(whole) }),
-  keep: z.object({
-    result: keepResult,
-    changes: z.optional(z.array(change)),
-    conflicts: z.optional(z.array(text)),
-    count: z.optional(whole),
-    branches: z.optional(z.array(z.object({ name: text, commit: text, repository: maybeText }))),
-    left: z.optional(whole),
-    rebuild: z.optional(z.literal(true)),
-    who,
-  }),
-  note: z.object({ track: text, data: z.unknown(), text: maybeText, log: maybeText, who }),
-} satisfies { [T in EventType]: z.ZodMiniType<EventFields[T]> };
-
-const envelope = { seq: whole, at: time, task: maybeText, prev: maybeText };
-
-export const EVENTS = Object.fromEntries(
-  Object.entries(FIELDS).map(([type, { shape }]) => {
-    const id = `${type.replace(/(?:^|\.)(\w)/g, (_, letter) => letter.toUpperCase())}Event`;
-    return [
-      type,
-      named(id, `A \`${type}\` line of the log.`, z.object({ ...envelope, type: z.literal(type), ...shape })),
-    ];
-  }),
-) as unknown as Record<EventType, z.ZodMiniType>;
-
-export const event = named(
-  'Event',
-  'A line of the log, as stored. A log from elsewhere may hold other types and fields, which are served untouched.',
-  z.union(Object.values(EVENTS)),
 );
 
 const condition = { ok: z.boolean(), startedAt: time, paused: z.boolean() };
