@@ -33,6 +33,10 @@ export function clipText(text: string, limitBytes: number, scrubber: Scrubber): 
   return `${start} … (${bytes} bytes, sha256 ${sha256})`;
 }
 
+/** Moves a cut out of the middle of a character, such as an emoji. */
+export const wholeFrom = (text: string, cut: number): number =>
+  /[\udc00-\udfff]/.test(text.charAt(cut)) ? cut + 1 : cut;
+
 const storedBytes = (text: string): number => Buffer.byteLength(quote(text));
 
 const gapOf = (bytes: number): string => `[… ${bytes} bytes left out …]`;

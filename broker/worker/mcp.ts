@@ -70,11 +70,11 @@ export function mcpServer(box: Connection, wait: boolean): Server {
 
   /** Finds the call that this one repeats, or opens a new one. */
   function openCall(call: { name: string; args: Record<string, unknown> }) {
-    for (const [key, earlier] of open) if (isDeepStrictEqual(earlier, call)) return { key, ...earlier };
+    for (const [key, earlier] of open) if (isDeepStrictEqual(earlier, call)) return { key, isNew: false, ...earlier };
     if (open.size >= OPEN_CALLS) throw new Error(`${OPEN_CALLS} calls are unfinished. Repeat those first.`);
     const key = freshKey();
     open.set(key, call);
-    return { key, ...call };
+    return { key, isNew: true, ...call };
   }
 
   async function send({ key, name, args }: ReturnType<typeof openCall>, signal: AbortSignal): Promise<Answer> {
@@ -101,9 +101,8 @@ export function mcpServer(box: Connection, wait: boolean): Server {
     }, PROGRESS_MS);
     let newKey: string | undefined;
     try {
-      const before = open.size;
       const call = openCall({ name: params.name, args: params.arguments ?? {} });
-      if (open.size > before) newKey = call.key;
+      if (call.isNew) newKey = call.key;
       const answer = await send(call, signal);
       if (!answer.pending && !signal.aborted) open.delete(call.key);
       return replyTo(answer);

@@ -2,13 +2,11 @@ import { KIB } from '../../shared/limits.ts';
 import type { Scrubber } from '../../shared/scrub/scrubber.ts';
 import { mask } from '../../shared/scrub/spans.ts';
 import { plainText, spansOnScreen } from '../../shared/terminal/plain-text.ts';
+import { wholeFrom } from '../../shared/truncate.ts';
 
 const TAIL_BYTES = 64 * KIB;
 /** As much again is held before the tail, so that a secret that the cut would split is still seen whole. */
 export const HELD_BYTES = 2 * TAIL_BYTES;
-
-/** Moves a cut out of the middle of a character, such as an emoji. */
-const wholeFrom = (text: string, cut: number): number => (/[\udc00-\udfff]/.test(text.charAt(cut)) ? cut + 1 : cut);
 
 /** What is shown and stored of the last bytes that a worker printed. */
 export function scrubbedTail(scrubber: Scrubber, held: Buffer, isTerminal: boolean): string {

@@ -12,6 +12,7 @@ import { KIB, LARGE_BODY_BYTES, MIB } from '../../shared/limits.ts';
 import { isUtf8 } from '../../shared/scrub/bytes.ts';
 import { isAuthorization } from '../../shared/scrub/logins.ts';
 import type { Scrubber } from '../../shared/scrub/scrubber.ts';
+import { wholeFrom } from '../../shared/truncate.ts';
 import { inThread, inTurnIfLong, LONG_CHARS } from './in-thread.ts';
 
 /** A value's scrubbed JSON, which is kept only if it is within the limit. */
@@ -33,7 +34,7 @@ const QUOTED_CHARS = 4 * TURN_CHARS;
 /** The first offset at or after `at` that splits no character, nor a group of base64. */
 function boundary(source: string | Buffer, isText: boolean, at: number): number {
   if (at <= 0 || at >= source.length) return Math.max(0, Math.min(at, source.length));
-  if (typeof source === 'string') return /[\udc00-\udfff]/.test(source.charAt(at)) ? at + 1 : at;
+  if (typeof source === 'string') return wholeFrom(source, at);
   if (!isText) return Math.min(source.length, Math.ceil(at / 3) * 3);
   return (source[at] as number) >> 6 === 2 ? boundary(source, isText, at + 1) : at;
 }

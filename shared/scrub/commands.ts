@@ -70,9 +70,9 @@ function valueAt(text: string, place: PasswordPlace): { value: string; start: nu
   OPENED_BEFORE.lastIndex = start;
   const kind = quote?.at(-1) ?? OPENED_BEFORE.exec(text)?.[1];
   const quoted = kind && matchAt(QUOTED_WITH_ESCAPES[quote ?? ''] ?? (QUOTED[kind] as RegExp), text, start);
-  if (quoted && !/\s/.test(quoted)) return { value: quoted, start, quote };
-  if (quoted && takesPassword(place) && isPassphrase(quoted) && (quote || isOneArgument(text, place, quoted)))
-    return { value: quoted, start, quote };
+  const mayHaveBlanks = (words: string) =>
+    takesPassword(place) && isPassphrase(words) && (quote !== undefined || isOneArgument(text, place, words));
+  if (quoted && (!/\s/.test(quoted) || mayHaveBlanks(quoted))) return { value: quoted, start, quote };
   const bare = quote === undefined && matchAt(BARE, text, start);
   return bare ? { value: bare, start } : undefined;
 }

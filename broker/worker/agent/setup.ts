@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { isatty } from 'node:tty';
+import { shellQuoted } from '../../../shared/shell.ts';
 import type { Notes } from './notes.ts';
 
 /** As long as a timer can be set for. An agent's clock runs on while the box is paused or a person is away. */
@@ -23,7 +24,7 @@ export const hasTerminal = (): boolean => isatty(0) && isatty(1);
  * keep going.
  */
 export function hookHandler(notes: Notes, mayBlock = true) {
-  const words = [...bundled('hook'), '--notes', notes.folder].map((word) => `'${word.replaceAll("'", `'\\''`)}'`);
+  const words = [...bundled('hook'), '--notes', notes.folder].map(shellQuoted);
   return { type: 'command', command: `${words.join(' ')} || exit ${mayBlock ? 2 : 1}`, timeout: NO_TIMEOUT_SECONDS };
 }
 

@@ -1,7 +1,7 @@
 // The `.git` that a task sees. Whatever the owner's is, this is a plain repository that borrows the owner's objects.
-import { hash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { LRUCache } from 'lru-cache';
+import { sha256 } from '../../../shared/hash.ts';
 import { KIB, MIB } from '../../../shared/limits.ts';
 import { ifPresent } from '../../system/files.ts';
 import { needMemory } from '../../system/job.ts';
@@ -64,7 +64,7 @@ export function signatureOf({ parts, owner }: Showing): string {
   const { gitDir, commonDir } = parts;
   const either = (pattern: RegExp) => new RegExp(`${pattern.source}|${READ.source}`);
   const files = [...filesIn(commonDir, either(FROM_COMMON), owner), ...filesIn(gitDir, either(FROM_OWN), owner)];
-  return hash('sha256', JSON.stringify([parts, files, objectFolders(parts.objects, owner)]));
+  return sha256(JSON.stringify([parts, files, objectFolders(parts.objects, owner)]));
 }
 
 function readSettings({ parts, owner }: Showing, parent: string): Setting[] {
@@ -150,7 +150,7 @@ export function writeStandIn(
     }
   };
   const draft = new Draft(writer, below(path, '.git'));
-  const facts = `${writer.store}/git-${hash('sha256', path).slice(0, 16)}`;
+  const facts = `${writer.store}/git-${sha256(path).slice(0, 16)}`;
 
   const found = inOwners({ parent, owner, repository: { ...parts, settings }, fill }, (git, folder) => {
     const staged = linesOf(git(['ls-files', '--stage', '-z']), '\0');

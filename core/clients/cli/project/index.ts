@@ -2,6 +2,7 @@
 import { dirname, join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { isObject } from '../../../../shared/objects.ts';
+import { shellQuoted } from '../../../../shared/shell.ts';
 import { isWithin } from '../../../system/files.ts';
 import { warn } from '../output.ts';
 import { findCaller } from '../toolchains/caller.ts';
@@ -83,7 +84,7 @@ function combined(fromFile: unknown, fromFlags: unknown): unknown {
 }
 
 /** A path as one word of a shell's command. */
-const quoted = (path: string): string => (/^[\w.@+/-]+$/.test(path) ? path : `'${path.replaceAll("'", `'\\''`)}'`);
+const quoted = (path: string): string => (/^[\w.@+/-]+$/.test(path) ? path : shellQuoted(path));
 
 /** Fills in the command's options from the boxlog.json in its `--folder`, or else in the current folder. */
 export async function applyProjectFile(command: Command): Promise<void> {
