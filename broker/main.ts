@@ -8,7 +8,7 @@ import { type Assignment, LINK_FD } from '../shared/link/messages.ts';
 import { removeSocket } from '../shared/socket-file.ts';
 import { CoreLink } from './core-link.ts';
 import { Decoy } from './decoy.ts';
-import { dropRoot } from './drop-root.ts';
+import { dropRoot, prepareToDropRoot } from './drop-root.ts';
 import { serveNetwork } from './network.ts';
 import { openExtraAuthorities } from './proxy/authorities.ts';
 import { rehearse } from './rehearse.ts';
@@ -23,7 +23,14 @@ openExtraAuthorities(process.env.EXTRA_AUTHORITIES);
 
 const core = new CoreLink(LINK_FD, serve, () => setTimeout(() => process.exit(0), LINGER_MS));
 
-const rehearsal = setTimeout(rehearse, SPARE_AFTER_MS, core);
+const rehearsal = setTimeout(() => {
+  rehearse(core);
+  try {
+    prepareToDropRoot();
+  } catch {
+    // If it is ever asked to drop root, it meets the same error and reports it.
+  }
+}, SPARE_AFTER_MS);
 
 /** Resolves before the first connection is accepted, so no byte of the worker's is read as root. */
 async function listen(server: Server, { socket, socketUid, brokerUid }: Assignment): Promise<void> {

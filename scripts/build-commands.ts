@@ -3,12 +3,15 @@
 import { readdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { parse, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { Command } from 'commander';
 import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
 import { SETTINGS } from '../core/system/settings.ts';
 
 const CLI = resolve('core/clients/cli');
 const OUT = 'dist/commands';
+/** `run` always needs these, and finding and compiling them would take a third as long as Node's whole start. */
+const BUNDLED = ['commander', 'eventsource-parser'];
 
 const files = readdirSync(`${CLI}/commands`).map((file) => parse(file).name);
 /** These have no bundle of their own. They, the help, and a word that is no command get the bundle `all`. */
@@ -44,7 +47,11 @@ const coreApart: Plugin = {
 const onlyUsedLibraries: Plugin = {
   name: 'only-used-libraries',
   setup(builder) {
-    builder.onResolve({ filter: /^(node:.*|[a-z-]+)$/ }, ({ path }) => ({ path, external: true, sideEffects: false }));
+    builder.onResolve({ filter: /^(node:.*|[a-z-]+)$/ }, ({ path }) =>
+      BUNDLED.includes(path)
+        ? { path: fileURLToPath(import.meta.resolve(path)), sideEffects: false }
+        : { path, external: true, sideEffects: false },
+    );
   },
 };
 

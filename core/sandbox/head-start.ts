@@ -1,4 +1,4 @@
-// Makes a new task's disk and its copies of toolchains while its first event is flushed and its broker gets ready.
+// Makes a new task's disk and its copies of toolchains while its view is taken and its broker gets ready.
 // Errors are dropped here, because the start does again whatever is missing, and reports the error if it recurs.
 import { closeSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
@@ -7,7 +7,7 @@ import type { Home } from '../system/paths.ts';
 import { formatBlank } from './disk/blank.ts';
 import { inThread } from './in-thread.ts';
 import { report } from './report.ts';
-import { resolvePaths } from './resolve.ts';
+import { resolvePaths, resolveToolchains } from './resolve.ts';
 import type { Toolchains } from './toolchains/share.ts';
 import type { NewTask } from './types.ts';
 
@@ -60,7 +60,8 @@ export class HeadStarts {
 
   private async copy({ spec, uid, launcherUid }: NewTask): Promise<Toolchains | undefined> {
     if (spec.toolchains.length === 0) return undefined;
-    const { toolchains, mounts } = await resolvePaths(spec, this.home, this.vaultFile);
+    const { closed, mounts } = await resolvePaths(spec, this.home, this.vaultFile);
+    const toolchains = await resolveToolchains(spec, closed);
     return inThread('copyToolchains', { toolchains, mounts, uid, launcherUid });
   }
 }

@@ -14,7 +14,7 @@ import { HeadStarts } from './head-start.ts';
 import { networkSpecOf } from './network/index.ts';
 import { startOpen } from './open.ts';
 import { withholdDescriptors } from './process.ts';
-import { resolvePaths } from './resolve.ts';
+import { resolvePaths, resolveToolchains } from './resolve.ts';
 import type { Launch, Sandbox, Worker } from './types.ts';
 
 /** How long the processes of an earlier run may take to die. */
@@ -60,14 +60,10 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
     const source = base === undefined ? undefined : { layers };
     if (!cgroup) return startOpen({ launch, layout, source, lock, disks }, home.brokerSocket(id));
     if (!uid) throw new Error('A confined task needs a uid other than root.');
-    return startConfined(
-      { launch, layout, source, lock, disks },
-      {
-        plan: { ...paths, layout, uid, launcherUid, homeFiles, cgroups: cgroup.folders, network: networkSpecOf(spec) },
-        cgroup,
-        headStart: headStarts.of(id),
-      },
-    );
+    const toolchains = await resolveToolchains(spec, paths.closed);
+    const [cgroups, network] = [cgroup.folders, networkSpecOf(spec)];
+    const plan = { ...paths, toolchains, layout, uid, launcherUid, homeFiles, cgroups, network };
+    return startConfined({ launch, layout, source, lock, disks }, { plan, cgroup, headStart: headStarts.of(id) });
   }
 
   return {

@@ -8,7 +8,7 @@ import { INSIDE, KERNEL_FOLDERS, SYSTEM_FOLDERS } from './inside.ts';
 import type { RootPlan } from './root.ts';
 
 /** A spec's host paths, as real paths that have been checked. */
-export interface Resolved extends Pick<RootPlan, 'mounts' | 'toolchains' | 'closed' | 'cwd'> {
+export interface Resolved extends Pick<RootPlan, 'mounts' | 'closed' | 'cwd'> {
   /** The workspace or folder. */
   base: string | undefined;
 }
@@ -44,8 +44,8 @@ async function baseOf({ workspace, folder }: Spec, home: Home, realHome: string)
 }
 
 /** A toolchain that a task cannot be given is left out, and not refused. */
-async function toolchainsOf({ toolchains }: Spec, closed: string[]): Promise<Resolved['toolchains']> {
-  const found: Resolved['toolchains'] = [];
+export async function resolveToolchains({ toolchains }: Spec, closed: string[]): Promise<RootPlan['toolchains']> {
+  const found: RootPlan['toolchains'] = [];
   const reals = await Promise.all(toolchains.map((path) => realpath(resolve(path)).catch(() => undefined)));
   for (const [index, path] of toolchains.entries()) {
     const real = reals[index];
@@ -76,5 +76,5 @@ export async function resolvePaths(spec: Spec, home: Home, vaultFile: string): P
     }
     mounts.push({ path: resolve(path), real });
   }
-  return { base, closed, cwd, mounts: mounts.sort(outerFirst), toolchains: await toolchainsOf(spec, closed) };
+  return { base, closed, cwd, mounts: mounts.sort(outerFirst) };
 }

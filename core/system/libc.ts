@@ -21,6 +21,11 @@ function library(): NonNullable<typeof loaded> {
   return loaded;
 }
 
+/** For a thread that has time to spare now, and none at its first call. */
+export function loadLibc(): void {
+  library();
+}
+
 /** The failure of the call just made, shaped like Node's own system errors. */
 function lastError(syscall: string): NodeJS.ErrnoException {
   const code = getSystemErrorName(-library().koffi.errno());

@@ -37,7 +37,7 @@ const THREAD_YOUNG_MIB = 6;
 /** A thread ends after this long without work, but for KEPT_THREADS, which is as many as the start of a task uses. */
 const IDLE_MS = 5000;
 const KEPT_THREADS = 2;
-/** With this many jobs running, none starts a helper, which takes some megabytes and would find no free processor. */
+/** With this many other jobs running, none starts a helper, which takes some megabytes and would find no free processor. */
 const CROWD = Math.min(availableParallelism(), 4);
 /** The parts that a job may send before its reader has taken them. */
 const PARTS_AHEAD = 4;
@@ -47,6 +47,8 @@ let idle: Worker[] = [];
 const threadSlots = new Semaphore(MAX_THREADS);
 let streams = 0;
 let running = 0;
+/** By a job's name, the thread that has its code compiled and its caches filled. */
+const usualThreads = new Map<string, number>();
 const idleTimers = new WeakMap<Worker, NodeJS.Timeout>();
 
 const isLargeBytes = (arg: unknown): arg is Uint8Array<ArrayBuffer> =>
@@ -59,10 +61,19 @@ export function startThread(): Worker {
     execArgv: [],
     resourceLimits: { maxOldGenerationSizeMb: THREAD_HEAP_MIB, maxYoungGenerationSizeMb: THREAD_YOUNG_MIB },
   });
+  const { threadId } = thread;
   const forget = () => {
     idle = idle.filter((other) => other !== thread);
+    for (const [name, id] of usualThreads) if (id === threadId) usualThreads.delete(name);
   };
   return thread.on('error', forget).on('exit', forget);
+}
+
+function takeThread(name: string): Worker {
+  const thread = idle.find(({ threadId }) => threadId === usualThreads.get(name)) ?? idle.at(-1) ?? startThread();
+  idle = idle.filter((other) => other !== thread);
+  if (!usualThreads.has(name)) usualThreads.set(name, thread.threadId);
+  return thread;
 }
 
 function park(thread: Worker): void {
@@ -93,12 +104,12 @@ function replyFrom(source: EventEmitter, endEvent: string, listeners: Listeners)
 }
 
 async function onThread(request: Request, listeners: Listeners): Promise<Reply> {
-  const thread = idle.pop() ?? startThread();
+  const thread = takeThread(request.name);
   // Posting copies bytes twice, so large ones are copied once here and handed over.
   const args = request.args.map((arg) => (isLargeBytes(arg) ? new Uint8Array(arg) : arg));
   thread.ref();
   thread.postMessage(
-    { ...request, args, isCrowded: running + 1 >= CROWD } satisfies Request,
+    { ...request, args, isCrowded: running >= CROWD } satisfies Request,
     args.filter(isLargeBytes).map(({ buffer }) => buffer),
   );
   running++;

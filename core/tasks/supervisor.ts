@@ -86,8 +86,8 @@ export class Supervisor {
     this.makeFolder(id);
     this.admitting.set(id, launcher);
     try {
-      const { base } = await openFiles(this.parts, id, spec, launcher?.uid);
       if (!journal.isPaused) sandbox.getReady({ id, spec, uid: uidsOf(id).task, launcherUid: launcherUidOf(launcher) });
+      const { base } = await openFiles(this.parts, id, spec, launcher?.uid);
       const layers = journal.state.layers.get(spec.workspace ?? '')?.toReversed() ?? [];
       const missed = await secrets.admit(id, spec, envPlaces(this.parts.settings, spec, layers));
       // Both may have changed meanwhile.

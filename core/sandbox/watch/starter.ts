@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { type MessagePort, parentPort } from 'node:worker_threads';
 import { codeOf, messageOf } from '../../../shared/errors.ts';
+import { loadLibc } from '../../system/libc.ts';
 import { spawnProcess } from '../../system/spawn.ts';
 import { within } from '../namespaces.ts';
 import { takeFilter } from '../seccomp.ts';
@@ -10,6 +11,7 @@ import type { StartNews, StartOrder } from './messages.ts';
 const main = parentPort as MessagePort;
 const tell = (news: StartNews) => main.postMessage(news);
 
+loadLibc();
 main.once('message', async ({ argv, options, holder, filter }: StartOrder) => {
   try {
     const listener = takeFilter(filter);

@@ -1,5 +1,4 @@
 // An exporter speaks only TCP, and the broker of an external task listens only on its socket.
-import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -7,7 +6,8 @@ import { endpointVariables, OTEL_DEFAULTS, OTEL_PATH, TRACES_PATH } from '../../
 
 /** Passes traces from a loopback port to the broker, for as long as this process lives. Gives `env` pointed at it. */
 export async function withOtelRelay(env: NodeJS.ProcessEnv, socketPath: string): Promise<NodeJS.ProcessEnv> {
-  const path = OTEL_PATH + randomUUID();
+  // The global is loaded at its first use. An import would make every run load Node's crypto.
+  const path = OTEL_PATH + crypto.randomUUID();
   const server = createServer((sent, response) => {
     if (sent.url !== path + TRACES_PATH) return void response.writeHead(404).end();
     const onward = request({ socketPath, method: sent.method, path: TRACES_PATH, headers: sent.headers }, (answer) => {

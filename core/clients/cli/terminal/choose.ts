@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Keys that come this soon after a question were meant for what was on the screen before it. */
@@ -18,6 +17,8 @@ export async function choose<Choice extends string>(
   input.setRawMode(true).resume();
   await sleep(DEAF_MS);
   const prompt = `${question} [${choices.map((choice) => choice[0]).join('/')}] `;
+  // Loaded only now, since most runs ask nothing.
+  const { createInterface } = process.getBuiltinModule('node:readline');
   // It reads single keys, so Ctrl-D ends only the question, and not the input that a task still needs.
   const lines = createInterface({ input, output, prompt, signal, terminal: true, historySize: 0 });
   try {
