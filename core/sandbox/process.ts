@@ -4,8 +4,7 @@ import { Socket } from 'node:net';
 import { PassThrough, type Readable } from 'node:stream';
 import { codeOf } from '../../shared/errors.ts';
 import { MIB } from '../../shared/limits.ts';
-import { O_CLOEXEC } from '../system/kernel.ts';
-import { declare, fcntl } from '../system/libc.ts';
+import { fcntl, pipe } from '../system/libc.ts';
 import { adopt, type Child, type Ending, type SpawnOptions, spawnProcess } from '../system/spawn.ts';
 import { SYSTEM_PATH } from './inside.ts';
 import { report } from './report.ts';
@@ -15,8 +14,6 @@ const F_SETFD = 2;
 const FD_CLOEXEC = 1;
 /** The most that a user can make a pipe hold. */
 const PIPE_BYTES = MIB;
-
-const pipe2 = declare('int pipe2(void *ends, int flags)');
 
 /** Stops the core's children from getting the descriptors that it inherited. Node does so only for the first few. */
 export function withholdDescriptors(): void {
@@ -65,10 +62,8 @@ export function exitOf({ code, signal }: Ending): Exit {
 }
 
 /** A real pipe, which unlike Node's socket pairs can be opened again as /dev/stdout, by `uid`. */
-function pipe(uid: number | undefined): { read: number; write: number } {
-  const ends = new Int32Array(2);
-  pipe2(ends, O_CLOEXEC);
-  const [read = -1, write = -1] = ends;
+function pipeOf(uid: number | undefined): { read: number; write: number } {
+  const [read, write] = pipe();
   if (uid !== undefined) fs.fchownSync(read, uid, uid);
   return { read, write };
 }
@@ -112,7 +107,7 @@ export interface Piped {
 export type Spawner = (argv: string[], options: SpawnOptions) => number | Promise<number>;
 
 export async function spawnPiped(argv: string[], uid?: number, start: Spawner = spawnProcess): Promise<Piped> {
-  const [input, out, err] = [pipe(uid), pipe(uid), pipe(uid)];
+  const [input, out, err] = [pipeOf(uid), pipeOf(uid), pipeOf(uid)];
   // A worker need not read its input.
   const stdin = new Socket({ fd: input.write, readable: false }).on('error', () => {});
   const [stdout, stderr] = [outputOf(out.read), outputOf(err.read)];

@@ -1,9 +1,9 @@
-import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { codeOf, Refusal } from '../../shared/errors.ts';
 import { MIB } from '../../shared/limits.ts';
 import { needMemory } from './job.ts';
 import { syncfsBlocking } from './libc.ts';
+import { spawnProcess, waitFor } from './spawn.ts';
 
 /** What even an empty file is charged, so that millions of them count for something. */
 const ENTRY_BYTES = 512;
@@ -44,10 +44,15 @@ export function flush(folder: string | Buffer): void {
 export function removeTrees(...paths: string[]): void {
   const present = paths.filter((path) => ifPresent(() => fs.lstatSync(path)));
   if (present.length === 0) return;
-  execFileSync('/bin/sh', ['-c', 'rm -rf -- "$@" || { chmod -R u+rwx -- "$@"; rm -rf -- "$@"; }', 'sh', ...present], {
-    env: {},
-    stdio: 'ignore',
-  });
+  const script = 'rm -rf -- "$@" || { chmod -R u+rwx -- "$@"; rm -rf -- "$@"; }';
+  const pid = using(fs.openSync('/dev/null', 'r+'), (nothing) =>
+    spawnProcess(['/bin/sh', '-c', script, 'sh', ...present], {
+      env: {},
+      stdio: [nothing, nothing, nothing],
+      ownSession: false,
+    }),
+  );
+  if (waitFor(pid).code !== 0) throw new Error(`${present.join(', ')} could not be removed.`);
 }
 
 /** The names in a folder that may hold millions, in no order, with a character for each byte. None if it is gone. */

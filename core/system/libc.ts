@@ -9,7 +9,7 @@ const LOCK_NB = 4;
 const F_DUPFD_CLOEXEC = 1030;
 const AF_UNIX = 1;
 const SOCK_STREAM = 1;
-const SOCK_CLOEXEC = 0x80000;
+const CLOEXEC = 0x80000;
 
 let loaded: { koffi: typeof Koffi; libc: LibraryHandle } | undefined;
 
@@ -99,6 +99,15 @@ const socketpair = declare('int socketpair(int domain, int type, int protocol, v
 /** The descriptors of two connected Unix stream sockets. A child process gets one only if it is handed it. */
 export function socketPair(): [number, number] {
   const ends = new Int32Array(2);
-  socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends);
+  socketpair(AF_UNIX, SOCK_STREAM | CLOEXEC, 0, ends);
+  return [ends[0] as number, ends[1] as number];
+}
+
+const pipe2 = declare('int pipe2(void *ends, int flags)');
+
+/** As `socketPair`, for the two ends of a pipe. */
+export function pipe(): [read: number, write: number] {
+  const ends = new Int32Array(2);
+  pipe2(ends, CLOEXEC);
   return [ends[0] as number, ends[1] as number];
 }

@@ -1,6 +1,7 @@
 // Starts processes and learns exactly how they end. Node's own calls report death by a real-time signal as exit code 0.
 import { constants } from 'node:os';
 import { getSystemErrorName } from 'node:util';
+import { codeOf } from '../../shared/errors.ts';
 import { declare } from './libc.ts';
 
 const [SET_SIGNAL_DEFAULTS, SET_SIGNAL_MASK, SET_SESSION] = [0x04, 0x08, 0x80];
@@ -46,7 +47,7 @@ export interface Child {
   kill(signal: NodeJS.Signals, group?: boolean): void;
 }
 
-/** Starts a program from any thread, whose namespaces and filters it inherits. Its pid must be given to `adopt`. */
+/** Starts a program from any thread, whose namespaces and filters it inherits. Its pid must be given to `adopt` or `waitFor`. */
 export function spawnProcess(argv: string[], { env, stdio, close = [], ownSession }: SpawnOptions): number {
   const variables = Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`));
   if ([...argv, ...variables].some((word) => word.includes('\0'))) {
@@ -79,11 +80,27 @@ const running = new Map<number, (ending: Ending) => void>();
 const status = new Int32Array(1);
 let keepAlive: NodeJS.Timeout | undefined;
 
+function lastEnding(): Ending {
+  const [signal, code] = [(status[0] as number) & 0x7f, (status[0] as number) >> 8];
+  return signal === 0 ? { code } : { code: 128 + signal, signal: signalName(signal) };
+}
+
+/** Blocks until a process that `spawnProcess` started has ended. */
+export function waitFor(pid: number): Ending {
+  for (;;) {
+    try {
+      waitpid(pid, status, 0);
+      return lastEnding();
+    } catch (error) {
+      if (codeOf(error) !== 'EINTR') throw error;
+    }
+  }
+}
+
 function reap(pids: Iterable<number>): void {
   for (const pid of pids) {
     if (waitpid(pid, status, WNOHANG) === 0) continue;
-    const [signal, code] = [(status[0] as number) & 0x7f, (status[0] as number) >> 8];
-    running.get(pid)?.(signal === 0 ? { code } : { code: 128 + signal, signal: signalName(signal) });
+    running.get(pid)?.(lastEnding());
     running.delete(pid);
   }
   if (running.size === 0) keepAlive?.unref();

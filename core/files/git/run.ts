@@ -1,20 +1,26 @@
 // Runs git in a scratch repository whose config the box wrote. Git never reads an owner's or a task's config or hooks.
-import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { Refusal } from '../../../shared/errors.ts';
 import { KIB, MIB } from '../../../shared/limits.ts';
 import { ifPresent, removeTrees, visit } from '../../system/files.ts';
 import { mount } from '../../system/kernel.ts';
 import { inPrivateMounts } from '../../system/own-disk.ts';
+import { runToEnd } from '../../system/run-to-end.ts';
 import { inFolder } from '../content.ts';
 import { groupsOf, isRoot, type Owner } from '../owner.ts';
 import { toText } from '../tree.ts';
 import { configText, type Setting } from './config.ts';
 
-const GIT_WAIT_MS = 10 * 60_000;
+const GIT_WAIT_SECONDS = 600;
 const GIT_OUTPUT_BYTES = 256 * MIB;
 const GIT_MEMORY_KIB = (2048 * MIB) / KIB;
-const NOT_FOUND = 127;
+/** An exit code that neither git nor a shell uses. */
+const NOT_FOUND = 99;
+const LAUNCH = `
+umask 022; ulimit -d ${GIT_MEMORY_KIB}
+command -v git >/dev/null || exit ${NOT_FOUND}
+cd "$1" || exit; shift
+exec timeout --foreground -s KILL ${GIT_WAIT_SECONDS} "$@"`;
 /** Just below the uids of tasks. Where a folder is root's, git reads as this user, who can write nothing of root's. */
 const READER_UID = 0x6fff_ffff;
 const READS_ALL = ['--securebits=+no_setuid_fixup', '--inh-caps=+dac_read_search', '--ambient-caps=+dac_read_search'];
@@ -79,23 +85,16 @@ function userFor({ owner, writes }: Scratch): { uid: number; prefix: string[] } 
 }
 
 function run(folder: string, prefix: string[], args: string[], { input = '', output, env }: GitCall): string {
-  const limits = `umask 022; ulimit -d ${GIT_MEMORY_KIB}; command -v git >/dev/null || exit ${NOT_FOUND}; exec "$@"`;
-  const { status, error, stdout, stderr } = spawnSync('/bin/sh', ['-c', limits, 'sh', ...prefix, 'git', ...args], {
-    cwd: folder,
+  const { code, stdout, stderr } = runToEnd(['/bin/sh', '-c', LAUNCH, 'sh', folder, ...prefix, 'git', ...args], {
     env: { PATH: process.env.PATH, ...ENVIRONMENT, ...env },
-    input: typeof input === 'string' ? Buffer.from(input, 'latin1') : undefined,
-    stdio: [typeof input === 'string' ? 'pipe' : input, output ?? 'pipe', 'pipe'],
-    timeout: GIT_WAIT_MS,
-    killSignal: 'SIGKILL',
-    maxBuffer: GIT_OUTPUT_BYTES,
+    input: typeof input === 'string' ? Buffer.from(input, 'latin1') : input,
+    output,
+    mostBytes: GIT_OUTPUT_BYTES,
   });
-  if (status === 0) return stdout?.toString('latin1') ?? '';
-  if (status === NOT_FOUND) throw new GitMissing();
-  const said = stderr?.toString('latin1').match(/^(?:fatal|error): (.{1,200})/m)?.[1];
-  throw new Refusal(
-    'conflict',
-    `git ${args[0]} failed (${said ? toText(said) : (error?.message ?? `exit code ${status}`)}).`,
-  );
+  if (code === 0 && stdout) return stdout.toString('latin1');
+  if (code === NOT_FOUND) throw new GitMissing();
+  const said = stdout ? stderr.match(/^(?:fatal|error): (.{1,200})/m)?.[1] : 'it printed too much';
+  throw new Refusal('conflict', `git ${args[0]} failed (${said ? toText(said) : `exit code ${code}`}).`);
 }
 
 /** Runs `work` in mounts of this thread's own, in which each folder of the owner's can be put within their reach. */

@@ -9,7 +9,7 @@ import { hasSystemd } from '../../../system/systemd.ts';
 import { isExecutable } from '../toolchains/installation.ts';
 import { attempt, type Finding, failed, type Outcome, ok, warning } from './finding.ts';
 
-const PROGRAMS = ['unshare', 'nsenter', 'setpriv', 'prlimit', 'env', 'cat', 'rmdir'];
+const PROGRAMS = ['unshare', 'nsenter', 'setpriv', 'prlimit', 'env', 'cat', 'rmdir', 'timeout'];
 
 const isInstalled = (name: string, path: string): boolean =>
   path.split(':').some((folder) => isExecutable(join(folder, name)));
