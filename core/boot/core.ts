@@ -74,7 +74,7 @@ export async function startCore(settings: Settings, options: CoreOptions): Promi
   claimHome(home);
   // Before any other process is started, since only this one moves.
   if (settings.isolated) await enterOwnScope(home);
-  const vault = new Vault(settings.vaultFile);
+  const vault = new Vault(settings.vaultFile, home.vaultTraces);
   const policy = new Policy(home.policy);
   const secrets = new TaskSecrets(vault, home);
   const warn = (message: string): void => options.warn(secrets.scrubber().scrub(message));

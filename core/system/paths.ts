@@ -13,6 +13,7 @@ export class Home {
   /** What a core that was started in the background prints. */
   readonly coreOutput: string;
   readonly policy: string;
+  readonly vaultTraces: string;
   readonly tasks: string;
   readonly cursors: string;
   readonly cache: string;
@@ -26,6 +27,7 @@ export class Home {
     this.peopleSocket = join(root, 'people.sock');
     this.coreOutput = join(root, 'core.out');
     this.policy = join(root, 'policy.json');
+    this.vaultTraces = join(root, 'vault-traces.json');
     this.tasks = join(root, 'tasks');
     this.cursors = join(root, 'cursors');
     this.cache = join(root, 'cache');

@@ -5,6 +5,7 @@ import { isSecretName, urlPasswordsIn } from '../../shared/scrub/names.ts';
 import { Scrubber } from '../../shared/scrub/scrubber.ts';
 import { editVaultFile, readVaultFile, type VaultFile } from './file.ts';
 import type { Entry } from './parse.ts';
+import { Retired } from './retired.ts';
 
 /** The `data` of a `vault` note. */
 export type VaultChange = { set: string } | { removed: string };
@@ -12,7 +13,10 @@ export type VaultChange = { set: string } | { removed: string };
 /** Polling, unlike inotify, follows a file through renames, links and mounts. */
 const POLL_MS = 200;
 
-/** The vault's values, and the secrets to hide. A value that was ever a secret stays one until the core stops. */
+/**
+ * The vault's values, and the secrets to hide. A value that was ever a secret stays one until the core stops. Later cores
+ * have only its traces, and hide it as a credential.
+ */
 export class Vault {
   /** Hides the vault's secrets and the box's tokens. Events hide credentials too: see TaskSecrets. */
   scrubber = new Scrubber([]);
@@ -28,14 +32,16 @@ export class Vault {
   private readonly declared = new Set<string>();
   private readonly urlPasswords = new Set<string>();
   private readonly tokens: string[] = [];
-  /** How many secrets of all kinds the scrubber has. */
-  private hidden = 0;
+  /** How many secrets of all kinds the scrubber has. The first scrubber is made even for none, since it has the traces. */
+  private hidden = -1;
   private readonly path: string;
+  private readonly retired: Retired;
   private stamp: string;
 
-  /** Throws if the file cannot be read or other users can get at it. */
-  constructor(path: string) {
+  /** Throws if a file cannot be read or other users can get at the vault. */
+  constructor(path: string, tracesPath: string) {
     this.path = path;
+    this.retired = new Retired(tracesPath);
     this.stamp = this.stampNow();
     this.load(readVaultFile(path));
     if (this.problem) throw new Error(this.problem);
@@ -72,7 +78,11 @@ export class Vault {
   /** Follows edits of the file. A bad one keeps the last good values. */
   watch(changed: (changes: VaultChange[]) => void, warn: (problem: string) => void): void {
     let mayPass = false;
+    let unsaved: string | undefined;
     setInterval(() => {
+      if (this.retired.unsaved) this.retired.save();
+      if (this.retired.unsaved && !unsaved) warn(this.retired.unsaved);
+      unsaved = this.retired.unsaved;
       const stamp = this.stampNow();
       const [isEdited, known] = [stamp !== this.stamp, this.problem];
       if (!isEdited && !mayPass) return;
@@ -103,18 +113,22 @@ export class Vault {
 
   private update(): void {
     const { secrets, urlPasswords, tokens } = this;
+    const current = new Set<string>();
     for (const { name, readings } of this.entries) {
-      if (isSecretName(name) || this.declared.has(name)) for (const reading of readings) secrets.add(reading);
+      if (isSecretName(name) || this.declared.has(name)) for (const reading of readings) current.add(reading);
       for (const { spellings, isCommon } of readings.flatMap(urlPasswordsIn)) {
-        for (const password of spellings) (isCommon ? urlPasswords : secrets).add(password);
+        for (const password of spellings) (isCommon ? urlPasswords : current).add(password);
       }
     }
+    for (const secret of current) secrets.add(secret);
+    this.retired.remember(current);
     const hidden = secrets.size + urlPasswords.size + tokens.length;
     if (hidden > this.hidden) {
       // An admin may have put a token in the vault too, and it must not reach a broker that way.
       const values = tokens.reduce((all, token) => all.flatMap((value) => value.split(token)), [...secrets]);
       const fingerprints = tokens.flatMap(fingerprintsOf);
-      this.scrubber = new Scrubber({ values, urlPasswords: [...urlPasswords], fingerprints }, this.scrubber);
+      const retired = this.retired.besides(secrets);
+      this.scrubber = new Scrubber({ values, urlPasswords: [...urlPasswords], fingerprints, retired }, this.scrubber);
       this.hidden = hidden;
       this.version++;
     }

@@ -7,6 +7,7 @@ import { findMakerKeys } from './maker-keys.ts';
 import { findPrivateKeys, PRIVATE_KEY_CHARS } from './private-keys.ts';
 import { findSignIns } from './sign-ins.ts';
 import { type Masked, mask, mergeSpans, type Span } from './spans.ts';
+import { type TraceList, Traces } from './traces.ts';
 import { Values } from './values.ts';
 
 export { CREDENTIAL_MASK, MASK } from './spans.ts';
@@ -19,6 +20,8 @@ export interface Secrets {
   urlPasswords?: string[];
   /** The box's own tokens. */
   fingerprints?: Fingerprint[];
+  /** Values that were the vault's secrets before this core started. They are hidden only where credentials are. */
+  retired?: TraceList;
   /** The values of a task's `.env` files. If the list is there, even empty, credentials that announce themselves are hidden too. */
   credentials?: string[];
   /** Leaves out the search for passwords in commands. A false match there would break a script that is to be run. */
@@ -43,6 +46,7 @@ export class Scrubber {
   private readonly values: Values;
   private readonly urlPasswords: Set<string>;
   private readonly fingerprints: Fingerprints;
+  private readonly retired: Traces | undefined;
   private readonly credentials: Values | undefined;
 
   /**
@@ -51,19 +55,21 @@ export class Scrubber {
    */
   constructor(given: Secrets | string[], previous?: Scrubber) {
     const secrets = Array.isArray(given) ? { values: given } : given;
-    const { values, urlPasswords = [], fingerprints = [], credentials } = secrets;
+    const { values, urlPasswords = [], fingerprints = [], retired, credentials } = secrets;
     const alike = previous?.secrets;
     this.secrets = secrets;
     this.values = (previous?.values.canGrowTo(values) ? previous.values : new Values(false)).growTo(values);
     this.urlPasswords = new Set(urlPasswords);
     this.fingerprints =
       previous && alike?.fingerprints === fingerprints ? previous.fingerprints : new Fingerprints(fingerprints);
+    this.retired = retired?.text === alike?.retired?.text ? previous?.retired : retired && new Traces(retired);
     // One task's values must never reach another's scrubber, so these are shared only if they are the same.
     const isSame =
       credentials?.length === alike?.credentials?.length && previous?.credentials?.canGrowTo(credentials ?? []);
     this.credentials = isSame ? previous?.credentials : credentials && new Values(true).growTo(credentials);
+    const longestCredential = this.credentials ? Math.max(this.credentials.longest, this.retired?.longest ?? 0) : 0;
     this.longestValue = Math.max(
-      Math.max(this.values.longest, this.fingerprints.longest, this.credentials?.longest ?? 0) * MOST_GROWTH,
+      Math.max(this.values.longest, this.fingerprints.longest, longestCredential) * MOST_GROWTH,
       urlPasswords.length > 0 || credentials ? LOGIN_CHARS : 0,
     );
     this.longest = Math.max(this.longestValue, credentials ? 2 * PRIVATE_KEY_CHARS : 0);
@@ -116,6 +122,7 @@ export class Scrubber {
     this.values.find(text, found);
     this.fingerprints.find(text, found);
     this.credentials?.find(text, found);
+    if (this.credentials) this.retired?.find(text, found);
     if (byShape || this.urlPasswords.size > 0) findUrlPasswords(text, found, this.urlPasswords, byShape);
     if (byShape) {
       findMakerKeys(text, found);

@@ -24,7 +24,7 @@ describe('what a broker is told of the secrets', () => {
   it('lacks the tokens, even one that is in the vault too, and still hides them', () => {
     const [path, token] = [join(folder(), 'vault.env'), sha256('token')];
     writeFileSync(path, `BOX_TOKEN="Bearer ${token}"\n`, { mode: 0o600 });
-    const vault = new Vault(path);
+    const vault = new Vault(path, `${path}.traces`);
     vault.hideTokens([token]);
     const sent = JSON.stringify(vault.scrubber.secrets);
     expect(new Scrubber([token]).holdsSecret(sent)).to.equal(false);

@@ -1,0 +1,123 @@
+// A trace is enough to recognise a value that the box no longer has. It gives away the value's length and its last two
+// characters, and lets a guess be tested. A fingerprint is quicker to look for, but shows too much of a chosen password.
+import { sha256 } from '../hash.ts';
+import { needlesFor } from './forms.ts';
+import { addSpan, type Span } from './spans.ts';
+
+/** As plain data. `text` has one word for each spelling, so that it is cheap to send and to compare. */
+export interface TraceList {
+  salt: string;
+  text: string;
+}
+
+/** One spelling of a value. */
+interface Trace {
+  length: number;
+  /** Of its last two characters. */
+  ending: number;
+  /** 16 bits of its rolling hash, which spare the search nearly every digest. */
+  mark: number;
+  anyCase: boolean;
+  digest: string;
+}
+
+/** Enough for every line of the largest usual private key. */
+const MOST_OF_A_VALUE = 1000;
+const DIGEST_CHARS = 20;
+const [PLUS, SPACE, LOWER_CASE] = [0x2b, 0x20, 0x20];
+export const TRACE = /^\d+\.\d+\.\d+\.[01]\.[0-9a-f]+$/;
+
+export const digestOf = (salt: string, text: string): string => sha256(salt + text).slice(0, DIGEST_CHARS);
+const factorOf = (salt: string): number => Number.parseInt(salt.slice(0, 8), 16) | 1;
+/** Blind to letter case, and to the plus that form encoding writes for a space. */
+const folded = (unit: number): number => (unit === PLUS ? SPACE : unit | LOWER_CASE);
+const rolled = (hash: number, unit: number, factor: number): number => Math.imul(hash + unit, factor);
+const shifted = (ending: number, unit: number): number => ((ending << 7) | (unit & 0x7f)) & 0x3fff;
+
+function power(base: number, exponent: number): number {
+  if (exponent === 0) return 1;
+  return Math.imul(power(Math.imul(base, base), exponent >> 1), exponent & 1 ? base : 1);
+}
+
+/** `salt` is random, and in hex. A value that is too short to be a secret has none. */
+export function tracesOf(salt: string, value: string): string[] {
+  const factor = factorOf(salt);
+  const needles = needlesFor([value]);
+  // The spellings of the whole value stand first and last.
+  needles.splice(MOST_OF_A_VALUE / 2, needles.length - MOST_OF_A_VALUE);
+  return needles.map(({ text, anyCase }) => {
+    let [hash, ending] = [0, 0];
+    for (let at = 0; at < text.length; at++) {
+      const unit = folded(text.charCodeAt(at));
+      hash = rolled(hash, unit, factor);
+      ending = shifted(ending, unit);
+    }
+    return [text.length, ending, hash >>> 16, Number(anyCase), digestOf(salt, text)].join('.');
+  });
+}
+
+function parse(word: string): Trace {
+  const [length, ending, mark, anyCase, digest = ''] = word.split('.');
+  return { length: Number(length), ending: Number(ending), mark: Number(mark), anyCase: anyCase === '1', digest };
+}
+
+/** The traces of one ending and length. `weight` is what the hash of all before them counts for at their end. */
+interface Group {
+  length: number;
+  weight: number;
+  byMark: Map<number, Trace[]>;
+}
+
+/** Finds the values of some traces in one pass. */
+export class Traces {
+  readonly longest: number = 0;
+  private readonly salt: string;
+  private readonly groups = new Map<number, Group[]>();
+  private readonly isEnding = new Uint8Array(0x4000);
+  /** A ring with the hash of the text up to each of its last places. */
+  private readonly hashes: Int32Array;
+
+  constructor({ salt, text }: TraceList) {
+    this.salt = salt;
+    for (const trace of text.split(' ').map(parse)) {
+      const { length, ending, mark } = trace;
+      const groups = this.groups.get(ending) ?? [];
+      let group = groups.find((other) => other.length === length);
+      if (!group) {
+        group = { length, weight: power(factorOf(salt), length), byMark: new Map() };
+        this.groups.set(ending, [...groups, group]);
+      }
+      group.byMark.set(mark, [...(group.byMark.get(mark) ?? []), trace]);
+      this.isEnding[ending] = 1;
+      this.longest = Math.max(this.longest, length);
+    }
+    this.hashes = new Int32Array(2 ** (32 - Math.clz32(this.longest)));
+  }
+
+  /** What it finds counts as a credential. */
+  find(text: string, found: Span[]): void {
+    const { hashes, isEnding } = this;
+    const [factor, ring] = [factorOf(this.salt), hashes.length - 1];
+    let [hash, ending] = [0, 0];
+    hashes[0] = 0;
+    for (let end = 1; end <= text.length; end++) {
+      const unit = folded(text.charCodeAt(end - 1));
+      hash = rolled(hash, unit, factor);
+      ending = shifted(ending, unit);
+      hashes[end & ring] = hash;
+      if (isEnding[ending] === 0) continue;
+      for (const { length, weight, byMark } of this.groups.get(ending) as Group[]) {
+        if (length > end) continue;
+        const traces = byMark.get((hash - Math.imul(hashes[(end - length) & ring] as number, weight)) >>> 16);
+        if (traces?.some((trace) => this.isOf(trace, text.slice(end - length, end)))) {
+          addSpan(found, end - length, end, true);
+        }
+      }
+    }
+  }
+
+  private isOf({ anyCase, digest }: Trace, written: string): boolean {
+    const seen = anyCase ? written.toLowerCase() : written;
+    return [...new Set([seen, seen.replaceAll('+', ' ')])].some((text) => digestOf(this.salt, text) === digest);
+  }
+}

@@ -1,0 +1,130 @@
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'chai';
+import fc from 'fast-check';
+import { Retired } from '../../../core/vault/retired.ts';
+import { Vault } from '../../../core/vault/vault.ts';
+import { CREDENTIAL_MASK, Scrubber } from '../../../shared/scrub/scrubber.ts';
+import { tracesOf } from '../../../shared/scrub/traces.ts';
+import { boxes, folders, HIDDEN, logText, ok, sha256, until } from '../../support.ts';
+
+const SALT = sha256('salt').slice(0, 32);
+const knowing = (retired) => new Scrubber({ values: [], retired, credentials: [] });
+
+describe('traces', () => {
+  it('find exactly what the values themselves would', () => {
+    const unit = fc.constantFrom(...'abAB1+/ %\\\n"é😀');
+    const value = fc.string({ unit, minLength: 8, maxLength: 40 });
+    const spellings = [
+      (text) => text,
+      (text) => text.toUpperCase(),
+      (text) => text.slice(1),
+      (text) => JSON.stringify(text),
+      (text) => encodeURIComponent(text),
+      (text) => encodeURIComponent(text).replaceAll('%20', '+'),
+      (text) => Buffer.from(text).toString('hex').toUpperCase(),
+      (text) => Buffer.from(`a${text}`).toString('base64url'),
+    ];
+    const spelling = fc.constantFrom(...spellings);
+    fc.assert(
+      fc.property(fc.array(fc.tuple(value, spelling, fc.string({ unit })), { minLength: 1, maxLength: 4 }), (parts) => {
+        const values = parts.map(([one]) => one);
+        const text = parts.map(([one, spell, filler]) => spell(one) + filler).join('');
+        const traced = knowing({ salt: SALT, text: values.flatMap((one) => tracesOf(SALT, one)).join(' ') });
+        expect(traced.spans(text)).to.eql(new Scrubber({ values: [], credentials: values }).spans(text));
+      }),
+      { seed: 21, numRuns: 500 },
+    );
+  });
+});
+
+describe('the file of traces', () => {
+  const folder = folders();
+  const keys = Array.from({ length: 1500 }, (_, n) => sha256(String(n)).slice(0, 40));
+
+  it('forgets those that left longest ago, and never one that is still in the vault', () => {
+    const path = join(folder(), 'traces');
+    const retired = new Retired(path);
+    for (let at = 1; at < keys.length; at += 100) retired.remember(new Set([keys[0], ...keys.slice(at, at + 100)]));
+    retired.remember(new Set());
+    const scrubber = knowing(new Retired(path).besides(new Set()));
+    const isHidden = (key) => scrubber.scrub(key) === CREDENTIAL_MASK;
+    expect([keys[0], ...keys.slice(-500)].every(isHidden)).to.equal(true);
+    expect(keys.slice(1, 400).some(isHidden)).to.equal(false);
+  });
+
+  it('is written as soon as it can be, and the secret is hidden meanwhile', async () => {
+    const [path, traces] = [join(folder(), 'vault.env'), join(folder(), 'later/traces')];
+    writeFileSync(path, `A_KEY=${keys[0]}\n`, { mode: 0o600 });
+    const vault = new Vault(path, traces);
+    const warnings = [];
+    vault.watch(
+      () => {},
+      (warning) => warnings.push(warning),
+    );
+    expect(vault.scrubber.scrub(keys[0])).to.equal(HIDDEN);
+    await until('a warning', () => warnings.length > 0);
+    expect(warnings[0]).to.include(`${traces} cannot be written`);
+    mkdirSync(join(traces, '..'));
+    await until('the file', () => statSync(traces, { throwIfNoEntry: false }));
+    expect(knowing(new Retired(traces).besides(new Set())).scrub(keys[0])).to.equal(CREDENTIAL_MASK);
+  });
+
+  it('is never taken for empty when it is damaged', () => {
+    const path = join(folder(), 'traces');
+    writeFileSync(path, '{"format":1,"salt":');
+    expect(() => new Retired(path)).to.throw(`${path} is damaged`);
+  });
+});
+
+describe('a secret that has left the vault', () => {
+  const { start } = boxes();
+  const scratch = folders();
+  const [REPLACED, REMOVED, EDITED, KEPT] = ['first-old-value', 'second old value', 'third-old-value', 'still-there'];
+
+  it('is hidden by later cores, which have no copy of it, until its traces are deleted', async () => {
+    const box = await start({ vault: { A_KEY: REPLACED, D_KEY: KEPT }, apps: ['example'] });
+    const put = async (name, value) => ok(await box.api('PUT', `/api/vault/${name}`, { value }));
+    const logged = async (text) => ok(await (await box.spawn()).post('/step', { text })).text;
+    await put('A_KEY', EDITED);
+    await put('B_KEY', REMOVED);
+    ok(await box.api('DELETE', '/api/vault/B_KEY'));
+    await box.stop();
+    writeFileSync(join(box.home, 'vault.env'), `D_KEY=${KEPT}\n`);
+    await box.restart();
+
+    const old = [REPLACED, REMOVED, EDITED];
+    expect(await logged([...old, KEPT].join())).to.equal([...old.map(() => CREDENTIAL_MASK), HIDDEN].join());
+    ok(await box.api('POST', '/api/notes', { track: 'mine', data: {}, text: REMOVED }));
+    const task = await box.spawn({ tools: ['example.spend'] });
+    const input = { cents: 0, on: `${'x '.repeat(1_500_000)}${REPLACED}` };
+    ok(await task.post('/call', { tool: 'example.spend', input, key: 'large' }));
+    expect(logText(box)).not.to.match(/old.value/);
+    for (const file of readdirSync(box.home, { recursive: true, withFileTypes: true })) {
+      if (file.isFile()) expect(readFileSync(join(file.parentPath, file.name), 'utf8')).not.to.match(/old.value/);
+    }
+
+    const traces = join(box.home, 'vault-traces.json');
+    expect(statSync(traces).mode & 0o777).to.equal(0o600);
+    await box.stop();
+    rmSync(traces);
+    await box.restart();
+    expect(await logged(REPLACED)).to.equal(REPLACED);
+  });
+
+  it('is no longer refused in a spec, and a task can use it as a word or in a path', async () => {
+    const box = await start({ vault: { DB_PASSWORD: 'postgres' } });
+    ok(await box.api('DELETE', '/api/vault/DB_PASSWORD'));
+    await box.restart();
+    const folder = join(scratch(), 'postgres');
+    mkdirSync(folder);
+    const task = await box.spawn({
+      folder,
+      hosts: ['postgres'],
+      command: ['sh', '-c', 'echo postgres > postgres.txt'],
+    });
+    await task.waitForState('done');
+    await task.keep();
+    expect(readFileSync(join(folder, 'postgres.txt'), 'utf8')).to.equal('postgres\n');
+  });
+});
