@@ -31,6 +31,8 @@ const QUOTED_WITH_ESCAPES: Record<string, RegExp> = {
 const BARE = /(?:[^\s"'`\\;&|<>()]|\\[^\s\w"'\\]){4,2048}/y;
 
 const VARIABLE = /^\\?\$(?:[A-Z_][A-Z\d_]*$|[a-z_][a-z\d_]*$)|\$\{[^{}]*\}|\$\([^()]*\)/;
+/** In single quotes a shell takes this as it stands, and variables are seldom named so. */
+const LITERAL = /^\$[a-z]+\d+$/i;
 /** Outside single quotes a shell acts on this, even where the value seems to end before the bracket closes. */
 const EXPANSION = /^\$|\$[{(]/;
 /** A blank to fill in, a mask, or the code between two strings. */
@@ -42,6 +44,8 @@ const NO_SECRET = /^(?:(?:your|my)[_-][a-z_-]+|true|false|null|none|undefined|pa
 /** What manuals write after an option: a short word, one that ends a sentence, or one of these. */
 const PROSE =
   /^(?:(?!admin$|root$|guest$|test$)[a-z]{1,5}|[a-z]+[.,:]|pass(?:wd|word)|secret|string|option|switch|argument|parameter|prompt|instead|before|should|cannot|unless|without|required?|specif(?:y|ie|ied)|accept|expect)s?$/i;
+/** After a program's login, these show that the word before was no part of a sentence. */
+const LOGIN_GOES_ON = / (?:ssh|scp|sftp|rsync|-u|--username) /y;
 /** These hold names and versions. */
 const PLAIN_KEY_NAME = /(?:sort|cache|primary|partition|group|config|storage)[_.-]?key$/i;
 
@@ -77,8 +81,9 @@ function valueAt(text: string, place: PasswordPlace): { value: string; start: nu
   return bare ? { value: bare, start } : undefined;
 }
 
-function looksReal(value: string, place: PasswordPlace): boolean {
-  if ([PLAIN_VALUE, NO_VALUE, PLACEHOLDER, NO_SECRET, VARIABLE].some((pattern) => pattern.test(value))) return false;
+function looksReal(value: string, place: PasswordPlace, quote?: string): boolean {
+  if ([PLAIN_VALUE, NO_VALUE, PLACEHOLDER, NO_SECRET].some((pattern) => pattern.test(value))) return false;
+  if (VARIABLE.test(value) && !(quote?.endsWith("'") && LITERAL.test(value))) return false;
   // A test run's count.
   if (place.name === 'PASS' && /^\d+$/.test(value)) return false;
   if (takesPassword(place)) return true;
@@ -96,9 +101,10 @@ export function findCommandPasswords(text: string, found: Span[]): void {
     const end = start + value.length;
     const isCommand =
       !isVariable || (matchAt(SETS_VARIABLE, text, from) ?? matchAt(COMMAND_FOLLOWS, text, end)) !== undefined;
-    const isProse = /\s/.test(text.charAt(start - 1)) && PROSE.test(value);
+    const isLogin = place.name === undefined && matchAt(LOGIN_GOES_ON, text, end) !== undefined;
+    const isProse = /\s/.test(text.charAt(start - 1)) && PROSE.test(value) && !isLogin;
     const isExpanded = EXPANSION.test(value) && !quote?.endsWith("'");
-    if (isCommand && !isProse && !isExpanded && looksReal(value, place)) found.push([start, end, true]);
+    if (isCommand && !isProse && !isExpanded && looksReal(value, place, quote)) found.push([start, end, true]);
     // Going on inside a long value would read it again for each option that it holds.
     return value.startsWith('-') ? undefined : end;
   });

@@ -165,4 +165,20 @@ describe('passwords in a command that is written as text', () => {
   it('is no reason to refuse a spec or to change a reply', () => {
     expect(scrubber.holdsSecret('mysql -phunter2')).to.equal(false);
   });
+
+  it('hides what only looks like a variable or a word', () => {
+    for (const [command, password] of [
+      [`psql --password '§' shop`, '$ecret123'],
+      ['sshpass -p § ssh host', 'hello'],
+      ['docker login -p § -u name', 'hello'],
+    ]) {
+      for (const form of FORMS) {
+        const text = form(command.replace('§', () => password));
+        expect(scrubber.scrub(text)).to.equal(form(command.replace('§', CREDENTIAL_MASK)));
+      }
+    }
+    for (const text of ['psql --password "$secret1"', "psql --password '$password'", 'Give sshpass -p first.']) {
+      expect(scrubber.scrub(text)).to.equal(text);
+    }
+  });
 });
