@@ -36,7 +36,7 @@ export interface Move {
 export interface Dating {
   prefix: RawPath;
   began: number;
-  /** When the owner last built beside the task, or 0. */
+  /** When the owner last built beside the task or may have, or 0. */
   builtAt: number;
   /** The arriving files that were built without some edit of the owner's. */
   outputs: RawPath[];
@@ -71,7 +71,9 @@ export interface Keep {
   ownRepositories?: RawPath[];
 }
 
-export const identityOf = ({ ino, size, mtimeMs, mode }: fs.Stats): string => `${ino} ${size} ${mtimeMs} ${mode}`;
+export const identityOf = ({ ino, size, mtimeMs, mode }: Pick<fs.Stats, 'ino' | 'size' | 'mtimeMs' | 'mode'>): string =>
+  `${ino} ${size} ${mtimeMs} ${mode}`;
+export const mtimeIn = (identity = ''): number => Number(identity.split(' ')[2]);
 export const keepFolder = ({ keeps }: Layout, number: number): string => `${keeps}/${number}`;
 export const recordOf = (layout: Layout, number: number): string => `${keepFolder(layout, number)}/record`;
 

@@ -3,6 +3,9 @@
 // without the other's sources. So the task's sources are dated after the owner's last build, and its outputs before the
 // owner's edits. A source is dated no later than it must be, since it may really be an output, and would then hide an
 // edit that the owner made after that build.
+//
+// A build may also lie outside the folder, where no search finds it. So if the owner has written nothing in a folder that
+// has a Makefile or the like, all files are dated at the keep, in their order, as if the task had only just worked.
 import * as fs from 'node:fs';
 import { resolve } from 'node:path';
 import { codeOf } from '../../../shared/errors.ts';
@@ -13,7 +16,7 @@ import { type Layout, layoutOf } from '../layout.ts';
 import { below, nameOf, type RawPath } from '../tree.ts';
 import { flushAt } from '../unflushed.ts';
 import { ignoredIn, prefixOf, readView } from '../view/view.ts';
-import { asideTag, type Dating, identityOf, type Keep, readKeeps, withRights } from './record.ts';
+import { asideTag, type Dating, identityOf, type Keep, mtimeIn, readKeeps, withRights } from './record.ts';
 import { writtenSince } from './written.ts';
 
 /** As far as git looks for a zero byte. */
@@ -45,6 +48,13 @@ const topOf = (base: string, prefix: RawPath): string => resolve(base, prefix.re
 const placedBy = ({ moves }: Keep, prefix: RawPath) =>
   moves.flatMap(({ path, to }) => (to?.kind === 'file' ? { path: below(prefix, path), identity: to.identity } : []));
 
+/** Whether a file is as a keep left it, with the time that it arrived with or the late one that it was then given. */
+function isAsPlaced(stats: fs.Stats, identity: string | undefined, { dating, moves }: Keep): boolean {
+  const sinceNs = nanoseconds(stats.mtimeMs) - nanoseconds(dating?.builtAt ?? 0);
+  const wasDated = sinceNs >= 0 && sinceNs <= BigInt(moves.length + 1) * STEP_NS;
+  return identityOf(wasDated ? { ...stats, mtimeMs: mtimeIn(identity) } : stats) === identity;
+}
+
 /** For a keep or an undo whose files are in place: looks at what the owner has done beside it. */
 export function planDating(layout: Layout, keep: Keep): Dating | undefined {
   if (keep.moves.length === 0) return undefined;
@@ -58,17 +68,18 @@ export function planDating(layout: Layout, keep: Keep): Dating | undefined {
   const began = view.saved?.since ?? Math.floor(fs.statSync(layout.view).mtimeMs);
   const since = (isUndo && earlier[0]?.madeAt) || began;
   const ignored = ignoredIn(layout, view);
-  const { files, hasBuildFile, buildsElsewhere, isWhole } = writtenSince(root, since, (path) =>
-    ignored.has(path, true),
-  );
+  const { files, hasBuildFile, isWhole } = writtenSince(root, since, (path) => ignored.has(path, true));
   const isBuilt = (path: RawPath) => !ASSET.test(path) && isBinary({ root, path });
   const isOutput = (path: RawPath) => (ignored.has(path, false) && !CODE.test(path)) || isBuilt(path);
   // A file may arrive with a time from before the task, as a renamed one does. No build would see that it has changed.
   const old = arrivals.filter(({ path }) => (files.get(path)?.mtimeMs ?? began) < began);
   const continued = (view.earlier ?? []).flatMap((id) => readKeeps(layoutOf(layout.tasks, id)));
-  for (const { path, identity } of [...continued, ...earlier, keep].flatMap((one) => placedBy(one, prefix))) {
-    const stats = files.get(path);
-    if (stats && identityOf(stats) === identity) files.delete(path);
+  const keeps = [...continued, ...earlier, keep];
+  for (const one of keeps) {
+    for (const { path, identity } of placedBy(one, prefix)) {
+      const stats = files.get(path);
+      if (stats && isAsPlaced(stats, identity, one)) files.delete(path);
+    }
   }
   // The old files that this keep has put aside are still in the folder, and are not the owner's work.
   for (const path of files.keys()) if (path.includes(asideTag(layout))) files.delete(path);
@@ -83,10 +94,10 @@ export function planDating(layout: Layout, keep: Keep): Dating | undefined {
   // If the owner has only built, an ignored text file is safest taken for a source, since its later date can then hide
   // no edit of theirs.
   const outputs = files.size === 0 ? [] : paths.filter(hasEdited || isUndo ? isOutput : isBuilt);
-  const mayHaveWorked = isUndo || files.size > 0 || !isWhole || buildsElsewhere;
-  const isUnsure =
-    hasBuildFile &&
-    (mayHaveWorked || old.some(({ path }) => !isOutput(path)) || (!!keep.isPart && paths.some(isOutput)));
+  // Parts that were each dated at their own keep would lose their order among each other.
+  const isAlone = !isUndo && files.size === 0 && isWhole && !keeps.some(({ isPart }) => isPart);
+  if (hasBuildFile && isAlone) builtAt = Date.now();
+  const isUnsure = hasBuildFile && (!isAlone || old.some(({ path }) => !isOutput(path)));
   return { prefix, began, builtAt, outputs, isUnsure };
 }
 

@@ -9,14 +9,11 @@ import { quickLook } from '../view/quick.ts';
 /** A keep must not take longer for a larger folder. So many names are searched, and as many in ignored folders. */
 const SEARCHED_NAMES = 10_000;
 /** The files of build tools that go by modification times. */
-const BUILD_FILE = /^((GNU)?makefile|build\.ninja|CMakeLists\.txt|meson\.build|Cargo\.toml)$/i;
-/** These tools build in a folder of one's choice, which may lie where no search finds it. */
-const BUILDS_ELSEWHERE = /^(CMakeLists\.txt|meson\.build)$/;
+const BUILD_FILE = /^((GNU)?makefile(\.\w+)?|.+\.mk|build\.ninja|CMakeLists\.txt|meson\.build|Cargo\.toml)$/i;
 
 export interface Written {
   files: Map<RawPath, fs.Stats>;
   hasBuildFile: boolean;
-  buildsElsewhere: boolean;
   /** False if some folder that git does not ignore was left out. */
   isWhole: boolean;
 }
@@ -29,7 +26,7 @@ const isWritten = ({ mtimeMs, nlink }: fs.Stats, since: number) => mtimeMs >= si
 
 /** Searches level by level, so that what a bound leaves out lies deepest. */
 export function writtenSince(root: string, since: number, isIgnored: (folder: RawPath) => boolean): Written {
-  const written: Written = { files: new Map(), hasBuildFile: false, buildsElsewhere: false, isWhole: true };
+  const written: Written = { files: new Map(), hasBuildFile: false, isWhole: true };
   const [plain, ignored]: [RawPath[], RawPath[]] = [[''], []];
   const search = (folders: RawPath[]): boolean => {
     let [left, isAllRead] = [SEARCHED_NAMES, true];
@@ -44,7 +41,6 @@ export function writtenSince(root: string, since: number, isIgnored: (folder: Ra
           if (stats?.isFile() && isWritten(stats, since)) written.files.set(path, stats);
         }
         if (folders === plain && BUILD_FILE.test(name)) written.hasBuildFile = true;
-        if (folder === '' && BUILDS_ELSEWHERE.test(name)) written.buildsElsewhere = true;
       }
     };
     for (const path of folders) {

@@ -2,9 +2,11 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { repository, sh } from '../../../core/files/git.ts';
 import { describeBothWays, put, Rig } from '../../../core/sandbox/rig.ts';
+import { folders } from '../../../support.ts';
 
 const MAKEFILE = 'out: one two\n\t(cat one two; head -c 1 /dev/zero) > out\n';
 const TEXT_MAKEFILE = 'out: one two\n\tcat one two > out\n';
+const ANYWHERE = 'out: one two\n\tcat $^ > out\n';
 /** Longer than a tick of the kernel's clock, so that what follows has a later time. */
 const TICK = 'sleep 0.03';
 
@@ -19,6 +21,7 @@ const KINDS = {
 };
 
 describeBothWays('make, after a keep', (isolated) => {
+  const elsewhere = folders();
   let rig: Rig;
   beforeEach(() => {
     rig = new Rig(isolated);
@@ -81,7 +84,29 @@ describeBothWays('make, after a keep', (isolated) => {
         expect(rig.keeps.at(-1)).to.include({ result: 'reverted', rebuild: true });
       });
 
-      it('finds every time as it was, if its owner wrote nothing, also after keeps in parts and an undo', async () => {
+      it('builds a source that the task wrote before its owner built outside the folder', async () => {
+        const [folder, outside] = [project({ ...how, files: { ...how.files, Makefile: ANYWHERE } }), elsewhere()];
+        const builtOutside = () => sh(outside, `${TICK}; make -s -f ${folder}/Makefile VPATH=${folder}; cat out`);
+        const task = await rig.done('printf A > one', { folder });
+        expect(builtOutside()).to.equal('ab');
+        await rig.files.keep(task);
+        expect(builtOutside()).to.equal('Ab');
+        expect(rig.keeps.at(-1).rebuild).to.equal(undefined);
+      });
+
+      it("finds the task's build as current or as stale as it was, also after a follow-up", async () => {
+        const folder = project(how);
+        const state = () => sh(folder, 'make -q && echo current || echo stale');
+        const first = await rig.done(`echo > notes; printf A > one; ${TICK}; make -s`, { folder });
+        await rig.files.keep(first);
+        expect(state()).to.equal('current');
+        const script = `printf C > one; ${TICK}; make -s; ${TICK}; printf B > two`;
+        await rig.files.keep(await rig.done(script, { folder, continues: first.id }));
+        expect(state()).to.equal('stale');
+        expect(rig.keeps.filter(({ rebuild }) => rebuild)).to.deep.equal([]);
+      });
+
+      it('finds every time as it was after keeps in parts and an undo', async () => {
         const folder = project(how);
         const before = times(folder);
         const script = `printf A > one; ${TICK}; make -s; ${TICK}; printf B > two; stat -c '%n %.9Y' one out two > seen`;
@@ -89,12 +114,17 @@ describeBothWays('make, after a keep', (isolated) => {
         await rig.files.keep(task, { paths: ['two'] });
         await rig.files.keep(task);
         expect(times(folder, 'one out two')).to.equal(sh(folder, 'cat seen'));
-        expect(rig.keeps.filter(({ rebuild }) => rebuild)).to.deep.equal([]);
         await rig.files.revert(task);
         expect(times(folder)).to.equal(before);
       });
     });
   }
+
+  it('is no reason to change a time in a folder that has no Makefile', async () => {
+    const folder = rig.folder({ 'main.c': 'a' });
+    await rig.files.keep(await rig.done("printf A > main.c; stat -c '%n %.9Y' main.c > seen", { folder }));
+    expect(times(folder, 'main.c')).to.equal(sh(folder, 'cat seen'));
+  });
 
   it('finds the order of the sources kept, and a time that was given on purpose', async () => {
     const folder = project(KINDS['a repository']);
@@ -192,8 +222,7 @@ describeBothWays('make, after a keep', (isolated) => {
 
   for (const [after, files, script, request] of [
     ['a rename', { other: 'c' }, 'mv other one'],
-    ['a part with outputs', {}, 'printf A | tee one > two; make -s', { paths: ['one', 'out'] }],
-    ['any keep where builds may lie outside the folder', { 'CMakeLists.txt': '' }, 'printf A > one'],
+    ['a part', {}, 'printf A | tee one > two', { paths: ['one'] }],
   ]) {
     it(`is asked for after ${after}`, async () => {
       await rig.files.keep(await rig.done(script, { folder: project({ files }) }), request);
