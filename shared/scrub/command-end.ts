@@ -4,14 +4,19 @@
 /** A single quote as it is written inside single quotes. */
 export const REQUOTED = `'"'"'`;
 
+/** Short options, which their value may follow at once. */
+const OPTION = '\\s-\\w{1,8}';
+/** A command with quotes of its own inside double quotes, as in `"$(cat "$file")"`. */
+const INNER_COMMAND = /\$\([^()"\\]{0,128}(?:"[^()"\\]{0,128}"[^()"\\]{0,128}){1,4}\)/;
+
 /** These quotes open no argument. */
 const STRAY_QUOTES = [
   // The end of a text that names the program, as in `echo "curl failed"; exit`.
-  new RegExp(`(?<![\\s=]|\\s-\\w)(?:${REQUOTED}|["']) {0,4}(?:[\\r\\n;&|)>]|\\\\n)`),
+  new RegExp(`(?<![\\s=]|${OPTION})(?:${REQUOTED}|["']) {0,4}(?:[\\r\\n;|)>]|&[&\\s>]|\\\\n)`),
   // The end of a string in JSON.
-  /(?<![\s=])"(?:, ?"|[}\]])/,
+  /(?<![\s=])"(?:, ?"|[}\]](?!"))/,
   // An apostrophe.
-  new RegExp(`(?<=[a-z])(?:${REQUOTED}|')(?:[dmst]|ll|re|ve)(?![\\w'])`),
+  new RegExp(`(?<=[a-z])(?<!${OPTION})(?:${REQUOTED}|')(?:[dmst]|ll|re|ve)(?![\\w'])`),
 ];
 
 /** Single quotes are closed and opened again around a variable, as in `'{"id": '"$id"'}'`. */
@@ -21,7 +26,7 @@ const singleQuoted = (quote: string): RegExp =>
 const QUOTED_PARTS = [
   singleQuoted(REQUOTED),
   singleQuoted("'"),
-  new RegExp(`"(?:${REQUOTED}|[^"\\\\]|\\\\[\\s\\S]){0,16384}"`),
+  new RegExp(`"(?:${REQUOTED}|${INNER_COMMAND.source}|[^"\\\\]|\\\\[\\s\\S]){0,16384}"`),
 ];
 
 /** A line break is none of these, even one that JSON wrote as `\n`. */
@@ -29,7 +34,7 @@ const PLAIN_PARTS = [
   /[^\n;&|'"`\\$]{1,4096}/,
   /\$(?:\([^()]{0,256}\))?/,
   /(?<=[\s=:/])`[^\n`]{0,256}`/,
-  /\\\r?[^n]/,
+  /\\(?:\r\n|[^n])/,
   // A redirection.
   /(?<=[<>])&|&>/,
 ];

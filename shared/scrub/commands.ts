@@ -32,7 +32,7 @@ const BARE = /(?:[^\s"'`\\;&|<>()]|\\[^\s\w"'\\]){4,2048}/y;
 
 const VARIABLE = /^\\?\$(?:[A-Z_][A-Z\d_]*$|[a-z_][a-z\d_]*$)|\$\{[^{}]*\}|\$\([^()]*\)/;
 /** In single quotes a shell takes this as it stands, and variables are seldom named so. */
-const LITERAL = /^\$[a-z]+\d+$/i;
+const LITERAL = /^\$(?=.*\d)[a-z][a-zA-Z\d]*$/;
 /** Outside single quotes a shell acts on this, even where the value seems to end before the bracket closes. */
 const EXPANSION = /^\$|\$[{(]/;
 /** A blank to fill in, a mask, or the code between two strings. */
@@ -45,7 +45,7 @@ const NO_SECRET = /^(?:(?:your|my)[_-][a-z_-]+|true|false|null|none|undefined|pa
 const PROSE =
   /^(?:(?!admin$|root$|guest$|test$)[a-z]{1,5}|[a-z]+[.,:]|pass(?:wd|word)|secret|string|option|switch|argument|parameter|prompt|instead|before|should|cannot|unless|without|required?|specif(?:y|ie|ied)|accept|expect)s?$/i;
 /** After a program's login, these show that the word before was no part of a sentence. */
-const LOGIN_GOES_ON = / (?:ssh|scp|sftp|rsync|-u|--username) /y;
+const LOGIN_GOES_ON = /(?<! (?:with|over|before)) (?:ssh|scp|sftp|rsync|-u|--username) /y;
 /** These hold names and versions. */
 const PLAIN_KEY_NAME = /(?:sort|cache|primary|partition|group|config|storage)[_.-]?key$/i;
 
@@ -66,7 +66,7 @@ function isOneArgument(text: string, place: PasswordPlace, words: string): boole
   return text[place.start - 1] === '=' && !words.includes(' -') && looksReal(words.split(' ')[0] as string, place);
 }
 
-/** The value as a shell reads it, and where it stands. */
+/** The value as a shell reads it, where it stands, and within which kind of quote. */
 function valueAt(text: string, place: PasswordPlace): { value: string; start: number; quote?: string } | undefined {
   const wordAt = place.start + (matchAt(GAP, text, place.start)?.length ?? 0);
   const quote = matchAt(OPENING, text, wordAt);
@@ -76,14 +76,14 @@ function valueAt(text: string, place: PasswordPlace): { value: string; start: nu
   const quoted = kind && matchAt(QUOTED_WITH_ESCAPES[quote ?? ''] ?? (QUOTED[kind] as RegExp), text, start);
   const mayHaveBlanks = (words: string) =>
     takesPassword(place) && isPassphrase(words) && (quote !== undefined || isOneArgument(text, place, words));
-  if (quoted && (!/\s/.test(quoted) || mayHaveBlanks(quoted))) return { value: quoted, start, quote };
+  if (quoted && (!/\s/.test(quoted) || mayHaveBlanks(quoted))) return { value: quoted, start, quote: kind };
   const bare = quote === undefined && matchAt(BARE, text, start);
   return bare ? { value: bare, start } : undefined;
 }
 
 function looksReal(value: string, place: PasswordPlace, quote?: string): boolean {
   if ([PLAIN_VALUE, NO_VALUE, PLACEHOLDER, NO_SECRET].some((pattern) => pattern.test(value))) return false;
-  if (VARIABLE.test(value) && !(quote?.endsWith("'") && LITERAL.test(value))) return false;
+  if (VARIABLE.test(value) && !(quote === "'" && LITERAL.test(value))) return false;
   // A test run's count.
   if (place.name === 'PASS' && /^\d+$/.test(value)) return false;
   if (takesPassword(place)) return true;
@@ -103,7 +103,7 @@ export function findCommandPasswords(text: string, found: Span[]): void {
       !isVariable || (matchAt(SETS_VARIABLE, text, from) ?? matchAt(COMMAND_FOLLOWS, text, end)) !== undefined;
     const isLogin = place.name === undefined && matchAt(LOGIN_GOES_ON, text, end) !== undefined;
     const isProse = /\s/.test(text.charAt(start - 1)) && PROSE.test(value) && !isLogin;
-    const isExpanded = EXPANSION.test(value) && !quote?.endsWith("'");
+    const isExpanded = EXPANSION.test(value) && quote !== "'";
     if (isCommand && !isProse && !isExpanded && looksReal(value, place, quote)) found.push([start, end, true]);
     // Going on inside a long value would read it again for each option that it holds.
     return value.startsWith('-') ? undefined : end;

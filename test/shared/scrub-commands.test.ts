@@ -28,6 +28,10 @@ describe('passwords in a command that is written as text', () => {
     'mysqldump shop users -uroot -p§; mysql "$DB" -p§',
     `curl -d '{"a":"b;c"}' $(echo a | tr a b) -Iu admin:§ host`,
     'ENCRYPTION_KEY=§ app --signing-key §',
+    'curl -o "$(basename "$url")" -u me:§ h; mysql -h "$(cat "$f")" -p§',
+    `curl "h?a="$x"&b=2" h?a=1'&'b=2 -u me:§`,
+    `curl -sw'\\n%{http_code}' -d's=1' -u me:§ h; mysql -Ne"\nselect 1;" -p§`,
+    'curl -d "{"a":"b"}" -u me:§ h',
     'echo "Trying curl again"\ncurl "https://h/" -u bob:§',
     'echo "Running mysql -e check" && mysql -e "SELECT 1;" -u root -p§',
     `echo 'try curl "x"'; curl 'https://h/?a&b' -u bob:§`,
@@ -169,6 +173,7 @@ describe('passwords in a command that is written as text', () => {
   it('hides what only looks like a variable or a word', () => {
     for (const [command, password] of [
       [`psql --password '§' shop`, '$ecret123'],
+      [`curl -u 'me:§' host`, '$ecr3t'],
       ['sshpass -p § ssh host', 'hello'],
       ['docker login -p § -u name', 'hello'],
     ]) {
@@ -177,7 +182,12 @@ describe('passwords in a command that is written as text', () => {
         expect(scrubber.scrub(text)).to.equal(form(command.replace('§', CREDENTIAL_MASK)));
       }
     }
-    for (const text of ['psql --password "$secret1"', "psql --password '$password'", 'Give sshpass -p first.']) {
+    for (const text of [
+      'psql --password "$secret1"',
+      "psql --password '$password'",
+      'Use sshpass -p with ssh to log in.',
+      `ssh h "mysql -p'$PASS2' db"`,
+    ]) {
       expect(scrubber.scrub(text)).to.equal(text);
     }
   });
