@@ -21,9 +21,11 @@ export const EXACT_SPEC_FIELDS = [
   ...(['toolchains', 'callerEnv'] as const),
 ];
 
+/** A command and its variables may hold a credential, which is hidden. The box keeps the real ones apart. */
+export const UNSCRUBBED_SPEC_FIELDS = EXACT_SPEC_FIELDS.filter((field) => field !== 'command' && field !== 'env');
+
 const SPEC = kept(
-  // A command and its variables may hold a credential, which is hidden. The box keeps the real ones apart.
-  ...EXACT_SPEC_FIELDS.filter((field) => field !== 'command' && field !== 'env'),
+  ...UNSCRUBBED_SPEC_FIELDS,
   ...['worker', 'uid', 'resume', 'timeoutSeconds', 'tools', 'budgetCents', 'quota', 'upstreams', 'limits'],
   ...['modelBudgetCents', 'modelTools', 'record', 'continues', 'terminal', 'askHosts', 'publish', 'otel'],
 );

@@ -1,5 +1,5 @@
 import { Refusal } from '../../shared/errors.ts';
-import { EXACT_SPEC_FIELDS } from '../../shared/fields.ts';
+import { EXACT_SPEC_FIELDS, UNSCRUBBED_SPEC_FIELDS } from '../../shared/fields.ts';
 import { parseHosts } from '../../shared/hosts.ts';
 import { JsonWriter } from '../../shared/json/write.ts';
 import { endsLikeSecret } from '../../shared/scrub/names.ts';
@@ -37,6 +37,14 @@ export function checkNoSecrets(spec: Spec, apps: Apps, scrubber: Scrubber): void
   const unknownTools = spec.tools.filter((name) => !apps.tool(name));
   const field = holdsSecret(unknownTools) ? 'tools' : EXACT_SPEC_FIELDS.find((name) => holdsSecret(spec[name]));
   if (field) refuse(`"${field}" holds a vault secret, and a spec is logged. Let a tool or an upstream use the secret.`);
+  const holdsRetired = (value: unknown): boolean =>
+    typeof value === 'string' ? scrubber.holdsRetired(value) : Object.values(value ?? {}).some(holdsRetired);
+  const stale = UNSCRUBBED_SPEC_FIELDS.find((name) => holdsRetired(spec[name]));
+  if (stale) {
+    refuse(
+      `"${stale}" holds a former vault secret, and is logged. If that is no secret, store it under a plain name: boxlog vault set READABLE`,
+    );
+  }
   const name = Object.keys({ ...spec.callerEnv, ...spec.env }).find(endsLikeSecret);
   if (name)
     refuse(`"env" is logged, and ${name} is named like a secret. Put it in the vault: boxlog vault set ${name}`);

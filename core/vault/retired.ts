@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { chmodSync, readFileSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { messageOf } from '../../shared/errors.ts';
 import { digestOf, TRACE, type TraceList, tracesOf } from '../../shared/scrub/traces.ts';
@@ -16,7 +16,8 @@ const fileSchema = z.object({
   values: z.array(z.tuple([z.string(), z.array(z.string().check(z.regex(TRACE)))])),
 });
 
-function read(path: string): z.output<typeof fileSchema> {
+/** Throws if the file is there and cannot be read. */
+export function readTraces(path: string): z.output<typeof fileSchema> {
   const text = ifPresent(() => readFileSync(path, 'utf8'));
   if (text === undefined) return { format: 1, salt: randomBytes(16).toString('hex'), values: [] };
   try {
@@ -38,9 +39,11 @@ export class Retired {
   private readonly traces: Map<string, string[]>;
   private readonly digests = new Map<string, string>();
 
-  /** Throws if the file is there and cannot be read. */
+  /** Throws as `readTraces` does. */
   constructor(path: string) {
-    const { salt, values } = read(path);
+    const { salt, values } = readTraces(path);
+    // A restore may have left it open to other users.
+    if (values.length > 0) chmodSync(path, 0o600);
     this.path = path;
     this.salt = salt;
     this.traces = new Map(values);
@@ -67,8 +70,8 @@ export class Retired {
   }
 
   /** The traces of all values but these, if there are any. */
-  besides(known: Set<string>): TraceList | undefined {
-    const digests = new Set([...known].map((secret) => this.digestOf(secret)));
+  besides(known: string[]): TraceList | undefined {
+    const digests = new Set(known.map((secret) => this.digestOf(secret)));
     const words = [...this.traces].flatMap(([digest, own]) => (digests.has(digest) ? [] : own));
     return words.length === 0 ? undefined : { salt: this.salt, text: words.join(' ') };
   }
@@ -79,7 +82,7 @@ export class Retired {
       replaceDurably(this.path, JSON.stringify({ format: 1, salt: this.salt, values: [...this.traces] }));
       this.unsaved = undefined;
     } catch (error) {
-      this.unsaved = `${this.path} cannot be written (${messageOf(error)}). The core goes on trying.`;
+      this.unsaved = `${this.path} cannot be written (${messageOf(error)}). Until it can be, a secret that leaves the vault may be readable after a restart.`;
     }
   }
 

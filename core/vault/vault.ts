@@ -20,10 +20,8 @@ const POLL_MS = 200;
 export class Vault {
   /** Hides the vault's secrets and the box's tokens. Events hide credentials too: see TaskSecrets. */
   scrubber = new Scrubber([]);
-  /** Rises whenever there is more to hide. */
+  /** Rises whenever the scrubber changes. */
   version = 0;
-  /** What is wrong with the file right now, if anything. */
-  problem: string | undefined;
   /** Called at once whenever a value or the secrets have changed. */
   readonly listeners = new Set<() => void>();
   private values = new Map<string, string>();
@@ -32,11 +30,12 @@ export class Vault {
   private readonly declared = new Set<string>();
   private readonly urlPasswords = new Set<string>();
   private readonly tokens: string[] = [];
-  /** How many secrets of all kinds the scrubber has. The first scrubber is made even for none, since it has the traces. */
-  private hidden = -1;
+  /** How many secrets of all kinds the scrubber has. */
+  private hidden = 0;
   private readonly path: string;
   private readonly retired: Retired;
   private stamp: string;
+  private fileProblem: string | undefined;
 
   /** Throws if a file cannot be read or other users can get at the vault. */
   constructor(path: string, tracesPath: string) {
@@ -44,7 +43,12 @@ export class Vault {
     this.retired = new Retired(tracesPath);
     this.stamp = this.stampNow();
     this.load(readVaultFile(path));
-    if (this.problem) throw new Error(this.problem);
+    if (this.fileProblem) throw new Error(this.fileProblem);
+  }
+
+  /** What is wrong with its files right now, if anything. */
+  get problem(): string | undefined {
+    return this.fileProblem ?? this.retired.unsaved;
   }
 
   get(name: string): string | undefined {
@@ -84,7 +88,7 @@ export class Vault {
       if (this.retired.unsaved && !unsaved) warn(this.retired.unsaved);
       unsaved = this.retired.unsaved;
       const stamp = this.stampNow();
-      const [isEdited, known] = [stamp !== this.stamp, this.problem];
+      const [isEdited, known] = [stamp !== this.stamp, this.fileProblem];
       if (!isEdited && !mayPass) return;
       this.stamp = stamp;
       mayPass = false;
@@ -93,16 +97,16 @@ export class Vault {
       } catch (error) {
         // A bad line stays bad until the next edit. After a fault of the system, a new secret may be waiting to be read.
         mayPass = !(error instanceof Refusal);
-        this.problem = `${messageOf(error)} The last good values stay in force.`;
+        this.fileProblem = `${messageOf(error)} The last good values stay in force.`;
       }
-      if (this.problem && (isEdited || this.problem !== known)) warn(this.problem);
+      if (this.fileProblem && (isEdited || this.fileProblem !== known)) warn(this.fileProblem);
     }, POLL_MS).unref();
   }
 
   private load({ entries, exposure }: VaultFile): VaultChange[] {
     const before = this.values;
     this.values = new Map(entries.map(({ name, value }) => [name, value]));
-    this.problem = exposure;
+    this.fileProblem = exposure;
     this.entries = entries;
     this.update();
     return [
@@ -123,11 +127,12 @@ export class Vault {
     for (const secret of current) secrets.add(secret);
     this.retired.remember(current);
     const hidden = secrets.size + urlPasswords.size + tokens.length;
-    if (hidden > this.hidden) {
+    // A former secret that now stands under a plain name is meant to be readable.
+    const retired = this.retired.besides([...secrets, ...this.values.values()]);
+    if (hidden > this.hidden || retired?.text !== this.scrubber.secrets.retired?.text) {
       // An admin may have put a token in the vault too, and it must not reach a broker that way.
       const values = tokens.reduce((all, token) => all.flatMap((value) => value.split(token)), [...secrets]);
       const fingerprints = tokens.flatMap(fingerprintsOf);
-      const retired = this.retired.besides(secrets);
       this.scrubber = new Scrubber({ values, urlPasswords: [...urlPasswords], fingerprints, retired }, this.scrubber);
       this.hidden = hidden;
       this.version++;

@@ -15,7 +15,7 @@ interface Trace {
   length: number;
   /** Of its last two characters. */
   ending: number;
-  /** 16 bits of its rolling hash, which spare the search nearly every digest. */
+  /** Spares the search nearly every digest. */
   mark: number;
   anyCase: boolean;
   digest: string;
@@ -25,7 +25,7 @@ interface Trace {
 const MOST_OF_A_VALUE = 1000;
 const DIGEST_CHARS = 20;
 const [PLUS, SPACE, LOWER_CASE] = [0x2b, 0x20, 0x20];
-export const TRACE = /^\d+\.\d+\.\d+\.[01]\.[0-9a-f]+$/;
+export const TRACE = /^\d{1,6}\.\d{1,5}\.\d{1,3}\.[01]\.[0-9a-f]+$/;
 
 export const digestOf = (salt: string, text: string): string => sha256(salt + text).slice(0, DIGEST_CHARS);
 const factorOf = (salt: string): number => Number.parseInt(salt.slice(0, 8), 16) | 1;
@@ -33,6 +33,15 @@ const factorOf = (salt: string): number => Number.parseInt(salt.slice(0, 8), 16)
 const folded = (unit: number): number => (unit === PLUS ? SPACE : unit | LOWER_CASE);
 const rolled = (hash: number, unit: number, factor: number): number => Math.imul(hash + unit, factor);
 const shifted = (ending: number, unit: number): number => ((ending << 7) | (unit & 0x7f)) & 0x3fff;
+
+/**
+ * A rolling hash is a sum over the characters, so whoever knows it can search for a value's two halves apart. A mark is
+ * therefore only 8 bits of it, taken after mixing, which leave 16 million sums that it may stand for.
+ */
+function markOf(hash: number): number {
+  const mixed = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
+  return Math.imul(mixed ^ (mixed >>> 13), 0xc2b2ae35) >>> 24;
+}
 
 function power(base: number, exponent: number): number {
   if (exponent === 0) return 1;
@@ -52,7 +61,7 @@ export function tracesOf(salt: string, value: string): string[] {
       hash = rolled(hash, unit, factor);
       ending = shifted(ending, unit);
     }
-    return [text.length, ending, hash >>> 16, Number(anyCase), digestOf(salt, text)].join('.');
+    return [text.length, ending, markOf(hash), Number(anyCase), digestOf(salt, text)].join('.');
   });
 }
 
@@ -99,6 +108,8 @@ export class Traces {
     const { hashes, isEnding } = this;
     const [factor, ring] = [factorOf(this.salt), hashes.length - 1];
     let [hash, ending] = [0, 0];
+    // A text that repeats itself would have the same digest taken at every place.
+    let tried: Map<Trace[], { written: string; isOne: boolean }> | undefined;
     hashes[0] = 0;
     for (let end = 1; end <= text.length; end++) {
       const unit = folded(text.charCodeAt(end - 1));
@@ -108,10 +119,14 @@ export class Traces {
       if (isEnding[ending] === 0) continue;
       for (const { length, weight, byMark } of this.groups.get(ending) as Group[]) {
         if (length > end) continue;
-        const traces = byMark.get((hash - Math.imul(hashes[(end - length) & ring] as number, weight)) >>> 16);
-        if (traces?.some((trace) => this.isOf(trace, text.slice(end - length, end)))) {
-          addSpan(found, end - length, end, true);
-        }
+        const traces = byMark.get(markOf(hash - Math.imul(hashes[(end - length) & ring] as number, weight)));
+        if (!traces) continue;
+        const written = text.slice(end - length, end);
+        tried ??= new Map();
+        let last = tried.get(traces);
+        if (last?.written !== written) last = { written, isOne: traces.some((trace) => this.isOf(trace, written)) };
+        tried.set(traces, last);
+        if (last.isOne) addSpan(found, end - length, end, true);
       }
     }
   }

@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import fc from 'fast-check';
@@ -6,7 +6,7 @@ import { Retired } from '../../../core/vault/retired.ts';
 import { Vault } from '../../../core/vault/vault.ts';
 import { CREDENTIAL_MASK, Scrubber } from '../../../shared/scrub/scrubber.ts';
 import { tracesOf } from '../../../shared/scrub/traces.ts';
-import { boxes, folders, HIDDEN, logText, ok, sha256, until } from '../../support.ts';
+import { boxes, expectRefusal, folders, HIDDEN, logText, ok, sha256, until } from '../../support.ts';
 
 const SALT = sha256('salt').slice(0, 32);
 const knowing = (retired) => new Scrubber({ values: [], retired, credentials: [] });
@@ -47,7 +47,7 @@ describe('the file of traces', () => {
     const retired = new Retired(path);
     for (let at = 1; at < keys.length; at += 100) retired.remember(new Set([keys[0], ...keys.slice(at, at + 100)]));
     retired.remember(new Set());
-    const scrubber = knowing(new Retired(path).besides(new Set()));
+    const scrubber = knowing(new Retired(path).besides([]));
     const isHidden = (key) => scrubber.scrub(key) === CREDENTIAL_MASK;
     expect([keys[0], ...keys.slice(-500)].every(isHidden)).to.equal(true);
     expect(keys.slice(1, 400).some(isHidden)).to.equal(false);
@@ -65,9 +65,18 @@ describe('the file of traces', () => {
     expect(vault.scrubber.scrub(keys[0])).to.equal(HIDDEN);
     await until('a warning', () => warnings.length > 0);
     expect(warnings[0]).to.include(`${traces} cannot be written`);
+    expect(vault.problem).to.equal(warnings[0]);
     mkdirSync(join(traces, '..'));
     await until('the file', () => statSync(traces, { throwIfNoEntry: false }));
-    expect(knowing(new Retired(traces).besides(new Set())).scrub(keys[0])).to.equal(CREDENTIAL_MASK);
+    expect(knowing(new Retired(traces).besides([])).scrub(keys[0])).to.equal(CREDENTIAL_MASK);
+  });
+
+  it('is closed to other users again after a restore', () => {
+    const path = join(folder(), 'traces');
+    new Retired(path).remember(new Set([keys[0]]));
+    chmodSync(path, 0o644);
+    new Retired(path);
+    expect(statSync(path).mode & 0o777).to.equal(0o600);
   });
 
   it('is never taken for empty when it is damaged', () => {
@@ -79,7 +88,6 @@ describe('the file of traces', () => {
 
 describe('a secret that has left the vault', () => {
   const { start } = boxes();
-  const scratch = folders();
   const [REPLACED, REMOVED, EDITED, KEPT] = ['first-old-value', 'second old value', 'third-old-value', 'still-there'];
 
   it('is hidden by later cores, which have no copy of it, until its traces are deleted', async () => {
@@ -112,19 +120,17 @@ describe('a secret that has left the vault', () => {
     expect(await logged(REPLACED)).to.equal(REPLACED);
   });
 
-  it('is no longer refused in a spec, and a task can use it as a word or in a path', async () => {
+  it('is hidden in a command and refused in a host, until it stands in the vault under a plain name', async () => {
     const box = await start({ vault: { DB_PASSWORD: 'postgres' } });
     ok(await box.api('DELETE', '/api/vault/DB_PASSWORD'));
     await box.restart();
-    const folder = join(scratch(), 'postgres');
-    mkdirSync(folder);
-    const task = await box.spawn({
-      folder,
-      hosts: ['postgres'],
-      command: ['sh', '-c', 'echo postgres > postgres.txt'],
-    });
+    const withHost = () => box.api('POST', '/api/tasks', { title: 'a', command: ['true'], hosts: ['postgres'] });
+    const task = await box.spawn({ command: ['sh', '-c', 'test "$0" = post""gres', 'postgres'] });
     await task.waitForState('done');
-    await task.keep();
-    expect(readFileSync(join(folder, 'postgres.txt'), 'utf8')).to.equal('postgres\n');
+    expectRefusal(await withHost(), 400, /"hosts" holds a former vault secret/);
+    expect(logText(box)).not.to.include('postgres');
+    ok(await box.api('PUT', '/api/vault/READABLE', { value: 'postgres' }));
+    expect(ok(await withHost()).hosts).to.eql(['postgres']);
+    expect(ok(await (await box.spawn()).post('/step', { text: 'postgres' })).text).to.equal('postgres');
   });
 });

@@ -11,6 +11,7 @@ import { readPolicy } from '../../../policy/read.ts';
 import type { Home } from '../../../system/paths.ts';
 import { diskSpace, roomAt } from '../../../system/space.ts';
 import { readVaultFile } from '../../../vault/file.ts';
+import { readTraces } from '../../../vault/retired.ts';
 import { openLog } from '../open-log.ts';
 import { adminOf, settingsOf } from '../options.ts';
 import { progressOf } from '../output.ts';
@@ -54,7 +55,8 @@ function checkRoom(path: string): Outcome {
   return judgeRoom(diskSpace(path));
 }
 
-function checkVault(path: string): Outcome {
+function checkVault(path: string, home: Home): Outcome {
+  readTraces(home.vaultTraces);
   const { entries, exposure } = readVaultFile(path);
   if (exposure) return failed(`${path} is open to other users.`, `Run: chmod 600 ${path}`);
   return ok(entries.length === 0 ? 'The vault is empty.' : 'The vault can be read, and is closed to other users.');
@@ -104,7 +106,7 @@ export async function checkBox(command: Command, status: Status | undefined, iso
   return [
     await attempt('home', () => checkHome(home, isolated), orFail('Set BOX_HOME to another folder.')),
     await attempt('room', () => checkRoom(nearestTo(home.root)), orFail(MAKE_ROOM)),
-    await attempt('vault', () => checkVault(vaultFile), orFail(editVault)),
+    await attempt('vault', () => checkVault(vaultFile, home), orFail(editVault)),
     await attempt('policy', () => checkPolicy(home.policy), orFail(editPolicy)),
     await attempt('chain', chain, orFail(MEND_LOG)),
   ];

@@ -87,7 +87,7 @@ export function Banners({ approvalsError }: { approvalsError?: string }) {
         </Problem>
       )}
       <DiskBanner status={status} />
-      <Problem error={status.vaultProblem}>Fix the vault file; until then its last good secrets apply.</Problem>
+      <Problem error={status.vaultProblem}>Until that is mended, the vault's last good secrets apply.</Problem>
       <Problem error={status.policyProblem}>Fix policy.json; until then the last good policy applies.</Problem>
       <Stale error={approvalsError && `The approvals could not be read. ${approvalsError}`} />
       {status.paused && <PausedBanner />}
