@@ -6,7 +6,9 @@ import { listAt, sameBytes } from './content.ts';
 import { findHistories } from './history/commits.ts';
 import { type Changes, withLayers } from './layer.ts';
 import type { Layout } from './layout.ts';
+import { isIgnoredOutput } from './outputs.ts';
 import { isRoot } from './owner.ts';
+import { joined, type Restored, restoredBy } from './restored.ts';
 import { isIntact, locationOf } from './stores.ts';
 import {
   below,
@@ -22,7 +24,8 @@ import {
   sameMode,
   toText,
 } from './tree.ts';
-import { baseTree, prefixOf, storesOf, topOf, type View } from './view/view.ts';
+import type { Ignored } from './view/ignored.ts';
+import { baseTree, ignoredIn, prefixOf, storesOf, topOf, type View } from './view/view.ts';
 
 const NAMED_HIDDEN_PATHS = 10;
 
@@ -99,12 +102,18 @@ export function findChanges(layout: Layout, view: View, packs?: string): Changes
   const now = view.kind ? (view.kind === 'overlay' ? readOverlay : readCopy)(stores.work, seen, view) : seen;
 
   const unchanged = new Map<string | undefined, RawPath>();
+  let restored: Restored | undefined;
+  let rules: Ignored | undefined;
+  const ignored = () => (rules ??= ignoredIn(layout, view));
   const alike = (before: Entry, after: Entry, path: RawPath) => {
     if (!sameMode(before, after)) return false;
     if (isFolder(before) || (before.store === after.store && before.path === after.path)) return true;
     if (before.size !== after.size || !isIntact(before, view)) return false;
     const same = sameBytes(before.kind, locationOf(before, stores), locationOf(after, stores));
     if (same && after.store === 'work') unchanged.set(inodeIn(after), path);
+    const own = same ? restoredBy(path, before, after) : undefined;
+    // A build that is repeated writes many outputs as they were.
+    if (own && !isIgnoredOutput(ignored(), path)) restored = joined(restored, own);
     return same;
   };
   const [hidden, prefix] = [new Set(view.hidden), prefixOf(view)];
@@ -119,5 +128,5 @@ export function findChanges(layout: Layout, view: View, packs?: string): Changes
       `The task made ${JSON.stringify(toText(inside(prefix, path) ?? path))}, which is hidden and stays as it is.`,
     );
   }
-  return { base: view.base, owner: stores.owner, prefix, deltas, histories, own, leftOut };
+  return { base: view.base, owner: stores.owner, prefix, deltas, histories, own, leftOut, restored };
 }

@@ -9,6 +9,7 @@ import { copy, inodeOf, spaceFor } from './copy.ts';
 import type { History } from './history/commits.ts';
 import type { OwnRepository } from './history/own.ts';
 import { type Layout, layoutOf } from './layout.ts';
+import type { Restored } from './restored.ts';
 import { load } from './stored.ts';
 import { type Base, locationOf, type Stores } from './stores.ts';
 import { type Delta, type Entry, isFolder, PERMISSIONS, parentOf, pathIn, type RawPath, stack } from './tree.ts';
@@ -24,6 +25,7 @@ export interface Changes extends Base {
   own?: OwnRepository[];
   /** Sentences about work of the task's that a keep leaves out. */
   leftOut?: string[];
+  restored?: Restored;
 }
 
 /** Undefined if the task has not been sealed. */

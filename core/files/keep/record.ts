@@ -38,8 +38,12 @@ export interface Dating {
   began: number;
   /** When the owner last built beside the task or may have, or 0. */
   builtAt: number;
-  /** The arriving files that were built without some edit of the owner's. */
+  /** The arriving files that are taken for a build's outputs. */
   outputs: RawPath[];
+  /** Whether those keep their times, since they lack no edit of the owner's. */
+  leavesOutputs?: boolean;
+  /** The outputs that may be built from a source that the task then restored, and a time before that source's. */
+  stale?: { paths: RawPath[]; at: number };
   /** Whether a build tool goes by these times, and they may mislead it. */
   isUnsure: boolean;
 }

@@ -5,28 +5,27 @@
 // edit that the owner made after that build.
 //
 // A build may also lie outside the folder, where no search finds it. So if the owner has written nothing in a folder that
-// has a Makefile or the like, all files are dated at the keep, in their order, as if the task had only just worked.
+// has a Makefile or the like, the sources are dated at the keep. The outputs are not, since an input may lie outside too.
 import * as fs from 'node:fs';
 import { resolve } from 'node:path';
 import { codeOf } from '../../../shared/errors.ts';
 import { using } from '../../system/files.ts';
-import { chunkOf, type Location, openAt } from '../content.ts';
+import { type Location, openAt } from '../content.ts';
 import { setFileTimes } from '../copy.ts';
+import { readChanges } from '../layer.ts';
 import { type Layout, layoutOf } from '../layout.ts';
+import { isBinaryOutput, isIgnoredOutput } from '../outputs.ts';
+import { joined, type Restored, restoredBy } from '../restored.ts';
 import { below, nameOf, type RawPath } from '../tree.ts';
 import { flushAt } from '../unflushed.ts';
 import { ignoredIn, prefixOf, readView } from '../view/view.ts';
 import { asideTag, type Dating, identityOf, type Keep, mtimeIn, readKeeps, withRights } from './record.ts';
 import { writtenSince } from './written.ts';
 
-/** As far as git looks for a zero byte. */
-const SNIFFED_BYTES = 8000;
 /** Files are dated this far apart, to keep their order. Dating one takes longer, so none ends up in the future. */
 const STEP_NS = 1000n;
-/** Pictures, fonts and the like are binary, and are sources all the same. */
-const ASSET = /\.(png|jpe?g|gif|webp|ico|ttf|otf|woff2?|wav|mp[34])$/i;
-/** People have git ignore their own settings, such as `config.h` or `local.mk`. */
-const CODE = /\.(c|cc|cpp|h|hh|hpp|mk|cmake)$/;
+/** Older by this much, a file is older on any file system. */
+const BEFORE_MS = 2000;
 
 const nanoseconds = (ms: number): bigint => BigInt(Math.ceil(ms * 1000)) * 1000n;
 
@@ -40,8 +39,6 @@ function withFile<T>(at: Location, use: (fd: number) => T): T | undefined {
   }
 }
 
-const isBinary = (at: Location) => withFile(at, (fd) => chunkOf(fd, 0, SNIFFED_BYTES).includes(0)) === true;
-
 /** A subfolder is often built from the top of its repository, so paths count from there. */
 const topOf = (base: string, prefix: RawPath): string => resolve(base, prefix.replace(/[^/]+/g, '..'));
 
@@ -53,6 +50,16 @@ function isAsPlaced(stats: fs.Stats, identity: string | undefined, { dating, mov
   const sinceNs = nanoseconds(stats.mtimeMs) - nanoseconds(dating?.builtAt ?? 0);
   const wasDated = sinceNs >= 0 && sinceNs <= BigInt(moves.length + 1) * STEP_NS;
   return identityOf(wasDated ? { ...stats, mtimeMs: mtimeIn(identity) } : stats) === identity;
+}
+
+/** What a task and those that it continues have restored. One of them may also have taken back another's change. */
+function restoredIn(tasks: Layout[], placed: Set<RawPath>): Restored | undefined {
+  const all = tasks.flatMap((task) => {
+    const { restored, deltas = [] } = readChanges(task) ?? {};
+    const dropped = tasks.length > 1 ? deltas.filter(({ path }) => !placed.has(path)) : [];
+    return [restored, ...dropped.map(({ path, before, after }) => restoredBy(path, before, after))];
+  });
+  return all.reduce(joined, undefined);
 }
 
 /** For a keep or an undo whose files are in place: looks at what the owner has done beside it. */
@@ -69,11 +76,12 @@ export function planDating(layout: Layout, keep: Keep): Dating | undefined {
   const since = (isUndo && earlier[0]?.madeAt) || began;
   const ignored = ignoredIn(layout, view);
   const { files, hasBuildFile, isWhole } = writtenSince(root, since, (path) => ignored.has(path, true));
-  const isBuilt = (path: RawPath) => !ASSET.test(path) && isBinary({ root, path });
-  const isOutput = (path: RawPath) => (ignored.has(path, false) && !CODE.test(path)) || isBuilt(path);
+  const isBuilt = (path: RawPath) => withFile({ root, path }, (fd) => isBinaryOutput(path, fd)) === true;
+  const isOutput = (path: RawPath) => isIgnoredOutput(ignored, path) || isBuilt(path);
   // A file may arrive with a time from before the task, as a renamed one does. No build would see that it has changed.
   const old = arrivals.filter(({ path }) => (files.get(path)?.mtimeMs ?? began) < began);
-  const continued = (view.earlier ?? []).flatMap((id) => readKeeps(layoutOf(layout.tasks, id)));
+  const earlierTasks = (view.earlier ?? []).map((id) => layoutOf(layout.tasks, id));
+  const continued = earlierTasks.flatMap(readKeeps);
   const keeps = [...continued, ...earlier, keep];
   for (const one of keeps) {
     for (const { path, identity } of placedBy(one, prefix)) {
@@ -91,43 +99,58 @@ export function planDating(layout: Layout, keep: Keep): Dating | undefined {
     else builtAt = Math.min(Math.max(builtAt, mtimeMs), Date.now());
   }
   const paths = arrivals.map(({ path }) => path);
+  // Parts that were each dated at their own keep would lose their order among each other.
+  const isInParts = [continued.at(-1), ...earlier, keep].some((one) => one?.isPart);
+  const isAlone = hasBuildFile && !isUndo && files.size === 0 && isWhole && !isInParts;
+  if (isAlone) builtAt = Date.now();
   // If the owner has only built, an ignored text file is safest taken for a source, since its later date can then hide
   // no edit of theirs.
-  const outputs = files.size === 0 ? [] : paths.filter(hasEdited || isUndo ? isOutput : isBuilt);
-  // Parts that were each dated at their own keep would lose their order among each other.
-  const isAlone = !isUndo && files.size === 0 && isWhole && !keeps.some(({ isPart }) => isPart);
-  if (hasBuildFile && isAlone) builtAt = Date.now();
-  const isUnsure = hasBuildFile && (!isAlone || old.some(({ path }) => !isOutput(path)));
-  return { prefix, began, builtAt, outputs, isUnsure };
+  const outputs = files.size === 0 && !isAlone ? [] : paths.filter(hasEdited || isUndo || isAlone ? isOutput : isBuilt);
+
+  const placed = new Set(keeps.flatMap((one) => placedBy(one, prefix).map(({ path }) => path)));
+  const restored = hasBuildFile && !isUndo ? restoredIn([...earlierTasks, layout], placed) : undefined;
+  const doubtful = arrivals.flatMap(({ path, identity }) =>
+    restored && mtimeIn(identity) < restored.lastAt && isOutput(path) ? path : [],
+  );
+  const stale = restored && { paths: doubtful.filter(isBuilt), at: Math.max(restored.oldestWas - BEFORE_MS, 0) };
+  const isUnsure = hasBuildFile && (!isAlone || doubtful.length > 0 || old.some(({ path }) => !isOutput(path)));
+  return { prefix, began, builtAt, outputs, leavesOutputs: isAlone, stale, isUnsure };
 }
 
-/** Dates the files of a keep or an undo that is final, and returns once their times are on disk. */
+/**
+ * Dates the files of a keep or an undo that is final, and returns once their times are on disk. The times come from the
+ * record alone, so a second call after a crash gives the remaining files what the first would have.
+ */
 export function dateArrivals(keep: Keep): void {
   const { dating } = keep;
-  if (!dating || (dating.builtAt === 0 && dating.outputs.length === 0)) return;
-  const [root, outputs] = [topOf(keep.base, dating.prefix), new Set(dating.outputs)];
+  if (!dating || (dating.builtAt === 0 && dating.outputs.length === 0 && !dating.stale)) return;
+  const [root, outputs, stale] = [
+    topOf(keep.base, dating.prefix),
+    new Set(dating.outputs),
+    new Set(dating.stale?.paths),
+  ];
   const isUndo = keep.direction === 'reverted';
-  const [beganNs, nowNs] = [nanoseconds(dating.began), nanoseconds(Date.now() + 1)];
-  const arrivals = placedBy(keep, dating.prefix).flatMap(({ path, identity }) => {
-    const ifUnchanged = <T>(use: (fd: number) => T) =>
-      withFile({ root, path }, (fd) => (identityOf(fs.fstatSync(fd)) === identity ? use(fd) : undefined));
-    const stats = ifUnchanged((fd) => fs.fstatSync(fd, { bigint: true }));
-    if (!stats || stats.mtimeNs > nowNs) return [];
-    // An undo leaves a file with hard links alone, since those may lie outside the folder. A keep leaves a time from
-    // before the run alone, since the task set that on purpose.
-    if (isUndo ? stats.nlink > 1 : stats.mtimeNs < beganNs) return [];
-    const date = (timeNs: bigint) => ifUnchanged((fd) => setFileTimes(fd, timeNs, timeNs));
-    return { path, timeNs: stats.mtimeNs, date };
-  });
-  arrivals.sort((one, other) => Number(one.timeNs - other.timeNs));
+  const now = Date.now() + 1;
+  // A keep leaves a time from before the run alone, since the task set that on purpose.
+  const arrivals = placedBy(keep, dating.prefix)
+    .map((arrival) => ({ ...arrival, time: mtimeIn(arrival.identity) }))
+    .filter(({ time }) => time <= now && (isUndo || time >= dating.began))
+    .sort((one, other) => one.time - other.time);
 
-  let [earlyNs, lateNs, last]: [bigint, bigint, bigint?] = [beganNs, nanoseconds(dating.builtAt)];
+  let [earlyNs, lateNs, last]: [bigint, bigint, number?] = [nanoseconds(dating.began), nanoseconds(dating.builtAt)];
   withRights(keep, () => {
-    for (const { path, timeNs, date } of arrivals) {
-      if (timeNs !== last) [earlyNs, lateNs] = [earlyNs + STEP_NS, lateNs + STEP_NS];
-      last = timeNs;
-      if (!outputs.has(path) && timeNs < lateNs) date(lateNs);
-      else if (outputs.has(path) && !isUndo) date(earlyNs);
+    for (const { path, identity, time } of arrivals) {
+      const date = (timeNs: bigint) =>
+        withFile({ root, path }, (fd) => {
+          const stats = fs.fstatSync(fd);
+          // An undo leaves a file with hard links alone, since those may lie outside the folder.
+          if (identityOf(stats) === identity && !(isUndo && stats.nlink > 1)) setFileTimes(fd, timeNs, timeNs);
+        });
+      if (time !== last) [earlyNs, lateNs] = [earlyNs + STEP_NS, lateNs + STEP_NS];
+      last = time;
+      if (stale.has(path)) date(nanoseconds(dating.stale?.at ?? 0));
+      else if (!outputs.has(path) && nanoseconds(time) < lateNs) date(lateNs);
+      else if (outputs.has(path) && !isUndo && !dating.leavesOutputs) date(earlyNs);
     }
   });
   const paths = arrivals.map(({ path }) => path);

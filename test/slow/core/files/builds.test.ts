@@ -1,5 +1,8 @@
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
+import { identityOf } from '../../../../core/files/keep/record.ts';
+import { dateArrivals } from '../../../../core/files/keep/times.ts';
 import { repository, sh } from '../../../core/files/git.ts';
 import { describeBothWays, put, Rig } from '../../../core/sandbox/rig.ts';
 import { folders } from '../../../support.ts';
@@ -94,16 +97,24 @@ describeBothWays('make, after a keep', (isolated) => {
         expect(rig.keeps.at(-1).rebuild).to.equal(undefined);
       });
 
-      it("finds the task's build as current or as stale as it was, also after a follow-up", async () => {
+      it('builds what the task left stale, and is not asked for, also after a follow-up', async () => {
         const folder = project(how);
-        const state = () => sh(folder, 'make -q && echo current || echo stale');
         const first = await rig.done(`echo > notes; printf A > one; ${TICK}; make -s`, { folder });
         await rig.files.keep(first);
-        expect(state()).to.equal('current');
         const script = `printf C > one; ${TICK}; make -s; ${TICK}; printf B > two`;
         await rig.files.keep(await rig.done(script, { folder, continues: first.id }));
-        expect(state()).to.equal('stale');
+        expect(built(folder)).to.equal('CB');
         expect(rig.keeps.filter(({ rebuild }) => rebuild)).to.deep.equal([]);
+      });
+
+      it("builds an input outside the folder that changed after the task's build", async () => {
+        const outside = put(elsewhere(), { far: 'x' });
+        const Makefile = (how.files.Makefile ?? MAKEFILE).replaceAll('two', `${outside}/far`);
+        const folder = project({ ...how, files: { ...how.files, Makefile } });
+        const task = await rig.done('make -s', { folder, mounts: [outside] });
+        sh(outside, `${TICK}; printf X > far`);
+        await rig.files.keep(task);
+        expect(built(folder)).to.equal('aX');
       });
 
       it('finds every time as it was after keeps in parts and an undo', async () => {
@@ -119,6 +130,38 @@ describeBothWays('make, after a keep', (isolated) => {
       });
     });
   }
+
+  for (const isFollowUp of [false, true]) {
+    it(`builds a source again that ${isFollowUp ? 'a follow-up' : 'the task'} restored after the build`, async () => {
+      const folder = project(KINDS['a repository']);
+      const [change, restore] = [`printf X > one; ${TICK}; make -s; ${TICK}`, 'git checkout -q one'];
+      const first = await rig.done(isFollowUp ? change : `${change}; ${restore}`, { folder });
+      await rig.files.keep(isFollowUp ? await rig.done(restore, { folder, continues: first.id }) : first);
+      expect(built(folder)).to.equal('ab');
+    });
+  }
+
+  it('is not asked for because the task built some outputs again as they were', async () => {
+    const Makefile = '.SUFFIXES:\nall: one.o two.o\none.o two.o: %.o: %\n\tcat $< > $@; sleep 0.03\n';
+    const folder = project({ files: { '.gitignore': '*.o\n', Makefile } });
+    sh(folder, `make -s; ${TICK}`);
+    await rig.files.keep(await rig.done('printf A > one; make -sB', { folder }));
+    expect(rig.keeps.at(-1).rebuild).to.equal(undefined);
+  });
+
+  it('finds the same order after a crash in the middle of the dating', () => {
+    const base = rig.folder({ first: '', second: '', third: '' });
+    sh(base, `for name in first second third; do touch $name; ${TICK}; done`);
+    const moves = ['first', 'second', 'third'].map((path) => ({
+      path,
+      to: { kind: 'file', identity: identityOf(statSync(join(base, path))) },
+    }));
+    const dating = { prefix: '', began: 1, builtAt: Date.now(), outputs: [] };
+    const keep = { base, owner: statSync(base), direction: 'kept', dating };
+    dateArrivals({ ...keep, moves: moves.slice(0, 2) });
+    dateArrivals({ ...keep, moves });
+    expect(sh(base, 'ls -t | xargs')).to.equal('third second first');
+  });
 
   it('is no reason to change a time in a folder that has no Makefile', async () => {
     const folder = rig.folder({ 'main.c': 'a' });
@@ -240,13 +283,14 @@ describeBothWays('make, after a keep', (isolated) => {
     expect(sh(folder, 'stat -c %Y ../outside')).to.equal('1000000000');
   });
 
-  it("finds its owner's build, and else the task's, beside a very large ignored folder", async () => {
+  it("finds its owner's build, and none that is not there, beside a very large ignored folder", async () => {
     const folder = project(KINDS['a folder that ignores its output']);
     put(folder, { '.gitignore': 'many\nout\n' });
     sh(folder, 'mkdir many; cd many; seq 10001 | xargs touch');
     sh(folder, TICK);
     await rig.files.keep(await rig.done(`printf A > one; ${TICK}; make -s`, { folder }));
-    expect(sh(folder, `make -q && echo current; ${TICK}`)).to.equal('current');
+    expect([built(folder), rig.keeps.at(-1).rebuild]).to.eql(['Ab', undefined]);
+    sh(folder, TICK);
     const task = await rig.done('printf B > two', { folder });
     sh(folder, `${TICK}; make -sB`);
     await rig.files.keep(task);
