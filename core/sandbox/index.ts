@@ -72,8 +72,8 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
       if (isolated && spec.worker !== 'external') openHierarchies();
     },
 
-    getReady(task) {
-      if (isolated && task.spec.worker !== 'external') headStarts.begin(task);
+    getReady(task, viewTaken) {
+      if (isolated && task.spec.worker !== 'external') headStarts.begin(task, viewTaken);
     },
 
     async start(launch) {

@@ -86,8 +86,10 @@ export class Supervisor {
     this.makeFolder(id);
     this.admitting.set(id, launcher);
     try {
-      if (!journal.isPaused) sandbox.getReady({ id, spec, uid: uidsOf(id).task, launcherUid: launcherUidOf(launcher) });
-      const { base } = await openFiles(this.parts, id, spec, launcher?.uid);
+      const opened = openFiles(this.parts, id, spec, launcher?.uid);
+      const task = { id, spec, uid: uidsOf(id).task, launcherUid: launcherUidOf(launcher) };
+      if (!journal.isPaused) sandbox.getReady(task, opened);
+      const { base } = await opened;
       const layers = journal.state.layers.get(spec.workspace ?? '')?.toReversed() ?? [];
       const missed = await secrets.admit(id, spec, envPlaces(this.parts.settings, spec, layers));
       // Both may have changed meanwhile.

@@ -47,21 +47,21 @@ async function starts(box: TestBox, scratch: string, original: string): Promise<
     renameSync(folder, path);
     folder = path;
   };
-  const first = await interleave({
+  // All in the same rounds, since a new core gets quicker with each run, and the first run is judged by a difference.
+  const ms = await interleave({
     // A folder at a new path has no view. Pruning the old one would not do: ext4 is slow to reuse inodes just freed.
-    run() {
+    first() {
       moveTo(`${folder}+`);
       return run();
     },
     copy: settled(() => sh(folder, `cp -a src ${scratch}/copy-${copies++}`)),
+    later: run,
+    srt: hasSrt ? settled(srt) : () => 0,
   });
   moveTo(original);
-  await run();
-  const later = await interleave({ run, srt: hasSrt ? settled(srt) : () => 0 });
-  if (hasSrt)
-    ratio('run on the repository, from the second on', later.run, ' ms', 'srt true', later.srt, { atMost: 0.75 });
-  else console.log(`  (no row beside srt, which is missing or fails; a run took ${Math.round(later.run)} ms)`);
-  ratio('what the first run takes more', first.run - later.run, ' ms', 'cp -a of the tracked files', first.copy, {
+  if (hasSrt) ratio('run on the repository, from the second on', ms.later, ' ms', 'srt true', ms.srt, { atMost: 0.75 });
+  else console.log(`  (no row beside srt, which is missing or fails; a run took ${Math.round(ms.later)} ms)`);
+  ratio('what the first run takes more', ms.first - ms.later, ' ms', 'cp -a of the tracked files', ms.copy, {
     atMost: 1,
   });
 }

@@ -41,9 +41,9 @@ describe('the boxlog program', () => {
     expect(loadBundle(bundle, createRequire(bundle))).to.equal('new');
   });
 
-  it("loads only its command's bundle and the parser of command lines", () => {
-    expect(loadedBy('status')).to.deep.equal(['tasks.cjs', 'commander']);
-    expect(loadedBy('stop')).to.deep.equal(['serve.cjs', 'commander']);
+  it("loads only its command's bundle", () => {
+    expect(loadedBy('status')).to.deep.equal(['tasks.cjs']);
+    expect(loadedBy('stop')).to.deep.equal(['serve.cjs']);
   });
 
   it('finds the command behind the flags of the box, whatever their values', () => {
@@ -56,7 +56,7 @@ describe('the boxlog program', () => {
     await task.waitForState('done');
     expect((await task.events('task.step')).map(({ text }) => text)).to.eql(['hello']);
     expect(loadedBy('--port=0', 'mcp')).to.eql(['mcp.cjs']);
-    expect(loadedBy('--port=0', 'mcp', '--log', '--help')).to.include('commander');
+    expect((await box.cli(['--port=0', 'mcp', '--log', '--help'])).stdout).to.match(/^Usage: boxlog mcp/);
   });
 
   it('loads every command for the help, and still not the core', () => {
