@@ -1,12 +1,12 @@
 // Gives new tasks their views, and checks what they ask to continue.
 import { existsSync } from 'node:fs';
 import { Refusal } from '../../shared/errors.ts';
-import { isLive, type ViewFacts } from '../../shared/events.ts';
+import { isLive } from '../../shared/events.ts';
 import { KeyedLock, Semaphore } from '../../shared/semaphore.ts';
 import type { Spec } from '../../shared/spec.ts';
 import type { FileParts, Keeper } from './keeper.ts';
 import { assertNotDiscarded, assertPresent } from './presence.ts';
-import type { FilesRecord, Place } from './types.ts';
+import type { FilesRecord, Opened, Place } from './types.ts';
 import { hidePatterns } from './view/hidden.ts';
 import type { Opening } from './view/open.ts';
 import { ViewFlushes } from './view-flushes.ts';
@@ -53,7 +53,7 @@ export class Opener {
     return this.opening.run(job, OPENING_TASKS);
   }
 
-  async open(id: string, spec: Spec, { base, closed, cwd, launcherUid }: Place): Promise<ViewFacts> {
+  async open(id: string, spec: Spec, { base, closed, cwd, launcherUid }: Place): Promise<Opened> {
     const layout = this.parts.layout(id);
     if (base === undefined && spec.hide.length > 0)
       throw new Refusal('bad_request', '"hide" needs a "folder" or a "workspace".');

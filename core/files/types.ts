@@ -61,12 +61,17 @@ export interface Actor {
   isLimited?: boolean;
 }
 
+export interface Opened extends ViewFacts {
+  /** If its view was taken just now: folders of the base in and below which there is no `.env` file. */
+  envless?: string[];
+}
+
 /** The changes that tasks make to workspaces and folders. Whatever rejects does so with a Refusal. */
 export interface Files {
   /** At boot, before any task starts: finishes or rolls back what a crash cut off, so that files and log agree. */
   recover(): Promise<void>;
   /** Fixes what a task will see, unless that is done. The task need not be in the log yet. */
-  open(id: string, spec: Spec, place: Place): Promise<ViewFacts>;
+  open(id: string, spec: Spec, place: Place): Promise<Opened>;
   /** Resolves once the task's view is on disk, which it must be before a step is. Undefined if it is already. */
   flushView(id: string): Promise<void> | undefined;
   /** Removes the folder of a task that was never logged. */

@@ -12,6 +12,8 @@ const STATVFS_WORDS = 16;
 const statvfs = declare('int statvfs(const char *path, void *answer)');
 const fstatvfs = declare('int fstatvfs(int fd, void *answer)');
 
+const answer = new BigUint64Array(STATVFS_WORDS);
+
 export interface Space {
   /** What a user other than root could still write. */
   freeBytes: number;
@@ -25,16 +27,16 @@ export interface Space {
 
 /** The space on the file system that holds a path or an open file. */
 export function diskSpace(at: string | number): Space {
-  const answer = new BigUint64Array(STATVFS_WORDS);
   (typeof at === 'string' ? statvfs : fstatvfs)(at, answer);
-  const [, unit = 0, blocks = 0, unused = 0, available = 0, files = 0, freeFiles = 0] = Array.from(answer, Number);
+  const word = (at: number) => Number(answer[at]);
+  const [unit, blocks, unused, available, files, freeFiles] = [word(1), word(2), word(3), word(4), word(5), word(6)];
   return {
     freeBytes: available * unit,
     usedBytes: (blocks - unused) * unit,
     sizeBytes: blocks * unit,
     freeFiles: files === 0 ? Number.POSITIVE_INFINITY : freeFiles,
     usedFiles: files - freeFiles,
-    readOnly: ((answer[9] ?? 0n) & 1n) === 1n,
+    readOnly: (word(9) & 1) === 1,
   };
 }
 

@@ -1,7 +1,8 @@
 import { Refusal } from '../../shared/errors.ts';
-import type { Change, KeepRequest, ViewFacts } from '../../shared/events.ts';
+import type { Change, KeepRequest } from '../../shared/events.ts';
 import type { Who } from '../../shared/people.ts';
 import type { Spec } from '../../shared/spec.ts';
+import type { Opened } from '../files/types.ts';
 import { resolvePaths } from '../sandbox/resolve.ts';
 import type { TaskParts } from './lifecycle.ts';
 import type { Supervisor } from './supervisor.ts';
@@ -12,7 +13,7 @@ export async function openFiles(
   id: string,
   spec: Spec,
   launcherUid: number | undefined,
-): Promise<ViewFacts> {
+): Promise<Opened> {
   return files.open(id, spec, { ...(await resolvePaths(spec, settings.home, settings.vaultFile)), launcherUid });
 }
 

@@ -89,9 +89,9 @@ export class Supervisor {
       const opened = openFiles(this.parts, id, spec, launcher?.uid);
       const task = { id, spec, uid: uidsOf(id).task, launcherUid: launcherUidOf(launcher) };
       if (!journal.isPaused) sandbox.getReady(task, opened);
-      const { base } = await opened;
+      const { base, envless } = await opened;
       const layers = journal.state.layers.get(spec.workspace ?? '')?.toReversed() ?? [];
-      const missed = await secrets.admit(id, spec, envPlaces(this.parts.settings, spec, layers));
+      const missed = await secrets.admit(id, spec, { ...envPlaces(this.parts.settings, spec, layers), envless });
       // Both may have changed meanwhile.
       this.checkNotDraining();
       checkNoSecrets(spec, apps, vault.scrubber);

@@ -5,6 +5,7 @@ import { dirname, join, relative } from 'node:path';
 import { codeOf } from '../../shared/errors.ts';
 import { KIB, MIB } from '../../shared/limits.ts';
 import { linesOf } from '../../shared/scrub/forms.ts';
+import { isEnvFileName } from '../../shared/scrub/names.ts';
 import { ifPresent, isWithin, using } from '../system/files.ts';
 import { O_PATH } from '../system/kernel.ts';
 import { credentialsIn } from './env-file.ts';
@@ -28,6 +29,8 @@ const NOT_THERE = ['ENOENT', 'ENOTDIR', 'ELOOP', 'EACCES'];
 export interface EnvPlaces {
   /** The task's folder or workspace. */
   base?: string;
+  /** Folders in the base, by their paths there, in and below which its view has just found no such file. */
+  envless?: string[];
   /** The folders of earlier tasks' changes that it sees, newest first. */
   layers?: string[];
   /** What it can read. A link is followed to these, and to files that every user can read. */
@@ -79,7 +82,8 @@ class Search {
   }
 
   /** Level by level, so that what lies nearest the top is read before any bound is met. */
-  walk(root: string, mostDepth: number): void {
+  walk(root: string, mostDepth: number, envless: string[] = []): void {
+    const passed = new Set(envless.map((path) => join(root, path)));
     const queue = [{ path: root, depth: 0 }];
     for (const { path, depth } of queue) {
       this.attempt(path, root, () =>
@@ -87,6 +91,7 @@ class Search {
           const { files, folders } = this.list(folder);
           for (const name of files.sort()) this.read(join(path, name), root);
           for (const name of depth < mostDepth ? folders : []) {
+            if (passed.has(join(path, name))) continue;
             if (queue.length < MOST_FOLDERS) queue.push({ path: join(path, name), depth: depth + 1 });
             else this.missed ??= `the folder has more than ${MOST_FOLDERS} folders`;
           }
@@ -100,7 +105,7 @@ class Search {
     const folder = opendirSync(path, { bufferSize: 256 });
     try {
       for (let entry = folder.readSync(); entry && this.left.entries-- > 0; entry = folder.readSync()) {
-        if ((entry.isFile() || entry.isSymbolicLink()) && /^\.env|\.env$/.test(entry.name)) files.push(entry.name);
+        if ((entry.isFile() || entry.isSymbolicLink()) && isEnvFileName(entry.name)) files.push(entry.name);
         else if (entry.isDirectory() && !SKIPPED.has(entry.name)) folders.push(entry.name);
       }
     } finally {
@@ -143,10 +148,10 @@ class Search {
 }
 
 /** The credentials in the `.env*` and `*.env` files of these places, after those `known` from before, as far as they fit. */
-export function readEnvValues({ base, layers = [], shown = [] }: EnvPlaces, known: string[]): EnvValues {
+export function readEnvValues({ base, envless, layers = [], shown = [] }: EnvPlaces, known: string[]): EnvValues {
   const search = new Search(realPaths(shown));
   search.add(known, 'an earlier run');
-  for (const folder of realPaths(base === undefined ? [] : [base])) search.walk(folder, DEPTH_FOLDERS);
+  for (const folder of realPaths(base === undefined ? [] : [base])) search.walk(folder, DEPTH_FOLDERS, envless);
   for (const folder of realPaths(layers)) search.walk(folder, LAYER_DEPTH_FOLDERS);
   return { credentials: [...search.credentials], missed: search.missed };
 }

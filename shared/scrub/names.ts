@@ -51,3 +51,5 @@ export function urlPasswordsIn(value: string): UrlPassword[] {
     });
   });
 }
+
+export const isEnvFileName = (name: string): boolean => name.startsWith('.env') || name.endsWith('.env');

@@ -10,7 +10,8 @@ import { systemConfig } from '../git/config.ts';
 import { type Layout, layoutOf } from '../layout.ts';
 import type { Owner } from '../owner.ts';
 import { save } from '../stored.ts';
-import { inside } from '../tree.ts';
+import { inside, type RawPath, toText } from '../tree.ts';
+import type { Opened } from '../types.ts';
 import { hasWayTo } from '../way.ts';
 import { flushPending, isLost, pendingIn } from './pending.ts';
 import { type Subject, saveView } from './saved.ts';
@@ -31,7 +32,11 @@ export function factsOf(layout: Layout, view = readView(layout)): ViewFacts {
   return { base: repositories.findLast(({ path }) => inside(path, prefix) !== undefined)?.head, warnings };
 }
 
-function viewFor(layout: Layout, subject: Subject, { continues, launcherUid }: Opening): View {
+function viewFor(
+  layout: Layout,
+  subject: Subject,
+  { continues, launcherUid }: Opening,
+): { view: View; envless?: RawPath[] } {
   const admit = (owner: Owner, stats?: fs.Stats) => {
     if (!subject.realFolder || launcherUid === undefined) return;
     if (owner.uid !== launcherUid || !hasWayTo(owner, subject.base, stats ?? fs.statSync(subject.base)))
@@ -40,15 +45,12 @@ function viewFor(layout: Layout, subject: Subject, { continues, launcherUid }: O
         'The folder does not belong to its launcher, or lies in one that they cannot enter.',
       );
   };
-  const fresh = (earlier: string[]): View => {
-    const saved = saveView(layout, subject, admit);
+  const fresh = (earlier: string[]) => {
+    const { saved, envless } = saveView(layout, subject, admit);
+    const { base } = subject;
     return {
-      base: subject.base,
-      layers: earlier.toReversed(),
-      earlier,
-      hidden: saved.hidden,
-      copies: new Map(),
-      saved,
+      view: { base, layers: earlier.toReversed(), earlier, hidden: saved.hidden, copies: new Map(), saved },
+      envless,
     };
   };
   if (!continues || continues.isLayer) return fresh([]);
@@ -59,7 +61,7 @@ function viewFor(layout: Layout, subject: Subject, { continues, launcherUid }: O
   if (theirs.base !== subject.base)
     throw new Refusal('conflict', `The folder of task ${continues.id} has been replaced by a link.`);
   admit(theirs.saved.owner);
-  return { ...theirs, kind: undefined, layers: earlier.toReversed(), earlier, copies: new Map() };
+  return { view: { ...theirs, kind: undefined, layers: earlier.toReversed(), earlier, copies: new Map() } };
 }
 
 export const flushView = (layout: Layout): void => flushPending(layout.views, readView(layout)?.saved);
@@ -74,7 +76,7 @@ export function reopenView(layout: Layout): void {
 }
 
 /** Returns once all that the task's first start needs is on disk, but for a view that `isPending`. */
-export function openView(layout: Layout, opening: Opening): ViewFacts & { isPending?: boolean } {
+export function openView(layout: Layout, opening: Opening): Opened & { isPending?: boolean } {
   const { subject, git, continues } = opening;
   fs.mkdirSync(layout.root, { recursive: true, mode: 0o700 });
   if (continues) replaceDurably(layout.continues, continues.id);
@@ -83,8 +85,11 @@ export function openView(layout: Layout, opening: Opening): ViewFacts & { isPend
     fs.chmodSync(layout.gitConfig, 0o644);
   }
   if (!subject) return { warnings: [] };
-  const view = viewFor(layout, subject, opening);
+  const { view, envless } = viewFor(layout, subject, opening);
   save(layout.view, view);
   flushEach(`${layout.tasks}/${layout.id}`, layout.tasks);
-  return { ...factsOf(layout, view), isPending: pendingIn(layout.views, view.saved).length > 0 };
+  // A name that is not UTF-8 could be taken for another.
+  const named = envless?.map(toText).filter((path) => !path.includes('\ufffd'));
+  const isPending = pendingIn(layout.views, view.saved).length > 0;
+  return { ...factsOf(layout, view), envless: named, isPending };
 }

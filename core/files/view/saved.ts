@@ -120,7 +120,7 @@ function scanInto(writer: LayerWriter, layout: Layout, subject: Subject, fd: num
   const { found, outerPatterns, warnings } = repositories;
   const unseen = [...new Set([...within, ...hidden.found])].map((path) => below(prefix, path));
   const facts = { root: rowOf('', tree), shared: [...scan.shared], repositories: found, hidden: unseen };
-  return { links: scan.links, facts: { ...facts, outerPatterns, warnings } };
+  return { links: scan.links, envless: scan.envless, facts: { ...facts, outerPatterns, warnings } };
 }
 
 interface Start {
@@ -145,7 +145,11 @@ function lastView(views: string, key: string): Saved | undefined {
  * Returns once a view of the folder as it is now is saved. Calls about one folder must not overlap. `admit` throws
  * if the task may not have this folder.
  */
-export function saveView(layout: Layout, subject: Subject, admit: (owner: Owner, stats: fs.Stats) => void): Saved {
+export function saveView(
+  layout: Layout,
+  subject: Subject,
+  admit: (owner: Owner, stats: fs.Stats) => void,
+): { saved: Saved; envless: RawPath[] } {
   const { views } = layout;
   const { base, realFolder, mayClimb, confined } = subject;
   return using(openAt({ root: base, path: '' }), (fd) => {
@@ -161,15 +165,15 @@ export function saveView(layout: Layout, subject: Subject, admit: (owner: Owner,
     const number = layersIn(`${views}/${key}`).reduce((most, layer) => Math.max(most, layer), 0) + 1;
     const writer = new LayerWriter(views, `${key}/${number}`, confined);
     try {
-      const { facts, links } = scanInto(writer, layout, subject, fd, { owner, top, prefix, last });
+      const { facts, links, envless } = scanInto(writer, layout, subject, fd, { owner, top, prefix, last });
       const layers = [...(writer.isEmpty ? [] : [number]), ...(last?.layers ?? [])];
       const saved = { ...facts, key, layers, since, stackable: confined, realFolder, owner, prefix };
-      if (writer.isEmpty) return saved;
+      if (writer.isEmpty) return { saved, envless };
       writer.record(`${writer.store}/links`, serialize(links));
       writer.finish();
       if (!last) flushEach(views, `${views}/..`);
       save(latestOf(views, key), saved);
-      return saved;
+      return { saved, envless };
     } catch (error) {
       writer.release();
       removeTrees(writer.folder);

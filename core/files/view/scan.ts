@@ -1,6 +1,7 @@
 // Goes through a folder, and writes what differs from its last saved view as a new layer.
 import * as fs from 'node:fs';
 import { MIB } from '../../../shared/limits.ts';
+import { isEnvFileName } from '../../../shared/scrub/names.ts';
 import { ifPresent, isWithin, using } from '../../system/files.ts';
 import { needMemory, pause, reportProgress } from '../../system/job.ts';
 import { mountTable } from '../../system/mount-table.ts';
@@ -34,6 +35,7 @@ const ENTRY_BYTES = 1000;
 const COPY_TRIES = 3;
 /** Of a file's hard links, this many are remembered. */
 const NAMES_OF_A_FILE = 8;
+const MOST_ENVLESS = 10_000;
 
 export interface ScanParts {
   base: string;
@@ -59,6 +61,10 @@ export class Scan {
   readonly shared = new Set<Entry['kind']>();
   /** The paths of the files that have several, by inode. */
   readonly links = new Map<number, RawPath[]>();
+  /** Folders of the base that it has read to the bottom with no `.env` file, so that the search for those need not. */
+  readonly envless: RawPath[] = [];
+  /** How many `.env` files it has met, and names that it did not look into. */
+  private doubts = 0;
   private readonly parts: ScanParts;
   private readonly mounts: RawPath[];
   private readonly quick: QuickCopy;
@@ -89,6 +95,7 @@ export class Scan {
     this.widest = Math.max(this.widest, names.length);
     const isShown = names.includes('.git') && !hidden.has(below(path, '.git'), true);
     const repository = isShown ? git?.(below(prefix, path), before.get('.git')) : undefined;
+    const [doubts, envless] = [this.doubts, this.envless.length];
     if (repository?.entry) children.set('.git', repository.entry);
     for (const name of names) {
       reportProgress('Saving a view of the folder', ++this.count);
@@ -99,7 +106,10 @@ export class Scan {
       const copied = isSame || isFolder(was) ? undefined : quickCopy(fd, name, below(prefix, own), this.quick);
       const child = isSame ? was : (copied ?? this.child(nameIn(fd, name), own, was));
       if (child) children.set(name, child);
+      if (!child || child.store === 'base' || isEnvFileName(name)) this.doubts++;
     }
+    // It stands for all the folders in it.
+    if (this.doubts === doubts && path !== '' && envless < MOST_ENVLESS) this.envless.splice(envless, Infinity, path);
     const entry = entryOf(stats, '', below(prefix, path)) as Entry;
     entry.stamp = attributesOf(fd)[DEFAULT_ACL] ?? '';
     const same =

@@ -32,6 +32,23 @@ describe("a task's secrets", () => {
     return box.start();
   }
 
+  it('include the values of .env files in saved, ignored and hidden folders, also once those have changed', async () => {
+    const [box, top] = [await start(), folder()];
+    const put = (path, text) => {
+      mkdirSync(join(top, path, '..'), { recursive: true });
+      writeFileSync(join(top, path), text);
+    };
+    const places = ['a/b/c/.env', 'd/ignored/e/.env.local', 'f/hidden/prod.env', 'plain/later/.env'];
+    const values = places.map((_, n) => `${OWN}-${n}`);
+    put('.gitignore', 'ignored\n');
+    put('plain/later/notes', '');
+    for (const count of [3, 4]) {
+      for (const [n, place] of places.slice(0, count).entries()) put(place, `API_KEY=${values[n]}\n`);
+      const task = await box.spawn({ folder: top, hide: ['hidden'], command: ['sleep', '60'] });
+      expect(await step(task, values.join())).to.equal(values.map((value, n) => (n < count ? GONE : value)).join());
+    }
+  });
+
   it('include what an app, a tool or an upstream declares, even if it is set later', async () => {
     const box = await start({
       OF_APP: 'declared-by-app',
