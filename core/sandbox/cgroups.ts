@@ -1,4 +1,5 @@
 import * as fs from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, Refusal } from '../../shared/errors.ts';
@@ -34,18 +35,34 @@ const words = (text: string): string[] => text.match(/\S+/g) ?? [];
 const write = (folder: string, file: string, value: string | number) =>
   fs.writeFileSync(join(folder, file), String(value), { flag: 'r+' });
 
+/** The core's cgroup for a controller of v1, or with none for v2. */
+function ownFolder(controller: string, membership: string, mounts: ReturnType<typeof mountTable>): string | undefined {
+  const lines = [...membership.matchAll(/^\d+:([^:]*):(.*)$/gm)];
+  const path = lines.find(([, names]) => names?.split(',').includes(controller))?.[2];
+  const mount = mounts.findLast(
+    ({ type, options, root }) =>
+      (controller ? type === 'cgroup' && options?.split(',').includes(controller) : type === 'cgroup2') &&
+      isWithin(path ?? '', root),
+  );
+  return path && mount && join(mount.point, relative(mount.root, path));
+}
+
+/**
+ * A move into a v2 cgroup first waits for an RCU grace period, of 10 to 20 ms, unless another move has just done so. So
+ * while a worker's files are mounted, the core moves to where it already is. Never rejects, since it only saves time.
+ */
+export async function easeNextMove(): Promise<void> {
+  try {
+    const folder = ownFolder('', read('/proc/self', 'cgroup'), mountTable());
+    if (folder) await writeFile(join(folder, 'cgroup.procs'), '0', { flag: 'r+' });
+  } catch {
+    // The worker's own move then does the waiting.
+  }
+}
+
 /** Finds the controllers from /proc/self/cgroup and the mount table. Refuses if a needed one is missing. */
 export function findHierarchies(membership = read('/proc/self', 'cgroup'), mounts = mountTable()): Hierarchies {
-  const own = (controller: string) => {
-    const lines = [...membership.matchAll(/^\d+:([^:]*):(.*)$/gm)];
-    const path = lines.find(([, names]) => names?.split(',').includes(controller))?.[2];
-    const mount = mounts.findLast(
-      ({ type, options, root }) =>
-        (controller ? type === 'cgroup' && options?.split(',').includes(controller) : type === 'cgroup2') &&
-        isWithin(path ?? '', root),
-    );
-    return path && mount && join(mount.point, relative(mount.root, path));
-  };
+  const own = (controller: string) => ownFolder(controller, membership, mounts);
   const v2 = own('');
   const unified = v2 && basename(v2) === LEAF ? dirname(v2) : v2;
   const locate = (controller: Controller): Place | undefined => {

@@ -4,7 +4,7 @@ import { GIB, MIB } from '../../shared/limits.ts';
 import { formatSize } from '../../shared/sizes.ts';
 import { roomAt } from '../system/space.ts';
 import { announcePid, awaitedPid } from './awaited-pid.ts';
-import type { Cgroup } from './cgroups.ts';
+import { type Cgroup, easeNextMove } from './cgroups.ts';
 import type { TaskDisk } from './disk/task-disk.ts';
 import { environmentOf } from './environment.ts';
 import type { HeadStart } from './head-start.ts';
@@ -139,6 +139,7 @@ export async function startConfined(start: Start, confinement: Confinement): Pro
     cgroup.create(limits);
     const { pid } = holder;
     announcePid(holderPid, pid);
+    void easeNextMove();
     const opened = await prepared;
     if (opened.isOwn) opened.fd ??= await inThread('holdDisk', plan.layout);
     const disk = disks.add(plan.layout, opened);

@@ -53,11 +53,14 @@ function readListing(from: Listings, { store, size, offset, path }: SavedEntry):
   } catch {
     throw new Error(`${indexOf(from.views, store)} is damaged.`);
   }
-  return new Map(rows.map((row) => [row[0], fromRow(from, row, path)]));
+  const children: Children = new Map();
+  for (const row of rows) children.set(row[0], fromRow(from, row, path));
+  return children;
 }
 
 export function fromRow(from: Listings, row: Row, folder: RawPath): Entry {
-  const [name, kind, mode, size, uid, gid, stamp, layer, offset] = row;
+  // By number, since an array's pattern goes through an iterator, which is slow until the code is optimised.
+  const { 0: name, 1: kind, 2: mode, 3: size, 4: uid, 5: gid, 6: stamp, 7: layer, 8: offset } = row;
   const path = below(folder, name);
   const entry: SavedEntry = { kind, mode, size, uid, gid, stamp, store: `${from.key}/${layer}`, path };
   if (layer === LIVE)

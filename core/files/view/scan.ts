@@ -97,6 +97,7 @@ export class Scan {
     const repository = isShown ? git?.(below(prefix, path), before.get('.git')) : undefined;
     const [doubts, envless] = [this.doubts, this.envless.length];
     if (repository?.entry) children.set('.git', repository.entry);
+    let isChanged = repository?.entry !== undefined && repository.entry !== before.get('.git');
     for (const name of names) {
       reportProgress('Saving a view of the folder', ++this.count);
       if (repository && name === '.git') continue;
@@ -106,6 +107,7 @@ export class Scan {
       const copied = isSame || isFolder(was) ? undefined : quickCopy(fd, name, below(prefix, own), this.quick);
       const child = isSame ? was : (copied ?? this.child(nameIn(fd, name), own, was));
       if (child) children.set(name, child);
+      if (child && child !== was) isChanged = true;
       if (!child || child.store === 'base' || isEnvFileName(name)) this.doubts++;
     }
     // It stands for all the folders in it.
@@ -113,10 +115,7 @@ export class Scan {
     const entry = entryOf(stats, '', below(prefix, path)) as Entry;
     entry.stamp = attributesOf(fd)[DEFAULT_ACL] ?? '';
     const same =
-      under?.mode === entry.mode &&
-      under.stamp === entry.stamp &&
-      before.size === children.size &&
-      [...children].every(([name, child]) => before.get(name) === child);
+      under?.mode === entry.mode && under.stamp === entry.stamp && before.size === children.size && !isChanged;
     // Only the folders on the way to the one being read stay in memory.
     if (under) under.children = undefined;
     if (same) return under;
