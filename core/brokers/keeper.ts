@@ -66,7 +66,8 @@ export class BrokerKeeper {
         listening();
       }).catch(messageOf);
       this.task.brokerPid = undefined;
-      if (!everListened && failures + 1 >= FIRST_START_TRIES) return fail(new Error(reason));
+      if (!everListened && failures + 1 >= FIRST_START_TRIES)
+        return fail(new Error(`The task's broker could not start: ${reason}.`));
       if (Date.now() - started > HEALTHY_MS) failures = 0;
       if (!this.stopped) await sleep(Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** failures));
       if (!this.stopped) this.servers.service.restarts++;

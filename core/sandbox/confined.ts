@@ -157,6 +157,7 @@ export async function startConfined(start: Start, confinement: Confinement): Pro
         noPreallocation: !disk.isOwn,
         steered: network.steered,
       });
+    await launch.brokerReady;
     const ptmx = `/proc/${pid}/root${TASK_ROOT}/dev/pts/ptmx`;
     const piped = await (launch.terminal
       ? spawnOnTerminal(argv, { ptmx, size: launch.terminal, uid: plan.uid }, spawn)

@@ -27,6 +27,7 @@ export interface Start {
 /** Starts a worker as the core's own user, in a process group and a working folder of its own. */
 export async function startOpen({ launch, layout, source, lock, disks }: Start, socket: string): Promise<Worker> {
   const cwd = await inThread('prepareOpen', layout, source, launch.home);
+  await launch.brokerReady;
   const network = await inThread('openNetwork', networkSpecOf(launch.spec));
   const proxy = networkOf(network, launch);
   // PATH cannot hold a folder with a colon in its name.

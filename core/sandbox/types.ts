@@ -30,6 +30,8 @@ export interface Launch {
   env(proxyUrl: string): Record<string, string>;
   /** Is told what the processes of a confined task do. */
   observer: Observer;
+  /** The worker starts only once this has resolved. */
+  brokerReady: Promise<void>;
 }
 
 export type NewTask = Pick<Launch, 'id' | 'spec' | 'launcherUid'> & { uid: number };

@@ -101,18 +101,21 @@ export class Lifecycle {
   }
 
   /** Resolves once the broker answers; the worker starts after that. If no broker can start, fails the task and rejects. */
-  async open(): Promise<void> {
+  async open(how: 'new' | 'resumed'): Promise<void> {
     if (!this.task.isOpen) return;
     this.parts.metering.prepare(this.task);
     this.broker = new BrokerKeeper(this.task, this.parts.pool, this.parts);
+    // A new worker's files and namespaces are made meanwhile. That holds the task's lock, which a resumed task must leave
+    // free, since someone may be waiting to end it.
+    if (how === 'new') void this.obeyKillSwitch();
     try {
       await this.broker.ready;
     } catch (cause) {
-      const error = `The task's broker could not start: ${messageOf(cause)}.`;
+      const error = messageOf(cause);
       await this.endWhenDiskAllows({ state: 'failed', error });
       throw new Refusal('unavailable', error);
     }
-    void this.obeyKillSwitch();
+    if (how === 'resumed') void this.obeyKillSwitch();
   }
 
   /** Brings the worker in line with the kill switch: started or thawed, or else frozen. */
@@ -208,12 +211,12 @@ export class Lifecycle {
     const { task } = this;
     const { settings, sandbox, views, apps } = this.parts;
     try {
-      await broker.ready;
       const launcherUid = launcherUidOf(task.record.launcher);
       await openFiles(this.parts, task.id, task.spec, launcherUid);
       await readNewLayers(this.parts, task);
       const worker = await sandbox.start({
         launcherUid,
+        brokerReady: broker.ready,
         homeFiles: this.parts.decoys.homeFiles(task),
         id: task.id,
         spec: task.spec,

@@ -113,7 +113,7 @@ export class Supervisor {
     }
     const record = views.record(id);
     const lifecycle = this.adopt(record, secrets.realSpec(id, views.spec(record)), attachment);
-    await this.starting.run(() => lifecycle.open());
+    await this.starting.run(() => lifecycle.open('new'));
     return lifecycle;
   }
 
@@ -193,7 +193,7 @@ export class Supervisor {
       this.makeFolder(id);
       const missed = await secrets.readMore(id, envPlaces(this.parts.settings, spec, []));
       if (missed) await journal.retryUntilWritten(() => journal.write(id, ...envNotes(missed)));
-      await lifecycle.open();
+      await lifecycle.open('resumed');
     } catch (error) {
       void lifecycle.endWhenDiskAllows({ state: 'failed', error: messageOf(error) });
     }

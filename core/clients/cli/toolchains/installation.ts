@@ -8,7 +8,15 @@ import { findCaller, isSystems, ownHome } from './caller.ts';
 /** The kernel reads no more of a script's first line. */
 const FIRST_LINE_BYTES = 256;
 
-export const realOf = (path: string): string | undefined => ifVisible(() => fs.realpathSync.native(path));
+/** A cache, since the paths on one PATH share most of their folders. */
+const reals = new Map<string, string | undefined>();
+
+export function realOf(path: string): string | undefined {
+  const real = reals.get(path) ?? ifVisible(() => fs.realpathSync.native(path));
+  reals.set(path, real);
+  return real;
+}
+
 export const isFile = (path: string): boolean => ifVisible(() => fs.statSync(path).isFile()) ?? false;
 export const isExecutable = (path: string): boolean => isFile(path) && (fs.statSync(path).mode & 0o111) !== 0;
 
