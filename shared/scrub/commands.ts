@@ -41,11 +41,16 @@ const NO_VALUE = /^(?:<.*>|\{.*\}|\[.*\](?::.*)?|%(?:\(\w+\))?[sv]|%\w+%|[xX*.]+
 const PLACEHOLDER = /^(?:[A-Z]{1,6}|(?=.*(?:_|PASS|PWD|SECRET|TOKEN|KEY))[A-Z_]+)[.,:\]]?$/;
 /** A stand-in, a switch's setting, or a build's secret by its id. */
 const NO_SECRET = /^(?:(?:your|my)[_-][a-z_-]+|true|false|null|none|undefined|pass|password|id=.*)$/;
-/** What manuals write after an option: a short word, one that ends a sentence, or one of these. */
-const PROSE =
-  /^(?:(?!admin$|root$|guest$|test$)[a-z]{1,5}|[a-z]+[.,:]|pass(?:wd|word)|secret|string|option|switch|argument|parameter|prompt|instead|before|should|cannot|unless|without|required?|specif(?:y|ie|ied)|accept|expect)s?$/i;
-/** After a program's login, these show that the word before was no part of a sentence. */
-const LOGIN_GOES_ON = /(?<! (?:with|over|before)) (?:ssh|scp|sftp|rsync|-u|--username) /y;
+/** What manuals write after an option: a word that ends a sentence, or one of these. */
+const PROSE = new RegExp(
+  `^(?:[a-z]+[.,:]|${[
+    'pass(?:wd|word)|secret|string|option|switch|argument|parameter|prompt|flag|value|name|text|file|field',
+    'instead|before|after|unless|without|with|from|into|over|when|while|where|which|that|this|than|then|here|only|also',
+    'should|cannot|must|will|would|does|need|take|make|mean|read|sets|give|given|used|uses|work',
+    'required?|specif(?:y|ie|ied)|accept|expect|first|again|above|below',
+  ].join('|')})s?$`,
+  'i',
+);
 /** These hold names and versions. */
 const PLAIN_KEY_NAME = /(?:sort|cache|primary|partition|group|config|storage)[_.-]?key$/i;
 
@@ -101,8 +106,7 @@ export function findCommandPasswords(text: string, found: Span[]): void {
     const end = start + value.length;
     const isCommand =
       !isVariable || (matchAt(SETS_VARIABLE, text, from) ?? matchAt(COMMAND_FOLLOWS, text, end)) !== undefined;
-    const isLogin = place.name === undefined && matchAt(LOGIN_GOES_ON, text, end) !== undefined;
-    const isProse = /\s/.test(text.charAt(start - 1)) && PROSE.test(value) && !isLogin;
+    const isProse = /\s/.test(text.charAt(start - 1)) && PROSE.test(value);
     const isExpanded = EXPANSION.test(value) && quote !== "'";
     if (isCommand && !isProse && !isExpanded && looksReal(value, place, quote)) found.push([start, end, true]);
     // Going on inside a long value would read it again for each option that it holds.

@@ -176,6 +176,7 @@ describe('passwords in a command that is written as text', () => {
       [`curl -u 'me:§' host`, '$ecr3t'],
       ['sshpass -p § ssh host', 'hello'],
       ['docker login -p § -u name', 'hello'],
+      ['tool --password § && make', 'qwert'],
     ]) {
       for (const form of FORMS) {
         const text = form(command.replace('§', () => password));

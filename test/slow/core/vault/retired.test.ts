@@ -2,11 +2,11 @@ import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writ
 import { join } from 'node:path';
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { Retired } from '../../../core/vault/retired.ts';
-import { Vault } from '../../../core/vault/vault.ts';
-import { CREDENTIAL_MASK, Scrubber } from '../../../shared/scrub/scrubber.ts';
-import { tracesOf } from '../../../shared/scrub/traces.ts';
-import { boxes, expectRefusal, folders, HIDDEN, logText, ok, sha256, until } from '../../support.ts';
+import { Retired } from '../../../../core/vault/retired.ts';
+import { Vault } from '../../../../core/vault/vault.ts';
+import { CREDENTIAL_MASK, Scrubber } from '../../../../shared/scrub/scrubber.ts';
+import { tracesOf } from '../../../../shared/scrub/traces.ts';
+import { boxes, expectRefusal, folders, HIDDEN, logText, ok, sha256, until } from '../../../support.ts';
 
 const SALT = sha256('salt').slice(0, 32);
 const knowing = (retired) => new Scrubber({ values: [], retired, credentials: [] });
