@@ -97,8 +97,8 @@ describe('the package', function () {
     expect(listing).to.include('package/deploy/boxlog.service').and.include('package/dist/portal/index.html');
     expect(listing).not.to.match(/package\/(core|test|scripts)\//);
     const notices = await sh('/', 'tar -xOf "$1" package/dist/NOTICES.txt', sources['npm pack']);
-    for (const name of ['undici', 'zod', 'preact']) expect(notices).to.include(`== ${name} `);
-    for (const name of ['express', 'commander', 'prom-client']) expect(notices).not.to.include(`== ${name} `);
+    for (const name of ['undici', 'zod', 'preact', 'commander']) expect(notices).to.include(`== ${name} `);
+    for (const name of ['express', 'prom-client']) expect(notices).not.to.include(`== ${name} `);
   });
 
   it('has a lockfile with no registry address', () => {
