@@ -3,7 +3,7 @@ import { EXACT_SPEC_FIELDS, UNSCRUBBED_SPEC_FIELDS } from '../../shared/fields.t
 import { parseHosts } from '../../shared/hosts.ts';
 import { JsonWriter } from '../../shared/json/write.ts';
 import { endsLikeSecret } from '../../shared/scrub/names.ts';
-import type { Scrubber } from '../../shared/scrub/scrubber.ts';
+import { Scrubber } from '../../shared/scrub/scrubber.ts';
 import type { ParsedSpec, Spec } from '../../shared/spec.ts';
 import type { Apps } from '../apps/apps.ts';
 
@@ -14,6 +14,7 @@ const CONFINEMENT = [
 ];
 
 const COMMAND_TITLE_CHARS = 100;
+const BY_FORM = new Scrubber({ values: [], credentials: [], leavesCommands: true });
 
 function refuse(message: string): never {
   throw new Refusal('bad_request', message);
@@ -30,6 +31,24 @@ function checkWorker(spec: Spec): void {
   if (unenforced) refuse(`The box does not run an "external" worker, so it cannot give it "${unenforced}".`);
 }
 
+const textsIn = (value: unknown): string[] =>
+  typeof value === 'string' ? [value] : Object.values(value ?? {}).flatMap(textsIn);
+
+/** The box works from a task's paths and hosts as they are logged, so it can hide nothing in those. */
+function checkNoCredentials(spec: Spec, scrubber: Scrubber): void {
+  for (const field of UNSCRUBBED_SPEC_FIELDS) {
+    const texts = textsIn(spec[field]);
+    if (texts.some((text) => scrubber.holdsRetired(text))) {
+      refuse(
+        `"${field}" holds a former vault secret, and is logged. If that is no secret, store it under a plain name: boxlog vault set READABLE`,
+      );
+    }
+    if (texts.some((text) => BY_FORM.spans(text).length > 0)) {
+      refuse(`"${field}" holds what looks like a key, and is logged as it stands. Use a name without the key.`);
+    }
+  }
+}
+
 /** These are logged and used as they stand, so a secret in one cannot be hidden, only refused. */
 export function checkNoSecrets(spec: Spec, apps: Apps, scrubber: Scrubber): void {
   const writer = new JsonWriter(scrubber);
@@ -37,14 +56,7 @@ export function checkNoSecrets(spec: Spec, apps: Apps, scrubber: Scrubber): void
   const unknownTools = spec.tools.filter((name) => !apps.tool(name));
   const field = holdsSecret(unknownTools) ? 'tools' : EXACT_SPEC_FIELDS.find((name) => holdsSecret(spec[name]));
   if (field) refuse(`"${field}" holds a vault secret, and a spec is logged. Let a tool or an upstream use the secret.`);
-  const holdsRetired = (value: unknown): boolean =>
-    typeof value === 'string' ? scrubber.holdsRetired(value) : Object.values(value ?? {}).some(holdsRetired);
-  const stale = UNSCRUBBED_SPEC_FIELDS.find((name) => holdsRetired(spec[name]));
-  if (stale) {
-    refuse(
-      `"${stale}" holds a former vault secret, and is logged. If that is no secret, store it under a plain name: boxlog vault set READABLE`,
-    );
-  }
+  checkNoCredentials(spec, scrubber);
   const name = Object.keys({ ...spec.callerEnv, ...spec.env }).find(endsLikeSecret);
   if (name)
     refuse(`"env" is logged, and ${name} is named like a secret. Put it in the vault: boxlog vault set ${name}`);
