@@ -15,19 +15,9 @@ type Subject = EventType | 'task' | 'approval';
 
 const kept = (...fields: string[]): Shape => Object.fromEntries(fields.map((field) => [field, true]));
 
-/** These fields of a spec never hold one of the vault's secrets, because a spec in which they do is refused. */
-export const EXACT_SPEC_FIELDS = [
-  ...(['command', 'env', 'workspace', 'folder', 'hide', 'mounts', 'hosts', 'home'] as const),
-  ...(['toolchains', 'callerEnv'] as const),
-];
-
-/** A command and its variables may hold a credential, which is hidden. The box keeps the real ones apart. */
-export const UNSCRUBBED_SPEC_FIELDS = EXACT_SPEC_FIELDS.filter((field) => field !== 'command' && field !== 'env');
-
 const SPEC = kept(
-  ...UNSCRUBBED_SPEC_FIELDS,
-  ...['worker', 'uid', 'resume', 'timeoutSeconds', 'tools', 'budgetCents', 'quota', 'upstreams', 'limits'],
-  ...['modelBudgetCents', 'modelTools', 'record', 'continues', 'terminal', 'askHosts', 'publish', 'otel'],
+  ...['worker', 'uid', 'resume', 'timeoutSeconds', 'tools', 'budgetCents', 'quota', 'upstreams', 'limits', 'workspace'],
+  ...['modelBudgetCents', 'record', 'continues', 'terminal', 'askHosts', 'publish', 'otel', 'home'],
 );
 
 const APPROVAL: Shape = {

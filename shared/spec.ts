@@ -98,6 +98,14 @@ export type ParsedSpec = z.output<typeof specSchema>;
 /** A spec with every default filled in. */
 export type Spec = ParsedSpec & { worker: (typeof WORKERS)[number] };
 
+export const PLACES = ['folder', 'hide', 'mounts', 'toolchains', 'hosts'] as const;
+
+/** What a task may read and reach. */
+export type Places = Pick<Spec, (typeof PLACES)[number]>;
+
+/** A task cannot run with a mask in these. Where the log hides a credential in one, the box sets the real value aside. */
+export const EXACT_FIELDS = [...PLACES, 'command', 'env', 'callerEnv', 'modelTools'] as const;
+
 export function isSpecField([name]: [string, unknown]): boolean {
   return Object.hasOwn(specSchema.shape, name);
 }

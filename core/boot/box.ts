@@ -56,7 +56,7 @@ export function assemble({ settings, log, vault, secrets, tokens, policy, pool, 
   const journal = new Journal(log, secrets, cacheEntries);
   const live = new Map<string, LiveTask>();
   const taskLocks = new KeyedLock();
-  const views = new TaskViews(journal, home, live, cacheEntries);
+  const views = new TaskViews(journal, secrets, home, live, cacheEntries);
   const apps = new Apps(journal, vault);
   policy.known = () => knownNames({ apps, journal });
   const dailyLimits = new DailyLimits({ journal, policy, apps });

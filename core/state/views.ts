@@ -7,6 +7,7 @@ import type { TaskRow } from '../../shared/task-standing.ts';
 import type { FilesRecord } from '../files/types.ts';
 import { parseMembers } from '../system/json/skim.ts';
 import type { Home } from '../system/paths.ts';
+import type { TaskSecrets } from '../vault/task-secrets.ts';
 import type { Journal } from './journal.ts';
 import type { LiveTask } from './live-task.ts';
 import type { TaskRecord } from './records.ts';
@@ -21,12 +22,20 @@ const DEFAULTS = { ...specSchema.parse({ title: '-' }), title: '' };
 /** Puts a task together from its record and the lines that the record names. */
 export class TaskViews {
   private readonly journal: Journal;
+  private readonly secrets: TaskSecrets;
   private readonly home: Home;
   private readonly live: ReadonlyMap<string, LiveTask>;
   private readonly created: LRUCache<string, Creation>;
 
-  constructor(journal: Journal, home: Home, live: ReadonlyMap<string, LiveTask>, cacheEntries: number) {
+  constructor(
+    journal: Journal,
+    secrets: TaskSecrets,
+    home: Home,
+    live: ReadonlyMap<string, LiveTask>,
+    cacheEntries: number,
+  ) {
     this.journal = journal;
+    this.secrets = secrets;
     this.home = home;
     this.live = live;
     this.created = new LRUCache({ max: cacheEntries, maxSize: CACHE_BYTES });
@@ -99,7 +108,9 @@ export class TaskViews {
       endedAt: record.updatedAt,
       hasFolder: record.hasFolder,
       get spec() {
-        return views.spec(record);
+        const logged = views.spec(record);
+        // A task's real paths are lost only together with its files, and those then say so.
+        return views.secrets.restoredSpec(record.id, logged) ?? logged;
       },
       get layers() {
         return views.layers(record);

@@ -1,10 +1,11 @@
 import { Refusal } from '../../shared/errors.ts';
-import { EXACT_SPEC_FIELDS, UNSCRUBBED_SPEC_FIELDS } from '../../shared/fields.ts';
 import { parseHosts } from '../../shared/hosts.ts';
 import { JsonWriter } from '../../shared/json/write.ts';
+import { pick } from '../../shared/objects.ts';
+import type { Launcher } from '../../shared/people.ts';
 import { endsLikeSecret } from '../../shared/scrub/names.ts';
-import { Scrubber } from '../../shared/scrub/scrubber.ts';
-import type { ParsedSpec, Spec } from '../../shared/spec.ts';
+import type { Scrubber } from '../../shared/scrub/scrubber.ts';
+import { EXACT_FIELDS, type ParsedSpec, type Spec } from '../../shared/spec.ts';
 import type { Apps } from '../apps/apps.ts';
 
 /** These take effect only around a worker that the core runs. */
@@ -14,7 +15,6 @@ const CONFINEMENT = [
 ];
 
 const COMMAND_TITLE_CHARS = 100;
-const BY_FORM = new Scrubber({ values: [], credentials: [], leavesCommands: true });
 
 function refuse(message: string): never {
   throw new Refusal('bad_request', message);
@@ -31,32 +31,31 @@ function checkWorker(spec: Spec): void {
   if (unenforced) refuse(`The box does not run an "external" worker, so it cannot give it "${unenforced}".`);
 }
 
-const textsIn = (value: unknown): string[] =>
-  typeof value === 'string' ? [value] : Object.values(value ?? {}).flatMap(textsIn);
-
-/** The box works from a task's paths and hosts as they are logged, so it can hide nothing in those. */
-function checkNoCredentials(spec: Spec, scrubber: Scrubber): void {
-  for (const field of UNSCRUBBED_SPEC_FIELDS) {
-    const texts = textsIn(spec[field]);
-    if (texts.some((text) => scrubber.holdsRetired(text))) {
-      refuse(
-        `"${field}" holds a former vault secret, and is logged. If that is no secret, store it under a plain name: boxlog vault set READABLE`,
-      );
-    }
-    if (texts.some((text) => BY_FORM.spans(text).length > 0)) {
-      refuse(`"${field}" holds what looks like a key, and is logged as it stands. Use a name without the key.`);
-    }
-  }
+/** The first of the fields in which the scrubber finds something. */
+function firstHiding(fields: [name: string, value: unknown][], scrubber: Scrubber): string | undefined {
+  const writer = new JsonWriter(scrubber);
+  return fields.find(([, value]) => scrubber.counting(() => writer.write(value)).masks > 0)?.[0];
 }
 
-/** These are logged and used as they stand, so a secret in one cannot be hidden, only refused. */
-export function checkNoSecrets(spec: Spec, apps: Apps, scrubber: Scrubber): void {
-  const writer = new JsonWriter(scrubber);
-  const holdsSecret = (value: unknown): boolean => scrubber.counting(() => writer.write(value)).masks > 0;
-  const unknownTools = spec.tools.filter((name) => !apps.tool(name));
-  const field = holdsSecret(unknownTools) ? 'tools' : EXACT_SPEC_FIELDS.find((name) => holdsSecret(spec[name]));
+/**
+ * Refuses what the log could not hide: a vault secret in a field that the task needs whole, and all that `scrubber`
+ * finds in a name by which the box looks something up in the log.
+ */
+export function checkNoSecrets(spec: Spec, launcher: Launcher | undefined, apps: Apps, scrubber: Scrubber): void {
+  const names = Object.entries({
+    tools: spec.tools.filter((name) => !apps.tool(name)),
+    workspace: spec.workspace,
+    home: spec.home,
+    hosts: launcher?.privateHosts,
+  });
+  const field = firstHiding([...names, ...Object.entries(pick(spec, EXACT_FIELDS))], scrubber.vaultOnly);
   if (field) refuse(`"${field}" holds a vault secret, and a spec is logged. Let a tool or an upstream use the secret.`);
-  checkNoCredentials(spec, scrubber);
+  const named = firstHiding(names, scrubber);
+  if (named) {
+    refuse(
+      `"${named}" is logged as it stands, and holds a key, a former vault secret or a secret of the task's .env files. Use another name.`,
+    );
+  }
   const name = Object.keys({ ...spec.callerEnv, ...spec.env }).find(endsLikeSecret);
   if (name)
     refuse(`"env" is logged, and ${name} is named like a secret. Put it in the vault: boxlog vault set ${name}`);

@@ -24,7 +24,8 @@ type Fields = Record<string, unknown>;
 /** A follow-up changes these one member at a time. */
 const MERGED = ['env', 'quota', 'limits', 'record'] as const;
 
-function earlierSpec(id: string, { views, secrets, journal }: Parts, caller: Caller | undefined): Spec {
+/** The spec of an ended task, as the defaults of the caller's follow-up. */
+export function earlierSpec(id: string, { views, secrets, journal }: Parts, caller: Caller | undefined): Spec {
   const record = views.record(id);
   if (record.live) throw new Refusal('conflict', `Task ${id} has not ended. Wait for it, or run: boxlog cancel ${id}`);
   const spec = secrets.realSpec(id, views.spec(record));

@@ -80,7 +80,7 @@ export class Supervisor {
     }
     if (spec.worker !== 'external') await sandbox.check(spec);
     this.checkNotDraining();
-    checkNoSecrets(spec, apps, vault.scrubber);
+    checkNoSecrets(spec, launcher, apps, vault.scrubber);
     if (launcher) this.checkRoomFor(launcher);
     const id = newTaskId((id) => journal.state.tasks.has(id) || this.uids.has(uidsOf(id).task));
     this.makeFolder(id);
@@ -92,9 +92,9 @@ export class Supervisor {
       const { base, envless } = await opened;
       const layers = journal.state.layers.get(spec.workspace ?? '')?.toReversed() ?? [];
       const missed = await secrets.admit(id, spec, { ...envPlaces(this.parts.settings, spec, layers), envless });
-      // Both may have changed meanwhile.
+      // Both may have changed meanwhile, and the task's own credentials are known only now.
       this.checkNotDraining();
-      checkNoSecrets(spec, apps, vault.scrubber);
+      checkNoSecrets(spec, launcher, apps, secrets.scrubber(id));
       const logged = withoutSpecPasswords(spec, secrets.scrubber(id));
       logged.title = shortTitle(logged, secrets.scrubber(id));
       const who = origin.caller?.who('asked') ?? { trigger: spec.source };

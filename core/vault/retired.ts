@@ -6,13 +6,10 @@ import { digestOf, TRACE, type TraceList, tracesOf } from '../../shared/scrub/tr
 import { replaceDurably } from '../system/disk.ts';
 import { ifPresent } from '../system/files.ts';
 
-/** Every broker holds them. A key has five to ten, and a private key some hundreds. */
-const MOST_RETIRED_TRACES = 5000;
-
 const fileSchema = z.object({
   format: z.literal(1),
   salt: z.string().check(z.regex(/^[0-9a-f]{32}$/)),
-  /** Each value's digest and traces. The one that left the vault longest ago is first. */
+  /** Each value's digest and traces. */
   values: z.array(z.tuple([z.string(), z.array(z.string().check(z.regex(TRACE)))])),
 });
 
@@ -52,21 +49,13 @@ export class Retired {
   /** To be told the vault's secrets whenever they may have changed. Never throws. */
   remember(secrets: Set<string>): void {
     const { traces } = this;
-    const stored = [...traces.keys()].join();
-    const current = new Set<string>();
+    const before = traces.size;
     for (const secret of secrets) {
       const digest = this.digestOf(secret);
       const own = traces.get(digest) ?? tracesOf(this.salt, secret);
-      traces.delete(digest);
       if (own.length > 0) traces.set(digest, own);
-      current.add(digest);
     }
-    let room = MOST_RETIRED_TRACES;
-    for (const [digest, { length }] of [...traces].reverse()) {
-      if (!current.has(digest)) room -= length;
-      if (room < 0) traces.delete(digest);
-    }
-    if ([...traces.keys()].join() !== stored) this.save();
+    if (traces.size > before) this.save();
   }
 
   /** The traces of all values but these, if there are any. */

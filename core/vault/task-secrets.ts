@@ -3,8 +3,9 @@ import { Refusal } from '../../shared/errors.ts';
 import { sha256 } from '../../shared/hash.ts';
 import { JsonWriter } from '../../shared/json/write.ts';
 import { MIB } from '../../shared/limits.ts';
+import { pick } from '../../shared/objects.ts';
 import { CREDENTIAL_MASK, Scrubber } from '../../shared/scrub/scrubber.ts';
-import type { Spec } from '../../shared/spec.ts';
+import { EXACT_FIELDS, type Spec } from '../../shared/spec.ts';
 import type { Home } from '../system/paths.ts';
 import type { EnvPlaces, EnvValues } from './env-files.ts';
 import { inThread } from './in-thread.ts';
@@ -23,8 +24,9 @@ interface Known {
 const CACHE_CHARS = 2 * MIB;
 const ENTRY_CHARS = 128;
 
-/** What a worker is given of its spec. The log has these with credentials hidden. */
-const forWorker = ({ prompt, command, env }: Spec) => ({ prompt, command, env });
+/** What a task is run with. The log has these with credentials hidden. */
+const forWorker = (spec: Spec) => pick(spec, ['prompt', 'git', ...EXACT_FIELDS]);
+const hasMask = (logged: Spec): boolean => JSON.stringify(forWorker(logged)).includes(CREDENTIAL_MASK);
 
 const inputName = (key: string): string => `input-${sha256(key).slice(0, 32)}`;
 
@@ -75,11 +77,17 @@ export class TaskSecrets {
     return this.learn(task, { ...places, layers: places.layers?.filter((layer) => !read.has(layer)) }, credentials);
   }
 
-  /** The logged spec with its credentials put back. Throws a 409 if they are lost, since a worker must not get masks. */
-  realSpec(task: string, logged: Spec): Spec {
-    if (!JSON.stringify(forWorker(logged)).includes(CREDENTIAL_MASK)) return logged;
+  /** The logged spec with its credentials put back, or undefined if they are lost. */
+  restoredSpec(task: string, logged: Spec): Spec | undefined {
+    if (!hasMask(logged)) return logged;
     const saved = this.withheld.read(task, 'spec');
-    if (saved) return { ...logged, ...JSON.parse(saved.toString()) };
+    return saved && { ...logged, ...JSON.parse(saved.toString()) };
+  }
+
+  /** The same, but throws a 409 if they are lost, since a worker must not get masks. */
+  realSpec(task: string, logged: Spec): Spec {
+    const spec = this.restoredSpec(task, logged);
+    if (spec) return spec;
     throw new Refusal(
       'conflict',
       `The spec of ${task} held a credential, which the log hides and the box no longer has.`,

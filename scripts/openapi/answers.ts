@@ -94,6 +94,17 @@ export const ADMIN_ANSWERS: Record<string, Answer> = {
     json: z.object({ base: z.optional(text), warnings: z.array(text) }),
     errors: ['conflict'],
   },
+  'GET /api/tasks/{id}/places': {
+    name: 'getPlaces',
+    json: z.object({
+      folder: z.optional(text),
+      hide: z.array(text),
+      mounts: z.array(text),
+      toolchains: z.array(text),
+      hosts: z.array(text),
+    }),
+    errors: ['conflict'],
+  },
   'GET /api/progress': {
     name: 'listProgress',
     json: z.array(

@@ -94,13 +94,6 @@ export class Scrubber {
     return this.vaultOnly.spans(text).length > 0;
   }
 
-  /** Whether it holds a value that has left the vault. */
-  holdsRetired(text: string): boolean {
-    const found: Span[] = [];
-    this.retired?.find(text, found);
-    return found.length > 0;
-  }
-
   scrub(text: string, isHeader = false): string {
     const spans = this.spans(text, isHeader);
     return spans.length === 0 ? text : this.count(mask(text, spans));

@@ -10,22 +10,10 @@ export interface TraceList {
   text: string;
 }
 
-/** One spelling of a value. */
-interface Trace {
-  length: number;
-  /** Of its last two characters. */
-  ending: number;
-  /** Spares the search nearly every digest. */
-  mark: number;
-  anyCase: boolean;
-  digest: string;
-}
-
-/** Enough for every line of the largest usual private key. */
-const MOST_OF_A_VALUE = 1000;
 const DIGEST_CHARS = 20;
+const MOST_TRIED = 4096;
 const [PLUS, SPACE, LOWER_CASE] = [0x2b, 0x20, 0x20];
-export const TRACE = /^\d{1,6}\.\d{1,5}\.\d{1,3}\.[01]\.[0-9a-f]+$/;
+export const TRACE = /^\d{1,8}\.\d{1,5}\.\d{1,3}\.[01]\.[0-9a-f]+$/;
 
 export const digestOf = (salt: string, text: string): string => sha256(salt + text).slice(0, DIGEST_CHARS);
 const factorOf = (salt: string): number => Number.parseInt(salt.slice(0, 8), 16) | 1;
@@ -51,10 +39,7 @@ function power(base: number, exponent: number): number {
 /** `salt` is random, and in hex. A value that is too short to be a secret has none. */
 export function tracesOf(salt: string, value: string): string[] {
   const factor = factorOf(salt);
-  const needles = needlesFor([value]);
-  // The spellings of the whole value stand first and last.
-  needles.splice(MOST_OF_A_VALUE / 2, needles.length - MOST_OF_A_VALUE);
-  return needles.map(({ text, anyCase }) => {
+  return needlesFor([value]).map(({ text, anyCase }) => {
     let [hash, ending] = [0, 0];
     for (let at = 0; at < text.length; at++) {
       const unit = folded(text.charCodeAt(at));
@@ -65,16 +50,14 @@ export function tracesOf(salt: string, value: string): string[] {
   });
 }
 
-function parse(word: string): Trace {
-  const [length, ending, mark, anyCase, digest = ''] = word.split('.');
-  return { length: Number(length), ending: Number(ending), mark: Number(mark), anyCase: anyCase === '1', digest };
-}
-
-/** The traces of one ending and length. `weight` is what the hash of all before them counts for at their end. */
+/**
+ * The spellings of one length that end in the same two characters. `weight` is what the hash of all before them counts
+ * for at their end. Their marks spare the search nearly every digest.
+ */
 interface Group {
   length: number;
   weight: number;
-  byMark: Map<number, Trace[]>;
+  marks: Set<number>;
 }
 
 /** Finds the values of some traces in one pass. */
@@ -82,21 +65,25 @@ export class Traces {
   readonly longest: number = 0;
   private readonly salt: string;
   private readonly groups = new Map<number, Group[]>();
+  private readonly exact = new Set<string>();
+  private readonly anyCase = new Set<string>();
   private readonly isEnding = new Uint8Array(0x4000);
   /** A ring with the hash of the text up to each of its last places. */
   private readonly hashes: Int32Array;
 
   constructor({ salt, text }: TraceList) {
     this.salt = salt;
-    for (const trace of text.split(' ').map(parse)) {
-      const { length, ending, mark } = trace;
+    for (const word of text.split(' ')) {
+      const parts = word.split('.');
+      const [length = 0, ending = 0, mark = 0, isAnyCase] = parts.slice(0, -1).map(Number);
       const groups = this.groups.get(ending) ?? [];
       let group = groups.find((other) => other.length === length);
       if (!group) {
-        group = { length, weight: power(factorOf(salt), length), byMark: new Map() };
+        group = { length, weight: power(factorOf(salt), length), marks: new Set() };
         this.groups.set(ending, [...groups, group]);
       }
-      group.byMark.set(mark, [...(group.byMark.get(mark) ?? []), trace]);
+      group.marks.add(mark);
+      (isAnyCase ? this.anyCase : this.exact).add(parts.at(-1) as string);
       this.isEnding[ending] = 1;
       this.longest = Math.max(this.longest, length);
     }
@@ -109,7 +96,7 @@ export class Traces {
     const [factor, ring] = [factorOf(this.salt), hashes.length - 1];
     let [hash, ending] = [0, 0];
     // A text that repeats itself would have the same digest taken at every place.
-    let tried: Map<Trace[], { written: string; isOne: boolean }> | undefined;
+    let tried: Map<string, boolean> | undefined;
     hashes[0] = 0;
     for (let end = 1; end <= text.length; end++) {
       const unit = folded(text.charCodeAt(end - 1));
@@ -117,22 +104,23 @@ export class Traces {
       ending = shifted(ending, unit);
       hashes[end & ring] = hash;
       if (isEnding[ending] === 0) continue;
-      for (const { length, weight, byMark } of this.groups.get(ending) as Group[]) {
+      for (const { length, weight, marks } of this.groups.get(ending) as Group[]) {
         if (length > end) continue;
-        const traces = byMark.get(markOf(hash - Math.imul(hashes[(end - length) & ring] as number, weight)));
-        if (!traces) continue;
+        if (!marks.has(markOf(hash - Math.imul(hashes[(end - length) & ring] as number, weight)))) continue;
         const written = text.slice(end - length, end);
-        tried ??= new Map();
-        let last = tried.get(traces);
-        if (last?.written !== written) last = { written, isOne: traces.some((trace) => this.isOf(trace, written)) };
-        tried.set(traces, last);
-        if (last.isOne) addSpan(found, end - length, end, true);
+        if (!tried || tried.size === MOST_TRIED) tried = new Map();
+        const isOne = tried.get(written) ?? this.isOne(written);
+        tried.set(written, isOne);
+        if (isOne) addSpan(found, end - length, end, true);
       }
     }
   }
 
-  private isOf({ anyCase, digest }: Trace, written: string): boolean {
-    const seen = anyCase ? written.toLowerCase() : written;
-    return [...new Set([seen, seen.replaceAll('+', ' ')])].some((text) => digestOf(this.salt, text) === digest);
+  private isOne(written: string): boolean {
+    for (const text of new Set([written, written.replaceAll('+', ' ')])) {
+      const [digest, lower] = [digestOf(this.salt, text), text.toLowerCase()];
+      if (this.exact.has(digest) || this.anyCase.has(lower === text ? digest : digestOf(this.salt, lower))) return true;
+    }
+    return false;
   }
 }

@@ -43,7 +43,11 @@ const OF_THE_BOX = ['history', 'apps', 'checkpoint', 'proofs/inclusion', 'proofs
 const VIEWER = [...PERSON, ...LISTS, ...OF_A_TASK, ...OF_THE_BOX, 'GET /metrics'];
 const EVERYDAY = ['GET /api/homes', 'DELETE /api/homes/{name}', 'GET /api/upstreams'];
 const LAUNCHER = [...PERSON, ...LISTS, ...EVERYDAY, 'GET /metrics', 'POST /api/tasks', 'POST /api/approvals/{id}'];
-const ON_OWN_TASK = [...OF_A_TASK, ...['finish', 'keep', 'undo'].map((name) => `POST /api/tasks/{id}/${name}`)];
+const ON_OWN_TASK = [
+  ...OF_A_TASK,
+  'GET /api/tasks/{id}/places',
+  ...['finish', 'keep', 'undo'].map((name) => `POST /api/tasks/{id}/${name}`),
+];
 const ADMIN_ONLY = [
   ...[
     'stop',

@@ -49,14 +49,6 @@ describe("a task's secrets", () => {
     }
   });
 
-  it('are refused in a path, where they could not be hidden', async () => {
-    const box = await start();
-    const spec = { title: 'a', command: ['true'], folder: folder(), hide: [`${KEY}.txt`] };
-    const { status, json } = await box.api('POST', '/api/tasks', spec);
-    expect([status, json.error.split(',')[0]]).to.eql([400, '"hide" holds what looks like a key']);
-    expect(logText(box)).not.to.include(KEY);
-  });
-
   it('include what an app, a tool or an upstream declares, even if it is set later', async () => {
     const box = await start({
       OF_APP: 'declared-by-app',

@@ -17,6 +17,8 @@ import { adminOf, settingsOf } from '../options.ts';
 import { progressOf } from '../output.ts';
 import { attempt, type Finding, failed, type Outcome, ok, skipped, warning } from './finding.ts';
 
+/** Those of about 1,000 keys. Every broker holds them. */
+const MANY_TRACES = 8000;
 /** The same share as in the alert BoxlogDiskLow of deploy/boxlog.rules.yml. */
 const LOW_DISK_SHARE = 0.1;
 const MAKE_ROOM = 'Make room with boxlog prune and boxlog archive, or move the home to a larger disk.';
@@ -56,9 +58,15 @@ function checkRoom(path: string): Outcome {
 }
 
 function checkVault(path: string, home: Home): Outcome {
-  readTraces(home.vaultTraces);
+  const traces = readTraces(home.vaultTraces).values.reduce((sum, [, { length }]) => sum + length, 0);
   const { entries, exposure } = readVaultFile(path);
   if (exposure) return failed(`${path} is open to other users.`, `Run: chmod 600 ${path}`);
+  if (traces > MANY_TRACES) {
+    return warning(
+      'The box hides very many former secrets, which slows every task.',
+      `If they are all revoked, stop the core and delete ${home.vaultTraces}.`,
+    );
+  }
   return ok(entries.length === 0 ? 'The vault is empty.' : 'The vault can be read, and is closed to other users.');
 }
 

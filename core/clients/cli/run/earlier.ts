@@ -1,19 +1,15 @@
-import type { EventOf, Task } from '../../../../shared/events.ts';
-import type { Me } from '../../../../shared/people.ts';
-import { type Admin, queryOf } from '../../admin.ts';
+import type { Task } from '../../../../shared/events.ts';
+import type { Places } from '../../../../shared/spec.ts';
+import type { Admin } from '../../admin.ts';
 import { taskPath } from '../options.ts';
 import { resolveTaskId } from '../task-id.ts';
 
-/**
- * The task that `--continue` names. If an admin continues a launcher's task, its paths and hosts are dropped, since
- * they would now be opened with the admin's rights.
- */
+/** The task that `--continue` names, with the paths and hosts that this caller's follow-up gets from it. */
 export async function earlierTask(admin: Admin, given: string): Promise<Task> {
   const id = await resolveTaskId(admin, given);
-  const [{ task }, [created], { roles }] = await Promise.all([
+  const [{ task }, places] = await Promise.all([
     admin.get<{ task: Task }>(taskPath(id, '?last=0')),
-    admin.get<EventOf<'task.created'>[]>(`/api/log${queryOf({ task: id, type: 'task.created' })}`),
-    admin.get<Me>('/api/me'),
+    admin.get<Places>(taskPath(id, '/places')),
   ]);
-  return created?.launcher && roles.includes('admin') ? { ...task, mounts: [], toolchains: [], hosts: [] } : task;
+  return { ...task, ...places };
 }

@@ -42,15 +42,15 @@ describe('the file of traces', () => {
   const folder = folders();
   const keys = Array.from({ length: 1500 }, (_, n) => sha256(String(n)).slice(0, 40));
 
-  it('forgets those that left longest ago, and never one that is still in the vault', () => {
+  it('forgets no key, however many have left, and no line of a long one', () => {
     const path = join(folder(), 'traces');
     const retired = new Retired(path);
-    for (let at = 1; at < keys.length; at += 100) retired.remember(new Set([keys[0], ...keys.slice(at, at + 100)]));
+    const lines = keys.map((key) => sha256(key));
+    retired.remember(new Set([lines.join('\n')]));
+    for (let at = 0; at < keys.length; at += 100) retired.remember(new Set(keys.slice(at, at + 100)));
     retired.remember(new Set());
     const scrubber = knowing(new Retired(path).besides([]));
-    const isHidden = (key) => scrubber.scrub(key) === CREDENTIAL_MASK;
-    expect([keys[0], ...keys.slice(-500)].every(isHidden)).to.equal(true);
-    expect(keys.slice(1, 400).some(isHidden)).to.equal(false);
+    expect([...keys, ...lines].filter((key) => scrubber.scrub(key) !== CREDENTIAL_MASK)).to.eql([]);
   });
 
   it('is written as soon as it can be, and the secret is hidden meanwhile', async () => {
@@ -120,14 +120,16 @@ describe('a secret that has left the vault', () => {
     expect(await logged(REPLACED)).to.equal(REPLACED);
   });
 
-  it('is hidden in a command and refused in a host, until it stands in the vault under a plain name', async () => {
+  it('is hidden in a spec, and refused as the name of a home, until it stands in the vault under a plain name', async () => {
     const box = await start({ vault: { DB_PASSWORD: 'postgres' } });
     ok(await box.api('DELETE', '/api/vault/DB_PASSWORD'));
     await box.restart();
-    const withHost = () => box.api('POST', '/api/tasks', { title: 'a', command: ['true'], hosts: ['postgres'] });
+    const spec = { title: 'a', command: ['true'] };
+    const withHost = () => box.api('POST', '/api/tasks', { ...spec, hosts: ['postgres'] });
     const task = await box.spawn({ command: ['sh', '-c', 'test "$0" = post""gres', 'postgres'] });
     await task.waitForState('done');
-    expectRefusal(await withHost(), 400, /"hosts" holds a former vault secret/);
+    expect(ok(await withHost()).hosts).to.eql([CREDENTIAL_MASK]);
+    expectRefusal(await box.api('POST', '/api/tasks', { ...spec, home: 'postgres' }), 400, /"home" is logged as it/);
     expect(logText(box)).not.to.include('postgres');
     ok(await box.api('PUT', '/api/vault/READABLE', { value: 'postgres' }));
     expect(ok(await withHost()).hosts).to.eql(['postgres']);

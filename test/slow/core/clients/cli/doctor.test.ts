@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { mapsTaskIds } from '../../../../../core/boot/id-maps.ts';
 import { judgeKernel } from '../../../../../core/clients/cli/doctor/machine.ts';
+import { Retired } from '../../../../../core/vault/retired.ts';
 import { BOXLOG, children } from '../../../../core/clients/cli/child.ts';
-import { boxes, chained, folders, needsRoot } from '../../../../support.ts';
+import { boxes, chained, folders, needsRoot, sha256 } from '../../../../support.ts';
 
 describe('doctor', () => {
   const makeFolder = folders();
@@ -38,6 +39,14 @@ describe('doctor', () => {
     expect(found.chain.message).to.match(/damaged: .*line [12]/);
     expect(JSON.stringify(found)).not.to.include('never-printed');
     expect(listing()).to.equal(before);
+  });
+
+  it('says when the traces of former secrets have grown many', async () => {
+    const home = makeFolder();
+    const keys = Array.from({ length: 2000 }, (_, n) => sha256(String(n)));
+    new Retired(join(home, 'vault-traces.json')).remember(new Set(keys));
+    const { vault } = await doctor(home, ['--no-isolation']);
+    expect([vault.state, vault.fix.endsWith(`delete ${home}/vault-traces.json.`)]).to.eql(['warning', true]);
   });
 
   it('asks a running core, and finds the agents on the PATH and their keys', async () => {

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { children, expectFailure, printed, printedJson } from '../../../../core/clients/cli/child.ts';
@@ -166,6 +166,32 @@ describe(`boxlog run, ${isRoot ? 'with' : 'without'} isolation`, () => {
     const { stderr } = await box.cli(sh('true', '--continue', id));
     expect(stderr).to.include(`from the files of task ${id}, so it does not see your later edits`);
     expect(await printed(box, 'undo', 'last')).to.include('To empty that: boxlog homes rm mine');
+  });
+
+  it("hides a value of the folder's .env in the task's paths and hosts, and goes on using the real ones", async () => {
+    const name = 'also-a-cache-key';
+    const [top, mount] = [join(folder(), name), join(folder(), name)];
+    for (const path of [top, mount]) mkdirSync(path);
+    writeFileSync(join(top, '.env'), `CACHE_KEY=${name}\n`);
+    writeFileSync(join(top, `${name}.txt`), 'unseen');
+    writeFileSync(join(top, 'gather'), `#!/bin/sh\ncat *.txt ${mount}/far >> "$1"; true`, { mode: 0o755 });
+    writeFileSync(join(mount, 'far'), 'far');
+    const flags = ['--folder', top, '--mount', mount, '--hide', `${name}.txt`, '--host', `${name}.example`];
+    await printed(box, 'run', ...flags, '--', join(top, 'gather'), 'out');
+    await box.restart();
+    await printed(box, 'run', '--continue', 'last', '--hide', `${name}.txt`, '--', join(top, 'gather'), 'out');
+    await printed(box, 'keep', 'last', join(top, 'out'));
+    expect(readFileSync(join(top, 'out'), 'utf8')).to.equal('farfar');
+    const { id, ...shown } = await latest();
+    expect(shown).to.deep.include({ hosts: ['[a credential].example'], folder: top.replace(name, '[a credential]') });
+    expect(ok(await box.api('GET', `/api/tasks/${id}/places`))).to.deep.include({
+      folder: top,
+      mounts: [mount],
+      hosts: [`${name}.example`],
+    });
+    await printed(box, 'undo', 'last');
+    expect(existsSync(join(top, 'out'))).to.equal(false);
+    expect(logText(box)).not.to.include(name);
   });
 
   it('says at the end what the record may not hide', async () => {
