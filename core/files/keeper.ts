@@ -60,7 +60,8 @@ export class Keeper {
     const { folder, git } = task.spec;
     await this.change(task, 'kept', who, async () => {
       await run('seal', layout);
-      return run('keep', layout, { ...request, spec: { folder, git }, eventsBefore: task.keepEvents, isLimited });
+      const facts = { spec: { folder, git }, mounts: this.mountsOf(task), eventsBefore: task.keepEvents };
+      return run('keep', layout, { ...request, ...facts, isLimited });
     });
   }
 
@@ -79,6 +80,11 @@ export class Keeper {
   async close(): Promise<void> {
     this.isClosed = true;
     await Promise.allSettled(this.underWay.values());
+  }
+
+  private mountsOf({ spec: { mounts, continues } }: FilesRecord): string[] {
+    const earlier = continues === undefined ? undefined : this.parts.log.task(continues);
+    return [...new Set([...mounts, ...(earlier ? this.mountsOf(earlier) : [])])];
   }
 
   /** Changes the real folder and logs it, or does neither. */

@@ -18,6 +18,6 @@ export function joined(one: Restored | undefined, other: Restored | undefined): 
 export function restoredBy(path: RawPath, before: Entry | undefined, after: Entry | undefined): Restored | undefined {
   if (before?.kind !== 'file' || after?.kind !== 'file' || isGit(path)) return undefined;
   // A file that was changing while the view was taken has no stamp.
-  const [lastAt, oldestWas] = [modifiedMs(after), modifiedMs(before) || 0];
+  const [lastAt, oldestWas] = [modifiedMs(after.stamp), modifiedMs(before.stamp) || 0];
   return lastAt > oldestWas ? { lastAt, oldestWas } : undefined;
 }

@@ -51,7 +51,8 @@ export const nameOf = (path: RawPath): string => path.slice(path.lastIndexOf('/'
 export const isFolder = (entry: { kind: string } | undefined): boolean => entry?.kind === 'folder';
 export const isGit = (path: RawPath): boolean => /(^|\/)\.git(\/|$)/i.test(path);
 export const stampOf = ({ ino, size, mtimeMs, ctimeMs }: fs.Stats): string => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
-export const modifiedMs = ({ stamp }: Entry): number => Number(stamp.split(' ')[2]);
+/** Of a stamp, or of a keep's identity of a file, which begins alike. */
+export const modifiedMs = (stamp: string): number => Number(stamp.split(' ')[2]);
 export const sameMode = (one: { mode: number }, other: { mode: number }): boolean =>
   ((one.mode ^ other.mode) & PERMISSIONS) === 0;
 export const byPath = (one: { path: RawPath }, other: { path: RawPath }): number => (one.path < other.path ? -1 : 1);

@@ -1,19 +1,21 @@
 // Changes a real folder and its repositories, all or nothing. The `keep` event that follows makes it final.
 import * as fs from 'node:fs';
+import { codeOf, Refusal } from '../../../shared/errors.ts';
 import { ifPresent, removeTrees } from '../../system/files.ts';
 import { flushEach } from '../../system/flush.ts';
 import { statAt } from '../content.ts';
 import { addBranches, removeBranches } from '../git/branches.ts';
 import type { Layout } from '../layout.ts';
 import { load, save } from '../stored.ts';
-import { parentOf, type RawPath } from '../tree.ts';
+import { parentOf, type RawPath, toText } from '../tree.ts';
 import { flushAt } from '../unflushed.ts';
 import type { Item } from '../work.ts';
 import { plan } from './plan.ts';
 import { asideTag, type Keep, keepFolder, recordOf, rehome, withRights } from './record.ts';
 import { isFile, saveDisplaced, stage } from './stage.ts';
 import { checkDisplaced, clearAsides, Raced, swapBack, swapIn } from './swap.ts';
-import { dateArrivals, planDating } from './times.ts';
+import { dateArrivals } from './times.ts';
+import { planDating } from './times-plan.ts';
 
 /** A file that was only touched meanwhile is no conflict, so the plan is made again. */
 const TRIES = 3;
@@ -23,6 +25,8 @@ export interface Applying extends Omit<Keep, 'moves'> {
   merge?: boolean;
   /** Leaves out the paths in conflict, and applies the rest. */
   isLenient?: boolean;
+  /** All else that the task could read of the owner's, if that is known. */
+  mounts?: string[];
   /** The paths that a file with several had. */
   namesOf?(inode: number): RawPath[];
 }
@@ -38,7 +42,7 @@ function changeBranches(layout: Layout, { added, owner }: Keep, adds: boolean): 
   for (const one of added) (adds ? addBranches : removeBranches)({ parent: layout.root, owner }, one);
 }
 
-function carryOut(layout: Layout, keep: Keep, { namesOf = () => [] }: Applying): void {
+function carryOut(layout: Layout, keep: Keep, { namesOf = () => [], mounts }: Applying): void {
   const { base, moves, direction } = keep;
   const folder = keepFolder(layout, keep.number);
   const journal = () => save(layout.keeping, { ...keep, tasks: layout.tasks });
@@ -56,8 +60,18 @@ function carryOut(layout: Layout, keep: Keep, { namesOf = () => [] }: Applying):
   checkDisplaced(keep);
   flushFolders(keep);
   changeBranches(layout, keep, direction === 'kept');
-  keep.dating = planDating(layout, keep);
+  keep.dating = planDating(layout, keep, mounts);
   journal();
+}
+
+/** Only root can change the names in a folder that its owner may not write. */
+function readOnlyFolderIn({ base: root, moves }: Keep): Refusal | undefined {
+  const folders = new Set(moves.map(({ path }) => parentOf(path)));
+  const isReadOnly = (stats: fs.Stats | undefined) => stats && !(stats.mode & fs.constants.S_IWUSR);
+  const path = [...folders].find((path) => isReadOnly(statAt({ root, path })));
+  if (path === undefined) return undefined;
+  const name = JSON.stringify(toText(path || '.'));
+  return new Refusal('conflict', `The folder ${name} is read-only. Make it writable with chmod u+w, and try again.`);
 }
 
 /**
@@ -65,7 +79,7 @@ function carryOut(layout: Layout, keep: Keep, { namesOf = () => [] }: Applying):
  * a throw, `settle` must follow.
  */
 export function apply(layout: Layout, applying: Applying): { conflicts: RawPath[] } | Keep {
-  const { items, merge, isLenient, namesOf: _namesOf, ...rest } = applying;
+  const { items, merge, isLenient, namesOf: _namesOf, mounts: _mounts, ...rest } = applying;
   const { base, owner, number } = rest;
   const folder = keepFolder(layout, number);
   const top = statAt({ root: base, path: '' });
@@ -85,7 +99,7 @@ export function apply(layout: Layout, applying: Applying): { conflicts: RawPath[
       carryOut(layout, keep, applying);
       return keep;
     } catch (error) {
-      if (!(error instanceof Raced)) throw error;
+      if (!(error instanceof Raced)) throw (codeOf(error) === 'EACCES' && readOnlyFolderIn(keep)) || error;
       takeBack(layout);
       if (tries === TRIES) return { conflicts: [error.path] };
     }

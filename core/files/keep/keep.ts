@@ -24,6 +24,8 @@ export interface Keeping extends KeepRequest {
   spec: Pick<Spec, 'folder' | 'git'>;
   eventsBefore: number;
   isLimited?: boolean;
+  /** Those of the task, and of the tasks that it continues. */
+  mounts: string[];
 }
 
 export const branchName = ({ id }: Layout, name: string): string => `boxlog/${id}/${name}`;
@@ -182,6 +184,7 @@ export function keep(layout: Layout, request: Keeping): KeepFields {
       return links?.get(inode) ?? [];
     };
     const { eventsBefore, merge, isLimited } = request;
+    const wasConfined = work.view?.saved?.stackable;
     const result = apply(layout, {
       ...content,
       added,
@@ -192,6 +195,7 @@ export function keep(layout: Layout, request: Keeping): KeepFields {
       owner: session.owner,
       merge,
       isLimited,
+      mounts: wasConfined ? request.mounts : undefined,
       namesOf,
     });
     if ('conflicts' in result) return conflictFields(result.conflicts);

@@ -40,7 +40,7 @@ export interface Dating {
   builtAt: number;
   /** The arriving files that are taken for a build's outputs. */
   outputs: RawPath[];
-  /** Whether those keep their times, since they lack no edit of the owner's. */
+  /** Whether those keep their times, since they lack no edit that the owner made in the folder. */
   leavesOutputs?: boolean;
   /** The outputs that may be built from a source that the task then restored, and a time before that source's. */
   stale?: { paths: RawPath[]; at: number };
@@ -77,7 +77,6 @@ export interface Keep {
 
 export const identityOf = ({ ino, size, mtimeMs, mode }: Pick<fs.Stats, 'ino' | 'size' | 'mtimeMs' | 'mode'>): string =>
   `${ino} ${size} ${mtimeMs} ${mode}`;
-export const mtimeIn = (identity = ''): number => Number(identity.split(' ')[2]);
 export const keepFolder = ({ keeps }: Layout, number: number): string => `${keeps}/${number}`;
 export const recordOf = (layout: Layout, number: number): string => `${keepFolder(layout, number)}/record`;
 

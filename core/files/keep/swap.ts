@@ -118,7 +118,7 @@ function finishFolders(root: string, moves: Move[]): void {
       const stats = fs.fstatSync(fd);
       if (!stats.isDirectory()) return;
       fs.fchmodSync(fd, to.isOriginal && !from ? to.mode : (stats.mode & SPECIAL_BITS) | (to.mode & PERMISSIONS));
-      const seconds = modifiedMs(to) / 1000;
+      const seconds = modifiedMs(to.stamp) / 1000;
       if (!isFolder(from) && seconds > 0) fs.futimesSync(fd, seconds, seconds);
     };
     ifPresent(() => using(openAt({ root, path }), finish));

@@ -16,6 +16,8 @@ export interface Written {
   hasBuildFile: boolean;
   /** False if some folder that git does not ignore was left out. */
   isWhole: boolean;
+  /** The same for the folders that it ignores. */
+  hasAllIgnored: boolean;
 }
 
 /**
@@ -26,7 +28,7 @@ const isWritten = ({ mtimeMs, nlink }: fs.Stats, since: number) => mtimeMs >= si
 
 /** Searches level by level, so that what a bound leaves out lies deepest. */
 export function writtenSince(root: string, since: number, isIgnored: (folder: RawPath) => boolean): Written {
-  const written: Written = { files: new Map(), hasBuildFile: false, isWhole: true };
+  const written: Written = { files: new Map(), hasBuildFile: false, isWhole: true, hasAllIgnored: true };
   const [plain, ignored]: [RawPath[], RawPath[]] = [[''], []];
   const search = (folders: RawPath[]): boolean => {
     let [left, isAllRead] = [SEARCHED_NAMES, true];
@@ -55,6 +57,21 @@ export function writtenSince(root: string, since: number, isIgnored: (folder: Ra
     return isAllRead;
   };
   written.isWhole = search(plain);
-  search(ignored);
+  written.hasAllIgnored = search(ignored);
   return written;
+}
+
+/** Whether a file, or all of a folder, is surely as it was. */
+export function isUnwrittenSince(path: string, since: number): boolean {
+  try {
+    const real = fs.realpathSync(path);
+    const stats = fs.statSync(real);
+    if (stats.ctimeMs >= since) return false;
+    if (!stats.isDirectory()) return true;
+    const { files, isWhole } = writtenSince(real, since, () => false);
+    return isWhole && files.size === 0;
+  } catch (error) {
+    if (codeOf(error) === undefined) throw error;
+    return false;
+  }
 }

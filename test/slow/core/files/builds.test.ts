@@ -46,6 +46,8 @@ describeBothWays('make, after a keep', (isolated) => {
     return finish();
   }
   const built = (folder) => sh(folder, `${TICK}; make -s; tr -d '\\0' < out`);
+  /** Of a task that is not confined, keep cannot know what else it has read. */
+  const ASKED_IF_UNCONFINED = isolated ? undefined : true;
   const times = (folder, names = '*') => sh(folder, `stat -c '%n %.9Y' ${names}`);
 
   for (const [kind, how] of Object.entries(KINDS)) {
@@ -94,7 +96,7 @@ describeBothWays('make, after a keep', (isolated) => {
         expect(builtOutside()).to.equal('ab');
         await rig.files.keep(task);
         expect(builtOutside()).to.equal('Ab');
-        expect(rig.keeps.at(-1).rebuild).to.equal(undefined);
+        expect(rig.keeps.at(-1).rebuild).to.equal(ASKED_IF_UNCONFINED);
       });
 
       it('builds what the task left stale, and is not asked for, also after a follow-up', async () => {
@@ -104,7 +106,7 @@ describeBothWays('make, after a keep', (isolated) => {
         const script = `printf C > one; ${TICK}; make -s; ${TICK}; printf B > two`;
         await rig.files.keep(await rig.done(script, { folder, continues: first.id }));
         expect(built(folder)).to.equal('CB');
-        expect(rig.keeps.filter(({ rebuild }) => rebuild)).to.deep.equal([]);
+        expect(rig.keeps.some(({ rebuild }) => rebuild)).to.equal(!isolated);
       });
 
       it("builds an input outside the folder that changed after the task's build", async () => {
@@ -146,7 +148,51 @@ describeBothWays('make, after a keep', (isolated) => {
     const folder = project({ files: { '.gitignore': '*.o\n', Makefile } });
     sh(folder, `make -s; ${TICK}`);
     await rig.files.keep(await rig.done('printf A > one; make -sB', { folder }));
-    expect(rig.keeps.at(-1).rebuild).to.equal(undefined);
+    expect(rig.keeps.at(-1).rebuild).to.equal(ASKED_IF_UNCONFINED);
+  });
+
+  describe('with an output that looks like a source', () => {
+    const files = { Makefile: TEXT_MAKEFILE, out: 'ab' };
+
+    for (const [kind, more, written] of [
+      ['binary', {}, 'B\\0'],
+      ['ignored', { '.gitignore': 'two\n' }, 'B'],
+    ]) {
+      it(`builds what the task left stale against a source that is ${kind}`, async () => {
+        const folder = project({ files: { ...files, ...more }, isRepository: true });
+        const script = `printf A > one; ${TICK}; make -s; ${TICK}; printf '${written}' > two`;
+        await rig.files.keep(await rig.done(script, { folder }));
+        expect(rig.keeps.at(-1).rebuild).to.equal(ASKED_IF_UNCONFINED);
+        if (isolated) expect(built(folder)).to.equal('AB');
+      });
+    }
+
+    it('is asked for after the task restored a source', async () => {
+      const folder = project({ files, isRepository: true });
+      await rig.files.keep(await rig.done(`printf X > one; make -s; ${TICK}; git checkout -q one`, { folder }));
+      expect(rig.keeps.at(-1).rebuild).to.equal(true);
+    });
+
+    for (const mounted of ['', '/deep/far']) {
+      it(`is asked for only once a mounted ${mounted ? 'file' : 'folder'} has changed, also after a follow-up`, async () => {
+        const outside = put(elsewhere(), { 'deep/far': 'x' });
+        const [folder, mounts] = [project({ files }), [outside + mounted]];
+        await rig.files.keep(await rig.done('echo > notes', { folder, mounts }));
+        expect(rig.keeps.at(-1).rebuild).to.equal(ASKED_IF_UNCONFINED);
+        sh(folder, TICK);
+        const { id } = await rig.done('make -sB; echo >> out', { folder, mounts });
+        sh(outside, `${TICK}; printf X > deep/far`);
+        await rig.files.keep(await rig.done('true', { folder, continues: id }));
+        expect(rig.keeps.at(-1).rebuild).to.equal(true);
+      });
+    }
+  });
+
+  it("finds the task's fresh build current", async function () {
+    if (!isolated) this.skip();
+    const folder = project(KINDS['a repository that ignores its output']);
+    await rig.files.keep(await rig.done(`printf A > one; ${TICK}; make -s`, { folder }));
+    expect(sh(folder, 'make -q; echo $?')).to.equal('0');
   });
 
   it('finds the same order after a crash in the middle of the dating', () => {
@@ -283,13 +329,13 @@ describeBothWays('make, after a keep', (isolated) => {
     expect(sh(folder, 'stat -c %Y ../outside')).to.equal('1000000000');
   });
 
-  it("finds its owner's build, and none that is not there, beside a very large ignored folder", async () => {
+  it("is asked for, and finds its owner's build, beside a very large ignored folder", async () => {
     const folder = project(KINDS['a folder that ignores its output']);
     put(folder, { '.gitignore': 'many\nout\n' });
     sh(folder, 'mkdir many; cd many; seq 10001 | xargs touch');
     sh(folder, TICK);
     await rig.files.keep(await rig.done(`printf A > one; ${TICK}; make -s`, { folder }));
-    expect([built(folder), rig.keeps.at(-1).rebuild]).to.eql(['Ab', undefined]);
+    expect([built(folder), rig.keeps.at(-1).rebuild]).to.eql(['Ab', true]);
     sh(folder, TICK);
     const task = await rig.done('printf B > two', { folder });
     sh(folder, `${TICK}; make -sB`);

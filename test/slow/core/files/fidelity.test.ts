@@ -162,6 +162,18 @@ describeAsRoot('keep', () => {
     expect(sh(folder, 'stat -c %u theirs d d/new | uniq')).to.equal('4001');
   });
 
+  it("of a launcher's task names a read-only folder that keeps it from being undone", async () => {
+    const folder = rig.folder();
+    sh(folder, 'chown 4001:4001 .');
+    fs.chmodSync(rig.root, 0o711);
+    const task = await rig.done('mkdir cache; touch cache/a; chmod a-w cache', { folder });
+    await rig.files.keep(task, {}, { isLimited: true });
+    expect((await failure(rig.files.revert(task))).message).to.include('The folder "cache" is read-only');
+    sh(folder, 'test -e cache/a; chmod u+w cache');
+    await rig.files.revert(task);
+    expect(fs.readdirSync(folder)).to.eql([]);
+  });
+
   for (const where of ["the box's disk", 'another disk']) {
     it(`leaves an ACL, attributes and group alone, and undo restores all, on ${where}`, async () => {
       const folder = where === 'another disk' ? fs.mkdtempSync('/dev/shm/project-') : rig.folder();
