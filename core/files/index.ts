@@ -128,10 +128,7 @@ export function createFiles({ home, isolated, log }: { home: Home; isolated: boo
     prune: (request = {}) =>
       pruning
         .run(async () => {
-          const { isAllKnown, ...pruned } = await pruneTasks(
-            { ...parts, tasks, keeper, isContinued: (id) => opener.isContinued(id) },
-            request,
-          );
+          const { isAllKnown, ...pruned } = await pruneTasks({ ...parts, tasks, keeper, opener }, request);
           // A task that cannot be read may need any of the views.
           if (!isAllKnown) return pruned;
           const views = await opener.alone(() =>

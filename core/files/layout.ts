@@ -49,6 +49,8 @@ export function layoutOf(tasks: string, id: string) {
     scratch: `${root}/scratch`,
     /** Git's settings for the task, which it can read. */
     gitConfig: `${tasks}/${id}/gitconfig`,
+    /** Present from before its view is taken until it is about to start, by when it is in the log. */
+    unlogged: `${tasks}/${id}/unlogged`,
     /** Names the task that this one continues. */
     continues: `${root}/continues`,
     /** What the task was given to work on. */

@@ -1,5 +1,5 @@
 // Gives new tasks their views, and checks what they ask to continue.
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { Refusal } from '../../shared/errors.ts';
 import { isLive } from '../../shared/events.ts';
 import { KeyedLock, Semaphore } from '../../shared/semaphore.ts';
@@ -42,6 +42,11 @@ export class Opener {
     return [...this.continuing.values()].includes(id);
   }
 
+  /** Whether an earlier core died before it had logged the task. A folder that the log lacks otherwise may hold work. */
+  wasNeverLogged(id: string): boolean {
+    return !this.parts.log.task(id) && !this.opened.has(id) && existsSync(this.parts.layout(id).unlogged);
+  }
+
   /** The task has ended, or was never logged. */
   forget(id: string): void {
     this.continuing.delete(id);
@@ -60,6 +65,8 @@ export class Opener {
     const isWanted = base !== undefined || spec.continues !== undefined || spec.git !== undefined;
     if (!this.opened.has(id) && existsSync(layout.view)) await this.parts.jobs.of(id)('reopenView', layout);
     this.opened.add(id);
+    if (this.parts.log.task(id)) rmSync(layout.unlogged, { force: true });
+    else if (isWanted) writeFileSync(layout.unlogged, '');
     const isOpen =
       base === undefined
         ? existsSync(layout.root)

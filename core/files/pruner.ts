@@ -2,6 +2,7 @@
 import { readdir } from 'node:fs/promises';
 import { isLive, type Pruned, type PruneRequest } from '../../shared/events.ts';
 import type { FileParts, Keeper } from './keeper.ts';
+import type { Opener } from './opener.ts';
 import type { Holding } from './prune.ts';
 import type { FilesRecord } from './types.ts';
 
@@ -12,8 +13,7 @@ const UNREADABLE: Holding = { hasChanges: true, hasUnkept: true, earlier: [] };
 export interface PruneParts extends FileParts {
   tasks: string;
   keeper: Keeper;
-  /** Whether a task that is being created continues this one. */
-  isContinued(id: string): boolean;
+  opener: Opener;
 }
 
 /** Goes through the tasks, newest first, so that each is met after all that continue it. */
@@ -21,7 +21,7 @@ export async function pruneTasks(
   parts: PruneParts,
   { unkept, olderThanSeconds, dryRun = false }: PruneRequest,
 ): Promise<Pruned & { isAllKnown: boolean }> {
-  const { log, jobs, keeper } = parts;
+  const { log, jobs, keeper, opener } = parts;
   const present = new Set(await readdir(parts.tasks));
   const tasks = [...log.tasks()].filter(({ id }) => present.has(id)).reverse();
   const inUse = new Set(
@@ -34,12 +34,15 @@ export async function pruneTasks(
   const isOld = ({ endedAt }: FilesRecord) =>
     olderThanSeconds !== undefined && Date.now() - Date.parse(endedAt) >= olderThanSeconds * 1000;
 
+  for (const id of present) {
+    if (opener.wasNeverLogged(id)) pruned.bytes += await jobs.of(id)('removeTask', parts.layout(id), dryRun);
+  }
   for (const task of tasks) {
     const { id, state, spec } = task;
     const [layout, run] = [parts.layout(id), jobs.of(id)];
     if (!inUse.has(id)) await jobs.idle(id);
     const isBusy = () =>
-      inUse.has(id) || parts.isContinued(id) || keeper.isBusy(id) || log.task(id)?.keepEvents !== task.keepEvents;
+      inUse.has(id) || opener.isContinued(id) || keeper.isBusy(id) || log.task(id)?.keepEvents !== task.keepEvents;
     const isLayer = state === 'done' && spec.workspace !== undefined;
     const hasWork = !isBusy() && !isLayer && state !== 'undone' && (task.hasFolder || spec.workspace !== undefined);
     const holding = hasWork

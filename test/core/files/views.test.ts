@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { layoutIn } from '../../../core/files/layout.ts';
+import { resolvePaths } from '../../../core/sandbox/resolve.ts';
 import { bytesIn } from '../../../core/system/files.ts';
 import { MIB } from '../../../shared/limits.ts';
 import { describeAsRoot, describeBothWays, failure, put, Rig } from '../sandbox/rig.ts';
@@ -63,6 +64,22 @@ describeBothWays("a task's view", (isolated) => {
     expect(savedBytes()).to.be.within(MIB, 1.2 * MIB);
     await rig.files.prune();
     expect(savedBytes()).to.equal(0);
+  });
+
+  it('is freed if the core died before it logged the task, but not once the task has run', async () => {
+    const folder = rig.folder({ a: 'a' });
+    const ran = await rig.done('touch work', { folder });
+    const spec = rig.spec({ folder });
+    fs.mkdirSync(rig.home.task('tunlogged'));
+    await rig.files.open('tunlogged', spec, await resolvePaths(spec, rig.home, join(rig.home.root, 'vault.env')));
+    await rig.files.prune();
+    expect(fs.readdirSync(rig.home.tasks)).to.have.members([ran.id, 'tunlogged']);
+    await rig.files.close();
+    // As after a restore of an older log.
+    rig.records.length = 0;
+    rig.boot(isolated);
+    await rig.files.prune();
+    expect(fs.readdirSync(rig.home.tasks)).to.eql([ran.id]);
   });
 
   it('makes a conflict of an ignored file that both changed, and shows the rest', async () => {

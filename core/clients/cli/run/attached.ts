@@ -122,8 +122,9 @@ class AttachedRun {
   private lostCore(spec: SpecInput | undefined): Ending {
     if (!spec) throw new Error(`The connection to task ${this.id} broke. To join it again: boxlog attach ${this.id}`);
     if (spec.resume && this.exitCode !== undefined) return { code: this.exitCode };
+    if (!this.id) throw new Error('The core stopped before it had started the task.');
     const fate = spec.resume ? 'It resumes when a core starts.' : 'It will fail as interrupted when a core starts.';
-    throw new Error(`The core stopped while ${this.id ? `task ${this.id}` : 'the task'} was running. ${fate}`);
+    throw new Error(`The core stopped while task ${this.id} was running. ${fate}`);
   }
 
   private handle(message: ToCaller, body: Buffer): void {
