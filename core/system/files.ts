@@ -3,7 +3,7 @@ import { codeOf, Refusal } from '../../shared/errors.ts';
 import { MIB } from '../../shared/limits.ts';
 import { needMemory } from './job.ts';
 import { syncfsBlocking } from './libc.ts';
-import { spawnProcess, waitFor } from './spawn.ts';
+import { spawnSilent, waitFor } from './spawn.ts';
 
 /** What even an empty file is charged, so that millions of them count for something. */
 const ENTRY_BYTES = 512;
@@ -45,13 +45,7 @@ export function removeTrees(...paths: string[]): void {
   const present = paths.filter((path) => ifPresent(() => fs.lstatSync(path)));
   if (present.length === 0) return;
   const script = 'rm -rf -- "$@" || { chmod -R u+rwx -- "$@"; rm -rf -- "$@"; }';
-  const pid = using(fs.openSync('/dev/null', 'r+'), (nothing) =>
-    spawnProcess(['/bin/sh', '-c', script, 'sh', ...present], {
-      env: {},
-      stdio: [nothing, nothing, nothing],
-      ownSession: false,
-    }),
-  );
+  const pid = spawnSilent(['/bin/sh', '-c', script, 'sh', ...present], { env: {}, ownSession: false });
   if (waitFor(pid).code !== 0) throw new Error(`${present.join(', ')} could not be removed.`);
 }
 

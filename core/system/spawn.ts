@@ -1,4 +1,5 @@
 // Starts processes and learns exactly how they end. Node's own calls report death by a real-time signal as exit code 0.
+import { closeSync, openSync } from 'node:fs';
 import { constants } from 'node:os';
 import { getSystemErrorName } from 'node:util';
 import { codeOf } from '../../shared/errors.ts';
@@ -68,6 +69,16 @@ export function spawnProcess(argv: string[], { env, stdio, close = [], ownSessio
     throw Object.assign(new Error(`${code}: ${argv[0]} could not be started`), { code });
   } finally {
     destroyActions(actions);
+  }
+}
+
+/** The same, with nothing to read and nowhere to write. */
+export function spawnSilent(argv: string[], options: Omit<SpawnOptions, 'stdio'>): number {
+  const nothing = openSync('/dev/null', 'r+');
+  try {
+    return spawnProcess(argv, { ...options, stdio: [nothing, nothing, nothing] });
+  } finally {
+    closeSync(nothing);
   }
 }
 

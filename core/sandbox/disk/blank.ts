@@ -1,6 +1,4 @@
-import { openSync } from 'node:fs';
-import { using } from '../../system/files.ts';
-import { startProcess } from '../../system/spawn.ts';
+import { adopt, spawnSilent } from '../../system/spawn.ts';
 import { MKE2FS_ENV, planImage } from './image.ts';
 import { firstSize } from './open.ts';
 
@@ -8,8 +6,6 @@ import { firstSize } from './open.ts';
 export async function formatBlank(path: string, limitBytes: number): Promise<string | undefined> {
   // `env` looks for it on the system's PATH, which the core's own may lack.
   const argv = ['/usr/bin/env', 'mke2fs', ...planImage(path, firstSize(limitBytes))];
-  const { ended } = using(openSync('/dev/null', 'r+'), (nothing) =>
-    startProcess(argv, { env: MKE2FS_ENV, stdio: [nothing, nothing, nothing], ownSession: true }),
-  );
+  const { ended } = adopt(spawnSilent(argv, { env: MKE2FS_ENV, ownSession: true }));
   return (await ended).code === 0 ? path : undefined;
 }
