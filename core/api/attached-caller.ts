@@ -5,10 +5,11 @@ import { type Duplex, PassThrough } from 'node:stream';
 import * as z from 'zod/mini';
 import { messageOf, Refusal } from '../../shared/errors.ts';
 import { FRAME_HEAD_BYTES, MIB } from '../../shared/limits.ts';
-import { type FromCaller, SEED_BYTES, type ToCaller } from '../../shared/link/attach.ts';
+import { type FromCaller, SEED_BYTES, type ToCaller, type Viewed } from '../../shared/link/attach.ts';
 import { Link } from '../../shared/link/link.ts';
 import type { Caller } from '../people/caller.ts';
 import type { Attachment } from '../tasks/attachments.ts';
+import type { Draft } from '../tasks/drafts.ts';
 import type { Lifecycle } from '../tasks/lifecycle.ts';
 import { readSpec } from '../tasks/spec-defaults.ts';
 import type { Parts } from './parts.ts';
@@ -34,6 +35,7 @@ export class AttachedCaller {
   /** The live task that it asked to join. Without one it starts a task, which ends with it unless it detaches. */
   private readonly joining: Lifecycle | undefined;
   private opened: Promise<Lifecycle | undefined> | undefined;
+  private draft: Promise<Draft | undefined> | undefined;
   private hasDetached = false;
   private readonly closed = new AbortController();
   /** One wait for room, which all the output that is sent meanwhile shares. */
@@ -58,6 +60,7 @@ export class AttachedCaller {
     const { input, link, joining, attachment } = this;
     if ('size' in message) attachment.size = sizeSchema.parse(message.size);
     if (message.op === 'start' && !joining) this.opened ??= this.open(() => this.start(message.spec, body));
+    else if (message.op === 'view' && !joining && !this.opened) this.draft ??= this.beginView(message);
     else if (message.op === 'join' && joining) this.opened ??= this.open(() => this.join(joining));
     else if (message.op === 'resize') void this.opened?.then((task) => task?.attachments.resize(attachment.size));
     else if (message.op === 'stdin-end') input.end();
@@ -85,12 +88,24 @@ export class AttachedCaller {
     }
   }
 
+  private async beginView({ folder, hide }: Viewed): Promise<Draft | undefined> {
+    const { box, caller } = this;
+    try {
+      return await box.supervisor.draft(readSpec({ title: '-', worker: 'fake', folder, hide }, box, caller), {
+        caller,
+      });
+    } catch {
+      // The start meets the same error, and reports it.
+      return undefined;
+    }
+  }
+
   private async start(given: unknown, seed: Buffer): Promise<Lifecycle> {
     const { box, caller, attachment } = this;
     const spec = readSpec(given, box, caller);
     if (seed.length > SEED_BYTES) throw new Refusal('too_large', `A home's seed may have ${SEED_BYTES} bytes.`);
     if (seed.length > 0) attachment.seed = seed;
-    const lifecycle = await box.supervisor.create(spec, { caller }, attachment);
+    const lifecycle = await box.supervisor.create(spec, { caller }, attachment, await this.draft);
     this.link.send({ op: 'started', task: box.views.view(lifecycle.task.record) });
     return lifecycle;
   }
@@ -129,7 +144,9 @@ export class AttachedCaller {
   }
 
   private async leave(): Promise<void> {
-    const lifecycle = await this.opened;
+    const [lifecycle, draft] = [await this.opened, await this.draft];
+    // If this fails, a later prune removes what is left.
+    if (draft) await this.box.supervisor.drafts.drop(draft).catch(() => {});
     const error = 'The task was stopped, because the boxlog run that started it has gone.';
     // The task is stopped before its input is closed, or it would take input that was cut short for the whole of it.
     if (!this.joining && !this.hasDetached) await lifecycle?.endWhenDiskAllows({ state: 'failed', error });

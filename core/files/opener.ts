@@ -62,11 +62,11 @@ export class Opener {
     const layout = this.parts.layout(id);
     if (base === undefined && spec.hide.length > 0)
       throw new Refusal('bad_request', '"hide" needs a "folder" or a "workspace".');
-    const isWanted = base !== undefined || spec.continues !== undefined || spec.git !== undefined;
+    const isWanted = base !== undefined || spec.continues !== undefined;
     if (!this.opened.has(id) && existsSync(layout.view)) await this.parts.jobs.of(id)('reopenView', layout);
     this.opened.add(id);
     if (this.parts.log.task(id)) rmSync(layout.unlogged, { force: true });
-    else if (isWanted) writeFileSync(layout.unlogged, '');
+    else if (spec.worker !== 'external') writeFileSync(layout.unlogged, '');
     const isOpen =
       base === undefined
         ? existsSync(layout.root)
@@ -87,8 +87,7 @@ export class Opener {
             isLimited: launcherUid !== undefined,
           };
     const continues = spec.continues === undefined ? undefined : await this.readyEarlier(id, spec.continues, spec);
-    const run = () =>
-      this.parts.jobs.of(id, spec.folder)('openView', layout, { subject, git: spec.git, continues, launcherUid });
+    const run = () => this.parts.jobs.of(id, spec.folder)('openView', layout, { subject, continues, launcherUid });
     const { isPending, ...facts } = await (base === undefined
       ? run()
       : this.folders.run(base, () => this.opening.run(run)));

@@ -1,4 +1,4 @@
-// Makes a new task's copies of toolchains while its view is taken, and its disk while its broker gets ready.
+// Makes a new task's disk and its copies of toolchains while its view is taken and its broker gets ready.
 // Errors are dropped here, because the start does again whatever is missing, and reports the error if it recurs.
 import { closeSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
@@ -30,11 +30,10 @@ export class HeadStarts {
     this.vaultFile = vaultFile;
   }
 
-  begin(task: NewTask, viewTaken: Promise<unknown>): void {
+  begin(task: NewTask): void {
     if (this.begun.size >= MOST_AT_ONCE) return;
     const both = Promise.all([
-      // Not sooner, or a crash during a long view would leave the image of a task that was never logged.
-      viewTaken.then(() => formatBlank(this.blankOf(task.id), task.spec.limits.diskBytes)).catch(() => undefined),
+      formatBlank(this.blankOf(task.id), task.spec.limits.diskBytes).catch(() => undefined),
       this.copy(task).catch(() => undefined),
     ]);
     this.begun.set(

@@ -1,7 +1,8 @@
-import { closeSync, openSync } from 'node:fs';
+import { chmodSync, closeSync, openSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, messageOf, Refusal } from '../../shared/errors.ts';
 import { sha256 } from '../../shared/hash.ts';
+import { hasGitConfig, systemConfig } from '../files/git/config.ts';
 import { layoutIn } from '../files/layout.ts';
 import { ifPresent } from '../system/files.ts';
 import { JobDied } from '../system/job.ts';
@@ -57,6 +58,10 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
     await disks.release(id);
     const { base, ...paths } = await resolvePaths(spec, home, vaultFile);
     const layout = layoutIn(home, id);
+    if (hasGitConfig(spec)) {
+      writeFileSync(layout.gitConfig, systemConfig(spec), 'latin1');
+      chmodSync(layout.gitConfig, 0o644);
+    }
     const source = base === undefined ? undefined : { layers };
     if (!cgroup) return startOpen({ launch, layout, source, lock, disks }, home.brokerSocket(id));
     if (!uid) throw new Error('A confined task needs a uid other than root.');
@@ -72,8 +77,8 @@ export function createSandbox(options: { home: Home; isolated: boolean; vaultFil
       if (isolated && spec.worker !== 'external') openHierarchies();
     },
 
-    getReady(task, viewTaken) {
-      if (isolated && task.spec.worker !== 'external') headStarts.begin(task, viewTaken);
+    getReady(task) {
+      if (isolated && task.spec.worker !== 'external') headStarts.begin(task);
     },
 
     async start(launch) {

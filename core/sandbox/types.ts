@@ -66,7 +66,7 @@ export interface Sandbox {
   /** Rejects with a Refusal if the spec's files, mounts or limits cannot be given on this machine. */
   check(spec: Spec): Promise<void>;
   /** For a new task with a folder in the home: begins what its start will need. `start` or `release` must follow. */
-  getReady(task: NewTask, viewTaken: Promise<unknown>): void;
+  getReady(task: NewTask): void;
   /** First ends whatever an earlier run of this task left. Rejects with a sentence for the task's `error`. */
   start(launch: Launch): Promise<Worker>;
   /**

@@ -1,4 +1,3 @@
-import { chmodSync, mkdirSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { messageOf, Refusal } from '../../shared/errors.ts';
 import type { Launcher } from '../../shared/people.ts';
@@ -10,12 +9,11 @@ import { newTaskId, uidsOf } from '../state/identity.ts';
 import type { NewEvent } from '../state/journal.ts';
 import { hasEnded, LiveTask } from '../state/live-task.ts';
 import type { TaskRecord } from '../state/records.ts';
-import { isOutOfRoom } from '../system/disk.ts';
 import { withoutSpecPasswords } from '../vault/spec-passwords.ts';
 import { checkNoSecrets, completeSpec, shortTitle } from './admit.ts';
 import type { Attachment } from './attachments.ts';
+import { type Draft, Drafts, hasSameView, makeTaskFolder } from './drafts.ts';
 import { envNotes, envPlaces } from './env-values.ts';
-import { openFiles } from './file-controls.ts';
 import { Lifecycle, launcherUidOf, runningEvent, type TaskParts } from './lifecycle.ts';
 
 /** Who a new task comes from: a person, or an app. */
@@ -30,11 +28,10 @@ const TASK_ID = /^t[a-z0-9]{10}$/;
 export class Supervisor {
   /** No task is created while this is set. */
   draining = false;
+  readonly drafts: Drafts;
   private readonly parts: TaskParts;
   private readonly live: Map<string, LiveTask>;
   private readonly lifecycles = new Map<string, Lifecycle>();
-  /** The tasks that are being created and are not live yet, by id. */
-  private readonly admitting = new Map<string, Launcher | undefined>();
   private readonly uids = new Set<number>();
   /** More brokers starting at once than there are cores would only slow the tasks that are already running. */
   private readonly starting = new Semaphore(availableParallelism() + 1);
@@ -43,6 +40,7 @@ export class Supervisor {
   constructor(parts: TaskParts, live: Map<string, LiveTask>) {
     this.parts = parts;
     this.live = live;
+    this.drafts = new Drafts(parts);
     for (const { listeners } of [parts.vault, parts.apps]) {
       listeners.add(() => {
         for (const { task, broker } of this.all()) if (task.spec.upstreams.length > 0) broker?.sendConditions();
@@ -70,26 +68,25 @@ export class Supervisor {
     return lifecycle;
   }
 
+  /** Begins the view of a task whose caller is still working out the rest of its spec. `create` may go on with it. */
+  async draft(input: ParsedSpec, origin: Origin): Promise<Draft> {
+    const { spec, launcher } = await this.check(input, origin);
+    this.checkRoomFor(launcher);
+    return this.drafts.begin(this.newId(), spec, launcher);
+  }
+
   /** Resolves once the task is on disk and its broker answers. */
-  async create(input: ParsedSpec, origin: Origin, attachment?: Attachment): Promise<Lifecycle> {
-    const { journal, apps, vault, sandbox, views, secrets, files } = this.parts;
-    const spec = completeSpec(input, apps);
-    const launcher = await this.asLauncher(spec, origin);
-    if (spec.uid !== undefined && spec.uid !== process.getuid?.() && process.getuid?.() !== 0) {
-      throw new Refusal('bad_request', '"uid" names another user, which takes a core that runs as root.');
-    }
-    if (spec.worker !== 'external') await sandbox.check(spec);
-    this.checkNotDraining();
-    checkNoSecrets(spec, launcher, apps, vault.scrubber);
-    if (launcher) this.checkRoomFor(launcher);
-    const id = newTaskId((id) => journal.state.tasks.has(id) || this.uids.has(uidsOf(id).task));
-    this.makeFolder(id);
-    this.admitting.set(id, launcher);
+  async create(input: ParsedSpec, origin: Origin, attachment?: Attachment, early?: Draft): Promise<Lifecycle> {
+    const { journal, apps, sandbox, views, secrets } = this.parts;
+    const { spec, launcher } = await this.check(input, origin);
+    const fitting = early && hasSameView(early.spec, spec) ? early : undefined;
+    if (early && !fitting) await this.drafts.drop(early);
+    this.checkRoomFor(launcher, fitting);
+    const draft = fitting ?? this.drafts.begin(this.newId(), spec, launcher);
+    const { id } = draft;
     try {
-      const opened = openFiles(this.parts, id, spec, launcher?.uid);
-      const task = { id, spec, uid: uidsOf(id).task, launcherUid: launcherUidOf(launcher) };
-      if (!journal.isPaused) sandbox.getReady(task, opened);
-      const { base, envless } = await opened;
+      if (!journal.isPaused) sandbox.getReady({ id, spec, uid: uidsOf(id).task, launcherUid: launcherUidOf(launcher) });
+      const { base, envless } = await draft.opened;
       const layers = journal.state.layers.get(spec.workspace ?? '')?.toReversed() ?? [];
       const missed = await secrets.admit(id, spec, { ...envPlaces(this.parts.settings, spec, layers), envless });
       // Both may have changed meanwhile, and the task's own credentials are known only now.
@@ -105,12 +102,10 @@ export class Supervisor {
       if (!journal.isPaused) events.push(runningEvent(journal.state, spec.workspace));
       await journal.write(id, ...events);
     } catch (error) {
-      await sandbox.release(id);
-      await files.abandon(id);
+      await this.drafts.drop(draft);
       throw error;
-    } finally {
-      this.admitting.delete(id);
     }
+    this.drafts.logged(draft);
     const record = views.record(id);
     const lifecycle = this.adopt(record, secrets.realSpec(id, views.spec(record)), attachment);
     await this.starting.run(() => lifecycle.open('new'));
@@ -156,6 +151,24 @@ export class Supervisor {
     await this.parts.pool.close();
   }
 
+  /** Throws a Refusal if this caller cannot have such a task now. */
+  private async check(input: ParsedSpec, origin: Origin): Promise<{ spec: Spec; launcher: Launcher | undefined }> {
+    const { apps, vault, sandbox } = this.parts;
+    const spec = completeSpec(input, apps);
+    const launcher = await this.asLauncher(spec, origin);
+    if (spec.uid !== undefined && spec.uid !== process.getuid?.() && process.getuid?.() !== 0) {
+      throw new Refusal('bad_request', '"uid" names another user, which takes a core that runs as root.');
+    }
+    if (spec.worker !== 'external') await sandbox.check(spec);
+    this.checkNotDraining();
+    checkNoSecrets(spec, launcher, apps, vault.scrubber);
+    return { spec, launcher };
+  }
+
+  private newId(): string {
+    return newTaskId((id) => this.parts.journal.state.tasks.has(id) || this.uids.has(uidsOf(id).task));
+  }
+
   /** Holds a launcher's spec to the policy. Undefined for an admin's or an app's. */
   private async asLauncher(spec: Spec, { caller }: Origin): Promise<Launcher | undefined> {
     const { settings, policy } = this.parts;
@@ -169,13 +182,14 @@ export class Supervisor {
     return admitLauncher(spec, policy.current.launchers, caller);
   }
 
-  private checkRoomFor({ name }: Launcher): void {
+  private checkRoomFor(launcher: Launcher | undefined, own?: Draft): void {
+    if (!launcher) return;
     const { liveTasks } = this.parts.policy.current.launchers;
     const launchers = [
-      ...this.admitting.values(),
+      ...this.drafts.all().map((draft) => (draft === own ? undefined : draft.launcher)),
       ...[...this.live.values()].map(({ record }) => record.live && record.launcher),
     ];
-    if (launchers.filter((launcher) => launcher?.name === name).length < liveTasks) return;
+    if (launchers.filter((other) => other?.name === launcher.name).length < liveTasks) return;
     throw new Refusal(
       'forbidden',
       `A launcher may have ${liveTasks} live tasks ("launchers.liveTasks" in policy.json). End one first.`,
@@ -190,7 +204,7 @@ export class Supervisor {
     const { secrets, journal } = this.parts;
     try {
       const { id, spec } = lifecycle.task;
-      this.makeFolder(id);
+      makeTaskFolder(this.parts.settings.home, id);
       const missed = await secrets.readMore(id, envPlaces(this.parts.settings, spec, []));
       if (missed) await journal.retryUntilWritten(() => journal.write(id, ...envNotes(missed)));
       await lifecycle.open('resumed');
@@ -212,17 +226,6 @@ export class Supervisor {
       this.uids.delete(uid);
     });
     return lifecycle;
-  }
-
-  private makeFolder(id: string): void {
-    const folder = this.parts.settings.home.task(id);
-    try {
-      mkdirSync(folder, { recursive: true });
-      chmodSync(folder, 0o711);
-    } catch (error) {
-      if (!isOutOfRoom(error)) throw error;
-      throw new Refusal('disk_full', "The disk is full, so the task's folder could not be made.");
-    }
   }
 }
 

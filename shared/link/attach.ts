@@ -16,7 +16,12 @@ export interface TerminalSize {
   rows: number;
 }
 
+/** The fields of a spec that a view of a folder depends on. */
+export type Viewed = Pick<SpecInput, 'folder' | 'hide'>;
+
 export type FromCaller =
+  /** May come before `start`, so that the view is taken while the caller works out the rest of the spec. */
+  | ({ op: 'view' } & Viewed)
   /** The body of `start`, if it has one, is a seed for the task's home. */
   | { op: 'start'; spec: SpecInput; size?: TerminalSize }
   | { op: 'join'; size?: TerminalSize }

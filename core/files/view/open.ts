@@ -2,11 +2,9 @@
 import * as fs from 'node:fs';
 import { Refusal } from '../../../shared/errors.ts';
 import type { ViewFacts } from '../../../shared/events.ts';
-import type { Spec } from '../../../shared/spec.ts';
 import { replaceDurably } from '../../system/disk.ts';
 import { removeTrees } from '../../system/files.ts';
 import { flushEach } from '../../system/flush.ts';
-import { systemConfig } from '../git/config.ts';
 import { type Layout, layoutOf } from '../layout.ts';
 import type { Owner } from '../owner.ts';
 import { save } from '../stored.ts';
@@ -20,7 +18,6 @@ import { readView, type View } from './view.ts';
 export interface Opening {
   /** Undefined for a task with no folder or workspace. */
   subject: Subject | undefined;
-  git: Spec['git'];
   /** The user to whom the folder must belong. */
   launcherUid?: number;
   /** The sealed task that it continues. `isLayer` if that one's changes reach it as a layer of their workspace. */
@@ -77,13 +74,9 @@ export function reopenView(layout: Layout): void {
 
 /** Returns once all that the task's first start needs is on disk, but for a view that `isPending`. */
 export function openView(layout: Layout, opening: Opening): Opened & { isPending?: boolean } {
-  const { subject, git, continues } = opening;
+  const { subject, continues } = opening;
   fs.mkdirSync(layout.root, { recursive: true, mode: 0o700 });
   if (continues) replaceDurably(layout.continues, continues.id);
-  if (subject?.realFolder || git) {
-    fs.writeFileSync(layout.gitConfig, systemConfig({ git }), { encoding: 'latin1', flush: true });
-    fs.chmodSync(layout.gitConfig, 0o644);
-  }
   if (!subject) return { warnings: [] };
   const { view, envless } = viewFor(layout, subject, opening);
   save(layout.view, view);

@@ -9,7 +9,7 @@ import { printViewWarnings, whileShowingProgress } from '../file-notices.ts';
 import { dataCommand, parseAmount, parseDuration, parseSize, parseWhole, settingsOf } from '../options.ts';
 import { print, report, warn } from '../output.ts';
 import { applyProjectFile } from '../project/index.ts';
-import { type Ending, runAttached } from '../run/attached.ts';
+import { type Ending, openRun } from '../run/attached.ts';
 import { earlierTask } from '../run/earlier.ts';
 import { warnIfUnconfined } from '../run/notices.ts';
 import { type RunOptions, specOf } from '../run/spec.ts';
@@ -40,8 +40,13 @@ export async function runTask(argv: string[], command: Command, prepare?: Prepar
   const settings = settingsOf(command);
   const admin = await connectOrStart(settings);
   const earlier = options.continue ? await earlierTask(admin, options.continue) : undefined;
-  const [spec] = await Promise.all([
-    specOf(argv, options, earlier),
+  const opening = async () => {
+    const attached = options.detach ? undefined : await openRun(admin);
+    if (options.folder !== undefined && !earlier) attached?.announce(options);
+    return [attached, await specOf(argv, options, earlier)] as const;
+  };
+  const [[attached, spec]] = await Promise.all([
+    opening(),
     settings.isolated && !options.external && warnIfUnconfined(admin),
   ]);
   const seed = await prepare?.(spec, admin, earlier);
@@ -49,13 +54,13 @@ export async function runTask(argv: string[], command: Command, prepare?: Prepar
     warn(
       `This goes on from the files of task ${earlier.id}, so it does not see your later edits in ${earlier.folder}.`,
     );
-  if (options.detach) {
+  if (!attached) {
     const task = await whileShowingProgress(admin, spec, admin.post<Task>('/api/tasks', spec));
     await printViewWarnings(admin, task);
     report(options, task, ({ id }) => print(id));
     return undefined;
   }
-  return runAttached(admin, spec, { argv, env: options.env, json: options.json, seed });
+  return attached.start(spec, { argv, env: options.env, json: options.json, seed });
 }
 
 async function run(typed: string[], options: RunOptions, command: Command): Promise<void> {

@@ -1,7 +1,8 @@
 import { constants } from 'node:os';
+import type { Duplex } from 'node:stream';
 import { codeOf, messageOf, Refusal } from '../../../../shared/errors.ts';
 import type { Task } from '../../../../shared/events.ts';
-import { ATTACH, type FromCaller, joinPath, type ToCaller } from '../../../../shared/link/attach.ts';
+import { ATTACH, type FromCaller, joinPath, type ToCaller, type Viewed } from '../../../../shared/link/attach.ts';
 import { Link } from '../../../../shared/link/link.ts';
 import type { SpecInput } from '../../../../shared/spec.ts';
 import type { Admin } from '../../admin.ts';
@@ -43,9 +44,11 @@ const codeOfSignal = (signal: NodeJS.Signals): number => 128 + constants.signals
 /** A task with this process at the other end of its input and output. If it starts the task, its death ends that too. */
 class AttachedRun {
   private readonly admin: Admin;
-  private readonly caller: Caller;
-  private link!: Link<ToCaller, FromCaller>;
-  private relay!: Relay;
+  private readonly link: Link<ToCaller, FromCaller>;
+  /** The one of `LAST_WORDS` that the core sent, or undefined if the link closed first. */
+  private readonly last: Promise<ToCaller | undefined>;
+  private caller: Caller = { argv: [] };
+  private relay: Relay;
   private id: string | undefined;
   /** Whether it only joins a task, and so never ends that. */
   private joins = false;
@@ -61,15 +64,34 @@ class AttachedRun {
    */
   private exitCode: number | undefined;
 
-  constructor(admin: Admin, caller: Caller) {
+  constructor(admin: Admin, socket: Duplex) {
     this.admin = admin;
-    this.caller = caller;
+    let end: (last?: ToCaller) => void;
+    this.last = new Promise((resolve) => {
+      end = resolve;
+    });
+    this.link = new Link(socket, {
+      message: (message, body) => (LAST_WORDS.includes(message.op) ? end(message) : this.handle(message, body)),
+      close: () => end(),
+    });
+    this.relay = new Relay(this.link);
   }
 
-  async run(path: string, first: FromCaller): Promise<Ending> {
+  /** Has the core begin the view of the task that `start` is to name. */
+  announce({ folder, hide }: Viewed): void {
+    this.link.send({ op: 'view', folder, hide });
+    this.link.flush();
+  }
+
+  start(spec: SpecInput, caller: Caller): Promise<Ending> {
+    this.caller = caller;
+    return this.run({ op: 'start', spec, size: terminalSize() });
+  }
+
+  async run(first: FromCaller): Promise<Ending> {
     const spec = first.op === 'start' ? first.spec : undefined;
     this.joins = !spec;
-    const last = await this.converse(path, first, spec?.folder);
+    const last = await this.converse(first, spec?.folder);
     if (last?.op === 'refused') throw new Error(last.error);
     // An external command that may resume carries on beside the next core's broker.
     if (!last && spec?.resume && this.external) await this.external.gone;
@@ -86,32 +108,21 @@ class AttachedRun {
     return { code: this.exitCode || ended.exitCode || (ended.task.state === 'done' ? 0 : 1), task: ended.task };
   }
 
-  /**
-   * Talks to the core until it sends one of `LAST_WORDS`, and resolves to that, or to undefined if the link closed
-   * first. By then the caller has their terminal back.
-   */
-  private async converse(path: string, first: FromCaller, folder: string | undefined): Promise<ToCaller | undefined> {
-    const socket = await this.admin.upgrade(path, ATTACH.protocol);
+  /** Talks to the core until its last word. By then the caller has their terminal back. */
+  private async converse(first: FromCaller, folder: string | undefined): Promise<ToCaller | undefined> {
     const interrupt = (signal: NodeJS.Signals) => this.interrupt(signal);
     for (const signal of SIGNALS) process.on(signal, interrupt);
     // As in a shell's pipeline, the task is stopped when the reader of its output leaves, and the exit code is not 0.
     for (const stream of [process.stdout, process.stderr]) {
       stream.removeAllListeners('error').on('error', (error) => this.lostReader(error));
     }
-    const ending = new Promise<ToCaller | undefined>((resolve) => {
-      this.link = new Link(socket, {
-        message: (message, body) => (LAST_WORDS.includes(message.op) ? resolve(message) : this.handle(message, body)),
-        close: () => resolve(undefined),
-      });
-      this.relay = new Relay(this.link);
-      this.link.send(first, this.caller.seed);
-    });
+    this.link.send(first, this.caller.seed);
     this.about.folder = folder;
     const output = new Promise<void>((resolve) => {
       this.hasOutput = resolve;
     });
-    if (folder) await whileShowingProgress(this.admin, this.about, Promise.race([output, ending]));
-    const last = await ending;
+    if (folder) await whileShowingProgress(this.admin, this.about, Promise.race([output, this.last]));
+    const last = await this.last;
     this.over.abort();
     await Promise.all(this.pending);
     this.relay.stop();
@@ -217,10 +228,11 @@ class AttachedRun {
   }
 }
 
-export function runAttached(admin: Admin, spec: SpecInput, caller: Caller): Promise<Ending> {
-  return new AttachedRun(admin, caller).run(ATTACH.path, { op: 'start', spec, size: terminalSize() });
+export async function openRun(admin: Admin): Promise<Pick<AttachedRun, 'announce' | 'start'>> {
+  return new AttachedRun(admin, await admin.upgrade(ATTACH.path, ATTACH.protocol));
 }
 
-export function joinTask(admin: Admin, id: string): Promise<Ending> {
-  return new AttachedRun(admin, { argv: [] }).run(joinPath(id), { op: 'join', size: terminalSize() });
+export async function joinTask(admin: Admin, id: string): Promise<Ending> {
+  const socket = await admin.upgrade(joinPath(id), ATTACH.protocol);
+  return new AttachedRun(admin, socket).run({ op: 'join', size: terminalSize() });
 }
