@@ -43,7 +43,7 @@ const quick = {
   ...installed,
   format: 'cjs',
   outExtension: { '.js': '.cjs' },
-  define: { 'import.meta.url': '__filename' },
+  define: { 'import.meta.url': '__filename', 'import.meta.dirname': '__dirname' },
   // These sources are modules, and so count on strict mode.
   banner: { js: "'use strict';" },
 } satisfies BuildOptions;

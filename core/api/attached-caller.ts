@@ -4,10 +4,12 @@ import { once } from 'node:events';
 import { type Duplex, PassThrough } from 'node:stream';
 import * as z from 'zod/mini';
 import { messageOf, Refusal } from '../../shared/errors.ts';
+import type { EventType } from '../../shared/events.ts';
 import { FRAME_HEAD_BYTES, MIB } from '../../shared/limits.ts';
-import { type FromCaller, SEED_BYTES, type ToCaller, type Viewed } from '../../shared/link/attach.ts';
+import { type FromCaller, type Leavings, SEED_BYTES, type ToCaller, type Viewed } from '../../shared/link/attach.ts';
 import { Link } from '../../shared/link/link.ts';
 import type { Caller } from '../people/caller.ts';
+import type { TaskRecord } from '../state/records.ts';
 import type { Attachment } from '../tasks/attachments.ts';
 import type { Draft } from '../tasks/drafts.ts';
 import type { Lifecycle } from '../tasks/lifecycle.ts';
@@ -21,10 +23,14 @@ const BEHIND_BYTES = 4 * MIB;
 /** How much of the stored output someone who joins is shown first. */
 const RECENT_LINES = 20;
 
+const ANY_LEAVINGS: Leavings = { hasNotes: true, hasBlocked: true, mayHaveChanges: true };
+
 const side = z.int().check(z.minimum(1), z.maximum(0xffff));
 const sizeSchema = z.object({ columns: side, rows: side });
 
-export type AttachedParts = Parts<'supervisor' | 'views' | 'secrets' | 'vault' | 'policy' | 'journal' | 'callers'>;
+export type AttachedParts = Parts<
+  'supervisor' | 'views' | 'secrets' | 'vault' | 'policy' | 'journal' | 'callers' | 'files' | 'settings'
+>;
 
 export class AttachedCaller {
   private readonly box: AttachedParts;
@@ -105,8 +111,8 @@ export class AttachedCaller {
     const spec = readSpec(given, box, caller);
     if (seed.length > SEED_BYTES) throw new Refusal('too_large', `A home's seed may have ${SEED_BYTES} bytes.`);
     if (seed.length > 0) attachment.seed = seed;
-    const lifecycle = await box.supervisor.create(spec, { caller }, attachment, await this.draft);
-    this.link.send({ op: 'started', task: box.views.view(lifecycle.task.record) });
+    const { lifecycle, warnings } = await box.supervisor.create(spec, { caller }, attachment, await this.draft);
+    this.tellStart(lifecycle, warnings);
     return lifecycle;
   }
 
@@ -117,10 +123,32 @@ export class AttachedCaller {
     const meanwhile = output?.fromNow();
     const recent = ((await output?.text(task.scrubber)) ?? '').split('\n').slice(-RECENT_LINES);
     attachments.join(this.attachment);
-    this.link.send({ op: 'started', task: this.box.views.view(task.record) });
+    this.tellStart(lifecycle, []);
     this.link.send({ op: 'stdout' }, recent.join(task.spec.terminal ? '\r\n' : '\n') + attachments.modes.enter());
     if (meanwhile) this.link.send({ op: 'stdout' }, meanwhile());
     return lifecycle;
+  }
+
+  private tellStart({ task }: Lifecycle, warnings: string[]): void {
+    const { views, settings } = this.box;
+    this.link.send({ op: 'started', task: views.view(task.record), isolated: settings.isolated, warnings });
+  }
+
+  private async leavingsOf(record: TaskRecord): Promise<Leavings> {
+    const { journal, files, views } = this.box;
+    const { stored } = journal;
+    const has = async (type: EventType) => {
+      for await (const _ of stored.pages(record.createdLine, stored.lines, { task: record.id, type }, 1)) return true;
+      return false;
+    };
+    // A done task that has changes was offered for a keep, but for those that no keep can bring.
+    const isUnoffered = record.state === 'done' && record.keep === undefined;
+    const [hasNotes, hasBlocked, mayHaveChanges] = await Promise.all([
+      has('note'),
+      has('net.blocked'),
+      !isUnoffered || files.summary(views.forFiles(record)).then(({ leftOut }) => leftOut.length > 0),
+    ]);
+    return { hasNotes, hasBlocked, mayHaveChanges };
   }
 
   private async tellEnd(lifecycle: Lifecycle): Promise<void> {
@@ -129,7 +157,9 @@ export class AttachedCaller {
     if (!ended.aborted) await once(ended, 'abort', { signal }).catch(() => {});
     if (signal.aborted) return;
     const exit = await lifecycle.run?.finished;
-    this.link.send({ op: 'ended', task: this.box.views.view(record), exitCode: exit?.code });
+    // The caller then asks for it all, and so meets the error itself.
+    const leavings = await this.leavingsOf(record).catch(() => ANY_LEAVINGS);
+    this.link.send({ op: 'ended', task: this.box.views.view(record), exitCode: exit?.code, leavings });
     this.link.end();
   }
 

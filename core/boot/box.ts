@@ -66,7 +66,7 @@ export function assemble({ settings, log, vault, secrets, tokens, policy, pool, 
   const decoys = new Decoys({ policy, tokens, isolated });
   const proofs = new Proofs({ settings, log, journal, warn });
   const startTask: StartTask = async (app, spec) =>
-    views.view((await supervisor.create(readSpec(spec, base), { app })).task.record);
+    views.view((await supervisor.create(readSpec(spec, base), { app })).lifecycle.task.record);
   const base = { settings, journal, vault, secrets, policy, dailyLimits, decoys, observers, views, apps, taskLocks };
 
   const sandbox = createSandbox({ home, isolated, vaultFile });

@@ -1,6 +1,6 @@
 // Compiling a bundle is much of a short command's time, so the build leaves V8's bytecode beside it.
 import { existsSync, readFileSync } from 'node:fs';
-import { basename } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { Script } from 'node:vm';
 
 /**
@@ -11,7 +11,7 @@ export const bytecodeOf = (bundle: string): string => `${bundle}.${process.versi
 
 /** Running it gives a function that takes what a CommonJS module is given. */
 export function scriptOf(bundle: string, source: Buffer, cachedData?: Buffer): Script {
-  const code = `(function (require, module, exports, __filename) {${source}\n})`;
+  const code = `(function (require, module, exports, __filename, __dirname) {${source}\n})`;
   // The file name ends up in the bytecode, which may be shipped, so it leaves out the folder of the build.
   return new Script(code, { filename: basename(bundle), cachedData });
 }
@@ -26,6 +26,7 @@ export function loadBundle(bundle: string, require: NodeJS.Require): ReturnType<
   // V8 would accept the bytecode of any source of the same length, so the saved source is compared here.
   if (!source.equals(saved.subarray(0, source.length))) return require(bundle);
   const module = { exports: {} };
-  scriptOf(bundle, source, saved.subarray(source.length)).runInThisContext()(require, module, module.exports, bundle);
+  const load = scriptOf(bundle, source, saved.subarray(source.length)).runInThisContext();
+  load(require, module, module.exports, bundle, dirname(bundle));
   return module.exports;
 }

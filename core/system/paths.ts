@@ -1,8 +1,7 @@
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 
-/** The built programs. Found through the package's own name, which holds from the source and from a bundle alike. */
-export const DIST = join(dirname(createRequire(import.meta.url).resolve('boxlog/package.json')), 'dist');
+/** The built programs. This file lies two folders below the package's top, in the source and in every bundle. */
+export const DIST = join(import.meta.dirname, '../../dist');
 
 /** Where everything stands under one BOX_HOME. */
 export class Home {

@@ -22,6 +22,12 @@ export interface Origin {
   app?: string;
 }
 
+interface Created {
+  lifecycle: Lifecycle;
+  /** About what it sees of its folder. */
+  warnings: string[];
+}
+
 const TASK_ID = /^t[a-z0-9]{10}$/;
 
 /** All the tasks that have not ended: it creates them, resumes them at boot, and suspends them when the core stops. */
@@ -76,7 +82,7 @@ export class Supervisor {
   }
 
   /** Resolves once the task is on disk and its broker answers. */
-  async create(input: ParsedSpec, origin: Origin, attachment?: Attachment, early?: Draft): Promise<Lifecycle> {
+  async create(input: ParsedSpec, origin: Origin, attachment?: Attachment, early?: Draft): Promise<Created> {
     const { journal, apps, sandbox, views, secrets } = this.parts;
     const { spec, launcher } = await this.check(input, origin);
     const fitting = early && hasSameView(early.spec, spec) ? early : undefined;
@@ -109,7 +115,7 @@ export class Supervisor {
     const record = views.record(id);
     const lifecycle = this.adopt(record, secrets.realSpec(id, views.spec(record)), attachment);
     await this.starting.run(() => lifecycle.open('new'));
-    return lifecycle;
+    return { lifecycle, warnings: (await draft.opened).warnings };
   }
 
   /** Takes charge of each unfinished task. Returns what starts them again, which can wait until the API is up. */

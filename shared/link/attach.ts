@@ -29,8 +29,16 @@ export type FromCaller =
   /** After `detach` the task goes on without its caller. */
   | { op: 'stdin' | 'stdin-end' | 'detach' };
 
+/** What there is to say of an ended task. The caller asks for only these. */
+export interface Leavings {
+  hasNotes: boolean;
+  hasBlocked: boolean;
+  mayHaveChanges: boolean;
+}
+
 export type ToCaller =
-  | { op: 'started'; task: Task }
+  /** One who starts the task also gets the warnings about its view. */
+  | { op: 'started'; task: Task; isolated: boolean; warnings: string[] }
   | { op: 'refused'; error: string }
   | { op: 'stdout' | 'stderr' | 'stdin-taken' | 'detached' }
-  | { op: 'ended'; task: Task; exitCode: number | undefined };
+  | { op: 'ended'; task: Task; exitCode: number | undefined; leavings: Leavings };

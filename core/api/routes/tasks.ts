@@ -82,7 +82,7 @@ export function taskRoutes(
       role: 'launcher',
       body: specSchema,
       complete: (spec, caller) => withDependentDefaults(spec, box, caller),
-      handle: async ({ body, caller }) => views.view((await supervisor.create(body, { caller })).task.record),
+      handle: async ({ body, caller }) => views.view((await supervisor.create(body, { caller })).lifecycle.task.record),
     }),
     route({
       method: 'get',

@@ -1,9 +1,10 @@
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Status } from '../../../../shared/admin.ts';
 import type { Task } from '../../../../shared/events.ts';
 import type { SpecInput } from '../../../../shared/spec.ts';
-import type { Admin } from '../../admin.ts';
+import { Admin } from '../../admin.ts';
 import { AGENTS } from '../agents/known.ts';
 import { printViewWarnings, whileShowingProgress } from '../file-notices.ts';
 import { dataCommand, parseAmount, parseDuration, parseSize, parseWhole, settingsOf } from '../options.ts';
@@ -11,7 +12,7 @@ import { print, report, warn } from '../output.ts';
 import { applyProjectFile } from '../project/index.ts';
 import { type Ending, openRun } from '../run/attached.ts';
 import { earlierTask } from '../run/earlier.ts';
-import { warnIfUnconfined } from '../run/notices.ts';
+import { warnUnconfined } from '../run/notices.ts';
 import { type RunOptions, specOf } from '../run/spec.ts';
 import { connectOrStart } from '../start.ts';
 
@@ -38,29 +39,27 @@ type Prepare = (spec: SpecInput, admin: Admin, earlier: Task | undefined) => Pro
 export async function runTask(argv: string[], command: Command, prepare?: Prepare): Promise<Ending | undefined> {
   const options = command.opts<RunOptions>();
   const settings = settingsOf(command);
-  const admin = await connectOrStart(settings);
+  const wantsIsolation = settings.isolated && !options.external;
+  const admin = new Admin(settings.home);
+  const open = () => connectOrStart(settings).then(() => (options.detach ? undefined : openRun(admin)));
+  // Where a core is up, the connection that the run needs anyway shows that.
+  const attached = await (options.detach ? open() : openRun(admin).catch(open));
   const earlier = options.continue ? await earlierTask(admin, options.continue) : undefined;
-  const opening = async () => {
-    const attached = options.detach ? undefined : await openRun(admin);
-    if (options.folder !== undefined && !earlier) attached?.announce(options);
-    return [attached, await specOf(argv, options, earlier)] as const;
-  };
-  const [[attached, spec]] = await Promise.all([
-    opening(),
-    settings.isolated && !options.external && warnIfUnconfined(admin),
-  ]);
+  if (options.folder !== undefined && !earlier) attached?.announce(options);
+  const spec = await specOf(argv, options, earlier);
   const seed = await prepare?.(spec, admin, earlier);
   if (earlier?.folder)
     warn(
       `This goes on from the files of task ${earlier.id}, so it does not see your later edits in ${earlier.folder}.`,
     );
   if (!attached) {
+    if (wantsIsolation && !(await admin.get<Status>('/api/status')).isolated) warnUnconfined();
     const task = await whileShowingProgress(admin, spec, admin.post<Task>('/api/tasks', spec));
     await printViewWarnings(admin, task);
     report(options, task, ({ id }) => print(id));
     return undefined;
   }
-  return attached.start(spec, { argv, env: options.env, json: options.json, seed });
+  return attached.start(spec, { argv, env: options.env, json: options.json, seed, wantsIsolation });
 }
 
 async function run(typed: string[], options: RunOptions, command: Command): Promise<void> {

@@ -6,7 +6,7 @@ import { ATTACH, type FromCaller, joinPath, type ToCaller, type Viewed } from '.
 import { Link } from '../../../../shared/link/link.ts';
 import type { SpecInput } from '../../../../shared/spec.ts';
 import type { Admin } from '../../admin.ts';
-import { clearProgress, printViewWarnings, whileShowingProgress } from '../file-notices.ts';
+import { clearProgress, whileShowingProgress } from '../file-notices.ts';
 import { followLog } from '../follow.ts';
 import { taskPath } from '../options.ts';
 import { printJson, warn } from '../output.ts';
@@ -17,7 +17,7 @@ import { Relay } from '../terminal/relay.ts';
 import { TerminalRelay } from '../terminal/terminal-relay.ts';
 import { rememberOutput } from '../toolchains/missing.ts';
 import { type External, startExternal } from './external.ts';
-import { printEnding } from './notices.ts';
+import { printEnding, warnUnconfined } from './notices.ts';
 import { withOtelRelay } from './otel-relay.ts';
 
 interface Caller {
@@ -25,6 +25,7 @@ interface Caller {
   env?: Record<string, string>;
   json?: boolean;
   seed?: string;
+  wantsIsolation?: boolean;
 }
 
 export interface Ending {
@@ -100,7 +101,7 @@ class AttachedRun {
     if (isMidLine && process.stdout.isTTY) process.stdout.write('\n');
     if (!last) return this.lostCore(spec);
     const ended = last.op === 'ended' ? last : undefined;
-    if (ended) await printEnding(this.admin, ended.task, this.caller.argv);
+    if (ended) await printEnding(this.admin, ended.task, ended.leavings, this.caller.argv);
     else warn(`Task ${this.id} goes on. To join it again: boxlog attach ${this.id}`);
     if (ended && this.caller.json) printJson(`${isMidLine ? '\n' : ''}${JSON.stringify(ended.task)}`);
     for (const stream of [process.stdout, process.stderr]) await new Promise((done) => stream.write('', done));
@@ -140,7 +141,7 @@ class AttachedRun {
 
   private handle(message: ToCaller, body: Buffer): void {
     if (message.op === 'stdin-taken') this.relay.inputTaken();
-    else if (message.op === 'started') this.pending.push(this.started(message.task));
+    else if (message.op === 'started') this.pending.push(this.started(message));
     else if (message.op === 'stdout' || message.op === 'stderr') {
       clearProgress();
       this.hasOutput();
@@ -149,25 +150,26 @@ class AttachedRun {
     }
   }
 
-  private async started(task: Task): Promise<void> {
+  private async started({ task, isolated, warnings }: Extract<ToCaller, { op: 'started' }>): Promise<void> {
     const { admin, joins } = this;
     this.id = task.id;
     Object.assign(this.about, { task: task.id, folder: undefined });
     clearProgress();
     if (joins) warn(`Joined task ${task.id}. To leave it running, press ${task.terminal ? DETACH_HINT : 'Ctrl-C'}.`);
     if (task.state === 'queued') warn(`The box is paused, so task ${task.id} waits. Start it with: boxlog resume`);
-    const warned = joins ? undefined : printViewWarnings(admin, task);
+    if (this.caller.wantsIsolation && !isolated) warnUnconfined();
+    for (const warning of warnings) warn(warning);
     if (task.terminal) {
       const relay = new TerminalRelay(this.link, task.command?.[0] === 'boxlog' && task.command[1] === 'agent');
       this.relay = relay;
       // Until the task runs, Ctrl-C is for this process.
-      await Promise.all([warned, this.whenRunning(task)]);
+      await this.whenRunning(task);
       relay.start();
       if (joins) relay.redraw();
     } else if (task.worker === 'external') {
       void this.whenRunning(task).then((runs) => runs && this.startExternal(task));
     } else if (!joins) this.relay.start();
-    await Promise.all([warned, followQuestions(admin, task.id, this.relay, this.over.signal)]);
+    await followQuestions(admin, task.id, this.relay, this.over.signal);
   }
 
   /** The kill switch holds an external command's start too. Resolves to false if the task ends first. */

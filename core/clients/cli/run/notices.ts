@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import type { Status } from '../../../../shared/admin.ts';
 import { DNS_LOOKUPS } from '../../../../shared/events/observed.ts';
 import type { EventOf, Task } from '../../../../shared/events.ts';
+import type { Leavings } from '../../../../shared/link/attach.ts';
 import type { Review } from '../../../../shared/review.ts';
 import { formatCents } from '../../../../shared/text.ts';
 import { type Admin, queryOf } from '../../admin.ts';
@@ -16,9 +17,7 @@ import { adviceOnHost } from './host-advice.ts';
 const SHOWN_HOSTS = 20;
 
 /** A core that was already running keeps the settings that it started with. */
-export async function warnIfUnconfined(admin: Admin): Promise<void> {
-  const { isolated } = await admin.get<Status>('/api/status');
-  if (isolated) return;
+export function warnUnconfined(): void {
   warn('The core was started with --no-isolation, so this task is not confined. To change that: boxlog stop');
 }
 
@@ -53,19 +52,17 @@ async function printBlocked(admin: Admin, ended: Task): Promise<void> {
  * Warnings about what the task's record lacks or overstates. The review reads all of the task's lines, so it is asked
  * for only if the task has a cost or a note.
  */
-async function recordWarnings(admin: Admin, { id, costCents }: Task): Promise<string[]> {
-  const hasNotes = async () =>
-    (await admin.get<EventOf<'note'>[]>(`/api/log${queryOf({ task: id, type: 'note', last: 1 })}`)).length > 0;
-  return costCents > 0 || (await hasNotes()) ? (await admin.get<Review>(taskPath(id, '/review'))).warnings : [];
+async function recordWarnings(admin: Admin, { id, costCents }: Task, hasNotes: boolean): Promise<string[]> {
+  return costCents > 0 || hasNotes ? (await admin.get<Review>(taskPath(id, '/review'))).warnings : [];
 }
 
 /** Says how the task ended, and what to do next. */
-export async function printEnding(admin: Admin, task: Task, argv: string[]): Promise<void> {
+export async function printEnding(admin: Admin, task: Task, leavings: Leavings, argv: string[]): Promise<void> {
   const { id, state, error, costCents } = task;
   const [changes, warnings] = await Promise.all([
-    changesNotice(admin, task),
-    recordWarnings(admin, task),
-    printBlocked(admin, task),
+    leavings.mayHaveChanges ? changesNotice(admin, task) : [],
+    recordWarnings(admin, task, leavings.hasNotes),
+    leavings.hasBlocked && printBlocked(admin, task),
   ]);
   const cost = costCents > 0 ? `, at a cost of ${formatCents(costCents)}` : '';
   warn(

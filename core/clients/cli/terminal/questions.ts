@@ -9,7 +9,7 @@ import { warn } from '../output.ts';
 import { choose } from './choose.ts';
 import type { Relay } from './relay.ts';
 
-/** How soon a question leaves the screen once someone has answered it elsewhere. */
+/** How soon a first question is shown, and how soon one leaves the screen once someone has answered it elsewhere. */
 const LOOK_EVERY_MS = 300;
 
 const notice = ({ id }: Approval): string =>
@@ -55,6 +55,8 @@ async function handle(admin: Admin, approval: Approval, relay: Relay, ended: Abo
 /** Without this, a task that waits for a person would look as if it hung. Never rejects; resolves soon after `ended`. */
 export async function followQuestions(admin: Admin, task: string, relay: Relay, ended: AbortSignal): Promise<void> {
   try {
+    // Many a task is over by then, and is spared the request.
+    await sleep(LOOK_EVERY_MS, undefined, { signal: ended });
     for await (const lines of followLog(admin, { task, type: 'approval.asked' }, ended)) {
       for (const line of lines) {
         await handle(admin, (JSON.parse(line) as EventOf<'approval.asked'>).approval, relay, ended);

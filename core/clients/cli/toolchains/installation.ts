@@ -17,8 +17,15 @@ export function realOf(path: string): string | undefined {
   return real;
 }
 
-export const isFile = (path: string): boolean => ifVisible(() => fs.statSync(path).isFile()) ?? false;
-export const isExecutable = (path: string): boolean => isFile(path) && (fs.statSync(path).mode & 0o111) !== 0;
+/** Most names that are looked for are not there, and an error takes long to make. */
+const statOf = (path: string) => ifVisible(() => fs.statSync(path, { throwIfNoEntry: false }));
+
+export const isFile = (path: string): boolean => statOf(path)?.isFile() ?? false;
+
+export function isExecutable(path: string): boolean {
+  const stats = statOf(path);
+  return stats?.isFile() === true && (stats.mode & 0o111) !== 0;
+}
 
 let homes: string[] | undefined;
 
@@ -48,7 +55,7 @@ const withoutDots = (path: string): string =>
 /** An existing path, each link that it leads through, and the file at the end. */
 function linksFrom(given: string): string[] {
   const path = withoutDots(given);
-  const folder = fs.realpathSync.native(dirname(path));
+  const folder = realOf(dirname(path)) ?? dirname(path);
   const target = fs.lstatSync(path).isSymbolicLink() ? fs.readlinkSync(path) : undefined;
   const rest = target === undefined ? [] : linksFrom(isAbsolute(target) ? target : `${folder}/${target}`);
   return [path, join(folder, basename(path)), ...rest];
