@@ -2,12 +2,13 @@
 // them: it has a second name for each of their files, which git never changes, or a copy where that cannot be.
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { removeTrees } from '../../system/files.ts';
+import { allNames, ifPresent, removeTrees, using } from '../../system/files.ts';
 import { reportProgress } from '../../system/job.ts';
-import { listAt } from '../content.ts';
+import { openAt } from '../content.ts';
 import type { Owner } from '../owner.ts';
-import { byPath, stampOf } from '../tree.ts';
+import { byPath } from '../tree.ts';
 import type { LayerWriter } from './layer-writer.ts';
+import { quickLook } from './quick.ts';
 import { unsettledMs } from './settled.ts';
 
 const FOLDER = /^([0-9a-f]{2}|pack)$/;
@@ -32,13 +33,14 @@ interface PinParts {
 
 /** The folders of some stores of objects. Packs come last, since git moves the other objects into them. */
 export function objectFolders(stores: string[], reader: Owner): ObjectFolder[] {
-  const folders: ObjectFolder[] = [];
-  for (const root of stores) {
-    listAt({ root, path: '', reader }, (path, stats) => {
-      if (stats.isDirectory() && FOLDER.test(path))
-        folders.push({ root, path, stamp: stampOf(stats), changedMs: stats.ctimeMs });
-    });
-  }
+  const folders = stores.flatMap((root) => {
+    const list = (fd: number) =>
+      allNames(`/proc/self/fd/${fd}`).flatMap((path) => {
+        const seen = FOLDER.test(path) ? quickLook(fd, path) : undefined;
+        return seen?.isFolder ? { root, path, stamp: seen.stamp, changedMs: seen.changedMs } : [];
+      });
+    return ifPresent(() => using(openAt({ root, path: '', reader }), list)) ?? [];
+  });
   return folders.sort(byPath);
 }
 

@@ -36,10 +36,16 @@ function look(folder: number, child: string): boolean {
   return ifPresent(() => statx(folder, name, AT_SYMLINK_NOFOLLOW, BASIC_STATS, words)) === 0;
 }
 
+interface Seen {
+  isFolder: boolean;
+  changedMs: number;
+  stamp: string;
+}
+
 /** What a name in an open folder is, and when it last changed. Undefined if it is gone. */
-export function quickLook(folder: number, child: string): { isFolder: boolean; changedMs: number } | undefined {
+export function quickLook(folder: number, child: string): Seen | undefined {
   if (!look(folder, child)) return undefined;
-  return { isFolder: (word(MODE) & S_IFMT) === S_IFDIR, changedMs: milliseconds(CTIME) };
+  return { isFolder: (word(MODE) & S_IFMT) === S_IFDIR, changedMs: milliseconds(CTIME), stamp: stamp() };
 }
 
 /** As `stampOf`, for a name in an open folder. Undefined if it is gone, or is one of several names. */
