@@ -33,13 +33,31 @@ const entries: Plugin = {
   },
 };
 
-/** The core is a bundle of its own, so that `stop`, the help and a shell's completion do not read it. */
-const coreApart: Plugin = {
-  name: 'core-apart',
+/** These are bundles of their own, so that a command which does not come to need them does not read them. */
+const APART = { core: /\/boot\/core\.ts$/, 'project-file': /^\.\/parse-project\.ts$/ };
+
+const apart: Plugin = {
+  name: 'apart',
   setup(builder) {
-    builder.onResolve({ filter: /\/boot\/core\.ts$/ }, () => ({ path: 'core', namespace: 'apart' }));
+    for (const [path, filter] of Object.entries(APART))
+      builder.onResolve({ filter }, () => ({ path, namespace: 'apart' }));
     builder.onResolve({ filter: /./, namespace: 'apart' }, ({ path }) => ({ path, external: true }));
-    builder.onLoad({ filter: /./, namespace: 'apart' }, () => ({ contents: "export * from '../lib/core.cjs';" }));
+    builder.onLoad({ filter: /./, namespace: 'apart' }, ({ path }) => ({
+      contents: `export * from '../lib/${path}.cjs';`,
+    }));
+  },
+};
+
+/** esbuild would copy all of node:fs anew for each file that imports it whole. */
+const fsOnce: Plugin = {
+  name: 'fs-once',
+  setup(builder) {
+    builder.onResolve({ filter: /^node:fs$/ }, ({ path, namespace, kind }) =>
+      namespace === 'file' && kind === 'import-statement' ? { path, namespace: 'once' } : undefined,
+    );
+    builder.onLoad({ filter: /./, namespace: 'once' }, ({ path }) => ({
+      contents: `export * from '${path}'; export { default } from '${path}';`,
+    }));
   },
 };
 
@@ -60,7 +78,7 @@ export async function buildCommands(options: BuildOptions): Promise<{ metafile: 
     ...options,
     metafile: true,
     outdir: OUT,
-    plugins: [entries, coreApart, onlyUsedLibraries],
+    plugins: [entries, apart, fsOnce, onlyUsedLibraries],
     entryPoints: [
       { in: 'commands:all-commands', out: 'all' },
       ...bundles.map((name) => ({ in: `commands:commands/${name}`, out: name })),

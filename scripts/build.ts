@@ -63,6 +63,7 @@ const bundles = await Promise.all([
     ...quick,
     entryPoints: {
       core: 'core/boot/core.ts',
+      'project-file': 'core/clients/cli/project/parse-project.ts',
       'task-thread': 'core/boot/thread.ts',
       'view-helper': 'core/files/view/helper-main.ts',
       watcher: 'core/sandbox/watch/watcher.ts',

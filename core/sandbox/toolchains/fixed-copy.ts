@@ -3,6 +3,7 @@
 import * as fs from 'node:fs';
 import { basename } from 'node:path';
 import { KIB, MIB } from '../../../shared/limits.ts';
+import { using } from '../../system/files.ts';
 import { O_PATH } from '../../system/kernel.ts';
 import { bind } from '../mounts.ts';
 import { isCredentialName } from './credentials.ts';
@@ -86,12 +87,14 @@ export class FixedCopies {
     const isCopied = withEntry(from, name, O_RDONLY | O_NONBLOCK, (fd) => {
       const stats = fs.fstatSync(fd);
       const mayHoldKeys = isAnySize || stats.size <= SETTINGS_BYTES || (stats.mode & 0o111) !== 0;
-      const text =
-        stats.isFile() && mayHoldKeys ? scriptToShow(fd, stats, ownName, (bytes) => this.take(bytes)) : undefined;
-      if (text === undefined) return false;
-      fs.writeFileSync(raw(to), text, { encoding: 'latin1', mode: (stats.mode & 0o777) | 0o400 });
-      // make and compiler caches go by a program's time.
-      fs.utimesSync(raw(to), stats.atimeMs / 1000, stats.mtimeMs / 1000);
+      const bytes =
+        stats.isFile() && mayHoldKeys ? scriptToShow(fd, stats, ownName, (read) => this.take(read)) : undefined;
+      if (bytes === undefined) return false;
+      using(fs.openSync(raw(to), 'wx', (stats.mode & 0o777) | 0o400), (copy) => {
+        fs.writeFileSync(copy, bytes);
+        // make and compiler caches go by a program's time.
+        fs.futimesSync(copy, stats.atimeMs / 1000, stats.mtimeMs / 1000);
+      });
       return true;
     });
     if (!isCopied) withEntry(from, name, O_PATH, (fd) => bindIfThere(fd, to));

@@ -28,14 +28,10 @@ export function findProjectFile(folder: string): ProjectFile | undefined {
 
 /** Rejects with the line and the field that are wrong. */
 export async function parseProject({ path, bytes }: ProjectFile): Promise<Project> {
-  // Most runs have no such file, and do not wait for these to load.
-  const [{ parseJsonFile }, { projectSchema }] = await Promise.all([
-    import('../../../system/json-file.ts'),
-    import('./schema.ts'),
-  ]);
+  const { projectIn } = await import('./parse-project.ts');
   try {
     if (!bytes) throw new Error(`It must be a file that you can read, of at most ${formatSize(MOST_BYTES)}.`);
-    return parseJsonFile(bytes, projectSchema) as Project;
+    return projectIn(bytes);
   } catch (error) {
     throw new Error(`${path} cannot be used. ${messageOf(error)}`);
   }
