@@ -96,6 +96,7 @@ export class AttachedCaller {
 
   private async beginView({ folder, hide }: Viewed): Promise<Draft | undefined> {
     const { box, caller } = this;
+    if (folder === undefined) return undefined;
     try {
       return await box.supervisor.draft(readSpec({ title: '-', worker: 'fake', folder, hide }, box, caller), {
         caller,

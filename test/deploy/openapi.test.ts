@@ -111,6 +111,7 @@ describe('the OpenAPI documents', () => {
       'listFiles',
       'getChanges',
       'getView',
+      'getPlaces',
       'listProgress',
       'getOutput',
       'keepTask',
