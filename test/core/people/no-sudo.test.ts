@@ -23,6 +23,8 @@ describe('an ordinary user with the launcher role', () => {
   });
 
   it('runs, diffs, keeps and undoes a task on their own folder with no sudo', async () => {
+    // The view that is begun before the start must not count as a second task.
+    await setPolicy(box, { launchers: { liveTasks: 1 } });
     const cwd = folderOf(makeFolder(), ANN, { notes: 'old\n' });
     const boxlog = (...args) => {
       const options = { uid: ANN, gid: ANN, cwd, env: { PATH: process.env.PATH, BOX_HOME: box.home } };
