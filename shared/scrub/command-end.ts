@@ -6,8 +6,13 @@ export const REQUOTED = `'"'"'`;
 
 /** Short options, which their value may follow at once. */
 const OPTION = '\\s-\\w{1,8}';
-/** A command with quotes of its own inside double quotes, as in `"$(cat "$file")"`. */
-const INNER_COMMAND = /\$\([^()"\\]{0,128}(?:"[^()"\\]{0,128}"[^()"\\]{0,128}){1,4}\)/;
+/** A command with quotes of its own inside double quotes, as in `"$(cat "$file")"`. `quoted` is what those may hold. */
+const innerCommand = (quoted: string): string => String.raw`\$\([^()"\\]{0,128}(?:"${quoted}"[^()"\\]{0,128}){1,4}\)`;
+const PLAIN_QUOTED = String.raw`[^()"\\]{0,128}`;
+/** The quotes may hold one more command, as in `"$(jq -n "$(cat file)")"`. */
+const INNER_COMMAND = innerCommand(
+  String.raw`${PLAIN_QUOTED}(?:(?:${innerCommand(PLAIN_QUOTED)}|\$\(${PLAIN_QUOTED}\))${PLAIN_QUOTED})?`,
+);
 
 /** These quotes open no argument. */
 const STRAY_QUOTES = [
@@ -23,15 +28,22 @@ const STRAY_QUOTES = [
 const singleQuoted = (quote: string): RegExp =>
   new RegExp(`${quote}(?:[^']{0,65536}${quote}"\\$[^"]{1,100}"${quote}){0,32}[^']{0,65536}${quote}`);
 
+/** After a dollar sign, a backslash escapes a single quote. */
+const escapingQuoted = (quote: string): RegExp =>
+  new RegExp(String.raw`(?<=[\s=])\$${quote}(?:[^'\\]|\\(?:${quote}|[^'])){0,16384}${quote}`);
+
 const QUOTED_PARTS = [
   singleQuoted(REQUOTED),
   singleQuoted("'"),
-  new RegExp(`"(?:${REQUOTED}|${INNER_COMMAND.source}|[^"\\\\]|\\\\[\\s\\S]){0,16384}"`),
+  new RegExp(`"(?:${REQUOTED}|${INNER_COMMAND}|[^"\\\\]|\\\\[\\s\\S]){0,16384}"`),
 ];
 
 /** A line break is none of these, even one that JSON wrote as `\n`. */
 const PLAIN_PARTS = [
-  /[^\n;&|'"`\\$]{1,4096}/,
+  /[^\n;&|'"`\\$<>]{1,4096}/,
+  /[<>](?:\([^()\n]{0,256}\))?/,
+  escapingQuoted(REQUOTED),
+  escapingQuoted("'"),
   /\$(?:\([^()]{0,256}\))?/,
   /(?<=[\s=:/])`[^\n`]{0,256}`/,
   /\\(?:\r\n|[^n])/,

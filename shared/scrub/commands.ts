@@ -47,7 +47,7 @@ const PROSE = new RegExp(
     'pass(?:wd|word)|secret|string|option|switch|argument|parameter|prompt|flag|value|name|text|file|field',
     'instead|before|after|unless|without|with|from|into|over|when|while|where|which|that|this|than|then|here|only|also',
     'should|cannot|must|will|would|does|need|take|make|mean|read|sets|give|given|used|uses|work',
-    'required?|specif(?:y|ie|ied)|accept|expect|first|again|above|below',
+    'required?|specif(?:y|ie|ied)|accept|expect|follow(?:ed)?|first|again|above|below',
   ].join('|')})s?$`,
   'i',
 );

@@ -32,6 +32,8 @@ describe('passwords in a command that is written as text', () => {
     `curl "h?a="$x"&b=2" h?a=1'&'b=2 -u me:§`,
     `curl -sw'\\n%{http_code}' -d's=1' -u me:§ h; mysql -Ne"\nselect 1;" -p§`,
     'curl -d "{"a":"b"}" -u me:§ h',
+    'curl -T <(cat a | gzip) -u me:§ h',
+    'curl -d "$(jq -n "$(cat f)")" -u me:§ h; curl -d "$(jq -n "$(cat "$f")")" -u me:§ h',
     'echo "Trying curl again"\ncurl "https://h/" -u bob:§',
     'echo "Running mysql -e check" && mysql -e "SELECT 1;" -u root -p§',
     `echo 'try curl "x"'; curl 'https://h/?a&b' -u bob:§`,
@@ -71,6 +73,14 @@ describe('passwords in a command that is written as text', () => {
       expect(scrubber.scrub(script('Zq7rosebud'))).to.equal(script(CREDENTIAL_MASK));
     });
     fc.assert(property, { seed: 7, numRuns: 2000 });
+  });
+
+  it("follows a command past a quote that is escaped in $'…', and leaves a sentence", () => {
+    for (const form of FORMS) {
+      const script = (value: string) => form(`curl -d $'a\\'b' -u me:${value} h`);
+      expect(scrubber.scrub(script('Zq7rosebud'))).to.equal(script(CREDENTIAL_MASK));
+    }
+    expect(scrubber.spans('pass --password followed by it')).to.eql([]);
   });
 
   it('hides a plain word where a password belongs, and the whole of a quoted or escaped one', () => {
