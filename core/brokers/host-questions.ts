@@ -36,7 +36,9 @@ export class HostQuestions {
       throw new Refusal('forbidden', 'This is not a host that the task may ask for.');
     }
     const id = prefixOf(task.id) + host;
-    if (task.scrubber.holdsSecret(id)) throw new Refusal('forbidden', "The host's name holds a secret.");
+    // An approval's id is logged as it stands.
+    if (task.scrubber.spans(id).length > 0)
+      throw new Refusal('forbidden', "The host's name holds a secret, so nobody can be asked. List it with --host.");
     if (this.approvals.stateOf(id) === undefined) await this.taskLocks.run(task.id, () => this.ask(task, id, host));
     return (await this.approvals.outcome(id)) ?? 'denied';
   }

@@ -49,6 +49,7 @@ export interface Work extends Omit<Changes, 'deltas'> {
 /** Which of the changes to show or keep. */
 export interface Choice {
   paths?: string[];
+  from?: string;
   ignored?: boolean;
 }
 
@@ -129,9 +130,11 @@ function pathsShownAs(text: string, items: Item[]): RawPath[] {
 }
 
 /** The chosen paths, relative to the folder. `named` is the folder's path as the spec gives it. */
-export function chosenPaths({ base, items }: Work, { paths = [] }: Choice, named: string | undefined): RawPath[] {
+export function chosenPaths({ base, items }: Work, { paths = [], from }: Choice, named: string | undefined): RawPath[] {
   return paths.flatMap((given) => {
-    const path = posix.normalize(given).replace(/(.)\/$/, '$1');
+    const reached = from !== undefined && named !== undefined ? posix.resolve(from, given) : undefined;
+    const isFromInside = reached !== undefined && [from as string, reached].some((path) => isWithin(path, base));
+    const path = posix.normalize(isFromInside ? reached : given).replace(/(.)\/$/, '$1');
     const folder = [base, named].find((name) => name && isWithin(path, name));
     if (!folder && /^(\/|\.\.(\/|$))/.test(path))
       throw new Refusal('bad_request', `${JSON.stringify(given)} is not in the task's folder.`);

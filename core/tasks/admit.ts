@@ -32,9 +32,14 @@ function checkWorker(spec: Spec): void {
 }
 
 /** The first of the fields in which the scrubber finds something. */
-function firstHiding(fields: [name: string, value: unknown][], scrubber: Scrubber): string | undefined {
+function firstHiding(fields: object, scrubber: Scrubber): string | undefined {
   const writer = new JsonWriter(scrubber);
-  return fields.find(([, value]) => scrubber.counting(() => writer.write(value)).masks > 0)?.[0];
+  return Object.entries(fields).find(([, value]) => scrubber.counting(() => writer.write(value)).masks > 0)?.[0];
+}
+
+export function checkNoVaultSecret(fields: object, { vaultOnly }: Scrubber): void {
+  const field = firstHiding(fields, vaultOnly);
+  if (field) refuse(`"${field}" holds a vault secret, and a spec is logged. Let a tool or an upstream use the secret.`);
 }
 
 /**
@@ -42,14 +47,13 @@ function firstHiding(fields: [name: string, value: unknown][], scrubber: Scrubbe
  * finds in a name by which the box looks something up in the log.
  */
 export function checkNoSecrets(spec: Spec, launcher: Launcher | undefined, apps: Apps, scrubber: Scrubber): void {
-  const names = Object.entries({
+  const names = {
     tools: spec.tools.filter((name) => !apps.tool(name)),
     workspace: spec.workspace,
     home: spec.home,
     hosts: launcher?.privateHosts,
-  });
-  const field = firstHiding([...names, ...Object.entries(pick(spec, EXACT_FIELDS))], scrubber.vaultOnly);
-  if (field) refuse(`"${field}" holds a vault secret, and a spec is logged. Let a tool or an upstream use the secret.`);
+  };
+  checkNoVaultSecret({ ...names, ...pick(spec, EXACT_FIELDS) }, scrubber);
   const named = firstHiding(names, scrubber);
   if (named) {
     refuse(

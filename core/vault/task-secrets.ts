@@ -90,7 +90,7 @@ export class TaskSecrets {
     if (spec) return spec;
     throw new Refusal(
       'conflict',
-      `The spec of ${task} held a credential, which the log hides and the box no longer has.`,
+      `The spec of ${task} held a credential, which the log hides and the box no longer has. Its files were pruned or are lost.`,
     );
   }
 

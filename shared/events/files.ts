@@ -76,6 +76,8 @@ export interface ViewFacts {
 
 export interface KeepRequest {
   paths?: string[];
+  /** The caller's current folder. If it is in the task's folder, or a path leads there from it, that path counts from it. */
+  from?: string;
   /** False to leave out what git would ignore. */
   ignored?: boolean;
   merge?: boolean;

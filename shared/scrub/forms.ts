@@ -9,6 +9,9 @@ const NOT_URL_SAFE = /[+/]/;
 /** A part with none of these reads the same once the escapes around it are undone. */
 const MAY_DECODE = /[\\%\n+]/;
 
+/** A host's name is put in lower case. In that form, a short word would be hidden all over ordinary text. */
+const FITS_A_HOST = /^(?=.*[A-Z])(?=.{12}|.*\d)[\w.-]{1,253}$/;
+
 /** Counts characters, of which one may take two units. */
 export function hasChars(text: string, count: number): boolean {
   if (text.length < count) return false;
@@ -60,8 +63,9 @@ export function needlesFor(values: string[]): Needle[] {
   const secrets = values.filter(isLongEnough);
   const needles: Needle[] = [];
   addForms([...new Set([...secrets, ...secrets.flatMap(linesOf)])], needles);
-  // With nothing after it, a secret's base64 has one more character of its own, and perhaps padding.
   for (const secret of secrets) {
+    if (FITS_A_HOST.test(secret)) needles.push({ text: secret.toLowerCase(), anyCase: false });
+    // With nothing after it, a secret's base64 has one more character of its own, and perhaps padding.
     const padded = Buffer.from(secret).toString('base64');
     if (padded.endsWith('=')) for (const text of [padded, padded.replace(/=?=$/, '')]) addBase64(text, needles);
   }

@@ -13,11 +13,13 @@ const OF_A_TASK = { role: 'viewer', launchers: 'ownTask' } as const;
 
 const word = z.string().check(z.minLength(1), z.regex(/^[^\0]*$/, 'must not hold a zero byte'));
 const paths = z.array(word).check(z.maxLength(CHOSEN_PATHS));
-const shown = z.object({ path: z.optional(z.union([word, paths])), ignored: yesOrNo, fold: yesOrNo });
+const from = z.optional(word.check(z.regex(/^\//, 'must be an absolute path')));
+const shown = z.object({ path: z.optional(z.union([word, paths])), from, ignored: yesOrNo, fold: yesOrNo });
 
 const keepRequest = z.prefault(
   z.strictObject({
     paths: z.optional(paths),
+    from,
     ignored: z.optional(z.boolean()),
     merge: z.optional(z.boolean()),
     branch: z.optional(word),
@@ -54,8 +56,8 @@ export function fileRoutes({
       summary,
       ...OF_A_TASK,
       query: shown,
-      handle: ({ id, query: { path = [], ignored, fold }, response }) =>
-        send(id, { form, paths: [path].flat(), ignored: ignored !== 'false', fold: fold === 'true' }, response),
+      handle: ({ id, query: { path = [], from, ignored, fold }, response }) =>
+        send(id, { form, paths: [path].flat(), from, ignored: ignored !== 'false', fold: fold === 'true' }, response),
     });
 
   return [

@@ -4,7 +4,6 @@ import type { UsageReport } from '../../../shared/admin.ts';
 import { Refusal } from '../../../shared/errors.ts';
 import type { Approval, Task } from '../../../shared/events.ts';
 import { TASK_FILTERS, TASK_SORTS } from '../../../shared/history.ts';
-import { JsonWriter } from '../../../shared/json/write.ts';
 import { pick } from '../../../shared/objects.ts';
 import { numeric } from '../../../shared/requests.ts';
 import { PLACES, specSchema } from '../../../shared/spec.ts';
@@ -12,10 +11,11 @@ import type { Caller } from '../../people/caller.ts';
 import type { TaskRecord } from '../../state/records.ts';
 import { listTasks, type TaskQuery } from '../../state/task-list.ts';
 import { measureTask } from '../../state/usage.ts';
+import { checkNoVaultSecret } from '../../tasks/admit.ts';
 import { earlierSpec, withDependentDefaults } from '../../tasks/spec-defaults.ts';
 import { searchText, tellMissing, whileWanted } from '../history-query.ts';
 import type { Parts } from '../parts.ts';
-import { Json, type Route, route, sendArray, wholeNumber, yesOrNo } from '../route.ts';
+import { type Route, route, sendArray, wholeNumber, yesOrNo } from '../route.ts';
 import { taskActions } from '../task-action.ts';
 import { approvalJson } from './approvals.ts';
 import { sendLines } from './log.ts';
@@ -129,8 +129,11 @@ export function taskRoutes(
         "The paths and hosts that the caller's follow-up of an ended task starts with, including any credential that the log hides in them.",
       role: 'admin',
       launchers: 'ownTask',
-      handle: ({ id, caller }) =>
-        new Json(new JsonWriter(box.secrets.scrubber().vaultOnly).write(pick(earlierSpec(id, box, caller), PLACES))),
+      handle({ id, caller }) {
+        const places = pick(earlierSpec(id, box, caller), PLACES);
+        checkNoVaultSecret(places, box.secrets.scrubber());
+        return places;
+      },
     }),
     action(
       'finish',

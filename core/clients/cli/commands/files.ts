@@ -1,5 +1,5 @@
-import { fstatSync, realpathSync } from 'node:fs';
-import { isAbsolute, relative, resolve } from 'node:path';
+import { fstatSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
 import { REBUILD_ADVICE } from '../../../../shared/events/files.ts';
@@ -28,23 +28,12 @@ const printChanges = (changes: Change[]): void => {
 };
 
 /** From inside the task's folder, paths count from the current folder, as git's do. From elsewhere, from the top. */
-async function inFolder(admin: Admin, id: string, paths: string[]): Promise<string[]> {
-  const { folder } = paths.length > 0 ? (await admin.get<{ task: Task }>(taskPath(id, '?last=0'))).task : {};
-  if (folder === undefined) return paths;
-  let top = folder;
-  try {
-    top = realpathSync(folder);
-  } catch {
-    // The folder may be gone, or closed to this user; its changes can be read all the same.
-  }
-  const isInside = (path: string) => !/^\.\.(\/|$)/.test(relative(top, path));
-  return paths.map((path) =>
-    !isAbsolute(path) && (isInside(process.cwd()) || isInside(resolve(path))) ? resolve(path) : path,
-  );
-}
+const startOf = (paths: string[]): string | undefined => (paths.every(isAbsolute) ? undefined : process.cwd());
 
 async function showDiff(admin: Admin, id: string, paths: string[], options: DiffOptions): Promise<void> {
-  const query = new URLSearchParams((await inFolder(admin, id, paths)).map((path): [string, string] => ['path', path]));
+  const query = new URLSearchParams(paths.map((path): [string, string] => ['path', path]));
+  const from = startOf(paths);
+  if (from) query.set('from', from);
   if (!options.ignored) query.set('ignored', 'false');
   if (options.json || options.names) {
     const changes = await admin.get<Change[]>(taskPath(id, `/diff?${query}`));
@@ -94,7 +83,7 @@ async function lastKeep(admin: Admin, task: string): Promise<EventOf<'keep'> | u
 async function keep(id: string, given: string[], options: JsonOption & KeepRequest, command: Command): Promise<void> {
   const admin = adminOf(command);
   const { ignored, merge, branch } = options;
-  const request = { paths: await inFolder(admin, id, given), ignored, merge, branch };
+  const request = { paths: given, from: startOf(given), ignored, merge, branch };
   const task = await whileShowingProgress(admin, { task: id }, admin.post<Task>(taskPath(id, '/keep'), request));
   const event = await lastKeep(admin, id);
   report(options, task, () => event && printKeep(task, event, request));

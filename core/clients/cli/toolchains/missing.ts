@@ -16,6 +16,7 @@ const OUTPUT_BYTES = 4096;
 // The task wrote the error, and a person may paste a hint into a shell, so these match only plain words.
 const PATH = /(?<![\w./-])\/[\w.@+/-]*\w/g;
 const PROGRAM = /([\w.+-]+)(?:: (?:command )?not found|: No such file| was not found| ENOENT)/g;
+const MASKED_WORD = /(?<!\S)\S*(?:\[a (?:credential|vault key)\]\S*?)+(?!\S)/g;
 const VARIABLE = /\b[A-Z][A-Z\d]*_[A-Z\d_]+\b/g;
 const TASKS_OWN = [...KERNEL_FOLDERS, INSIDE.root, '/run'];
 
@@ -55,7 +56,8 @@ function isWithheld(part: string): boolean {
 
 export function missingHints(task: Task): string[] {
   if (task.state !== 'failed' || task.worker !== 'command') return [];
-  const text = `${task.error ?? ''}\n${lastOutput}`;
+  // The start of a path with a mask in it would name a folder above the one that is meant.
+  const text = `${task.error?.replace(MASKED_WORD, ' ') ?? ''}\n${lastOutput}`;
   const paths = new Set([...wordsIn(text, PROGRAM).flatMap((name) => onPath(name) ?? []), ...wordsIn(text, PATH)]);
   const given = { ...task.env, ...task.callerEnv };
   const variables = wordsIn(text, VARIABLE).filter(

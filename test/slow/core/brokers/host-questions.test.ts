@@ -1,14 +1,17 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'chai';
 import type { TestBox } from '../../../../core/clients/testing/index.ts';
 import { dialing, hostsOf, linesOf, PUBLIC, world } from '../../../broker/direct/world.ts';
 import { run, sh } from '../../../core/observed/rig.ts';
 import { asUid, setPolicy } from '../../../core/people/rig.ts';
-import { expectRefusal, ok, until } from '../../../support.ts';
+import { expectRefusal, folders, logText, ok, until } from '../../../support.ts';
 
 const LAUNCHER_UID = 61234;
 
 describe('a task with askHosts', () => {
   const net = world();
+  const makeFolder = folders();
   let box: TestBox;
   before(async () => {
     await net.greeter(22);
@@ -34,6 +37,18 @@ describe('a task with askHosts', () => {
     const script = `curl -s --noproxy '*' own.test:81 || echo $?; echo x > /dev/udp/${PUBLIC}/123`;
     const task = await run(box, ['bash', '-c', script], { askHosts: true });
     expect([task.output, hostsOf(task, 'net.blocked')]).to.eql(['7\n', [`${PUBLIC}:123`]]);
+  });
+
+  it("logs no value of its .env in a host's name, whether the host is listed or not", async () => {
+    const [folder, name] = [makeFolder(), 'Tenant4711Name'];
+    writeFileSync(join(folder, '.env'), `TENANT_TOKEN=${name}\n`);
+    const command = sh(`curl -s ${name}.listed.test; curl -s ${name}.other.test; true`);
+    const task = await run(box, command, { folder, askHosts: true, hosts: [`${name}.listed.test`] });
+    expect([...hostsOf(task, 'net.allowed'), ...hostsOf(task, 'net.blocked')]).to.eql([
+      '[a credential].listed.test:80',
+      '[a credential].other.test:80',
+    ]);
+    expect(logText(box).toLowerCase()).not.to.include(name.toLowerCase());
   });
 
   it('keeps its answers across a restart', async () => {

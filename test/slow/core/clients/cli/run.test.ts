@@ -2,12 +2,12 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { children, expectFailure, printed, printedJson } from '../../../../core/clients/cli/child.ts';
+import { BOXLOG, children, expectFailure, printed, printedJson } from '../../../../core/clients/cli/child.ts';
 import { boxes, cleanups, folders, isRoot, logText, ok, readLog, sharedBox, until } from '../../../../support.ts';
 
 describe(`boxlog run, ${isRoot ? 'with' : 'without'} isolation`, () => {
   const box = sharedBox({ isolated: isRoot, vault: { A_KEY: 'a-secret-value' } });
-  const { boxlog } = children();
+  const { boxlog, start } = children();
   const folder = folders();
   const sh = (script, ...flags) => ['run', ...flags, '--', 'sh', '-c', script];
   const latest = async () => ok(await box.api('GET', '/api/tasks?last=1'))[0];
@@ -189,8 +189,16 @@ describe(`boxlog run, ${isRoot ? 'with' : 'without'} isolation`, () => {
       mounts: [mount],
       hosts: [`${name}.example`],
     });
+    const inner = join(top, 'inner');
+    mkdirSync(inner);
+    const fromInner = await start(box.home, [process.execPath, BOXLOG, 'diff', 'last', '--names', '../out'], {
+      cwd: inner,
+    }).ended;
+    expect(fromInner.stdout).to.match(/added +out/);
     await printed(box, 'undo', 'last');
     expect(existsSync(join(top, 'out'))).to.equal(false);
+    const { stderr } = await box.cli(['run', '--folder', top, '--', 'cat', join(mount, 'far')]);
+    expect(stderr.match(/--mount \S+/g)).to.eql(isRoot ? [`--mount ${mount}/far`] : null);
     expect(logText(box)).not.to.include(name);
   });
 
