@@ -9,11 +9,12 @@ import { prefixOf, storesOf } from '../view/view.ts';
 import { type OwnRepository, ownRepositoryAt } from './own.ts';
 import { packOf, writePack } from './packs.ts';
 import { type Search, strayRepositories } from './strays.ts';
-import { type Branch, branchesIn, fillFrom, REFS, tipsIn } from './tips.ts';
+import { type Branch, branchesIn, fillFrom, REFS, tagsLeftOut, tipsIn } from './tips.ts';
 
 /** Each takes several runs of git. */
 const OWN_REPOSITORIES = 100;
 const NAMED_REPOSITORIES = 10;
+const NAMED_TAGS = 5;
 
 const WORKTREES = /^worktrees(\/[^/]+(\/HEAD)?)?$/;
 
@@ -31,7 +32,7 @@ export const tipsOf = ({ branches, head }: History): string[] => [
   ...(head ? [head] : []),
 ];
 
-function historyOf(search: Search, repository: Repository, index: number): History | undefined {
+function historyOf(search: Search, repository: Repository, index: number, leftOut: string[]): History | undefined {
   const { layout, view, start, now, packs } = search;
   const [before, after] = [start, now].map((tree) => find(tree, below(repository.path, '.git')));
   const moved = differences(before, after, isFolder, (path) => !REFS.test(path) && !WORKTREES.test(path));
@@ -46,6 +47,10 @@ function historyOf(search: Search, repository: Repository, index: number): Histo
       fs.mkdirSync(packs, { recursive: true });
       writePack(git, tipsOf(history), known, packOf(packs, index));
     }
+    const tags = tagsLeftOut(tips, history.branches, before, stores).map((name) => JSON.stringify(toText(name)));
+    const more = tags.length > NAMED_TAGS ? ` and ${tags.length - NAMED_TAGS} more` : '';
+    if (tags.length > 0)
+      leftOut.push(`Keep makes no tags, so these stay with the task: ${tags.slice(0, NAMED_TAGS).join(', ')}${more}.`);
     return history;
   });
 }
@@ -65,7 +70,7 @@ export function findHistories(search: Search): { histories: History[]; own: OwnR
     }
   };
   const histories = (view.saved?.repositories ?? []).flatMap((repository, index) =>
-    unlessBroken(repository.path, () => historyOf(search, repository, index)),
+    unlessBroken(repository.path, () => historyOf(search, repository, index, leftOut)),
   );
   const own = (view.saved?.realFolder ? strayRepositories(search) : []).flatMap((stray, index) =>
     unlessBroken(stray.gitDir, () => {

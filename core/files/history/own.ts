@@ -97,7 +97,7 @@ function writeGitDir(
   const isBranch = ([, name]: string[]) => name?.startsWith('refs/heads/');
   write('packed-refs', asLines(refs.filter((ref) => !isBranch(ref)).map((ref) => ref.join(' '))));
   for (const { name, commit } of own.branches) {
-    if (!/^(stash-\d+|tags\/.*)$/.test(name)) write(`refs/heads/${name}`, `${commit}\n`);
+    if (!/^(stash-\d+|(tags|notes)\/.*)$/.test(name)) write(`refs/heads/${name}`, `${commit}\n`);
   }
   for (const [commit, name = ''] of refs.filter(isBranch)) write(name, `${commit}\n`);
   fs.mkdirSync(`${to}/refs/heads`, { recursive: true });

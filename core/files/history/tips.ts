@@ -22,7 +22,7 @@ const OBJECTS = /^objects(\/[0-9a-f]{2}(\/[0-9a-f]+)?|\/pack(\/[\w-]+\.(pack|idx
 
 /** A line of commits that only the task has. */
 export interface Branch {
-  /** The task's name for it, or `stash-<n>`, `detached` or `tags/<name>`. It has a character for each byte. */
+  /** The task's name for it, or `stash-<n>`, `detached`, `tags/<name>` or `notes/<name>`. It has a character for each byte. */
   name: string;
   commit: string;
   /** How many of its commits are new. */
@@ -38,7 +38,7 @@ export function tipsIn(git: Git, gitDir: Entry | undefined, stores: Stores) {
   const stashLog = log && textAt(locationOf(log, stores), STASH_LOG.bytes);
   const refs = linesOf(git(['for-each-ref', '--format=%(refname) %(objectname) %(*objectname)'])).map((line) => {
     const [name = '', commit = '', tagged] = line.split(' ');
-    return { name, commit: tagged || commit };
+    return { name, object: commit, commit: tagged || commit };
   });
   const under = (start: string) =>
     refs.flatMap(({ name, commit }) => (name.startsWith(start) ? { name: name.slice(start.length), commit } : []));
@@ -55,10 +55,26 @@ export function tipsIn(git: Git, gitDir: Entry | undefined, stores: Stores) {
     /** One of these becomes a branch only if no other tip leads to its commit. */
     others: [
       ...[...(head ? [head] : []), ...worktreeHeadsIn(gitDir, stores)].map((commit) => ({ name: 'detached', commit })),
-      ...under('refs/tags/').map(({ name, commit }) => ({ name: `tags/${name}`, commit })),
+      ...under('refs/').filter(({ name }) => /^(tags|notes)\//.test(name)),
     ],
+    tags: refs.filter(({ name }) => name.startsWith('refs/tags/')),
     fetched: under('refs/remotes/').map(({ commit }) => commit),
   };
+}
+
+/** The names of the tags that the task made or moved, and that no branch stands for. `start` is the stand-in as it began. */
+export function tagsLeftOut(
+  { tags }: ReturnType<typeof tipsIn>,
+  branches: Branch[],
+  start: Entry | undefined,
+  stores: Stores,
+): string[] {
+  const packed = find(start, 'packed-refs');
+  const owners = new Set(linesOf((packed && textAt(locationOf(packed, stores), packed.size + 1)) ?? ''));
+  const kept = new Set(branches.map(({ name }) => `refs/${name}`));
+  return tags.flatMap(({ name, object }) =>
+    owners.has(`${object} ${name}`) || kept.has(name) ? [] : name.slice('refs/tags/'.length),
+  );
 }
 
 /** Every object that a git directory names in its refs, or in the logs of HEAD and the stash. */

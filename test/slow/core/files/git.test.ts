@@ -43,6 +43,18 @@ describeBothWays('git in a task', (isolated) => {
     expect(sh(main, 'git status --short')).to.equal('');
   });
 
+  it('has its notes kept as a branch, and is spared by prune for a tag that is not kept', async () => {
+    sh(main, 'git tag theirs; git tag moved');
+    const script = `git notes add -m noted; git tag -am release v2; ${COMMIT}; git tag -f moved`;
+    const task = await rig.done(script, on(main));
+    await rig.files.keep(task);
+    expect(sh(main, `git grep -h . boxlog/${task.id}/notes/commits`)).to.equal('noted');
+    expect((await rig.files.summary(task)).leftOut).to.eql([
+      'Keep makes no tags, so these stay with the task: "moved", "v2".',
+    ]);
+    expect((await rig.files.prune({ olderThanSeconds: 0 })).unkept).to.eql([task.id]);
+  });
+
   const places = {
     'a linked worktree': ['git worktree add -q ../tree', 'tree', 'tree'],
     'a submodule': ['git init -q ../outer; cd ../outer; git submodule -q add ../main sub', 'outer/sub', 'main'],
