@@ -140,6 +140,10 @@ export class Admin {
 
   private readonly explain = (error: unknown): never => {
     if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ECONNREFUSED') throw new NoCore(this.home, this.url);
+    if (codeOf(error) === 'ECONNRESET') {
+      (error as Error).message =
+        'The core stopped before it answered. Once a core runs again, the log says whether this took effect.';
+    }
     throw codeOf(error) === 'EACCES' ? this.home.outOfReach() : error;
   };
 }
