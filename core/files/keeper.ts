@@ -7,6 +7,7 @@ import { type FileJobs, failing, refusalOf } from './in-thread.ts';
 import type { Logged } from './keep/apply.ts';
 import { fitted, type KeepFields } from './keep/event.ts';
 import { recordOf } from './keep/record.ts';
+import type { Inputs } from './keep/times-plan.ts';
 import type { Layout } from './layout.ts';
 import { assertPresent } from './presence.ts';
 import type { Actor, FilesLog, FilesRecord } from './types.ts';
@@ -60,7 +61,7 @@ export class Keeper {
     const { folder, git } = task.spec;
     await this.change(task, 'kept', who, async () => {
       await run('seal', layout);
-      const facts = { spec: { folder, git }, mounts: this.mountsOf(task), eventsBefore: task.keepEvents };
+      const facts = { spec: { folder, git }, inputs: this.inputsOf(task), eventsBefore: task.keepEvents };
       return run('keep', layout, { ...request, ...facts, isLimited });
     });
   }
@@ -82,9 +83,11 @@ export class Keeper {
     await Promise.allSettled(this.underWay.values());
   }
 
-  private mountsOf({ spec: { mounts, continues } }: FilesRecord): string[] {
-    const earlier = continues === undefined ? undefined : this.parts.log.task(continues);
-    return [...new Set([...mounts, ...(earlier ? this.mountsOf(earlier) : [])])];
+  private inputsOf({ spec }: FilesRecord): Inputs {
+    const earlier = spec.continues === undefined ? undefined : this.parts.log.task(spec.continues);
+    const theirs = earlier && this.inputsOf(earlier);
+    const both = (field: keyof Inputs) => [...new Set([...spec[field], ...(theirs?.[field] ?? [])])];
+    return { mounts: both('mounts'), toolchains: both('toolchains') };
   }
 
   /** Changes the real folder and logs it, or does neither. */

@@ -10,6 +10,14 @@ const ASSET = /\.(png|jpe?g|gif|webp|ico|ttf|otf|woff2?|wav|mp[34])$/i;
 /** People have git ignore their own settings, such as `config.h` or `local.mk`. */
 const CODE = /\.(c|cc|cpp|h|hh|hpp|mk|cmake)$/;
 
+/** The files of build tools that go by modification times. */
+const BUILD_FILE = /^((GNU)?makefile(\.\w+)?|.+\.mk|build\.ninja|CMakeLists\.txt|meson\.build|Cargo\.toml)$/i;
+/** Programs keep these up to date by themselves. */
+const CACHE = /(^|\/)(__pycache__|\.\w+_cache)\//;
+
+export const isBuildFileName = (name: string): boolean => BUILD_FILE.test(name);
+export const isCache = (path: RawPath): boolean => CACHE.test(path);
+
 export const isIgnoredOutput = (ignored: Ignored, path: RawPath): boolean =>
   ignored.has(path, false) && !CODE.test(path);
 

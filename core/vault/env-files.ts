@@ -5,7 +5,7 @@ import { dirname, join, relative } from 'node:path';
 import { codeOf } from '../../shared/errors.ts';
 import { KIB, MIB } from '../../shared/limits.ts';
 import { linesOf } from '../../shared/scrub/forms.ts';
-import { isEnvFileName } from '../../shared/scrub/names.ts';
+import { type EnvFolders, isEnvFileName } from '../../shared/scrub/names.ts';
 import { ifPresent, isWithin, using } from '../system/files.ts';
 import { O_PATH } from '../system/kernel.ts';
 import { credentialsIn } from './env-file.ts';
@@ -29,8 +29,8 @@ const NOT_THERE = ['ENOENT', 'ENOTDIR', 'ELOOP', 'EACCES'];
 export interface EnvPlaces {
   /** The task's folder or workspace. */
   base?: string;
-  /** Folders in the base, by their paths there, in and below which its view has just found no such file. */
-  envless?: string[];
+  /** What the task's view has just found in the base. */
+  envFolders?: EnvFolders;
   /** The folders of earlier tasks' changes that it sees, newest first. */
   layers?: string[];
   /** What it can read. A link is followed to these, and to files that every user can read. */
@@ -82,9 +82,26 @@ class Search {
   }
 
   /** Level by level, so that what lies nearest the top is read before any bound is met. */
-  walk(root: string, mostDepth: number, envless: string[] = []): void {
-    const passed = new Set(envless.map((path) => join(root, path)));
-    const queue = [{ path: root, depth: 0 }];
+  walk(root: string, mostDepth: number, known?: EnvFolders): void {
+    const passed = new Set(known?.without.map((path) => join(root, path)));
+    const deeper = (known?.with ?? [])
+      .map((path) => path.split('/'))
+      .filter((names) => names.length > mostDepth && !names.some((name) => SKIPPED.has(name)));
+    this.walkFrom(root, [{ path: root, depth: 0 }], mostDepth, passed);
+    this.walkFrom(
+      root,
+      deeper.map((names) => ({ path: join(root, ...names), depth: names.length })),
+      mostDepth,
+      passed,
+    );
+  }
+
+  private walkFrom(
+    root: string,
+    queue: { path: string; depth: number }[],
+    mostDepth: number,
+    passed: Set<string>,
+  ): void {
     for (const { path, depth } of queue) {
       this.attempt(path, root, () =>
         withExactly(path, (folder) => {
@@ -148,10 +165,10 @@ class Search {
 }
 
 /** The credentials in the `.env*` and `*.env` files of these places, after those `known` from before, as far as they fit. */
-export function readEnvValues({ base, envless, layers = [], shown = [] }: EnvPlaces, known: string[]): EnvValues {
+export function readEnvValues({ base, envFolders, layers = [], shown = [] }: EnvPlaces, known: string[]): EnvValues {
   const search = new Search(realPaths(shown));
   search.add(known, 'an earlier run');
-  for (const folder of realPaths(base === undefined ? [] : [base])) search.walk(folder, DEPTH_FOLDERS, envless);
+  for (const folder of realPaths(base === undefined ? [] : [base])) search.walk(folder, DEPTH_FOLDERS, envFolders);
   for (const folder of realPaths(layers)) search.walk(folder, LAYER_DEPTH_FOLDERS);
   return { credentials: [...search.credentials], missed: search.missed };
 }

@@ -17,6 +17,7 @@ import { conflictFields, type KeepFields, keptFields, type NamedBranch } from '.
 import { branchOfAll } from './last-commit.ts';
 import { addedToRepositories, placeRepository } from './own-repositories.ts';
 import { type Keep, keepFolder, readKeeps } from './record.ts';
+import type { Inputs } from './times-plan.ts';
 
 const NAMED_PATHS = 10;
 
@@ -24,8 +25,7 @@ export interface Keeping extends KeepRequest {
   spec: Pick<Spec, 'folder' | 'git'>;
   eventsBefore: number;
   isLimited?: boolean;
-  /** Those of the task, and of the tasks that it continues. */
-  mounts: string[];
+  inputs: Inputs;
 }
 
 export const branchName = ({ id }: Layout, name: string): string => `boxlog/${id}/${name}`;
@@ -183,8 +183,7 @@ export function keep(layout: Layout, request: Keeping): KeepFields {
       links ??= work.view?.saved && load(linksOf(layout.views, work.view.saved));
       return links?.get(inode) ?? [];
     };
-    const { eventsBefore, merge, isLimited } = request;
-    const wasConfined = work.view?.saved?.stackable;
+    const { eventsBefore, merge, isLimited, inputs } = request;
     const result = apply(layout, {
       ...content,
       added,
@@ -195,7 +194,7 @@ export function keep(layout: Layout, request: Keeping): KeepFields {
       owner: session.owner,
       merge,
       isLimited,
-      mounts: wasConfined ? request.mounts : undefined,
+      inputs,
       namesOf,
     });
     if ('conflicts' in result) return conflictFields(result.conflicts);

@@ -5,23 +5,31 @@
 // edit that the owner made after that build.
 //
 // A build may also lie outside the folder, where no search finds it. So if the owner has written nothing in a folder that
-// has a Makefile or the like, the files are dated at the keep. If nothing else that the task could read has changed
-// either, that goes for all of them, in their order, and no guess at what is an output can mislead a build.
+// has a Makefile or the like, the files are dated at the keep. If nothing else that the task could read is seen to have
+// changed, that goes for all of them, in their order. Not every input can be looked at, so the owner is still told to
+// build anew if outputs are among them.
 import * as fs from 'node:fs';
+import type { Spec } from '../../../shared/spec.ts';
 import { readChanges } from '../layer.ts';
 import { type Layout, layoutOf } from '../layout.ts';
-import { isBinaryOutput, isIgnoredOutput } from '../outputs.ts';
+import { isBinaryOutput, isBuildFileName, isCache, isIgnoredOutput } from '../outputs.ts';
 import { joined, type Restored, restoredBy } from '../restored.ts';
-import { nameOf, type RawPath } from '../tree.ts';
-import { ignoredIn, prefixOf, readView } from '../view/view.ts';
+import { below, nameOf, parentOf, type RawPath } from '../tree.ts';
+import { ignoredIn, prefixOf, readView, type View } from '../view/view.ts';
 import { asideTag, type Dating, type Keep, readKeeps } from './record.ts';
 import { isAsPlaced, placedBy, topOf, withFile } from './times.ts';
-import { isUnwrittenSince, writtenSince } from './written.ts';
+import { isUnwrittenSince, seemsUnwrittenSince, type Written, writtenSince } from './written.ts';
 
 /** Older by this much, a file is older on any file system. */
 const BEFORE_MS = 2000;
 /** FAT, exFAT and the like keep no finer times than this, so files that are dated together lose their order there. */
 const COARSE_MS = 10;
+
+/** What a rule that stamps a version into a program depends on. */
+const GIT_STATE = ['HEAD', 'logs/HEAD', 'refs/tags'];
+
+/** What a task and those that it continues were given to read beside their folder. */
+export type Inputs = Pick<Spec, 'mounts' | 'toolchains'>;
 
 type Files = Map<RawPath, fs.Stats>;
 type Guess = (path: RawPath) => boolean;
@@ -60,11 +68,27 @@ function workIn(files: Files, isOutput: Guess): { builtAt: number; hasEdited: bo
   return { builtAt, hasEdited };
 }
 
-/**
- * For a keep or an undo whose files are in place: looks at what the owner has done beside it. `mounts` is all else that
- * the task could read of the owner's, if that is known.
- */
-export function planDating(layout: Layout, keep: Keep, mounts: string[] | undefined): Dating | undefined {
+/** Whether the owner has removed, renamed or linked anything, as far as the keeps have left signs of that. */
+function hasMovedNames({ others }: Written, keeps: Keep[], prefix: RawPath): boolean {
+  const moves = keeps.flatMap(({ moves }) => moves);
+  const touched = new Set(
+    moves.flatMap(({ path, aside }) => [path, parentOf(path), parentOf(aside)]).map((path) => below(prefix, path)),
+  );
+  return others.some((path) => !touched.has(path));
+}
+
+function areUnchanged({ saved }: View, { mounts, toolchains }: Inputs, since: number): boolean {
+  const wasConfined = saved?.stackable;
+  if (!wasConfined) return false;
+  const gitState = saved.repositories.flatMap(({ gitDir }) => GIT_STATE.map((name) => `${gitDir}/${name}`));
+  return (
+    [...gitState, ...mounts].every((path) => isUnwrittenSince(path, since)) &&
+    toolchains.every((path) => seemsUnwrittenSince(path, since))
+  );
+}
+
+/** For a keep or an undo whose files are in place: looks at what the owner has done beside it. An undo has no `inputs`. */
+export function planDating(layout: Layout, keep: Keep, inputs: Inputs | undefined): Dating | undefined {
   if (keep.moves.length === 0) return undefined;
   const [view, earlier, isUndo] = [readView(layout), readKeeps(layout), keep.direction === 'reverted'];
   if (!view || (isUndo && earlier.length === 0)) return undefined;
@@ -87,8 +111,10 @@ export function planDating(layout: Layout, keep: Keep, mounts: string[] | undefi
   // If the owner has only built, an ignored text file is safest taken for a source, since its later date can then hide
   // no edit of theirs.
   const outputs = files.size === 0 ? [] : those(hasEdited || isUndo ? isOutput : isBuilt);
-  const dating: Dating = { prefix, began, builtAt, outputs, isUnsure: written.hasBuildFile };
-  if (!written.hasBuildFile || isUndo) return dating;
+  const hasBuildFile =
+    written.hasBuildFile || view.saved?.hasBuildFile || arrivals.some(({ path }) => isBuildFileName(nameOf(path)));
+  const dating: Dating = { prefix, began, builtAt, outputs, isUnsure: hasBuildFile };
+  if (!hasBuildFile || !inputs) return dating;
 
   const placed = new Set(keeps.flatMap((one) => placedBy(one, prefix).map(({ path }) => path)));
   const restored = restoredIn([...earlierTasks, layout], placed);
@@ -100,9 +126,10 @@ export function planDating(layout: Layout, keep: Keep, mounts: string[] | undefi
   if (files.size > 0 || !written.isWhole || isInParts || isCoarse) return dating;
 
   const atKeep = { ...dating, builtAt: Date.now() };
-  const areInputsUnchanged = written.hasAllIgnored && mounts?.every((path) => isUnwrittenSince(path, began));
-  if (!areInputsUnchanged) return { ...atKeep, outputs: those(isOutput), leavesOutputs: true };
+  const built = those(isOutput);
+  if (!written.hasAllIgnored || hasMovedNames(written, keeps, prefix) || !areUnchanged(view, inputs, began))
+    return { ...atKeep, outputs: built, leavesOutputs: true };
   // A file may arrive with a time from before the task, as a renamed one does. No build would see that it has changed.
-  const hasOldSource = arrivals.some(({ path, time }) => time < began && !isOutput(path));
-  return { ...atKeep, isUnsure: doubtful.length > 0 || hasOldSource };
+  const hasOld = arrivals.some(({ time }) => time < began);
+  return { ...atKeep, isUnsure: doubtful.length > 0 || hasOld || !built.every(isCache) };
 }

@@ -5,7 +5,7 @@ import { codeOf } from '../../../shared/errors.ts';
 import { using } from '../../system/files.ts';
 import { type Location, openAt } from '../content.ts';
 import { setFileTimes } from '../copy.ts';
-import { below, modifiedMs, type RawPath } from '../tree.ts';
+import { below, modifiedMs, parentOf, type RawPath } from '../tree.ts';
 import { flushAt } from '../unflushed.ts';
 import { identityOf, type Keep, withRights } from './record.ts';
 
@@ -81,6 +81,14 @@ export function dateArrivals(keep: Keep): void {
       if (stale.has(path)) date(nanoseconds(dating.stale?.at ?? 0));
       else if (!outputs.has(path) && nanoseconds(time) < lateNs) date(lateNs);
       else if (outputs.has(path) && !isUndo && !dating.leavesOutputs) date(earlyNs);
+    }
+    // A rule may depend on a folder, whose names this keep has changed after every output was built.
+    const folders =
+      isUndo || dating.builtAt === 0 ? [] : keep.moves.map(({ path }) => below(dating.prefix, parentOf(path)));
+    for (const path of new Set(folders)) {
+      withFile({ root, path }, (fd) => {
+        if (nanoseconds(fs.fstatSync(fd).mtimeMs) <= lateNs) setFileTimes(fd, lateNs + STEP_NS, lateNs + STEP_NS);
+      });
     }
   });
   const paths = arrivals.map(({ path }) => path);

@@ -1,18 +1,21 @@
-// Finds the files that were written in a folder since some moment.
+// Finds what was written in a folder since some moment.
 import * as fs from 'node:fs';
 import { codeOf } from '../../../shared/errors.ts';
 import { eachName, ifPresent } from '../../system/files.ts';
 import { inFolder, nameIn } from '../content.ts';
+import { isBuildFileName } from '../outputs.ts';
 import { below, isGit, type RawPath } from '../tree.ts';
 import { quickLook } from '../view/quick.ts';
 
 /** A keep must not take longer for a larger folder. So many names are searched, and as many in ignored folders. */
 const SEARCHED_NAMES = 10_000;
-/** The files of build tools that go by modification times. */
-const BUILD_FILE = /^((GNU)?makefile(\.\w+)?|.+\.mk|build\.ninja|CMakeLists\.txt|meson\.build|Cargo\.toml)$/i;
+/** Enough for a toolchain's programs and settings, which lie near its top. */
+const TOOLCHAIN_NAMES = 1000;
 
 export interface Written {
   files: Map<RawPath, fs.Stats>;
+  /** The folders whose names have changed, and new links. */
+  others: RawPath[];
   hasBuildFile: boolean;
   /** False if some folder that git does not ignore was left out. */
   isWhole: boolean;
@@ -27,12 +30,18 @@ export interface Written {
 const isWritten = ({ mtimeMs, nlink }: fs.Stats, since: number) => mtimeMs >= since || nlink === 1;
 
 /** Searches level by level, so that what a bound leaves out lies deepest. */
-export function writtenSince(root: string, since: number, isIgnored: (folder: RawPath) => boolean): Written {
-  const written: Written = { files: new Map(), hasBuildFile: false, isWhole: true, hasAllIgnored: true };
+export function writtenSince(
+  root: string,
+  since: number,
+  isIgnored: (folder: RawPath) => boolean = () => false,
+  mostNames = SEARCHED_NAMES,
+): Written {
+  const written: Written = { files: new Map(), others: [], hasBuildFile: false, isWhole: true, hasAllIgnored: true };
   const [plain, ignored]: [RawPath[], RawPath[]] = [[''], []];
   const search = (folders: RawPath[]): boolean => {
-    let [left, isAllRead] = [SEARCHED_NAMES, true];
+    let [left, isAllRead] = [mostNames, true];
     const read = (folder: RawPath, fd: number) => {
+      if (fs.fstatSync(fd).ctimeMs >= since) written.others.push(folder);
       for (const name of eachName(nameIn(fd, '.'))) {
         if (--left < 0) return;
         const path = below(folder, name);
@@ -41,8 +50,9 @@ export function writtenSince(root: string, since: number, isIgnored: (folder: Ra
         else if (seen && seen.changedMs >= since) {
           const stats = fs.lstatSync(nameIn(fd, name), { throwIfNoEntry: false });
           if (stats?.isFile() && isWritten(stats, since)) written.files.set(path, stats);
+          else if (stats?.isSymbolicLink()) written.others.push(path);
         }
-        if (folders === plain && BUILD_FILE.test(name)) written.hasBuildFile = true;
+        if (folders === plain && isBuildFileName(name)) written.hasBuildFile = true;
       }
     };
     for (const path of folders) {
@@ -61,17 +71,25 @@ export function writtenSince(root: string, since: number, isIgnored: (folder: Ra
   return written;
 }
 
-/** Whether a file, or all of a folder, is surely as it was. */
-export function isUnwrittenSince(path: string, since: number): boolean {
+/** `isAsItWas` judges a folder. False if the path cannot be looked at. */
+function isUnwritten(path: string, since: number, isAsItWas: (real: string) => boolean): boolean {
   try {
-    const real = fs.realpathSync(path);
-    const stats = fs.statSync(real);
-    if (stats.ctimeMs >= since) return false;
-    if (!stats.isDirectory()) return true;
-    const { files, isWhole } = writtenSince(real, since, () => false);
-    return isWhole && files.size === 0;
+    const real = ifPresent(() => fs.realpathSync(path));
+    const stats = real === undefined ? undefined : fs.statSync(real);
+    return stats?.isDirectory() ? isAsItWas(real as string) : !stats || stats.ctimeMs < since;
   } catch (error) {
     if (codeOf(error) === undefined) throw error;
     return false;
   }
 }
+
+/** Whether a file, or all of a folder, is surely as it was. */
+export const isUnwrittenSince = (path: string, since: number): boolean =>
+  isUnwritten(path, since, (real) => {
+    const { files, others, isWhole } = writtenSince(real, since);
+    return isWhole && files.size + others.length === 0;
+  });
+
+/** Looks only near the top, and not at folders, in which a version manager makes and removes its locks. */
+export const seemsUnwrittenSince = (toolchain: string, since: number): boolean =>
+  isUnwritten(toolchain, since, (real) => writtenSince(real, since, undefined, TOOLCHAIN_NAMES).files.size === 0);

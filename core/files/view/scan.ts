@@ -8,6 +8,7 @@ import { mountTable } from '../../system/mount-table.ts';
 import { attributesOf, DEFAULT_ACL } from '../attributes.ts';
 import { nameIn, openReadable } from '../content.ts';
 import { TOP } from '../layout.ts';
+import { isBuildFileName } from '../outputs.ts';
 import type { Owner } from '../owner.ts';
 import {
   below,
@@ -63,6 +64,9 @@ export class Scan {
   readonly links = new Map<number, RawPath[]>();
   /** Folders of the base that it has read to the bottom with no `.env` file, so that the search for those need not. */
   readonly envless: RawPath[] = [];
+  /** The first folders in which it has met a `.env` file. */
+  readonly withEnv = new Set<RawPath>();
+  hasBuildFile = false;
   /** How many `.env` files it has met, and names that it did not look into. */
   private doubts = 0;
   private readonly parts: ScanParts;
@@ -108,7 +112,10 @@ export class Scan {
       const child = isSame ? was : (copied ?? this.child(nameIn(fd, name), own, was));
       if (child) children.set(name, child);
       if (child && child !== was) isChanged = true;
-      if (!child || child.store === 'base' || isEnvFileName(name)) this.doubts++;
+      const isEnv = isEnvFileName(name);
+      if (!child || child.store === 'base' || isEnv) this.doubts++;
+      if (isEnv && this.withEnv.size < MOST_ENVLESS) this.withEnv.add(path);
+      this.hasBuildFile ||= isBuildFileName(name);
     }
     // It stands for all the folders in it.
     if (this.doubts === doubts && path !== '' && envless < MOST_ENVLESS) this.envless.splice(envless, Infinity, path);

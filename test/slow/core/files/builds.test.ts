@@ -99,14 +99,13 @@ describeBothWays('make, after a keep', (isolated) => {
         expect(rig.keeps.at(-1).rebuild).to.equal(ASKED_IF_UNCONFINED);
       });
 
-      it('builds what the task left stale, and is not asked for, also after a follow-up', async () => {
+      it('builds what the task left stale, also after a follow-up', async () => {
         const folder = project(how);
         const first = await rig.done(`echo > notes; printf A > one; ${TICK}; make -s`, { folder });
         await rig.files.keep(first);
         const script = `printf C > one; ${TICK}; make -s; ${TICK}; printf B > two`;
         await rig.files.keep(await rig.done(script, { folder, continues: first.id }));
         expect(built(folder)).to.equal('CB');
-        expect(rig.keeps.some(({ rebuild }) => rebuild)).to.equal(!isolated);
       });
 
       it("builds an input outside the folder that changed after the task's build", async () => {
@@ -143,12 +142,20 @@ describeBothWays('make, after a keep', (isolated) => {
     });
   }
 
-  it('is not asked for because the task built some outputs again as they were', async () => {
-    const Makefile = '.SUFFIXES:\nall: one.o two.o\none.o two.o: %.o: %\n\tcat $< > $@; sleep 0.03\n';
-    const folder = project({ files: { '.gitignore': '*.o\n', Makefile } });
-    sh(folder, `make -s; ${TICK}`);
-    await rig.files.keep(await rig.done('printf A > one; make -sB', { folder }));
+  it('is asked for once outputs arrive, but not for a cache', async () => {
+    const folder = project({ files: { '.gitignore': 'out\n__pycache__\n' } });
+    await rig.files.keep(await rig.done('printf A > one; mkdir __pycache__; echo > __pycache__/a.pyc', { folder }));
     expect(rig.keeps.at(-1).rebuild).to.equal(ASKED_IF_UNCONFINED);
+    sh(folder, TICK);
+    await rig.files.keep(await rig.done('make -s', { folder }));
+    expect(rig.keeps.at(-1).rebuild).to.equal(true);
+  });
+
+  it('is asked for where the Makefile lies beyond the search', async () => {
+    const folder = rig.folder({ 'many/deep/Makefile': MAKEFILE, 'src/one': 'a' });
+    sh(folder, `seq 10001 | xargs touch; ${TICK}`);
+    await rig.files.keep(await rig.done('printf A > src/one', { folder }));
+    expect(rig.keeps.at(-1).rebuild).to.equal(true);
   });
 
   describe('with an output that looks like a source', () => {
@@ -162,10 +169,34 @@ describeBothWays('make, after a keep', (isolated) => {
         const folder = project({ files: { ...files, ...more }, isRepository: true });
         const script = `printf A > one; ${TICK}; make -s; ${TICK}; printf '${written}' > two`;
         await rig.files.keep(await rig.done(script, { folder }));
-        expect(rig.keeps.at(-1).rebuild).to.equal(ASKED_IF_UNCONFINED);
+        expect(rig.keeps.at(-1).rebuild).to.equal(true);
         if (isolated) expect(built(folder)).to.equal('AB');
       });
     }
+
+    for (const [what, input, change] of [
+      ['a toolchain', 'TOOLS/bin/gen', 'echo >> TOOLS/bin/gen'],
+      ["git's HEAD", '.git/HEAD', 'git checkout -qb release'],
+      ["a folder's names", 'list', 'rm list/b'],
+      ['a link', 'link', 'ln -sfn two link'],
+    ]) {
+      it(`is asked for once ${what} changed`, async () => {
+        const tools = put(elsewhere(), { 'bin/gen': '' });
+        const Makefile = `out: ${input.replace('TOOLS', tools)}\n\tdate +%N > out\n`;
+        const folder = project({ files: { Makefile, 'list/a': '', 'list/b': '' }, isRepository: true });
+        sh(folder, `ln -s one link; ${TICK}`);
+        const task = await rig.done('make -s', { folder, toolchains: [tools] });
+        sh(folder, `${TICK}; ${change.replace('TOOLS', tools)}`);
+        await rig.files.keep(task);
+        expect(rig.keeps.at(-1).rebuild).to.equal(true);
+      });
+    }
+
+    it('builds what depends on a folder to which the task then added', async () => {
+      const folder = project({ files: { Makefile: 'out: list\n\tls list | xargs > out\n', 'list/a': '' } });
+      await rig.files.keep(await rig.done(`make -s; ${TICK}; touch list/b`, { folder }));
+      expect(built(folder)).to.equal('a b');
+    });
 
     it('is asked for after the task restored a source', async () => {
       const folder = project({ files, isRepository: true });
