@@ -1,10 +1,10 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import app from '../../../core/apps/jira/index.ts';
-import { JiraReader } from '../../../core/apps/jira/reader.ts';
-import { formatBytes } from '../../../shared/sizes.ts';
-import { startJira, textOf } from './jira-server.ts';
-import { failureOf, MemoryBox } from './memory-box.ts';
+import app from '../../../../core/apps/jira/index.ts';
+import { JiraReader } from '../../../../core/apps/jira/reader.ts';
+import { formatBytes } from '../../../../shared/sizes.ts';
+import { startJira, textOf } from '../../../core/apps/jira-server.ts';
+import { failureOf, MemoryBox } from '../../../core/apps/memory-box.ts';
 
 describe('the jira reader', () => {
   let jira: Awaited<ReturnType<typeof startJira>>;

@@ -2,10 +2,10 @@ import { cpSync, mkdirSync, readFileSync, rmSync, statSync, truncateSync, writeF
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { expect } from 'chai';
-import { auditLog } from '../../../core/log/audit.ts';
-import { SMALL_LOG_BYTES } from '../../../core/log/replay.ts';
-import { chained, folders, logPath, logText, sha256 } from '../../support.ts';
-import { failureOf, openAccepting, openLog, readAll, seqs, step, steps } from './rig.ts';
+import { auditLog } from '../../../../core/log/audit.ts';
+import { SMALL_LOG_BYTES } from '../../../../core/log/replay.ts';
+import { failureOf, openAccepting, openLog, readAll, seqs, step, steps } from '../../../core/log/rig.ts';
+import { chained, folders, logPath, logText, sha256 } from '../../../support.ts';
 
 const LINES = 1100;
 const PADDING = 'x'.repeat(7700);

@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { roomForKeep } from '../../../core/observed/keep-room.ts';
-import { needsRoot, ok, sharedBox } from '../../support.ts';
-import { repeat, run, sh, sum, WAIT_FOR_GO } from './rig.ts';
+import { roomForKeep } from '../../../../core/observed/keep-room.ts';
+import { repeat, run, sh, sum, WAIT_FOR_GO } from '../../../core/observed/rig.ts';
+import { needsRoot, ok, sharedBox } from '../../../support.ts';
 
 const TOTAL = 50_000;
 const quota = { totalBytes: TOTAL };

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { expect } from 'chai';
-import { HIDDEN, logText, needsProgram, needsRoot, sharedBox, until } from '../../support.ts';
-import { PYTHON, python, repeat, run, sh } from './rig.ts';
+import { PYTHON, python, repeat, run, sh } from '../../../core/observed/rig.ts';
+import { HIDDEN, logText, needsProgram, needsRoot, sharedBox, until } from '../../../support.ts';
 
 const SECRET = 'hunter2-hunter2-hunter2';
 const lastWords = (task) => task.of('exec').map(({ argv }) => argv.at(-1));

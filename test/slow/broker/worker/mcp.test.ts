@@ -3,7 +3,7 @@ import * as newestStdio from '@modelcontextprotocol/client/stdio';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { expect } from 'chai';
-import { BOXLOG, boxlog, failure, useBox } from './rig.ts';
+import { BOXLOG, boxlog, failure, useBox } from '../../../broker/worker/rig.ts';
 
 const SPEND = { name: 'example.spend', arguments: { cents: 40, on: 'stamps' } };
 const textOf = ({ content }) => content[0].text;

@@ -2,8 +2,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { logPath, ok, until } from '../../support.ts';
-import { HELLO, LONG, latch, modelRig, NEVER, PRICES, USAGE } from './rig.ts';
+import { HELLO, LONG, latch, modelRig, NEVER, PRICES, USAGE } from '../../../core/metering/rig.ts';
+import { logPath, ok, until } from '../../../support.ts';
 
 /** `LONG` at its worst: a token for each byte, and all of its `max_tokens`. */
 const WORST_CENTS = (JSON.stringify(LONG).length * 10 + 100 * 100) / 10_000;

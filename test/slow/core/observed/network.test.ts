@@ -3,10 +3,10 @@ import { writeFileSync } from 'node:fs';
 import net from 'node:net';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { cleanUp, listen, site } from '../../broker/proxy/rig.ts';
-import { boxes, logText, needsProgram, needsRoot, sharedBox, until } from '../../support.ts';
-import { leaveRoom } from '../faults.ts';
-import { PYTHON, python, run, sh, sum, WAIT_FOR_GO } from './rig.ts';
+import { cleanUp, listen, site } from '../../../broker/proxy/rig.ts';
+import { leaveRoom } from '../../../core/faults.ts';
+import { PYTHON, python, run, sh, sum, WAIT_FOR_GO } from '../../../core/observed/rig.ts';
+import { boxes, logText, needsProgram, needsRoot, sharedBox, until } from '../../../support.ts';
 
 /** Opens a tunnel to the host in its first argument, sends it so many bytes, and then stays. */
 const upload = (host, bytes) => [
