@@ -4,16 +4,15 @@ import { once } from 'node:events';
 import { type Duplex, PassThrough } from 'node:stream';
 import * as z from 'zod/mini';
 import { messageOf, Refusal } from '../../shared/errors.ts';
-import type { EventType } from '../../shared/events.ts';
 import { FRAME_HEAD_BYTES, MIB } from '../../shared/limits.ts';
-import { type FromCaller, type Leavings, SEED_BYTES, type ToCaller, type Viewed } from '../../shared/link/attach.ts';
+import { type FromCaller, SEED_BYTES, type ToCaller, type Viewed } from '../../shared/link/attach.ts';
 import { Link } from '../../shared/link/link.ts';
 import type { Caller } from '../people/caller.ts';
-import type { TaskRecord } from '../state/records.ts';
 import type { Attachment } from '../tasks/attachments.ts';
 import type { Draft } from '../tasks/drafts.ts';
 import type { Lifecycle } from '../tasks/lifecycle.ts';
 import { readSpec } from '../tasks/spec-defaults.ts';
+import { leavingsOf } from './leavings.ts';
 import type { Parts } from './parts.ts';
 
 /** Input that the worker has not read yet. */
@@ -22,8 +21,6 @@ const STDIN_BYTES = MIB;
 const BEHIND_BYTES = 4 * MIB;
 /** How much of the stored output someone who joins is shown first. */
 const RECENT_LINES = 20;
-
-const ANY_LEAVINGS: Leavings = { hasNotes: true, hasBlocked: true, mayHaveChanges: true };
 
 const side = z.int().check(z.minimum(1), z.maximum(0xffff));
 const sizeSchema = z.object({ columns: side, rows: side });
@@ -135,31 +132,13 @@ export class AttachedCaller {
     this.link.send({ op: 'started', task: views.view(task.record), isolated: settings.isolated, warnings });
   }
 
-  private async leavingsOf(record: TaskRecord): Promise<Leavings> {
-    const { journal, files, views } = this.box;
-    const { stored } = journal;
-    const has = async (type: EventType) => {
-      for await (const _ of stored.pages(record.createdLine, stored.lines, { task: record.id, type }, 1)) return true;
-      return false;
-    };
-    // A done task that has changes was offered for a keep, but for those that no keep can bring.
-    const isUnoffered = record.state === 'done' && record.keep === undefined;
-    const [hasNotes, hasBlocked, mayHaveChanges] = await Promise.all([
-      has('note'),
-      has('net.blocked'),
-      !isUnoffered || files.summary(views.forFiles(record)).then(({ leftOut }) => leftOut.length > 0),
-    ]);
-    return { hasNotes, hasBlocked, mayHaveChanges };
-  }
-
   private async tellEnd(lifecycle: Lifecycle): Promise<void> {
     const { record, ended } = lifecycle.task;
     const { signal } = this.closed;
     if (!ended.aborted) await once(ended, 'abort', { signal }).catch(() => {});
     if (signal.aborted) return;
     const exit = await lifecycle.run?.finished;
-    // The caller then asks for it all, and so meets the error itself.
-    const leavings = await this.leavingsOf(record).catch(() => ANY_LEAVINGS);
+    const leavings = await leavingsOf(this.box, record);
     this.link.send({ op: 'ended', task: this.box.views.view(record), exitCode: exit?.code, leavings });
     this.link.end();
   }
