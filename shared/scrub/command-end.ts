@@ -38,13 +38,16 @@ const QUOTED_PARTS = [
   new RegExp(`"(?:${REQUOTED}|${INNER_COMMAND}|[^"\\\\]|\\\\[\\s\\S]){0,16384}"`),
 ];
 
+/** Brackets around a command, which may hold quotes and one more pair. */
+const BRACKETED = String.raw`\((?:[^()"']|"[^"]{0,256}"|'[^']{0,256}'|\([^()]{0,256}\)){0,256}\)`;
+
 /** A line break is none of these, even one that JSON wrote as `\n`. */
 const PLAIN_PARTS = [
   /[^\n;&|'"`\\$<>]{1,4096}/,
-  /[<>](?:\([^()\n]{0,256}\))?/,
+  new RegExp(`[<>](?:${BRACKETED})?`),
   escapingQuoted(REQUOTED),
   escapingQuoted("'"),
-  /\$(?:\([^()]{0,256}\))?/,
+  new RegExp(String.raw`\$(?:${BRACKETED}|\([^()]{0,256}\))?`),
   /(?<=[\s=:/])`[^\n`]{0,256}`/,
   /\\(?:\r\n|[^n])/,
   // A redirection.

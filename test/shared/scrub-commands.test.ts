@@ -33,6 +33,7 @@ describe('passwords in a command that is written as text', () => {
     `curl -sw'\\n%{http_code}' -d's=1' -u me:§ h; mysql -Ne"\nselect 1;" -p§`,
     'curl -d "{"a":"b"}" -u me:§ h',
     'curl -T <(cat a | gzip) -u me:§ h',
+    'curl -d @<(echo "done :)") -u me:§ h; curl -d $(echo $(date) | tr a b) -u me:§ h',
     'curl -d "$(jq -n "$(cat f)")" -u me:§ h; curl -d "$(jq -n "$(cat "$f")")" -u me:§ h',
     'echo "Trying curl again"\ncurl "https://h/" -u bob:§',
     'echo "Running mysql -e check" && mysql -e "SELECT 1;" -u root -p§',
