@@ -47,7 +47,9 @@ function historyOf(search: Search, repository: Repository, index: number, leftOu
       fs.mkdirSync(packs, { recursive: true });
       writePack(git, tipsOf(history), known, packOf(packs, index));
     }
-    const tags = tagsLeftOut(tips, history.branches, before, stores).map((name) => JSON.stringify(toText(name)));
+    const tags = tagsLeftOut(tips, history.branches, before, stores).map(
+      ({ name, commit }) => `${JSON.stringify(toText(name))} at ${commit.slice(0, 7)}`,
+    );
     const more = tags.length > NAMED_TAGS ? ` and ${tags.length - NAMED_TAGS} more` : '';
     if (tags.length > 0)
       leftOut.push(`Keep makes no tags, so these stay with the task: ${tags.slice(0, NAMED_TAGS).join(', ')}${more}.`);

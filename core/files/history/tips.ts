@@ -36,10 +36,12 @@ export interface Branch {
 export function tipsIn(git: Git, gitDir: Entry | undefined, stores: Stores) {
   const log = find(gitDir, STASH_LOG.path);
   const stashLog = log && textAt(locationOf(log, stores), STASH_LOG.bytes);
-  const refs = linesOf(git(['for-each-ref', '--format=%(refname) %(objectname) %(*objectname)'])).map((line) => {
-    const [name = '', commit = '', tagged] = line.split(' ');
-    return { name, object: commit, commit: tagged || commit };
-  });
+  const refs = linesOf(git(['for-each-ref', '--format=%(refname) %(objectname) %(*objectname) %(symref)'])).map(
+    (line) => {
+      const [name = '', commit = '', tagged, target] = line.split(' ');
+      return { name, object: commit, commit: tagged || commit, isSymbolic: Boolean(target) };
+    },
+  );
   const under = (start: string) =>
     refs.flatMap(({ name, commit }) => (name.startsWith(start) ? { name: name.slice(start.length), commit } : []));
   const stashes = [
@@ -57,23 +59,25 @@ export function tipsIn(git: Git, gitDir: Entry | undefined, stores: Stores) {
       ...[...(head ? [head] : []), ...worktreeHeadsIn(gitDir, stores)].map((commit) => ({ name: 'detached', commit })),
       ...under('refs/').filter(({ name }) => /^(tags|notes)\//.test(name)),
     ],
-    tags: refs.filter(({ name }) => name.startsWith('refs/tags/')),
+    tags: refs.filter(({ name, isSymbolic }) => name.startsWith('refs/tags/') && !isSymbolic),
     fetched: under('refs/remotes/').map(({ commit }) => commit),
   };
 }
 
-/** The names of the tags that the task made or moved, and that no branch stands for. `start` is the stand-in as it began. */
+/** The tags that the task made or moved, but for those that a branch stands for in full. `start` is its `.git` as it began. */
 export function tagsLeftOut(
   { tags }: ReturnType<typeof tipsIn>,
   branches: Branch[],
   start: Entry | undefined,
   stores: Stores,
-): string[] {
+): { name: string; commit: string }[] {
   const packed = find(start, 'packed-refs');
   const owners = new Set(linesOf((packed && textAt(locationOf(packed, stores), packed.size + 1)) ?? ''));
   const kept = new Set(branches.map(({ name }) => `refs/${name}`));
-  return tags.flatMap(({ name, object }) =>
-    owners.has(`${object} ${name}`) || kept.has(name) ? [] : name.slice('refs/tags/'.length),
+  return tags.flatMap(({ name, object, commit }) =>
+    owners.has(`${object} ${name}`) || (kept.has(name) && object === commit)
+      ? []
+      : { name: name.slice('refs/tags/'.length), commit },
   );
 }
 

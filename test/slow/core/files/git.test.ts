@@ -44,13 +44,17 @@ describeBothWays('git in a task', (isolated) => {
   });
 
   it('has its notes kept as a branch, and is spared by prune for a tag that is not kept', async () => {
-    sh(main, 'git tag theirs; git tag moved');
-    const script = `git notes add -m noted; git tag -am release v2; ${COMMIT}; git tag -f moved`;
+    sh(main, 'git tag theirs; git tag moved; git symbolic-ref refs/tags/same refs/tags/theirs');
+    const script = `git notes add -m noted; git tag -am release v2; ${COMMIT}; git tag -f moved
+      git checkout -q --detach; git commit -qm apart --allow-empty; git tag -am said v3; git checkout -q main`;
     const task = await rig.done(script, on(main));
     await rig.files.keep(task);
     expect(sh(main, `git grep -h . boxlog/${task.id}/notes/commits`)).to.equal('noted');
+    const [moved, v2, v3] = [`boxlog/${task.id}/main`, 'main', `boxlog/${task.id}/tags/v3`].map((name) =>
+      sh(main, `git rev-parse ${name}`).slice(0, 7),
+    );
     expect((await rig.files.summary(task)).leftOut).to.eql([
-      'Keep makes no tags, so these stay with the task: "moved", "v2".',
+      `Keep makes no tags, so these stay with the task: "moved" at ${moved}, "v2" at ${v2}, "v3" at ${v3}.`,
     ]);
     expect((await rig.files.prune({ olderThanSeconds: 0 })).unkept).to.eql([task.id]);
   });
