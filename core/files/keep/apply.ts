@@ -15,7 +15,7 @@ import { asideTag, type Keep, keepFolder, recordOf, rehome, withRights } from '.
 import { isFile, saveDisplaced, stage } from './stage.ts';
 import { checkDisplaced, clearAsides, Raced, swapBack, swapIn } from './swap.ts';
 import { dateArrivals } from './times.ts';
-import { type Inputs, planDating } from './times-plan.ts';
+import { folderTimes, type Inputs, planDating } from './times-plan.ts';
 
 /** A file that was only touched meanwhile is no conflict, so the plan is made again. */
 const TRIES = 3;
@@ -45,6 +45,7 @@ function carryOut(layout: Layout, keep: Keep, { namesOf = () => [], inputs }: Ap
   const { base, moves, direction } = keep;
   const folder = keepFolder(layout, keep.number);
   const journal = () => save(layout.keeping, { ...keep, tasks: layout.tasks });
+  const before = folderTimes(keep);
   journal();
   stage(keep, layout.root);
   const staged = moves.filter(({ to }) => isFile(to)).map(({ aside }) => aside);
@@ -59,7 +60,7 @@ function carryOut(layout: Layout, keep: Keep, { namesOf = () => [], inputs }: Ap
   checkDisplaced(keep);
   flushFolders(keep);
   changeBranches(layout, keep, direction === 'kept');
-  keep.dating = planDating(layout, keep, inputs);
+  keep.dating = planDating(layout, keep, before, inputs);
   journal();
 }
 

@@ -10,11 +10,12 @@
 // build anew if outputs are among them.
 import * as fs from 'node:fs';
 import type { Spec } from '../../../shared/spec.ts';
+import { statAt } from '../content.ts';
 import { readChanges } from '../layer.ts';
 import { type Layout, layoutOf } from '../layout.ts';
 import { isBinaryOutput, isBuildFileName, isCache, isIgnoredOutput } from '../outputs.ts';
 import { joined, type Restored, restoredBy } from '../restored.ts';
-import { below, nameOf, parentOf, type RawPath } from '../tree.ts';
+import { inside, nameOf, parentOf, type RawPath } from '../tree.ts';
 import { ignoredIn, prefixOf, readView, type View } from '../view/view.ts';
 import { asideTag, type Dating, type Keep, readKeeps } from './record.ts';
 import { isAsPlaced, placedBy, topOf, withFile } from './times.ts';
@@ -25,12 +26,10 @@ const BEFORE_MS = 2000;
 /** FAT, exFAT and the like keep no finer times than this, so files that are dated together lose their order there. */
 const COARSE_MS = 10;
 
-/** What a rule that stamps a version into a program depends on. */
-const GIT_STATE = ['HEAD', 'logs/HEAD', 'refs/tags'];
-
 /** What a task and those that it continues were given to read beside their folder. */
 export type Inputs = Pick<Spec, 'mounts' | 'toolchains'>;
 
+type FolderTimes = Map<RawPath, number>;
 type Files = Map<RawPath, fs.Stats>;
 type Guess = (path: RawPath) => boolean;
 
@@ -68,19 +67,35 @@ function workIn(files: Files, isOutput: Guess): { builtAt: number; hasEdited: bo
   return { builtAt, hasEdited };
 }
 
-/** Whether the owner has removed, renamed or linked anything, as far as the keeps have left signs of that. */
-function hasMovedNames({ others }: Written, keeps: Keep[], prefix: RawPath): boolean {
-  const moves = keeps.flatMap(({ moves }) => moves);
-  const touched = new Set(
-    moves.flatMap(({ path, aside }) => [path, parentOf(path), parentOf(aside)]).map((path) => below(prefix, path)),
+/** The paths whose `ctime` a keep changes, besides those of its files. */
+const touchedBy = ({ moves }: Keep): Set<RawPath> =>
+  new Set(moves.flatMap(({ path, aside }) => [path, parentOf(path), parentOf(aside)]));
+
+/** For before a keep changes them: when each of the folders in which it will do so last changed. */
+export function folderTimes({ base: root, moves }: Keep): FolderTimes {
+  const folders = new Set(moves.map(({ aside }) => parentOf(aside)));
+  return new Map([...folders].map((path) => [path, statAt({ root, path })?.ctimeMs ?? 0]));
+}
+
+/** Whether the owner has removed, renamed or linked anything. The last of `keeps` is the one under way. */
+function hasMovedNames({ others }: Written, before: FolderTimes, keeps: Keep[], { prefix, began }: Dating): boolean {
+  const touched = keeps.map(touchedBy);
+  const isOwners = (path: RawPath | undefined, among: Set<RawPath>[]) =>
+    path === undefined || !among.some((paths) => paths.has(path));
+  return (
+    others.some((path) => isOwners(inside(prefix, path), touched)) ||
+    [...before].some(([path, changedMs]) => changedMs >= began && isOwners(path, touched.slice(0, -1)))
   );
-  return others.some((path) => !touched.has(path));
 }
 
 function areUnchanged({ saved }: View, { mounts, toolchains }: Inputs, since: number): boolean {
   const wasConfined = saved?.stackable;
   if (!wasConfined) return false;
-  const gitState = saved.repositories.flatMap(({ gitDir }) => GIT_STATE.map((name) => `${gitDir}/${name}`));
+  // What a rule that stamps a version into a program depends on.
+  const gitState = saved.repositories.flatMap(({ gitDir, commonDir }) => [
+    ...['HEAD', 'logs/HEAD'].map((name) => `${gitDir}/${name}`),
+    ...['refs/tags', 'packed-refs', 'reftable'].map((name) => `${commonDir}/${name}`),
+  ]);
   return (
     [...gitState, ...mounts].every((path) => isUnwrittenSince(path, since)) &&
     toolchains.every((path) => seemsUnwrittenSince(path, since))
@@ -88,7 +103,12 @@ function areUnchanged({ saved }: View, { mounts, toolchains }: Inputs, since: nu
 }
 
 /** For a keep or an undo whose files are in place: looks at what the owner has done beside it. An undo has no `inputs`. */
-export function planDating(layout: Layout, keep: Keep, inputs: Inputs | undefined): Dating | undefined {
+export function planDating(
+  layout: Layout,
+  keep: Keep,
+  before: FolderTimes,
+  inputs: Inputs | undefined,
+): Dating | undefined {
   if (keep.moves.length === 0) return undefined;
   const [view, earlier, isUndo] = [readView(layout), readKeeps(layout), keep.direction === 'reverted'];
   if (!view || (isUndo && earlier.length === 0)) return undefined;
@@ -127,7 +147,7 @@ export function planDating(layout: Layout, keep: Keep, inputs: Inputs | undefine
 
   const atKeep = { ...dating, builtAt: Date.now() };
   const built = those(isOutput);
-  if (!written.hasAllIgnored || hasMovedNames(written, keeps, prefix) || !areUnchanged(view, inputs, began))
+  if (!written.hasAllIgnored || hasMovedNames(written, before, keeps, dating) || !areUnchanged(view, inputs, began))
     return { ...atKeep, outputs: built, leavesOutputs: true };
   // A file may arrive with a time from before the task, as a renamed one does. No build would see that it has changed.
   const hasOld = arrivals.some(({ time }) => time < began);

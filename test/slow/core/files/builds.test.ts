@@ -178,6 +178,7 @@ describeBothWays('make, after a keep', (isolated) => {
       ['a toolchain', 'TOOLS/bin/gen', 'echo >> TOOLS/bin/gen'],
       ["git's HEAD", '.git/HEAD', 'git checkout -qb release'],
       ["a folder's names", 'list', 'rm list/b'],
+      ['the names beside the output', '.', 'rm two'],
       ['a link', 'link', 'ln -sfn two link'],
     ]) {
       it(`is asked for once ${what} changed`, async () => {
@@ -191,6 +192,19 @@ describeBothWays('make, after a keep', (isolated) => {
         expect(rig.keeps.at(-1).rebuild).to.equal(true);
       });
     }
+
+    it('is asked for in a worktree once a tag is made', async () => {
+      const main = project({ files, isRepository: true });
+      sh(main, `git worktree add -q ../tree; ${TICK}`);
+      const folder = join(main, '../tree');
+      await rig.files.keep(await rig.done('echo > notes', { folder }));
+      expect(rig.keeps.at(-1).rebuild).to.equal(ASKED_IF_UNCONFINED);
+      sh(folder, TICK);
+      const task = await rig.done('printf A > one; make -s', { folder });
+      sh(main, 'git tag v2');
+      await rig.files.keep(task);
+      expect(rig.keeps.at(-1).rebuild).to.equal(true);
+    });
 
     it('builds what depends on a folder to which the task then added', async () => {
       const folder = project({ files: { Makefile: 'out: list\n\tls list | xargs > out\n', 'list/a': '' } });
