@@ -131,11 +131,11 @@ function pathsShownAs(text: string, items: Item[]): RawPath[] {
 
 /** The chosen paths, relative to the folder. `named` is the folder's path as the spec gives it. */
 export function chosenPaths({ base, items }: Work, { paths = [], from }: Choice, named: string | undefined): RawPath[] {
+  const folderOf = (path: string) => [base, named].find((name) => name && isWithin(path, name));
   return paths.flatMap((given) => {
-    const reached = from !== undefined && named !== undefined ? posix.resolve(from, given) : undefined;
-    const isFromInside = reached !== undefined && [from as string, reached].some((path) => isWithin(path, base));
-    const path = posix.normalize(isFromInside ? reached : given).replace(/(.)\/$/, '$1');
-    const folder = [base, named].find((name) => name && isWithin(path, name));
+    const isFromInside = from && named && (folderOf(from) ?? folderOf(posix.resolve(from, given)));
+    const path = posix.normalize(isFromInside ? posix.resolve(from, given) : given).replace(/(.)\/$/, '$1');
+    const folder = folderOf(path);
     if (!folder && /^(\/|\.\.(\/|$))/.test(path))
       throw new Refusal('bad_request', `${JSON.stringify(given)} is not in the task's folder.`);
     return pathsShownAs(folder ? path.slice(folder.length + 1) : path.replace(/^\.$/, ''), items);
