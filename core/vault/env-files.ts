@@ -83,25 +83,14 @@ class Search {
 
   /** Level by level, so that what lies nearest the top is read before any bound is met. */
   walk(root: string, mostDepth: number, known?: EnvFolders): void {
-    const passed = new Set(known?.without.map((path) => join(root, path)));
-    const deeper = (known?.with ?? [])
-      .map((path) => path.split('/'))
-      .filter((names) => names.length > mostDepth && !names.some((name) => SKIPPED.has(name)));
-    this.walkFrom(root, [{ path: root, depth: 0 }], mostDepth, passed);
-    this.walkFrom(
-      root,
-      deeper.map((names) => ({ path: join(root, ...names), depth: names.length })),
-      mostDepth,
-      passed,
-    );
-  }
-
-  private walkFrom(
-    root: string,
-    queue: { path: string; depth: number }[],
-    mostDepth: number,
-    passed: Set<string>,
-  ): void {
+    const { without = [], with: holding = [], unread = [] } = known ?? {};
+    const passed = new Set([...without, ...unread].map((path) => join(root, path)));
+    const startsAt = (paths: string[], depth: number) =>
+      paths.flatMap((path) =>
+        path.split('/').some((name) => SKIPPED.has(name)) ? [] : { path: join(root, path), depth },
+      );
+    const deep = holding.filter((path) => path.split('/').length > mostDepth);
+    const queue = [{ path: root, depth: 0 }, ...startsAt(unread, 1), ...startsAt(deep, mostDepth)];
     for (const { path, depth } of queue) {
       this.attempt(path, root, () =>
         withExactly(path, (folder) => {

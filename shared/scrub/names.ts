@@ -60,4 +60,6 @@ export interface EnvFolders {
   without: string[];
   /** One lies directly in each of these. */
   with: string[];
+  /** These are ignored or hidden, so it has not looked into them. Some may be no folders. */
+  unread: string[];
 }

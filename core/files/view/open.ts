@@ -87,7 +87,11 @@ export function openView(layout: Layout, opening: Opening): Opened & { isPending
   const isPending = pendingIn(layout.views, view.saved).length > 0;
   return {
     ...factsOf(layout, view),
-    envFolders: envFolders && { without: named(envFolders.without), with: named(envFolders.with) },
+    envFolders: envFolders && {
+      without: named(envFolders.without),
+      with: named(envFolders.with),
+      unread: named(envFolders.unread),
+    },
     isPending,
   };
 }

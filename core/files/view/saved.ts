@@ -123,8 +123,8 @@ function scanInto(writer: LayerWriter, layout: Layout, subject: Subject, fd: num
   const { found, outerPatterns, warnings } = repositories;
   const unseen = [...new Set([...within, ...hidden.found])].map((path) => below(prefix, path));
   const facts = { root: rowOf('', tree), shared: [...scan.shared], repositories: found, hidden: unseen };
-  const { links, envless, withEnv, hasBuildFile } = scan;
-  const envFolders = { without: envless, with: [...withEnv] };
+  const { links, envless, withEnv, unread, hasBuildFile } = scan;
+  const envFolders = { without: envless, with: [...withEnv], unread };
   return { links, envFolders, facts: { ...facts, outerPatterns, warnings, hasBuildFile } };
 }
 

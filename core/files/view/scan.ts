@@ -66,6 +66,7 @@ export class Scan {
   readonly envless: RawPath[] = [];
   /** The first folders in which it has met a `.env` file. */
   readonly withEnv = new Set<RawPath>();
+  readonly unread: RawPath[] = [];
   hasBuildFile = false;
   /** How many `.env` files it has met, and names that it did not look into. */
   private doubts = 0;
@@ -113,7 +114,9 @@ export class Scan {
       if (child) children.set(name, child);
       if (child && child !== was) isChanged = true;
       const isEnv = isEnvFileName(name);
-      if (!child || child.store === 'base' || isEnv) this.doubts++;
+      const isUnread = !child || child.store === 'base';
+      if (isUnread || isEnv) this.doubts++;
+      if (isUnread && this.unread.length < MOST_ENVLESS) this.unread.push(own);
       if (isEnv && this.withEnv.size < MOST_ENVLESS) this.withEnv.add(path);
       this.hasBuildFile ||= isBuildFileName(name);
     }
