@@ -39,7 +39,7 @@ const QUOTED_PARTS = [
 ];
 
 /** Brackets around a command, which may hold quotes and one more pair. */
-const BRACKETED = String.raw`\((?:[^()"']|"[^"]{0,256}"|'[^']{0,256}'|\([^()]{0,256}\)){0,256}\)`;
+const BRACKETED = String.raw`\((?:[^()"'\\]|\\[\s\S]|"(?:[^"\\]|\\[\s\S]){0,256}"|'[^']{0,256}'|\([^()]{0,256}\)){0,256}\)`;
 
 /** A line break is none of these, even one that JSON wrote as `\n`. */
 const PLAIN_PARTS = [

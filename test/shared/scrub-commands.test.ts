@@ -76,11 +76,12 @@ describe('passwords in a command that is written as text', () => {
     fc.assert(property, { seed: 7, numRuns: 2000 });
   });
 
-  it("follows a command past a quote that is escaped in $'…', and leaves a sentence", () => {
+  it('follows a command past an escaped quote, and leaves a sentence', () => {
     for (const form of FORMS) {
       const script = (value: string) => form(`curl -d $'a\\'b' -u me:${value} h`);
       expect(scrubber.scrub(script('Zq7rosebud'))).to.equal(script(CREDENTIAL_MASK));
     }
+    expect(scrubber.scrub('curl $(tr -d \\") "a)" -u me:Zq7rosebud h')).to.include(`me:${CREDENTIAL_MASK} h`);
     expect(scrubber.spans('pass --password followed by it')).to.eql([]);
   });
 
