@@ -5,14 +5,11 @@ import { dirname, join, relative } from 'node:path';
 import { codeOf } from '../../shared/errors.ts';
 import { KIB, MIB } from '../../shared/limits.ts';
 import { linesOf } from '../../shared/scrub/forms.ts';
-import { type EnvFolders, isEnvFileName } from '../../shared/scrub/names.ts';
+import { isEnvFileName } from '../../shared/scrub/names.ts';
 import { ifPresent, isWithin, using } from '../system/files.ts';
 import { O_PATH } from '../system/kernel.ts';
 import { credentialsIn } from './env-file.ts';
 
-const DEPTH_FOLDERS = 4;
-/** A layer holds only changes, and may begin some folders above the task's own. */
-const LAYER_DEPTH_FOLDERS = 16;
 const MOST_FOLDERS = 10_000;
 const MOST_ENTRIES = 500_000;
 const MOST_FILES = 200;
@@ -29,8 +26,8 @@ const NOT_THERE = ['ENOENT', 'ENOTDIR', 'ELOOP', 'EACCES'];
 export interface EnvPlaces {
   /** The task's folder or workspace. */
   base?: string;
-  /** What the task's view has just found in the base. */
-  envFolders?: EnvFolders;
+  /** Folders in the base, by their paths there, in and below which its view has just found no such file. */
+  envless?: string[];
   /** The folders of earlier tasks' changes that it sees, newest first. */
   layers?: string[];
   /** What it can read. A link is followed to these, and to files that every user can read. */
@@ -82,23 +79,17 @@ class Search {
   }
 
   /** Level by level, so that what lies nearest the top is read before any bound is met. */
-  walk(root: string, mostDepth: number, known?: EnvFolders): void {
-    const { without = [], with: holding = [], unread = [] } = known ?? {};
-    const passed = new Set([...without, ...unread].map((path) => join(root, path)));
-    const startsAt = (paths: string[], depth: number) =>
-      paths.flatMap((path) =>
-        path.split('/').some((name) => SKIPPED.has(name)) ? [] : { path: join(root, path), depth },
-      );
-    const deep = holding.filter((path) => path.split('/').length > mostDepth);
-    const queue = [{ path: root, depth: 0 }, ...startsAt(unread, 1), ...startsAt(deep, mostDepth)];
-    for (const { path, depth } of queue) {
+  walk(root: string, envless: string[] = []): void {
+    const passed = new Set(envless.map((path) => join(root, path)));
+    const queue = [root];
+    for (const path of queue) {
       this.attempt(path, root, () =>
         withExactly(path, (folder) => {
           const { files, folders } = this.list(folder);
           for (const name of files.sort()) this.read(join(path, name), root);
-          for (const name of depth < mostDepth ? folders : []) {
+          for (const name of folders) {
             if (passed.has(join(path, name))) continue;
-            if (queue.length < MOST_FOLDERS) queue.push({ path: join(path, name), depth: depth + 1 });
+            if (queue.length < MOST_FOLDERS) queue.push(join(path, name));
             else this.missed ??= `the folder has more than ${MOST_FOLDERS} folders`;
           }
         }),
@@ -154,10 +145,10 @@ class Search {
 }
 
 /** The credentials in the `.env*` and `*.env` files of these places, after those `known` from before, as far as they fit. */
-export function readEnvValues({ base, envFolders, layers = [], shown = [] }: EnvPlaces, known: string[]): EnvValues {
+export function readEnvValues({ base, envless, layers = [], shown = [] }: EnvPlaces, known: string[]): EnvValues {
   const search = new Search(realPaths(shown));
   search.add(known, 'an earlier run');
-  for (const folder of realPaths(base === undefined ? [] : [base])) search.walk(folder, DEPTH_FOLDERS, envFolders);
-  for (const folder of realPaths(layers)) search.walk(folder, LAYER_DEPTH_FOLDERS);
+  for (const folder of realPaths(base === undefined ? [] : [base])) search.walk(folder, envless);
+  for (const folder of realPaths(layers)) search.walk(folder);
   return { credentials: [...search.credentials], missed: search.missed };
 }

@@ -53,13 +53,3 @@ export function urlPasswordsIn(value: string): UrlPassword[] {
 }
 
 export const isEnvFileName = (name: string): boolean => name.startsWith('.env') || name.endsWith('.env');
-
-/** Folders of a view's base, by their paths there. */
-export interface EnvFolders {
-  /** No `.env` file lies in or below these. */
-  without: string[];
-  /** One lies directly in each of these. */
-  with: string[];
-  /** These are ignored or hidden, so it has not looked into them. Some may be no folders. */
-  unread: string[];
-}

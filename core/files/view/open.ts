@@ -2,7 +2,6 @@
 import * as fs from 'node:fs';
 import { Refusal } from '../../../shared/errors.ts';
 import type { ViewFacts } from '../../../shared/events.ts';
-import type { EnvFolders } from '../../../shared/scrub/names.ts';
 import { replaceDurably } from '../../system/disk.ts';
 import { removeTrees } from '../../system/files.ts';
 import { flushEach } from '../../system/flush.ts';
@@ -34,7 +33,7 @@ function viewFor(
   layout: Layout,
   subject: Subject,
   { continues, launcherUid }: Opening,
-): { view: View; envFolders?: EnvFolders } {
+): { view: View; envless?: RawPath[] } {
   const admit = (owner: Owner, stats?: fs.Stats) => {
     if (!subject.realFolder || launcherUid === undefined) return;
     if (owner.uid !== launcherUid || !hasWayTo(owner, subject.base, stats ?? fs.statSync(subject.base)))
@@ -44,11 +43,11 @@ function viewFor(
       );
   };
   const fresh = (earlier: string[]) => {
-    const { saved, envFolders } = saveView(layout, subject, admit);
+    const { saved, envless } = saveView(layout, subject, admit);
     const { base } = subject;
     return {
       view: { base, layers: earlier.toReversed(), earlier, hidden: saved.hidden, copies: new Map(), saved },
-      envFolders,
+      envless,
     };
   };
   if (!continues || continues.isLayer) return fresh([]);
@@ -79,19 +78,11 @@ export function openView(layout: Layout, opening: Opening): Opened & { isPending
   fs.mkdirSync(layout.root, { recursive: true, mode: 0o700 });
   if (continues) replaceDurably(layout.continues, continues.id);
   if (!subject) return { warnings: [] };
-  const { view, envFolders } = viewFor(layout, subject, opening);
+  const { view, envless } = viewFor(layout, subject, opening);
   save(layout.view, view);
   flushEach(`${layout.tasks}/${layout.id}`, layout.tasks);
   // A name that is not UTF-8 could be taken for another.
-  const named = (paths: RawPath[]) => paths.map(toText).filter((path) => !path.includes('\ufffd'));
+  const named = envless?.map(toText).filter((path) => !path.includes('\ufffd'));
   const isPending = pendingIn(layout.views, view.saved).length > 0;
-  return {
-    ...factsOf(layout, view),
-    envFolders: envFolders && {
-      without: named(envFolders.without),
-      with: named(envFolders.with),
-      unread: named(envFolders.unread),
-    },
-    isPending,
-  };
+  return { ...factsOf(layout, view), envless: named, isPending };
 }

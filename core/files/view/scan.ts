@@ -64,9 +64,6 @@ export class Scan {
   readonly links = new Map<number, RawPath[]>();
   /** Folders of the base that it has read to the bottom with no `.env` file, so that the search for those need not. */
   readonly envless: RawPath[] = [];
-  /** The first folders in which it has met a `.env` file. */
-  readonly withEnv = new Set<RawPath>();
-  readonly unread: RawPath[] = [];
   hasBuildFile = false;
   /** How many `.env` files it has met, and names that it did not look into. */
   private doubts = 0;
@@ -113,11 +110,7 @@ export class Scan {
       const child = isSame ? was : (copied ?? this.child(nameIn(fd, name), own, was));
       if (child) children.set(name, child);
       if (child && child !== was) isChanged = true;
-      const isEnv = isEnvFileName(name);
-      const isUnread = !child || child.store === 'base';
-      if (isUnread || isEnv) this.doubts++;
-      if (isUnread && this.unread.length < MOST_ENVLESS) this.unread.push(own);
-      if (isEnv && this.withEnv.size < MOST_ENVLESS) this.withEnv.add(path);
+      if (!child || child.store === 'base' || isEnvFileName(name)) this.doubts++;
       this.hasBuildFile ||= isBuildFileName(name);
     }
     // It stands for all the folders in it.

@@ -38,7 +38,7 @@ describe("a task's secrets", () => {
       mkdirSync(join(top, path, '..'), { recursive: true });
       writeFileSync(join(top, path), text);
     };
-    const places = ['a/b/c/d/e/f/.env', 'd/e/f/g/ignored/h/.env.local', 'f/hidden/prod.env', 'plain/later/.env'];
+    const places = ['a/b/c/d/e/f/.env', 'd/ignored/e/f/g/h/i/.env.local', 'f/hidden/prod.env', 'plain/later/.env'];
     const values = places.map((_, n) => `${OWN}-${n}`);
     put('.gitignore', 'ignored\n');
     put('plain/later/notes', '');
