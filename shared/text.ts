@@ -102,3 +102,8 @@ export function describeEvent(event: { type: string }, toJson: (value: unknown) 
     : [json(own)];
   return shown.flatMap((part) => (part === undefined ? [] : [typeof part === 'string' ? part : json(part)])).join('  ');
 }
+
+/** Names the first items, and counts the rest. */
+export function formatFirst(items: string[], most: number): string {
+  return items.slice(0, most).join(', ') + (items.length > most ? ` and ${items.length - most} more` : '');
+}

@@ -1,6 +1,7 @@
 // Finds the commits and stashes that a task made.
 import * as fs from 'node:fs';
 import { codeOf, messageOf } from '../../../shared/errors.ts';
+import { formatFirst } from '../../../shared/text.ts';
 import { isOutOfRoom } from '../../system/disk.ts';
 import { besideOwners, knownIn, type Repository } from '../git/repository.ts';
 import { present } from '../git/run.ts';
@@ -50,9 +51,8 @@ function historyOf(search: Search, repository: Repository, index: number, leftOu
     const tags = tagsLeftOut(tips, history.branches, before, stores).map(
       ({ name, commit }) => `${JSON.stringify(toText(name))} at ${commit.slice(0, 7)}`,
     );
-    const more = tags.length > NAMED_TAGS ? ` and ${tags.length - NAMED_TAGS} more` : '';
     if (tags.length > 0)
-      leftOut.push(`Keep makes no tags, so these stay with the task: ${tags.slice(0, NAMED_TAGS).join(', ')}${more}.`);
+      leftOut.push(`Keep makes no tags, so these stay with the task: ${formatFirst(tags, NAMED_TAGS)}.`);
     return history;
   });
 }

@@ -3,6 +3,7 @@ import * as fs from 'node:fs';
 import { LRUCache } from 'lru-cache';
 import { sha256 } from '../../../shared/hash.ts';
 import { KIB, MIB } from '../../../shared/limits.ts';
+import { formatFirst } from '../../../shared/text.ts';
 import { ifPresent } from '../../system/files.ts';
 import { needMemory } from '../../system/job.ts';
 import { type Location, listAt, statAt, textAt } from '../content.ts';
@@ -120,10 +121,7 @@ function hiddenWarnings(git: Git, { path, prefix, hidden }: Showing, tracked: Ra
     return own && hidden.has(own, false) ? JSON.stringify(toText(own)) : [];
   });
   if (readable.length === 0) return [];
-  const more = readable.length > NAMED_HIDDEN_FILES ? ` and ${readable.length - NAMED_HIDDEN_FILES} more` : '';
-  return [
-    `Hidden, but still readable in the repository's history: ${readable.slice(0, NAMED_HIDDEN_FILES).join(', ')}${more}.`,
-  ];
+  return [`Hidden, but still readable in the repository's history: ${formatFirst(readable, NAMED_HIDDEN_FILES)}.`];
 }
 
 /** Writes the stand-in into a layer, with the lists that the box needs later. `parent` is for scratch files. */
