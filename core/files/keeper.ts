@@ -7,8 +7,9 @@ import { type FileJobs, failing, refusalOf } from './in-thread.ts';
 import type { Logged } from './keep/apply.ts';
 import { fitted, type KeepFields } from './keep/event.ts';
 import { recordOf } from './keep/record.ts';
-import type { Inputs } from './keep/times-plan.ts';
+import type { History } from './keep/times-plan.ts';
 import type { Layout } from './layout.ts';
+import { BUILD_TOOL } from './outputs.ts';
 import { assertPresent } from './presence.ts';
 import type { Actor, FilesLog, FilesRecord } from './types.ts';
 import type { Unsettled } from './unsettled.ts';
@@ -61,7 +62,7 @@ export class Keeper {
     const { folder, git } = task.spec;
     await this.change(task, 'kept', who, async () => {
       await run('seal', layout);
-      const facts = { spec: { folder, git }, inputs: this.inputsOf(task), eventsBefore: task.keepEvents };
+      const facts = { spec: { folder, git }, history: await this.historyOf(task), eventsBefore: task.keepEvents };
       return run('keep', layout, { ...request, ...facts, isLimited });
     });
   }
@@ -83,11 +84,13 @@ export class Keeper {
     await Promise.allSettled(this.underWay.values());
   }
 
-  private inputsOf({ spec }: FilesRecord): Inputs {
-    const earlier = spec.continues === undefined ? undefined : this.parts.log.task(spec.continues);
-    const theirs = earlier && this.inputsOf(earlier);
-    const both = (field: keyof Inputs) => [...new Set([...spec[field], ...(theirs?.[field] ?? [])])];
-    return { mounts: both('mounts'), toolchains: both('toolchains') };
+  private async historyOf({ id, spec }: FilesRecord): Promise<History> {
+    const { log } = this.parts;
+    const earlier = spec.continues === undefined ? undefined : log.task(spec.continues);
+    const theirs = earlier && (await this.historyOf(earlier));
+    const both = (field: 'mounts' | 'toolchains') => [...new Set([...spec[field], ...(theirs?.[field] ?? [])])];
+    const mayHaveBuilt = theirs?.mayHaveBuilt || !spec.record.programs || (await log.mayHaveRun(id, BUILD_TOOL));
+    return { mounts: both('mounts'), toolchains: both('toolchains'), mayHaveBuilt };
   }
 
   /** Changes the real folder and logs it, or does neither. */

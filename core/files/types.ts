@@ -36,6 +36,8 @@ export interface FilesLog {
   task(id: string): FilesRecord | undefined;
   /** The bytes that the task's next `keep` event may take. */
   roomForKeep(task: FilesRecord): Promise<number>;
+  /** False only if its `exec` events, if it has any, show no program with such a name. */
+  mayHaveRun(id: string, names: RegExp): Promise<boolean>;
   /** The bytes that these fields would take in the log, once scrubbed. */
   storedBytes(id: string, fields: EventFields['keep']): number;
   /** Resolves once the `keep` event is on disk and applied; rejects with a Refusal if the disk is full. */

@@ -15,7 +15,7 @@ import { asideTag, type Keep, keepFolder, recordOf, rehome, withRights } from '.
 import { isFile, saveDisplaced, stage } from './stage.ts';
 import { checkDisplaced, clearAsides, Raced, swapBack, swapIn } from './swap.ts';
 import { dateArrivals } from './times.ts';
-import { folderTimes, type Inputs, planDating } from './times-plan.ts';
+import { folderTimes, type History, planDating } from './times-plan.ts';
 
 /** A file that was only touched meanwhile is no conflict, so the plan is made again. */
 const TRIES = 3;
@@ -25,7 +25,7 @@ export interface Applying extends Omit<Keep, 'moves'> {
   merge?: boolean;
   /** Leaves out the paths in conflict, and applies the rest. */
   isLenient?: boolean;
-  inputs?: Inputs;
+  history?: History;
   /** The paths that a file with several had. */
   namesOf?(inode: number): RawPath[];
 }
@@ -41,7 +41,7 @@ function changeBranches(layout: Layout, { added, owner }: Keep, adds: boolean): 
   for (const one of added) (adds ? addBranches : removeBranches)({ parent: layout.root, owner }, one);
 }
 
-function carryOut(layout: Layout, keep: Keep, { namesOf = () => [], inputs }: Applying): void {
+function carryOut(layout: Layout, keep: Keep, { namesOf = () => [], history }: Applying): void {
   const { base, moves, direction } = keep;
   const folder = keepFolder(layout, keep.number);
   const journal = () => save(layout.keeping, { ...keep, tasks: layout.tasks });
@@ -60,7 +60,7 @@ function carryOut(layout: Layout, keep: Keep, { namesOf = () => [], inputs }: Ap
   checkDisplaced(keep);
   flushFolders(keep);
   changeBranches(layout, keep, direction === 'kept');
-  keep.dating = planDating(layout, keep, before, inputs);
+  keep.dating = planDating(layout, keep, before, history);
   journal();
 }
 
@@ -79,7 +79,7 @@ function readOnlyFolderIn({ base: root, moves }: Keep): Refusal | undefined {
  * a throw, `settle` must follow.
  */
 export function apply(layout: Layout, applying: Applying): { conflicts: RawPath[] } | Keep {
-  const { items, merge, isLenient, namesOf: _namesOf, inputs: _inputs, ...rest } = applying;
+  const { items, merge, isLenient, namesOf: _namesOf, history: _history, ...rest } = applying;
   const { base, owner, number } = rest;
   const folder = keepFolder(layout, number);
   const top = statAt({ root: base, path: '' });

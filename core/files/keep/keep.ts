@@ -17,7 +17,7 @@ import { conflictFields, type KeepFields, keptFields, type NamedBranch } from '.
 import { branchOfAll } from './last-commit.ts';
 import { addedToRepositories, placeRepository } from './own-repositories.ts';
 import { type Keep, keepFolder, readKeeps } from './record.ts';
-import type { Inputs } from './times-plan.ts';
+import type { History } from './times-plan.ts';
 
 const NAMED_PATHS = 10;
 
@@ -25,7 +25,7 @@ export interface Keeping extends KeepRequest {
   spec: Pick<Spec, 'folder' | 'git'>;
   eventsBefore: number;
   isLimited?: boolean;
-  inputs: Inputs;
+  history: History;
 }
 
 export const branchName = ({ id }: Layout, name: string): string => `boxlog/${id}/${name}`;
@@ -183,7 +183,7 @@ export function keep(layout: Layout, request: Keeping): KeepFields {
       links ??= work.view?.saved && load(linksOf(layout.views, work.view.saved));
       return links?.get(inode) ?? [];
     };
-    const { eventsBefore, merge, isLimited, inputs } = request;
+    const { eventsBefore, merge, isLimited, history } = request;
     const result = apply(layout, {
       ...content,
       added,
@@ -194,7 +194,7 @@ export function keep(layout: Layout, request: Keeping): KeepFields {
       owner: session.owner,
       merge,
       isLimited,
-      inputs,
+      history,
       namesOf,
     });
     if ('conflicts' in result) return conflictFields(result.conflicts);

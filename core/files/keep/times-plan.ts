@@ -5,15 +5,14 @@
 // edit that the owner made after that build.
 //
 // A build may also lie outside the folder, where no search finds it. So if the owner has written nothing in a folder that
-// has a Makefile or the like, the files are dated at the keep. If nothing else that the task could read is seen to have
-// changed, that goes for all of them, in their order. Not every input can be looked at, so the owner is still told to
-// build anew if outputs are among them.
+// has a Makefile or the like, the sources are dated at the keep. An output must not be: that would hide a change to one
+// of its inputs, which may lie anywhere. Any file may be an output once the task has run a build tool.
 import * as fs from 'node:fs';
 import type { Spec } from '../../../shared/spec.ts';
 import { statAt } from '../content.ts';
 import { readChanges } from '../layer.ts';
 import { type Layout, layoutOf } from '../layout.ts';
-import { isBinaryOutput, isBuildFileName, isCache, isIgnoredOutput } from '../outputs.ts';
+import { isBinaryOutput, isBuildFileName, isCache, isCode, isIgnoredOutput } from '../outputs.ts';
 import { joined, type Restored, restoredBy } from '../restored.ts';
 import { inside, nameOf, parentOf, type RawPath } from '../tree.ts';
 import { ignoredIn, prefixOf, readView, type View } from '../view/view.ts';
@@ -26,8 +25,10 @@ const BEFORE_MS = 2000;
 /** FAT, exFAT and the like keep no finer times than this, so files that are dated together lose their order there. */
 const COARSE_MS = 10;
 
-/** What a task and those that it continues were given to read beside their folder. */
-export type Inputs = Pick<Spec, 'mounts' | 'toolchains'>;
+/** Of a task and those that it continues: what they were given to read beside their folder, and whether they built. */
+export interface History extends Pick<Spec, 'mounts' | 'toolchains'> {
+  mayHaveBuilt: boolean;
+}
 
 type FolderTimes = Map<RawPath, number>;
 type Files = Map<RawPath, fs.Stats>;
@@ -88,7 +89,7 @@ function hasMovedNames({ others }: Written, before: FolderTimes, keeps: Keep[], 
   );
 }
 
-function areUnchanged({ saved }: View, { mounts, toolchains }: Inputs, since: number): boolean {
+function areUnchanged({ saved }: View, { mounts, toolchains }: History, since: number): boolean {
   const wasConfined = saved?.stackable;
   if (!wasConfined) return false;
   // What a rule that stamps a version into a program depends on.
@@ -102,12 +103,12 @@ function areUnchanged({ saved }: View, { mounts, toolchains }: Inputs, since: nu
   );
 }
 
-/** For a keep or an undo whose files are in place: looks at what the owner has done beside it. An undo has no `inputs`. */
+/** For a keep or an undo whose files are in place: looks at what the owner has done beside it. An undo has no `history`. */
 export function planDating(
   layout: Layout,
   keep: Keep,
   before: FolderTimes,
-  inputs: Inputs | undefined,
+  history: History | undefined,
 ): Dating | undefined {
   if (keep.moves.length === 0) return undefined;
   const [view, earlier, isUndo] = [readView(layout), readKeeps(layout), keep.direction === 'reverted'];
@@ -134,7 +135,7 @@ export function planDating(
   const hasBuildFile =
     written.hasBuildFile || view.saved?.hasBuildFile || arrivals.some(({ path }) => isBuildFileName(nameOf(path)));
   const dating: Dating = { prefix, began, builtAt, outputs, isUnsure: hasBuildFile };
-  if (!hasBuildFile || !inputs) return dating;
+  if (!hasBuildFile || !history) return dating;
 
   const placed = new Set(keeps.flatMap((one) => placedBy(one, prefix).map(({ path }) => path)));
   const restored = restoredIn([...earlierTasks, layout], placed);
@@ -147,9 +148,13 @@ export function planDating(
 
   const atKeep = { ...dating, builtAt: Date.now() };
   const built = those(isOutput);
-  if (!written.hasAllIgnored || hasMovedNames(written, before, keeps, dating) || !areUnchanged(view, inputs, began))
-    return { ...atKeep, outputs: built, leavesOutputs: true };
+  const allBut = (outputs: RawPath[]): Dating => ({ ...atKeep, outputs, leavesOutputs: true });
+  if (!written.hasAllIgnored) return allBut(built);
+  const bringsBuild = !built.every(isCache);
+  // A build in the folder is right as its own times stand. Of a build elsewhere, only code is taken for a source.
+  if (history.mayHaveBuilt) return bringsBuild ? dating : allBut(those((path) => !isCode(path)));
+  if (hasMovedNames(written, before, keeps, dating) || !areUnchanged(view, history, began)) return allBut(built);
   // A file may arrive with a time from before the task, as a renamed one does. No build would see that it has changed.
   const hasOld = arrivals.some(({ time }) => time < began);
-  return { ...atKeep, isUnsure: doubtful.length > 0 || hasOld || !built.every(isCache) };
+  return { ...atKeep, isUnsure: doubtful.length > 0 || hasOld || bringsBuild };
 }

@@ -19,7 +19,7 @@ function oldTask(rig, fields, record) {
     layers: [],
     ...record,
   };
-  rig.records.push(task);
+  rig.records.push(Object.assign(task, { programs: [] }));
   const root = join(rig.home.task(task.id), 'files');
   fs.mkdirSync(join(root, 'home'), { recursive: true });
   return [task, root];

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { buffer, text } from 'node:stream/consumers';
 import { expect } from 'chai';
 import { createFiles } from '../../../core/files/index.ts';
@@ -13,7 +13,14 @@ import { specSchema } from '../../../shared/spec.ts';
 
 export const isRoot = process.geteuid() === 0;
 
-const NOBODY = { wantsPrograms: false, watchBegan() {}, watchFailed() {}, sawProgram() {}, sawBlocked() {} };
+/** Adds the name of each program that starts to `names`. */
+const observerFor = (names) => ({
+  wantsPrograms: true,
+  watchBegan() {},
+  watchFailed() {},
+  sawProgram: ({ path }) => names.push(basename(path)),
+  sawBlocked() {},
+});
 
 /** A group of tests that is skipped, with the reason, without root. */
 export function describeAsRoot(title, body) {
@@ -72,6 +79,7 @@ export class Rig {
       tasks: () => this.records,
       task: (id) => this.records.find((task) => task.id === id),
       roomForKeep: async () => Number.POSITIVE_INFINITY,
+      mayHaveRun: async (id, names) => log.task(id).programs.some((name) => names.test(name)),
       storedBytes: (_id, fields) => Buffer.byteLength(JSON.stringify(fields)),
       recordKeep: async (id, fields) => {
         await this.beforeKeepIsLogged(fields);
@@ -111,7 +119,7 @@ export class Rig {
       uid: this.isolated ? 0x7e000000 + randomBytes(2).readUInt16BE() : undefined,
       command: Array.isArray(script) ? script : ['sh', '-ec', script],
       env: () => task.spec.env,
-      observer: NOBODY,
+      observer: observerFor(task.programs),
     });
     this.workers.push(worker);
     const end = async () => {
@@ -165,6 +173,7 @@ export class Rig {
       hasFolder: 'folder' in fields,
       spec,
       layers,
+      programs: [],
       keepEvents: 0,
       endedAt: new Date().toISOString(),
     };

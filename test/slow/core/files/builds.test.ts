@@ -181,7 +181,7 @@ describeBothWays('make, after a keep', (isolated) => {
       ['the names beside the output', '.', 'rm two'],
       ['a link', 'link', 'ln -sfn two link'],
     ]) {
-      it(`is asked for once ${what} changed`, async () => {
+      it(`builds again once ${what} changed`, async () => {
         const tools = put(elsewhere(), { 'bin/gen': '' });
         const Makefile = `out: ${input.replace('TOOLS', tools)}\n\tdate +%N > out\n`;
         const folder = project({ files: { Makefile, 'list/a': '', 'list/b': '' }, isRepository: true });
@@ -190,8 +190,50 @@ describeBothWays('make, after a keep', (isolated) => {
         sh(folder, `${TICK}; ${change.replace('TOOLS', tools)}`);
         await rig.files.keep(task);
         expect(rig.keeps.at(-1).rebuild).to.equal(true);
+        if (isolated && input !== 'link') expect(sh(folder, 'make -q || echo $?')).to.equal('1');
+      });
+
+      it(`is asked for once ${what} changed, though the task made the output by hand`, async () => {
+        const tools = put(elsewhere(), { 'bin/gen': '' });
+        const folder = project({ files: { 'list/a': '', 'list/b': '' }, isRepository: true });
+        sh(folder, `ln -s one link; ${TICK}`);
+        const task = await rig.done('echo > out', { folder, toolchains: [tools] });
+        sh(folder, `${TICK}; ${change.replace('TOOLS', tools)}`);
+        await rig.files.keep(task);
+        expect(rig.keeps.at(-1).rebuild).to.equal(true);
       });
     }
+
+    for (const [how, fields, isFollowedUp] of [
+      ['', {}],
+      [', also after a follow-up', {}, true],
+      [', also if no programs are recorded', { record: { programs: false } }],
+    ]) {
+      it(`builds an input that changed where no search looks${how}`, async function () {
+        if (!isolated) this.skip();
+        const tools = put(elsewhere(), { 'share/deep/in': 'x' });
+        sh(tools, 'seq 1001 | xargs touch');
+        const folder = project({ files: { Makefile: `out: ${tools}/share/deep/in\n\tcat $< > out\n` } });
+        const first = await rig.done('make -s', { folder, toolchains: [tools], ...fields });
+        if (fields.record) first.programs = [];
+        const task = isFollowedUp ? await rig.done('echo > notes', { folder, continues: first.id }) : first;
+        sh(tools, `${TICK}; printf X > share/deep/in`);
+        await rig.files.keep(task);
+        expect(built(folder)).to.equal('X');
+      });
+    }
+
+    it('builds code that both the task and its owner built outside the folder', async () => {
+      const [folder, outside] = [
+        project({ files: { Makefile: 'out: a.c\n\tcat $^ > out\n', 'a.c': 'a' } }),
+        elsewhere(),
+      ];
+      const make = `make -s -f ${folder}/Makefile VPATH=${folder}`;
+      const task = await rig.done('printf A > a.c; from=$PWD; cd; make -sf $from/Makefile VPATH=$from', { folder });
+      expect(sh(outside, `${TICK}; ${make}; cat out`)).to.equal('a');
+      await rig.files.keep(task);
+      expect(sh(outside, `${TICK}; ${make}; cat out`)).to.equal('A');
+    });
 
     it('is asked for in a worktree once a tag is made', async () => {
       const main = project({ files, isRepository: true });
@@ -200,7 +242,7 @@ describeBothWays('make, after a keep', (isolated) => {
       await rig.files.keep(await rig.done('echo > notes', { folder }));
       expect(rig.keeps.at(-1).rebuild).to.equal(ASKED_IF_UNCONFINED);
       sh(folder, TICK);
-      const task = await rig.done('printf A > one; make -s', { folder });
+      const task = await rig.done('printf A > one', { folder });
       sh(main, 'git tag v2');
       await rig.files.keep(task);
       expect(rig.keeps.at(-1).rebuild).to.equal(true);
@@ -225,7 +267,7 @@ describeBothWays('make, after a keep', (isolated) => {
         await rig.files.keep(await rig.done('echo > notes', { folder, mounts }));
         expect(rig.keeps.at(-1).rebuild).to.equal(ASKED_IF_UNCONFINED);
         sh(folder, TICK);
-        const { id } = await rig.done('make -sB; echo >> out', { folder, mounts });
+        const { id } = await rig.done('echo >> out', { folder, mounts });
         sh(outside, `${TICK}; printf X > deep/far`);
         await rig.files.keep(await rig.done('true', { folder, continues: id }));
         expect(rig.keeps.at(-1).rebuild).to.equal(true);
@@ -236,8 +278,10 @@ describeBothWays('make, after a keep', (isolated) => {
   it("finds the task's fresh build current", async function () {
     if (!isolated) this.skip();
     const folder = project(KINDS['a repository that ignores its output']);
-    await rig.files.keep(await rig.done(`printf A > one; ${TICK}; make -s`, { folder }));
+    const script = `printf A > one; ${TICK}; make -s; stat -c '%n %.9Y' one out > seen`;
+    await rig.files.keep(await rig.done(script, { folder }));
     expect(sh(folder, 'make -q; echo $?')).to.equal('0');
+    expect(times(folder, 'one out')).to.equal(sh(folder, 'cat seen'));
   });
 
   it('finds the same order after a crash in the middle of the dating', () => {
