@@ -76,7 +76,8 @@ function encode(fields: Record<string, unknown>, shape: Shape, scrubbing: JsonWr
 
 /** The own fields of an event as they are stored: scrubbed JSON members with no braces. */
 export function encodeFields(type: Subject, fields: object, scrubber: Scrubber): string {
-  const record = fields as Record<string, unknown>;
+  let record = fields as Record<string, unknown>;
+  if (type.startsWith('net.')) record = { ...record, host: scrubber.scrubHost(record.host as string) };
   const isCoreNote = type === 'note' && CORE_TRACKS.includes(record.track as string);
   return encode(record, isCoreNote ? CORE_NOTE : SHAPES[type], new JsonWriter(scrubber));
 }

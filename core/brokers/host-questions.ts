@@ -37,7 +37,7 @@ export class HostQuestions {
     }
     const id = prefixOf(task.id) + host;
     // An approval's id is logged as it stands.
-    if (task.scrubber.spans(id).length > 0)
+    if (task.scrubber.scrubHost(id) !== id)
       throw new Refusal('forbidden', "The host's name holds a secret, so nobody can be asked. List it with --host.");
     if (this.approvals.stateOf(id) === undefined) await this.taskLocks.run(task.id, () => this.ask(task, id, host));
     return (await this.approvals.outcome(id)) ?? 'denied';

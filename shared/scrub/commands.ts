@@ -41,16 +41,26 @@ const NO_VALUE = /^(?:<.*>|\{.*\}|\[.*\](?::.*)?|%(?:\(\w+\))?[sv]|%\w+%|[xX*.]+
 const PLACEHOLDER = /^(?:[A-Z]{1,6}|(?=.*(?:_|PASS|PWD|SECRET|TOKEN|KEY))[A-Z_]+)[.,:\]]?$/;
 /** A stand-in, a switch's setting, or a build's secret by its id. */
 const NO_SECRET = /^(?:(?:your|my)[_-][a-z_-]+|true|false|null|none|undefined|pass|password|id=.*)$/;
-/** What manuals write after an option: a word that ends a sentence, or one of these. */
+/** What manuals write after an option. */
 const PROSE = new RegExp(
-  `^(?:[a-z]+[.,:]|${[
+  `^(?:[a-z]+ly|${[
     'pass(?:wd|word)|secret|string|option|switch|argument|parameter|prompt|flag|value|name|text|file|field',
     'instead|before|after|unless|without|with|from|into|over|when|while|where|which|that|this|than|then|here|only|also',
     'should|cannot|must|will|would|does|need|take|make|mean|read|sets|give|given|used|uses|work',
     'required?|specif(?:y|ie|ied)|accept|expect|follow(?:ed)?|first|again|above|below',
-  ].join('|')})s?$`,
+  ].join('|')})s?[.,:]?$`,
   'i',
 );
+/** What they write before it, or before a program's login, where a command has its program or an argument. */
+const IN_SENTENCE = new RegExp(
+  `(?<=(?<![\\w-])(?:${[
+    'the|an?|no|its|this|that|and|or|but|if|when|unless|with|without|by|of|to|for|via|as|is',
+    'uses?|using|pass|passing|gives?|giving|specify|see|requires?|accepts?|error:|warning:',
+  ].join('|')})\\s{1,16}(?:sshpass |(?:docker|podman) login )?)`,
+  'iy',
+);
+/** A line of help or a message starts with the option, and has more words after this one. */
+const STARTS_MESSAGE = /(?<=(?:^|(?<!\\\r?)\n|\. |["'`(])[ \t]{0,16}(?:-\w, )?)\S{1,80} \S{1,32}[ \t]{1,80}[a-z(]/iy;
 /** These hold names and versions. */
 const PLAIN_KEY_NAME = /(?:sort|cache|primary|partition|group|config|storage)[_.-]?key$/i;
 
@@ -96,6 +106,12 @@ function looksReal(value: string, place: PasswordPlace, quote?: string): boolean
   return /\d|^[a-z]{20,}$/i.test(value);
 }
 
+/** Whether the word after an option belongs to a sentence about that option. */
+const isProse = (text: string, { from, start }: PasswordPlace, word: string): boolean =>
+  /\s/.test(text.charAt(start - 1)) &&
+  PROSE.test(word) &&
+  [IN_SENTENCE, STARTS_MESSAGE].some((pattern) => matchAt(pattern, text, from) !== undefined);
+
 export function findCommandPasswords(text: string, found: Span[]): void {
   visitPasswordPlaces(text, 'any text', (place) => {
     const { from, name = '', isVariable } = place;
@@ -106,9 +122,9 @@ export function findCommandPasswords(text: string, found: Span[]): void {
     const end = start + value.length;
     const isCommand =
       !isVariable || (matchAt(SETS_VARIABLE, text, from) ?? matchAt(COMMAND_FOLLOWS, text, end)) !== undefined;
-    const isProse = /\s/.test(text.charAt(start - 1)) && PROSE.test(value);
     const isExpanded = EXPANSION.test(value) && quote !== "'";
-    if (isCommand && !isProse && !isExpanded && looksReal(value, place, quote)) found.push([start, end, true]);
+    const isLeft = !isCommand || isExpanded || (!quote && isProse(text, place, value));
+    if (!isLeft && looksReal(value, place, quote)) found.push([start, end, true]);
     // Going on inside a long value would read it again for each option that it holds.
     return value.startsWith('-') ? undefined : end;
   });

@@ -9,8 +9,8 @@ const NOT_URL_SAFE = /[+/]/;
 /** A part with none of these reads the same once the escapes around it are undone. */
 const MAY_DECODE = /[\\%\n+]/;
 
-/** A host's name is put in lower case. In that form, a short word would be hidden all over ordinary text. */
-const FITS_A_HOST = /^(?=.*[A-Z])(?=.{12}|.*\d)[\w.-]{1,253}$/;
+/** Programs put a host's name in lower case. */
+const FITS_A_HOST = /^(?=.*[A-Z])[\w.-]{1,253}$/;
 
 /** Counts characters, of which one may take two units. */
 export function hasChars(text: string, count: number): boolean {

@@ -124,3 +124,20 @@ export function findMakerKeys(text: string, found: Span[]): void {
     }
   }
 }
+
+let anyCase: RegExp[] | undefined;
+
+/** For a host's name, which has lost its capitals. It is too slow for all text. */
+export function findMakerKeysInAnyCase(text: string, found: Span[]): void {
+  anyCase ??= Object.values(SHAPES)
+    .flat()
+    .map(({ prefixes, rest, startsWord }) => {
+      const starts = prefixes.join('|').replaceAll('.', '\\.');
+      return new RegExp(`${startsWord ? `(?:${WORD_START.source})` : ''}(?:${starts})${rest.source}`, 'gi');
+    });
+  for (const pattern of anyCase) {
+    for (const { 0: whole, 1: key = whole, index } of text.matchAll(pattern)) {
+      found.push([index + whole.length - key.length, index + whole.length, true]);
+    }
+  }
+}

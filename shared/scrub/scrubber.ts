@@ -3,7 +3,7 @@ import { findCommandPasswords } from './commands.ts';
 import { ESCAPINGS, MOST_GROWTH, spansInSource, undo, WRAPPING } from './escapes.ts';
 import { type Fingerprint, Fingerprints } from './fingerprints.ts';
 import { findHeaders, findHeaderValue, findUrlPasswords, LOGIN_CHARS } from './logins.ts';
-import { findMakerKeys } from './maker-keys.ts';
+import { findMakerKeys, findMakerKeysInAnyCase } from './maker-keys.ts';
 import { findPrivateKeys, PRIVATE_KEY_CHARS } from './private-keys.ts';
 import { findSignIns } from './sign-ins.ts';
 import { type Masked, mask, mergeSpans, type Span } from './spans.ts';
@@ -97,6 +97,13 @@ export class Scrubber {
   scrub(text: string, isHeader = false): string {
     const spans = this.spans(text, isHeader);
     return spans.length === 0 ? text : this.count(mask(text, spans));
+  }
+
+  /** For a host's name, in which a key stands in lower case. */
+  scrubHost(host: string): string {
+    const found = this.spans(host);
+    if (this.credentials) findMakerKeysInAnyCase(host, found);
+    return this.count(mask(host, mergeSpans(found)));
   }
 
   /** Counts masks that were put in on this scrubber's behalf, and gives their text. */

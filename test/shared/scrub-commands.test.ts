@@ -107,6 +107,30 @@ describe('passwords in a command that is written as text', () => {
     }
   });
 
+  it('hides a word of the manuals where it stands in a command', () => {
+    for (const command of [
+      'tool --password §',
+      'tool --password § shop',
+      'cd shop && ./deploy --user me --password § --now',
+      'tool \\\n  --password § shop',
+      'command: >\n  tool\n  --password §\n  --user me',
+      'sshpass -p § ssh host',
+      'You can run tool --password § to log in.',
+    ]) {
+      for (const form of FORMS) {
+        for (const word of ['with', 'work', 'secret', 'Option', 'lily']) {
+          expect(scrubber.scrub(form(command.replace('§', word)))).to.equal(
+            form(command.replace('§', CREDENTIAL_MASK)),
+          );
+        }
+      }
+    }
+  });
+
+  it('hides a password that ends a sentence', () => {
+    expect(scrubber.scrub('Log in with --password swordfish.')).to.equal(`Log in with --password ${CREDENTIAL_MASK}`);
+  });
+
   it('hides the whole of a password that holds its own quote or a backslash', () => {
     const values = [`'Zq7a'\\''rosebud'`, '"Zq7a\\"rosebud"', '"Zq7a\\rosebud"', '"Zq7a\\\\rosebud"'];
     for (const value of values) {
@@ -167,6 +191,7 @@ describe('passwords in a command that is written as text', () => {
       'gcc -I/usr/include/mysql -pthread x.c; docker run --name mysql -p127.0.0.1:3306:3306 mysql',
       `command = "--password '" + pw + "'"; help = "--password=VALUE sets the password"`,
       `ssh host 'DB_PASS=a rm work'; mysql -pPASSWORD; tool --password "ab$(cat<"file")"`,
+      `  -p, --password string   Password\nthrow new Error('--password requires a value')`,
       'rsync -u host:folder/file .; tar -pxvf file; git log -pretty',
     ];
     for (const text of texts) expect(scrubber.scrub(text)).to.equal(text);

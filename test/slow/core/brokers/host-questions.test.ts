@@ -16,7 +16,7 @@ describe('a task with askHosts', () => {
   before(async () => {
     await net.greeter(22);
     await net.site(80);
-    box = await net.start();
+    box = await net.start({ vault: { TENANT_PASSWORD: 'RoseBudz' } });
   });
 
   it('waits for a person, once for each host, and looks nothing up before', async () => {
@@ -49,6 +49,19 @@ describe('a task with askHosts', () => {
       '[a credential].other.test:80',
     ]);
     expect(logText(box).toLowerCase()).not.to.include(name.toLowerCase());
+  });
+
+  it("logs no short secret and no maker's key in a host's name, which has lost its capitals", async () => {
+    const keys = [`AKIA${'MADEUPXY'.repeat(2)}`, `AIza${'MadeUp7'.repeat(5)}`];
+    const names = ['Rose""Budz', ...keys].flatMap((name) => [`${name}.listed.test`, `${name}.other.test`]);
+    const task = await run(box, sh(`curl -s ${names.join(' ')}; true`), { askHosts: true, hosts: ['*.listed.test'] });
+    expect(hostsOf(task, 'net.allowed').sort()).to.eql([
+      '[a credential].listed.test:80',
+      '[a credential].listed.test:80',
+      '[a vault key].listed.test:80',
+    ]);
+    expect(task.of('net.blocked')).to.have.length(3);
+    for (const key of ['RoseBudz', ...keys]) expect(logText(box).toLowerCase()).not.to.include(key.toLowerCase());
   });
 
   it('keeps its answers across a restart', async () => {
