@@ -24,10 +24,15 @@ export interface Reading {
 export interface Guarded {
   /** With what it was given. */
   limit: Usage;
+  /** The most that it may leave behind when the box is short of room. */
+  mostLeftBytes: number;
   /** A task's own disk is read at once. Plain folders are counted, which takes long. */
   gauge: { read(): Reading } | { count(): Promise<Usage> };
   hold(held: boolean): void;
+  /** Ends the task, and drops its files. */
   stop(why: Breach): void;
+  /** Ends the task, and leaves its files. */
+  halt(): void;
 }
 
 /** What the guard knows of one task. */
@@ -75,6 +80,12 @@ export class Account {
     this.isStopped = true;
   }
 
+  /** Its files stay, so it is watched as before, and is stopped after all if it adds too much as it dies. */
+  halt(): void {
+    if (this.taken.bytes > this.task.mostLeftBytes) this.stop('reserve');
+    else this.task.halt();
+  }
+
   /** Brings the figures up to date, given what the box's disk has lost since the last call, and enforces the limit. */
   update(lost: Usage): void {
     const { gauge, limit } = this.task;
@@ -116,10 +127,15 @@ export class Account {
 
   /** Judges the task once more, now that its processes are gone. */
   async countLast(): Promise<void> {
-    await this.counting?.done;
+    await this.counted();
     if (!this.isStopped) this.recount();
-    await this.counting?.done;
+    await this.counted();
     this.look();
+  }
+
+  /** Resolves once the count that is under way is over. */
+  async counted(): Promise<void> {
+    await this.counting?.done;
   }
 
   private hold(why: 'count' | 'room', held: boolean): void {

@@ -13,13 +13,15 @@ const MAX_WAIT_MS = 250;
 const MIN_WAIT_PER_TASK_MS = 0.1;
 /** A task may grow while this share of what it holds is still spare. So the largest stops first, and others have room. */
 const LEFT_FOR_OTHERS = 1 / 8;
+/** Tasks that take this share of the log's room between two looks have outrun the guard, and must give it back. */
+const BURST = 1 / 16;
 /** What a task may add once it is short of room, and still count as not writing. */
 const TRICKLE: Usage = { bytes: 256 * KIB, files: 16 };
 
 const KINDS = ['bytes', 'files'] as const;
 type Kind = (typeof KINDS)[number];
 
-/** Stops the tasks that pass their disk limits, or that would take the log's reserve of bytes or inodes. */
+/** Ends the tasks that pass their disk limits, or that would take the log's reserve of bytes or inodes. */
 export class DiskGuard {
   private readonly path: string;
   private readonly accounts = new Set<Account>();
@@ -32,14 +34,17 @@ export class DiskGuard {
   }
 
   /** Watches a task that now takes `used`. Once it is stopped, its space counts as about to be freed. */
-  watch(task: Guarded, used: Usage): { lookLast(): Promise<void>; end(): void } {
+  watch(task: Guarded, used: Usage): { lookLast(): Promise<void>; end(): Promise<void> } {
     if (this.accounts.size === 0) this.free = undefined;
     const account = new Account(task, used, () => this.look());
     this.accounts.add(account);
     this.look();
     return {
       lookLast: () => account.countLast(),
-      end: () => void this.accounts.delete(account),
+      end: () => {
+        this.accounts.delete(account);
+        return account.counted();
+      },
     };
   }
 
@@ -78,9 +83,7 @@ export class DiskGuard {
     for (const account of writing) account.waitForRoom(mustWait, TRICKLE);
     if (mustWait) marginMs = 0;
     for (const kind of KINDS) {
-      // All trickles together must fit in the reserve.
-      const trickle = Math.min(TRICKLE[kind], reserve[kind] / 2 / writing.length);
-      this.shareOut(kind, writing, spare[kind], trickle);
+      this.shareOut(kind, writing, spare[kind], reserve[kind]);
       for (const account of writing) {
         const beforeShort = spare[kind] - comingBack[kind] - account.taken[kind] * LEFT_FOR_OTHERS;
         marginMs = Math.min(marginMs, Math.min(beforeShort, account.beforeLimit(kind)) / PER_MS[kind]);
@@ -89,9 +92,12 @@ export class DiskGuard {
     return marginMs;
   }
 
-  /** Stops, largest first, the tasks that grow while they are short of room. */
-  private shareOut(kind: Kind, accounts: Account[], spareNow: number, trickle: number): void {
+  /** Ends, largest first, the tasks that grow while they are short of room. */
+  private shareOut(kind: Kind, accounts: Account[], spareNow: number, reserve: number): void {
     let spare = spareNow;
+    // All trickles together must fit in the reserve, and so must all that tasks write before they are halted.
+    const trickle = Math.min(TRICKLE[kind], reserve / 2 / accounts.length);
+    const burst = Math.max(Math.max(spareNow + reserve, reserve / accounts.length) * BURST, 2 * trickle);
     const isShort = (account: Account) => spare < account.mayHaveTaken(kind) * LEFT_FOR_OTHERS;
     const grownBy = (account: Account) => Math.max(account.taken[kind] - account.calm[kind].taken, 0);
     const short = accounts.filter(isShort).sort((one, other) => other.taken[kind] - one.taken[kind]);
@@ -108,8 +114,10 @@ export class DiskGuard {
         // Another program took the room, and what this task wrote until now did no harm.
         account.calm[kind] = { taken: account.taken[kind] };
       } else if (grownBy(account) >= trickle && spare < account.taken[kind] * LEFT_FOR_OTHERS) {
-        account.stop('reserve');
-        spare += account.taken[kind];
+        const hasOutrun = allGrown > burst && grownBy(account) >= allGrown / short.length;
+        if (hasOutrun && spare < (account.taken[kind] * LEFT_FOR_OTHERS) / 2) account.stop('reserve');
+        else account.halt();
+        if (account.isStopped) spare += account.taken[kind];
       } else {
         account.calm[kind] = { taken: Math.min(calm.taken, account.taken[kind]) };
       }

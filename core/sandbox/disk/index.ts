@@ -1,4 +1,4 @@
-import { openSync } from 'node:fs';
+import { existsSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Refusal } from '../../../shared/errors.ts';
 import { formatSize } from '../../../shared/sizes.ts';
@@ -32,8 +32,13 @@ export type Settle = (exit: Exit, isDismissed: () => boolean) => Promise<Exit>;
 const ROOM_WAIT_MS = 30_000;
 const ROOM_POLL_MS = 50;
 
+/** A task with no view has no changes to keep. So much of a disk that is short of room may its files go on holding. */
+const SCRATCH_SHARE = 1 / 8;
+
+const STOPPED_FOR_LOG = "The task was stopped before it could fill the log's disk.";
+
 function causeOf(breach: Breach, diskBytes: number, mostFiles: number): string {
-  if (breach === 'reserve') return "The task was stopped before it could fill the log's disk.";
+  if (breach === 'reserve') return `${STOPPED_FOR_LOG} It took room that is kept for the log and for other tasks.`;
   const files = breach === 'files' ? `, which allows ${mostFiles} files` : '';
   return `The task went past its disk limit of ${formatSize(diskBytes)}${files}.`;
 }
@@ -68,17 +73,24 @@ export class Disks {
   watch(disk: TaskDisk, { kill, limits }: Writer): Settle {
     const { layout, opened } = disk;
     let broken: { cause: string; abandoned: Promise<void> } | undefined;
+    let isHalted = false;
     disk.onLoss = kill;
+    const sizeBytes = limits ? diskSpace(layout.root).sizeBytes : 0;
     // On a small disk, a large limit would let a task make many more files than could ever be saved there.
-    const mostFiles = limits ? limitOf(Math.min(limits.diskBytes, diskSpace(layout.root).sizeBytes)).files : 0;
+    const mostFiles = limitOf(Math.min(limits?.diskBytes ?? 0, sizeBytes)).files;
     const watch =
       limits &&
       opened &&
       this.guard.watch(
         {
           limit: plus({ bytes: limits.diskBytes, files: mostFiles }, opened.given),
+          mostLeftBytes: existsSync(layout.view) ? sizeBytes : sizeBytes * SCRATCH_SHARE,
           gauge: disk.isOwn ? disk : { count: () => inThread('countFiles', layout, limits.pids()) },
           hold: limits.hold,
+          halt() {
+            if (!isHalted) kill();
+            isHalted = true;
+          },
           stop(breach) {
             kill();
             const abandoned = disk.abandon().catch(report(`The disk of task ${layout.id} was not shut down`));
@@ -104,9 +116,15 @@ export class Disks {
         await broken.abandoned;
         await disk.discard().catch(report(`The files of task ${layout.id} were not removed`));
       }
-      watch?.end();
+      await watch?.end();
       if (broken) return { code: exit.code || 1, cause: broken.cause, overDisk: true };
-      return disk.loss ? { code: exit.code || 1, cause: disk.loss } : exit;
+      if (disk.loss) return { code: exit.code || 1, cause: disk.loss };
+      // A worker that had already finished was not stopped.
+      if (!isHalted || exit.code === 0) return exit;
+      return {
+        code: exit.code,
+        cause: `${STOPPED_FOR_LOG} Its files are safe. Free some space, then keep or continue it.`,
+      };
     };
   }
 

@@ -55,13 +55,13 @@ for (const kind of ['a disk of its own', 'plain folders']) {
       expect(await neighbour.finish()).to.include({ state: 'done' });
       return tasks;
     }
-    const stoppedForTheLog = { overDisk: true, cause: "The task was stopped before it could fill the log's disk." };
+    const STOPPED_FOR_LOG = /^The task was stopped before it could fill the log's disk/;
 
     it("is stopped before it and others together fill the log's disk, and their neighbour is spared", async () => {
       smallDisk(rig);
       const writer = 'for n in $(seq 300); do head -c 1000000 /dev/zero > $n; done';
       for (const task of await besideNeighbour(writer, writer, writer)) {
-        expect(task).to.include(stoppedForTheLog);
+        expect(task.cause).to.match(STOPPED_FOR_LOG);
         // In the moment before it dies, it may complain that its disk has been shut down.
         expect(task.stderr).not.to.include('No space');
       }
@@ -71,14 +71,45 @@ for (const kind of ['a disk of its own', 'plain folders']) {
       smallDisk(rig);
       const [task] = await besideNeighbour('for n in 1 2 3 4; do fallocate -l 90M $n & done; wait');
       if (kind === 'plain folders') expect(task.stderr).to.match(/not supported/);
-      else expect(task).to.include(stoppedForTheLog);
+      else expect([task.overDisk, STOPPED_FOR_LOG.test(task.cause)]).to.eql([true, true]);
     });
 
     it("cannot use up the inodes of the log's disk", async () => {
       smallDisk(rig, 'size=200m,nr_inodes=24000');
       const [task] = await besideNeighbour('seq 25000 | xargs -n 100 touch');
-      expect(task).to.include({ stderr: '', ...(kind === 'plain folders' ? stoppedForTheLog : { state: 'done' }) });
+      expect(task.stderr).to.equal('');
+      expect(task.cause ?? task.state).to.match(kind === 'plain folders' ? STOPPED_FOR_LOG : /^done$/);
     });
+
+    const SLOW_WRITER = 'for n in $(seq 600); do head -c 300000 /dev/zero > /tmp/$n; sleep 0.01; done';
+
+    it('gives back most of the disk if it has nothing to keep', async () => {
+      smallDisk(rig);
+      const [task] = await besideNeighbour(SLOW_WRITER);
+      expect([task.overDisk, STOPPED_FOR_LOG.test(task.cause)]).to.eql([true, true]);
+    });
+
+    for (const [when, fillerMib] of [
+      ['it nears the reserve', 120],
+      ['another program has taken most of the reserve', 185],
+    ]) {
+      it(`loses no work when ${when}`, async () => {
+        smallDisk(rig);
+        const [folder, filler] = [rig.folder({ notes: 'old' }), join(rig.home.root, 'filler')];
+        const { worker, said, finish } = await rig.start(`printf new > notes; echo ready; read _; ${SLOW_WRITER}`, {
+          folder,
+        });
+        await said();
+        fs.writeFileSync(filler, Buffer.alloc(fillerMib * MIB));
+        worker.stdin.end('\n');
+        const task = await finish();
+        expect(task.cause).to.match(STOPPED_FOR_LOG).and.to.include('Its files are safe');
+        await rig.files.prune();
+        fs.rmSync(filler);
+        await rig.files.keep(task);
+        expect(fs.readFileSync(join(folder, 'notes'), 'utf8')).to.equal('new');
+      });
+    }
 
     it('is spared when another program fills the disk', async () => {
       smallDisk(rig);
