@@ -1,7 +1,9 @@
 // Names the flag that would give a failed task what its error says that it missed.
+
 import { statSync } from 'node:fs';
 import type { Task } from '../../../../shared/events.ts';
 import { endsLikeSecret } from '../../../../shared/scrub/names.ts';
+import { CREDENTIAL_MASK, MASK } from '../../../../shared/scrub/spans.ts';
 import { INSIDE, KERNEL_FOLDERS } from '../../../sandbox/inside.ts';
 import { isCredentialName } from '../../../sandbox/toolchains/credentials.ts';
 import { isPublicToolchain } from '../../../sandbox/toolchains/public.ts';
@@ -16,7 +18,6 @@ const OUTPUT_BYTES = 4096;
 // The task wrote the error, and a person may paste a hint into a shell, so these match only plain words.
 const PATH = /(?<![\w./-])\/[\w.@+/-]*\w/g;
 const PROGRAM = /([\w.+-]+)(?:: (?:command )?not found|: No such file| was not found| ENOENT)/g;
-const MASKED_WORD = /(?<!\S)\S*(?:\[a (?:credential|vault key)\]\S*?)+(?!\S)/g;
 const VARIABLE = /\b[A-Z][A-Z\d]*_[A-Z\d_]+\b/g;
 const TASKS_OWN = [...KERNEL_FOLDERS, INSIDE.root, '/run'];
 
@@ -57,7 +58,8 @@ function isWithheld(part: string): boolean {
 export function missingHints(task: Task): string[] {
   if (task.state !== 'failed' || task.worker !== 'command') return [];
   // The start of a path with a mask in it would name a folder above the one that is meant.
-  const text = `${task.error?.replace(MASKED_WORD, ' ') ?? ''}\n${lastOutput}`;
+  const words = (task.error ?? '').replaceAll(MASK, '\0').replaceAll(CREDENTIAL_MASK, '\0').split(/(\s+)/);
+  const text = `${words.filter((word) => !word.includes('\0')).join('')}\n${lastOutput}`;
   const paths = new Set([...wordsIn(text, PROGRAM).flatMap((name) => onPath(name) ?? []), ...wordsIn(text, PATH)]);
   const given = { ...task.env, ...task.callerEnv };
   const variables = wordsIn(text, VARIABLE).filter(
