@@ -11,6 +11,7 @@ import type {
   ViewFacts,
 } from '../../shared/events.ts';
 import type { Who } from '../../shared/people.ts';
+import type { EnvFolders } from '../../shared/scrub/names.ts';
 import type { Spec } from '../../shared/spec.ts';
 import type { Showing } from './diff/reports.ts';
 
@@ -64,8 +65,8 @@ export interface Actor {
 }
 
 export interface Opened extends ViewFacts {
-  /** If its view was taken just now: folders of the base in and below which there is no `.env` file. */
-  envless?: string[];
+  /** If its view was taken just now. */
+  envFolders?: EnvFolders;
 }
 
 /** The changes that tasks make to workspaces and folders. Whatever rejects does so with a Refusal. */

@@ -92,9 +92,9 @@ export class Supervisor {
     const { id } = draft;
     try {
       if (!journal.isPaused) sandbox.getReady({ id, spec, uid: uidsOf(id).task, launcherUid: launcherUidOf(launcher) });
-      const { base, envless } = await draft.opened;
+      const { base, envFolders } = await draft.opened;
       const layers = journal.state.layers.get(spec.workspace ?? '')?.toReversed() ?? [];
-      const missed = await secrets.admit(id, spec, { ...envPlaces(this.parts.settings, spec, layers), envless });
+      const missed = await secrets.admit(id, spec, { ...envPlaces(this.parts.settings, spec, layers), envFolders });
       // Both may have changed meanwhile, and the task's own credentials are known only now.
       this.checkNotDraining();
       checkNoSecrets(spec, launcher, apps, secrets.scrubber(id));

@@ -5,7 +5,7 @@ import { dirname, join, relative } from 'node:path';
 import { codeOf } from '../../shared/errors.ts';
 import { KIB, MIB } from '../../shared/limits.ts';
 import { linesOf } from '../../shared/scrub/forms.ts';
-import { isEnvFileName } from '../../shared/scrub/names.ts';
+import { type EnvFolders, isEnvFileName } from '../../shared/scrub/names.ts';
 import { ifPresent, isWithin, using } from '../system/files.ts';
 import { O_PATH } from '../system/kernel.ts';
 import { credentialsIn } from './env-file.ts';
@@ -26,8 +26,7 @@ const NOT_THERE = ['ENOENT', 'ENOTDIR', 'ELOOP', 'EACCES'];
 export interface EnvPlaces {
   /** The task's folder or workspace. */
   base?: string;
-  /** Folders in the base, by their paths there, in and below which its view has just found no such file. */
-  envless?: string[];
+  envFolders?: EnvFolders;
   /** The folders of earlier tasks' changes that it sees, newest first. */
   layers?: string[];
   /** What it can read. A link is followed to these, and to files that every user can read. */
@@ -78,10 +77,13 @@ class Search {
     }
   }
 
-  /** Level by level, so that what lies nearest the top is read before any bound is met. */
-  walk(root: string, envless: string[] = []): void {
-    const passed = new Set(envless.map((path) => join(root, path)));
-    const queue = [root];
+  /** First the folders that are known to hold such a file, then level by level: a bound leaves out what lies deepest. */
+  walk(root: string, known: EnvFolders = { with: [], without: [] }): void {
+    const first = known.with.filter((path) => !path.split('/').some((name) => SKIPPED.has(name)));
+    const depthOf = (path: string) => path.split('/').length;
+    const inRoot = (paths: string[]) => paths.map((path) => join(root, path));
+    const queue = [...new Set([root, ...inRoot(first.sort((one, other) => depthOf(one) - depthOf(other)))])];
+    const passed = new Set([...queue, ...inRoot(known.without)]);
     for (const path of queue) {
       this.attempt(path, root, () =>
         withExactly(path, (folder) => {
@@ -90,7 +92,8 @@ class Search {
           for (const name of folders) {
             if (passed.has(join(path, name))) continue;
             if (queue.length < MOST_FOLDERS) queue.push(join(path, name));
-            else this.missed ??= `the folder has more than ${MOST_FOLDERS} folders`;
+            else
+              this.missed ??= `the folder has more than ${MOST_FOLDERS} folders to search, with those that git ignores`;
           }
         }),
       );
@@ -145,10 +148,10 @@ class Search {
 }
 
 /** The credentials in the `.env*` and `*.env` files of these places, after those `known` from before, as far as they fit. */
-export function readEnvValues({ base, envless, layers = [], shown = [] }: EnvPlaces, known: string[]): EnvValues {
+export function readEnvValues({ base, envFolders, layers = [], shown = [] }: EnvPlaces, known: string[]): EnvValues {
   const search = new Search(realPaths(shown));
   search.add(known, 'an earlier run');
-  for (const folder of realPaths(base === undefined ? [] : [base])) search.walk(folder, envless);
+  for (const folder of realPaths(base === undefined ? [] : [base])) search.walk(folder, envFolders);
   for (const folder of realPaths(layers)) search.walk(folder);
   return { credentials: [...search.credentials], missed: search.missed };
 }

@@ -53,3 +53,11 @@ export function urlPasswordsIn(value: string): UrlPassword[] {
 }
 
 export const isEnvFileName = (name: string): boolean => name.startsWith('.env') || name.endsWith('.env');
+
+/** What a view that was just taken knows of its base's folders, by their paths there. It reads none that git ignores. */
+export interface EnvFolders {
+  /** Each holds a `.env` file. */
+  with: string[];
+  /** There is none in or below these. */
+  without: string[];
+}

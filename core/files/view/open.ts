@@ -1,7 +1,9 @@
 // Gives a new task its view: of the folder as it is now, or the one that an earlier task had.
+
 import * as fs from 'node:fs';
 import { Refusal } from '../../../shared/errors.ts';
 import type { ViewFacts } from '../../../shared/events.ts';
+import type { EnvFolders } from '../../../shared/scrub/names.ts';
 import { replaceDurably } from '../../system/disk.ts';
 import { removeTrees } from '../../system/files.ts';
 import { flushEach } from '../../system/flush.ts';
@@ -33,7 +35,7 @@ function viewFor(
   layout: Layout,
   subject: Subject,
   { continues, launcherUid }: Opening,
-): { view: View; envless?: RawPath[] } {
+): { view: View; envFolders?: EnvFolders } {
   const admit = (owner: Owner, stats?: fs.Stats) => {
     if (!subject.realFolder || launcherUid === undefined) return;
     if (owner.uid !== launcherUid || !hasWayTo(owner, subject.base, stats ?? fs.statSync(subject.base)))
@@ -43,11 +45,11 @@ function viewFor(
       );
   };
   const fresh = (earlier: string[]) => {
-    const { saved, envless } = saveView(layout, subject, admit);
+    const { saved, envFolders } = saveView(layout, subject, admit);
     const { base } = subject;
     return {
       view: { base, layers: earlier.toReversed(), earlier, hidden: saved.hidden, copies: new Map(), saved },
-      envless,
+      envFolders,
     };
   };
   if (!continues || continues.isLayer) return fresh([]);
@@ -78,11 +80,15 @@ export function openView(layout: Layout, opening: Opening): Opened & { isPending
   fs.mkdirSync(layout.root, { recursive: true, mode: 0o700 });
   if (continues) replaceDurably(layout.continues, continues.id);
   if (!subject) return { warnings: [] };
-  const { view, envless } = viewFor(layout, subject, opening);
+  const { view, envFolders } = viewFor(layout, subject, opening);
   save(layout.view, view);
   flushEach(`${layout.tasks}/${layout.id}`, layout.tasks);
   // A name that is not UTF-8 could be taken for another.
-  const named = envless?.map(toText).filter((path) => !path.includes('\ufffd'));
+  const named = (paths: RawPath[]) => paths.map(toText).filter((path) => !path.includes('\ufffd'));
   const isPending = pendingIn(layout.views, view.saved).length > 0;
-  return { ...factsOf(layout, view), envless: named, isPending };
+  return {
+    ...factsOf(layout, view),
+    envFolders: envFolders && { with: named(envFolders.with), without: named(envFolders.without) },
+    isPending,
+  };
 }

@@ -1,9 +1,11 @@
 // Saved views: copies of a folder as it stood, which all tasks on that folder share. Each is a stack of layers, so a
 // folder that has changed costs only its changes.
+
 import { hash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { relative } from 'node:path';
 import { serialize } from 'node:v8';
+import type { EnvFolders } from '../../../shared/scrub/names.ts';
 import { isWithin, removeTrees, using } from '../../system/files.ts';
 import { flushEach } from '../../system/flush.ts';
 import { openAt, textAt } from '../content.ts';
@@ -122,8 +124,8 @@ function scanInto(writer: LayerWriter, layout: Layout, subject: Subject, fd: num
   const { found, outerPatterns, warnings } = repositories;
   const unseen = [...new Set([...within, ...hidden.found])].map((path) => below(prefix, path));
   const facts = { root: rowOf('', tree), shared: [...scan.shared], repositories: found, hidden: unseen };
-  const { links, envless, hasBuildFile } = scan;
-  return { links, envless, facts: { ...facts, outerPatterns, warnings, hasBuildFile } };
+  const { links, envFolders, hasBuildFile } = scan;
+  return { links, envFolders, facts: { ...facts, outerPatterns, warnings, hasBuildFile } };
 }
 
 interface Start {
@@ -152,7 +154,7 @@ export function saveView(
   layout: Layout,
   subject: Subject,
   admit: (owner: Owner, stats: fs.Stats) => void,
-): { saved: Saved; envless: RawPath[] } {
+): { saved: Saved; envFolders: EnvFolders } {
   const { views } = layout;
   const { base, realFolder, mayClimb, confined } = subject;
   return using(openAt({ root: base, path: '' }), (fd) => {
@@ -168,15 +170,15 @@ export function saveView(
     const number = layersIn(`${views}/${key}`).reduce((most, layer) => Math.max(most, layer), 0) + 1;
     const writer = new LayerWriter(views, `${key}/${number}`, confined);
     try {
-      const { facts, links, envless } = scanInto(writer, layout, subject, fd, { owner, top, prefix, last });
+      const { facts, links, envFolders } = scanInto(writer, layout, subject, fd, { owner, top, prefix, last });
       const layers = [...(writer.isEmpty ? [] : [number]), ...(last?.layers ?? [])];
       const saved = { ...facts, key, layers, since, stackable: confined, realFolder, owner, prefix };
-      if (writer.isEmpty) return { saved, envless };
+      if (writer.isEmpty) return { saved, envFolders };
       writer.record(`${writer.store}/links`, serialize(links));
       writer.finish();
       if (!last) flushEach(views, `${views}/..`);
       save(latestOf(views, key), saved);
-      return { saved, envless };
+      return { saved, envFolders };
     } catch (error) {
       writer.release();
       removeTrees(writer.folder);

@@ -1,7 +1,7 @@
 // Goes through a folder, and writes what differs from its last saved view as a new layer.
 import * as fs from 'node:fs';
 import { MIB } from '../../../shared/limits.ts';
-import { isEnvFileName } from '../../../shared/scrub/names.ts';
+import { type EnvFolders, isEnvFileName } from '../../../shared/scrub/names.ts';
 import { ifPresent, isWithin, using } from '../../system/files.ts';
 import { needMemory, pause, reportProgress } from '../../system/job.ts';
 import { mountTable } from '../../system/mount-table.ts';
@@ -62,8 +62,7 @@ export class Scan {
   readonly shared = new Set<Entry['kind']>();
   /** The paths of the files that have several, by inode. */
   readonly links = new Map<number, RawPath[]>();
-  /** Folders of the base that it has read to the bottom with no `.env` file, so that the search for those need not. */
-  readonly envless: RawPath[] = [];
+  readonly envFolders: EnvFolders = { with: [], without: [] };
   hasBuildFile = false;
   /** How many `.env` files it has met, and names that it did not look into. */
   private doubts = 0;
@@ -97,7 +96,7 @@ export class Scan {
     this.widest = Math.max(this.widest, names.length);
     const isShown = names.includes('.git') && !hidden.has(below(path, '.git'), true);
     const repository = isShown ? git?.(below(prefix, path), before.get('.git')) : undefined;
-    const [doubts, envless] = [this.doubts, this.envless.length];
+    const [doubts, envless] = [this.doubts, this.envFolders.without.length];
     if (repository?.entry) children.set('.git', repository.entry);
     let isChanged = repository?.entry !== undefined && repository.entry !== before.get('.git');
     for (const name of names) {
@@ -113,8 +112,10 @@ export class Scan {
       if (!child || child.store === 'base' || isEnvFileName(name)) this.doubts++;
       this.hasBuildFile ||= isBuildFileName(name);
     }
+    if (names.some(isEnvFileName)) this.envFolders.with.push(path);
     // It stands for all the folders in it.
-    if (this.doubts === doubts && path !== '' && envless < MOST_ENVLESS) this.envless.splice(envless, Infinity, path);
+    if (this.doubts === doubts && path !== '' && envless < MOST_ENVLESS)
+      this.envFolders.without.splice(envless, Infinity, path);
     const entry = entryOf(stats, '', below(prefix, path)) as Entry;
     entry.stamp = attributesOf(fd)[DEFAULT_ACL] ?? '';
     const same =

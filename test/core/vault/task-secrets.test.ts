@@ -49,6 +49,15 @@ describe("a task's secrets", () => {
     }
   });
 
+  it('include a deep .env file beside more ignored folders than are searched', async () => {
+    const [box, top] = [await start(), folder()];
+    for (let n = 0; n <= 10_000; n++) mkdirSync(join(top, `build/${n}`), { recursive: true });
+    mkdirSync(join(top, 'a/b/c'), { recursive: true });
+    writeFileSync(join(top, 'a/b/c/.env'), `API_KEY=${OWN}\n`);
+    writeFileSync(join(top, '.gitignore'), 'build\n');
+    expect(await step(await box.spawn({ folder: top, command: ['sleep', '60'] }), OWN)).to.equal(GONE);
+  });
+
   it('include what an app, a tool or an upstream declares, even if it is set later', async () => {
     const box = await start({
       OF_APP: 'declared-by-app',
