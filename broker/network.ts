@@ -31,6 +31,7 @@ export function serveNetwork(session: Session): void {
     paused: () => core.conditions.paused,
     // A credential in a service's reply is the task's to see.
     scrubber: () => core.scrubber.vaultOnly,
+    scrubHost: (host) => core.scrubber.scrubHost(host),
     allowed: async (host) => void (await core.ask({ op: 'allowed', host })),
     connected: (host, socket) => core.traffic.track(host, socket),
     blocked: async (host) => void (await core.ask({ op: 'blocked', host })),

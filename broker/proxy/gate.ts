@@ -33,10 +33,13 @@ export class Gate {
       if (socket) return await use({ socket });
       await use(await dial(to, listing === 'exact' && !mayBePrivate ? 'broad' : listing, this.policy, signal));
     } catch (error) {
-      if (!(error instanceof Blocked)) throw unreachable(host, error);
       // The answer is the same if the event is not on disk. The core keeps it until the log has room.
-      await this.policy.blocked(host).catch(() => {});
-      throw error.obstacle === 'needs-exact-entry' && !mayBePrivate ? new Blocked(to, 'against-policy') : error;
+      if (error instanceof Blocked) await this.policy.blocked(host).catch(() => {});
+      const isAgainstPolicy = error instanceof Blocked && error.obstacle === 'needs-exact-entry' && !mayBePrivate;
+      const refusal = isAgainstPolicy ? new Blocked(to, 'against-policy') : unreachable(host, error);
+      // A task may log the answer, and a key in lower case would not be found in such text.
+      const shown = this.policy.scrubHost(host);
+      throw shown === host ? refusal : new Refusal(refusal.code, refusal.message.replaceAll(host, shown));
     }
   }
 

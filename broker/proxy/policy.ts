@@ -32,6 +32,8 @@ export interface ProxyPolicy {
   traces?: { path: string; serve(response: ServerResponse): Promise<void> };
   paused(): boolean;
   scrubber(): SecretFinder;
+  /** The host without any key that is in it. */
+  scrubHost(host: string): string;
   /** Records that `host:port`, or a model request, was refused. The task is answered only once this has settled. */
   blocked(host: string): Promise<void>;
   /** Resolves once it is on disk that the task may reach `host:port`. Until then, and if it rejects, nothing is sent. */

@@ -41,13 +41,15 @@ const NO_VALUE = /^(?:<.*>|\{.*\}|\[.*\](?::.*)?|%(?:\(\w+\))?[sv]|%\w+%|[xX*.]+
 const PLACEHOLDER = /^(?:[A-Z]{1,6}|(?=.*(?:_|PASS|PWD|SECRET|TOKEN|KEY))[A-Z_]+)[.,:\]]?$/;
 /** A stand-in, a switch's setting, or a build's secret by its id. */
 const NO_SECRET = /^(?:(?:your|my)[_-][a-z_-]+|true|false|null|none|undefined|pass|password|id=.*)$/;
-/** What manuals write after an option. */
+/** What stands for a value in a line of help, or says what the option is. */
+const ABOUT_OPTION = /^(?:option|switch|argument|parameter|flag|string|value|require|take)s?[.,:]?$/i;
+/** What else manuals write after an option. */
 const PROSE = new RegExp(
-  `^(?:[a-z]+ly|${[
-    'pass(?:wd|word)|secret|string|option|switch|argument|parameter|prompt|flag|value|name|text|file|field',
+  `^(?:${[
+    'pass(?:wd|word)|secret|prompt|name|text|file|field|(?:direct|explicit|interactive|safe|secure)ly',
     'instead|before|after|unless|without|with|from|into|over|when|while|where|which|that|this|than|then|here|only|also',
-    'should|cannot|must|will|would|does|need|take|make|mean|read|sets|give|given|used|uses|work',
-    'required?|specif(?:y|ie|ied)|accept|expect|follow(?:ed)?|first|again|above|below',
+    'should|cannot|must|will|would|does|need|make|mean|read|sets|give|given|used|uses|work',
+    'required|specif(?:y|ie|ied)|accept|expect|follow(?:ed)?|first|again|above|below',
   ].join('|')})s?[.,:]?$`,
   'i',
 );
@@ -109,8 +111,8 @@ function looksReal(value: string, place: PasswordPlace, quote?: string): boolean
 /** Whether the word after an option belongs to a sentence about that option. */
 const isProse = (text: string, { from, start }: PasswordPlace, word: string): boolean =>
   /\s/.test(text.charAt(start - 1)) &&
-  PROSE.test(word) &&
-  [IN_SENTENCE, STARTS_MESSAGE].some((pattern) => matchAt(pattern, text, from) !== undefined);
+  (ABOUT_OPTION.test(word) ||
+    (PROSE.test(word) && [IN_SENTENCE, STARTS_MESSAGE].some((pattern) => matchAt(pattern, text, from) !== undefined)));
 
 export function findCommandPasswords(text: string, found: Span[]): void {
   visitPasswordPlaces(text, 'any text', (place) => {

@@ -11,6 +11,8 @@ const MAY_DECODE = /[\\%\n+]/;
 
 /** Programs put a host's name in lower case. */
 const FITS_A_HOST = /^(?=.*[A-Z])[\w.-]{1,253}$/;
+/** In lower case, such a secret may stand all over ordinary text. */
+const MAY_BE_A_WORD = /^\D{1,11}$/;
 
 /** Counts characters, of which one may take two units. */
 export function hasChars(text: string, count: number): boolean {
@@ -58,13 +60,20 @@ function addDecoded(part: string, needles: Needle[]): void {
   }
 }
 
+/** The spellings that count only in a host's name. */
+export const hostFormsOf = (values: string[]): string[] =>
+  values
+    .filter((value) => isLongEnough(value) && FITS_A_HOST.test(value) && MAY_BE_A_WORD.test(value))
+    .map((value) => value.toLowerCase());
+
 /** Every fixed spelling of these secrets and of their lines. A value that is too short to be a secret has none. */
 export function needlesFor(values: string[]): Needle[] {
   const secrets = values.filter(isLongEnough);
   const needles: Needle[] = [];
   addForms([...new Set([...secrets, ...secrets.flatMap(linesOf)])], needles);
   for (const secret of secrets) {
-    if (FITS_A_HOST.test(secret)) needles.push({ text: secret.toLowerCase(), anyCase: false });
+    if (FITS_A_HOST.test(secret) && !MAY_BE_A_WORD.test(secret))
+      needles.push({ text: secret.toLowerCase(), anyCase: false });
     // With nothing after it, a secret's base64 has one more character of its own, and perhaps padding.
     const padded = Buffer.from(secret).toString('base64');
     if (padded.endsWith('=')) for (const text of [padded, padded.replace(/=?=$/, '')]) addBase64(text, needles);

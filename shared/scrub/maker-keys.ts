@@ -125,6 +125,8 @@ export function findMakerKeys(text: string, found: Span[]): void {
   }
 }
 
+/** In lower case these prefixes also start ordinary names. */
+const WORDS = /^(?:asia|abia|acca|sk-)[a-z-]+$/;
 let anyCase: RegExp[] | undefined;
 
 /** For a host's name, which has lost its capitals. It is too slow for all text. */
@@ -137,7 +139,7 @@ export function findMakerKeysInAnyCase(text: string, found: Span[]): void {
     });
   for (const pattern of anyCase) {
     for (const { 0: whole, 1: key = whole, index } of text.matchAll(pattern)) {
-      found.push([index + whole.length - key.length, index + whole.length, true]);
+      if (!WORDS.test(whole)) found.push([index + whole.length - key.length, index + whole.length, true]);
     }
   }
 }

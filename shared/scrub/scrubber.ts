@@ -102,7 +102,12 @@ export class Scrubber {
   /** For a host's name, in which a key stands in lower case. */
   scrubHost(host: string): string {
     const found = this.spans(host);
-    if (this.credentials) findMakerKeysInAnyCase(host, found);
+    this.values.findInHost(host, found);
+    if (this.credentials) {
+      this.credentials.findInHost(host, found);
+      this.retired?.find(host, found, true);
+      findMakerKeysInAnyCase(host, found);
+    }
     return this.count(mask(host, mergeSpans(found)));
   }
 

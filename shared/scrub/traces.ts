@@ -1,7 +1,7 @@
 // A trace is enough to recognise a value that the box no longer has. It gives away the value's length and its last two
 // characters, and lets a guess be tested. A fingerprint is quicker to look for, but shows too much of a chosen password.
 import { sha256 } from '../hash.ts';
-import { needlesFor } from './forms.ts';
+import { hostFormsOf, needlesFor } from './forms.ts';
 import { addSpan, type Span } from './spans.ts';
 
 /** As plain data. `text` has one word for each spelling, so that it is cheap to send and to compare. */
@@ -13,7 +13,9 @@ export interface TraceList {
 const DIGEST_CHARS = 20;
 const MOST_TRIED = 4096;
 const [PLUS, SPACE, LOWER_CASE] = [0x2b, 0x20, 0x20];
-export const TRACE = /^\d{1,8}\.\d{1,5}\.\d{1,3}\.[01]\.[0-9a-f]+$/;
+/** Where a spelling counts. */
+const [EXACT, ANY_CASE, IN_HOST] = [0, 1, 2];
+export const TRACE = /^\d{1,8}\.\d{1,5}\.\d{1,3}\.[012]\.[0-9a-f]+$/;
 
 export const digestOf = (salt: string, text: string): string => sha256(salt + text).slice(0, DIGEST_CHARS);
 const factorOf = (salt: string): number => Number.parseInt(salt.slice(0, 8), 16) | 1;
@@ -39,14 +41,18 @@ function power(base: number, exponent: number): number {
 /** `salt` is random, and in hex. A value that is too short to be a secret has none. */
 export function tracesOf(salt: string, value: string): string[] {
   const factor = factorOf(salt);
-  return needlesFor([value]).map(({ text, anyCase }) => {
+  const spellings = [
+    ...needlesFor([value]).map(({ text, anyCase }) => ({ text, kind: anyCase ? ANY_CASE : EXACT })),
+    ...hostFormsOf([value]).map((text) => ({ text, kind: IN_HOST })),
+  ];
+  return spellings.map(({ text, kind }) => {
     let [hash, ending] = [0, 0];
     for (let at = 0; at < text.length; at++) {
       const unit = folded(text.charCodeAt(at));
       hash = rolled(hash, unit, factor);
       ending = shifted(ending, unit);
     }
-    return [text.length, ending, markOf(hash), Number(anyCase), digestOf(salt, text)].join('.');
+    return [text.length, ending, markOf(hash), kind, digestOf(salt, text)].join('.');
   });
 }
 
@@ -67,6 +73,7 @@ export class Traces {
   private readonly groups = new Map<number, Group[]>();
   private readonly exact = new Set<string>();
   private readonly anyCase = new Set<string>();
+  private readonly inHost = new Set<string>();
   private readonly isEnding = new Uint8Array(0x4000);
   /** A ring with the hash of the text up to each of its last places. */
   private readonly hashes: Int32Array;
@@ -75,7 +82,7 @@ export class Traces {
     this.salt = salt;
     for (const word of text.split(' ')) {
       const parts = word.split('.');
-      const [length = 0, ending = 0, mark = 0, isAnyCase] = parts.slice(0, -1).map(Number);
+      const [length = 0, ending = 0, mark = 0, kind = EXACT] = parts.slice(0, -1).map(Number);
       const groups = this.groups.get(ending) ?? [];
       let group = groups.find((other) => other.length === length);
       if (!group) {
@@ -83,15 +90,15 @@ export class Traces {
         this.groups.set(ending, [...groups, group]);
       }
       group.marks.add(mark);
-      (isAnyCase ? this.anyCase : this.exact).add(parts.at(-1) as string);
+      [this.exact, this.anyCase, this.inHost][kind]?.add(parts.at(-1) as string);
       this.isEnding[ending] = 1;
       this.longest = Math.max(this.longest, length);
     }
     this.hashes = new Int32Array(2 ** (32 - Math.clz32(this.longest)));
   }
 
-  /** What it finds counts as a credential. */
-  find(text: string, found: Span[]): void {
+  /** What it finds counts as a credential. With `isHost`, it looks for the spellings that count only there. */
+  find(text: string, found: Span[], isHost = false): void {
     const { hashes, isEnding } = this;
     const [factor, ring] = [factorOf(this.salt), hashes.length - 1];
     let [hash, ending] = [0, 0];
@@ -109,7 +116,8 @@ export class Traces {
         if (!marks.has(markOf(hash - Math.imul(hashes[(end - length) & ring] as number, weight)))) continue;
         const written = text.slice(end - length, end);
         if (!tried || tried.size === MOST_TRIED) tried = new Map();
-        const isOne = tried.get(written) ?? this.isOne(written);
+        const isOne =
+          tried.get(written) ?? (isHost ? this.inHost.has(digestOf(this.salt, written)) : this.isOne(written));
         tried.set(written, isOne);
         if (isOne) addSpan(found, end - length, end, true);
       }

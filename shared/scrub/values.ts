@@ -1,4 +1,4 @@
-import { needlesFor } from './forms.ts';
+import { hostFormsOf, needlesFor } from './forms.ts';
 import { Matcher } from './matcher.ts';
 import type { Span } from './spans.ts';
 
@@ -6,10 +6,12 @@ import type { Span } from './spans.ts';
 export class Values {
   readonly all: string[] = [];
   private readonly matcher: Matcher;
+  private readonly inHosts: Matcher;
   private hasSpaces = false;
 
   constructor(isCredential: boolean) {
     this.matcher = new Matcher(isCredential);
+    this.inHosts = new Matcher(isCredential);
   }
 
   get longest(): number {
@@ -28,6 +30,8 @@ export class Values {
     if (added.length === 0) return this;
     const needles = needlesFor(added);
     this.matcher.add(needles);
+    const hostForms = hostFormsOf(added);
+    if (hostForms.length > 0) this.inHosts.add(hostForms.map((text) => ({ text, anyCase: false })));
     this.hasSpaces ||= needles.some(({ text }) => text.includes(' '));
     return this;
   }
@@ -36,6 +40,11 @@ export class Values {
     this.matcher.find(text, found);
     // Form encoding writes a space as a plus.
     if (this.hasSpaces && text.includes('+')) this.matcher.find(withSpaces(text), found);
+  }
+
+  /** What `find` leaves. */
+  findInHost(host: string, found: Span[]): void {
+    this.inHosts.find(host, found);
   }
 }
 

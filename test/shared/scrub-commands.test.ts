@@ -118,7 +118,7 @@ describe('passwords in a command that is written as text', () => {
       'You can run tool --password § to log in.',
     ]) {
       for (const form of FORMS) {
-        for (const word of ['with', 'work', 'secret', 'Option', 'lily']) {
+        for (const word of ['with', 'work', 'secret', 'Field', 'lily']) {
           expect(scrubber.scrub(form(command.replace('§', word)))).to.equal(
             form(command.replace('§', CREDENTIAL_MASK)),
           );
@@ -128,7 +128,7 @@ describe('passwords in a command that is written as text', () => {
   });
 
   it('hides a password that ends a sentence', () => {
-    expect(scrubber.scrub('Log in with --password swordfish.')).to.equal(`Log in with --password ${CREDENTIAL_MASK}`);
+    expect(scrubber.scrub('Log in with --password butterfly.')).to.equal(`Log in with --password ${CREDENTIAL_MASK}`);
   });
 
   it('hides the whole of a password that holds its own quote or a backslash', () => {
@@ -192,6 +192,7 @@ describe('passwords in a command that is written as text', () => {
       `command = "--password '" + pw + "'"; help = "--password=VALUE sets the password"`,
       `ssh host 'DB_PASS=a rm work'; mysql -pPASSWORD; tool --password "ab$(cat<"file")"`,
       `  -p, --password string   Password\nthrow new Error('--password requires a value')`,
+      'feat: add --password flag\nmysql: --password requires an argument\n  --password string',
       'rsync -u host:folder/file .; tar -pxvf file; git log -pretty',
     ];
     for (const text of texts) expect(scrubber.scrub(text)).to.equal(text);

@@ -60,6 +60,7 @@ export async function startProxy({ secrets = [], ...overrides } = {}) {
     connectInside: async () => undefined,
     upstreams: () => [],
     paused: () => false,
+    scrubHost: (host) => host,
     scrubber: () => scrubber,
     allowed: async () => {},
     connected: () => {},

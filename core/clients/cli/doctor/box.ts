@@ -17,8 +17,8 @@ import { adminOf, settingsOf } from '../options.ts';
 import { progressOf } from '../output.ts';
 import { attempt, type Finding, failed, type Outcome, ok, skipped, warning } from './finding.ts';
 
-/** Those of about 1,000 keys. Every broker holds them. */
-const MANY_TRACES = 8000;
+/** Those of about 400 keys. Every broker holds them. */
+const MANY_TRACES = 3000;
 /** The same share as in the alert BoxlogDiskLow of deploy/boxlog.rules.yml. */
 const LOW_DISK_SHARE = 0.1;
 const MAKE_ROOM = 'Make room with boxlog prune and boxlog archive, or move the home to a larger disk.';

@@ -2,9 +2,12 @@
 import { isIP } from 'node:net';
 import { isThisMachine, judgeAddress } from '../../../../shared/addresses.ts';
 import { listingOf, parseHosts, parseTarget } from '../../../../shared/hosts.ts';
+import { CREDENTIAL_MASK, MASK } from '../../../../shared/scrub/spans.ts';
 
 /** `flag` is the one that lists exactly this host, and `boxPort` the box's own TCP port. */
 export function adviceOnHost(host: string, flag: string, hosts: string[], boxPort: number): string {
+  if ([MASK, CREDENTIAL_MASK].some((mask) => host.includes(mask)))
+    return 'Its name holds a key. To allow it, list it or its domain, as in --host "*.example.com"';
   const target = parseTarget(host);
   if (!target) return 'No connection can be made to that.';
   const { name, port } = target;

@@ -54,7 +54,10 @@ describe('a task with askHosts', () => {
   it("logs no short secret and no maker's key in a host's name, which has lost its capitals", async () => {
     const keys = [`AKIA${'MADEUPXY'.repeat(2)}`, `AIza${'MadeUp7'.repeat(5)}`];
     const names = ['Rose""Budz', ...keys].flatMap((name) => [`${name}.listed.test`, `${name}.other.test`]);
-    const task = await run(box, sh(`curl -s ${names.join(' ')}; true`), { askHosts: true, hosts: ['*.listed.test'] });
+    const task = await run(box, sh(`boxlog step "$(curl -s ${names.join(' ')} | grep blocked)"`), {
+      askHosts: true,
+      hosts: ['*.listed.test'],
+    });
     expect(hostsOf(task, 'net.allowed').sort()).to.eql([
       '[a credential].listed.test:80',
       '[a credential].listed.test:80',
