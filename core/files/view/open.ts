@@ -3,10 +3,12 @@
 import * as fs from 'node:fs';
 import { Refusal } from '../../../shared/errors.ts';
 import type { ViewFacts } from '../../../shared/events.ts';
+import { MIB } from '../../../shared/limits.ts';
 import type { EnvFolders } from '../../../shared/scrub/names.ts';
 import { replaceDurably } from '../../system/disk.ts';
 import { removeTrees } from '../../system/files.ts';
 import { flushEach } from '../../system/flush.ts';
+import { ensureRoom } from '../../system/space.ts';
 import { type Layout, layoutOf } from '../layout.ts';
 import type { Owner } from '../owner.ts';
 import { save } from '../stored.ts';
@@ -80,6 +82,8 @@ export function openView(layout: Layout, opening: Opening): Opened & { isPending
   fs.mkdirSync(layout.root, { recursive: true, mode: 0o700 });
   if (continues) replaceDurably(layout.continues, continues.id);
   if (!subject) return { warnings: [] };
+  // Its changes could not be saved, and would stay in the room that is left for running tasks.
+  ensureRoom(layout.root, MIB);
   const { view, envFolders } = viewFor(layout, subject, opening);
   save(layout.view, view);
   flushEach(`${layout.tasks}/${layout.id}`, layout.tasks);

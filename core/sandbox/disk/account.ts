@@ -24,8 +24,8 @@ export interface Reading {
 export interface Guarded {
   /** With what it was given. */
   limit: Usage;
-  /** The most that it may leave behind when the box is short of room. */
-  mostLeftBytes: number;
+  /** False if its files are only scratch, which the next prune would remove. */
+  hasWork: boolean;
   /** A task's own disk is read at once. Plain folders are counted, which takes long. */
   gauge: { read(): Reading } | { count(): Promise<Usage> };
   hold(held: boolean): void;
@@ -80,10 +80,10 @@ export class Account {
     this.isStopped = true;
   }
 
-  /** Its files stay, so it is watched as before, and is stopped after all if it adds too much as it dies. */
+  /** Ends it for want of room. If its files stay, it is watched as before, since it may still write as it dies. */
   halt(): void {
-    if (this.taken.bytes > this.task.mostLeftBytes) this.stop('reserve');
-    else this.task.halt();
+    if (this.task.hasWork) this.task.halt();
+    else this.stop('reserve');
   }
 
   /** Brings the figures up to date, given what the box's disk has lost since the last call, and enforces the limit. */

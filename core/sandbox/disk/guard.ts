@@ -13,10 +13,15 @@ const MAX_WAIT_MS = 250;
 const MIN_WAIT_PER_TASK_MS = 0.1;
 /** A task may grow while this share of what it holds is still spare. So the largest stops first, and others have room. */
 const LEFT_FOR_OTHERS = 1 / 8;
-/** Tasks that take this share of the log's room between two looks have outrun the guard, and must give it back. */
-const BURST = 1 / 16;
 /** What a task may add once it is short of room, and still count as not writing. */
 const TRICKLE: Usage = { bytes: 256 * KIB, files: 16 };
+
+/**
+ * What must be spare for a task of this size to grow. A small one may use up to half of the reserve, so that it
+ * outlives a large one whose files stay.
+ */
+const neededBy = (taken: number, reserve: number): number =>
+  taken * LEFT_FOR_OTHERS - Math.max(reserve / 2 - 2 * taken, 0);
 
 const KINDS = ['bytes', 'files'] as const;
 type Kind = (typeof KINDS)[number];
@@ -85,7 +90,7 @@ export class DiskGuard {
     for (const kind of KINDS) {
       this.shareOut(kind, writing, spare[kind], reserve[kind]);
       for (const account of writing) {
-        const beforeShort = spare[kind] - comingBack[kind] - account.taken[kind] * LEFT_FOR_OTHERS;
+        const beforeShort = spare[kind] - comingBack[kind] - neededBy(account.taken[kind], reserve[kind]);
         marginMs = Math.min(marginMs, Math.min(beforeShort, account.beforeLimit(kind)) / PER_MS[kind]);
       }
     }
@@ -95,10 +100,9 @@ export class DiskGuard {
   /** Ends, largest first, the tasks that grow while they are short of room. */
   private shareOut(kind: Kind, accounts: Account[], spareNow: number, reserve: number): void {
     let spare = spareNow;
-    // All trickles together must fit in the reserve, and so must all that tasks write before they are halted.
-    const trickle = Math.min(TRICKLE[kind], reserve / 2 / accounts.length);
-    const burst = Math.max(Math.max(spareNow + reserve, reserve / accounts.length) * BURST, 2 * trickle);
-    const isShort = (account: Account) => spare < account.mayHaveTaken(kind) * LEFT_FOR_OTHERS;
+    // All trickles together must fit in what is left of the reserve.
+    const trickle = Math.min(TRICKLE[kind], reserve / 16 / accounts.length);
+    const isShort = (account: Account) => spare < neededBy(account.mayHaveTaken(kind), reserve);
     const grownBy = (account: Account) => Math.max(account.taken[kind] - account.calm[kind].taken, 0);
     const short = accounts.filter(isShort).sort((one, other) => other.taken[kind] - one.taken[kind]);
     const allGrown = short.reduce((sum, account) => sum + grownBy(account), 0);
@@ -113,9 +117,11 @@ export class DiskGuard {
       } else if (calm.spare !== undefined && allGrown < (calm.spare - spare) / 2) {
         // Another program took the room, and what this task wrote until now did no harm.
         account.calm[kind] = { taken: account.taken[kind] };
-      } else if (grownBy(account) >= trickle && spare < account.taken[kind] * LEFT_FOR_OTHERS) {
-        const hasOutrun = allGrown > burst && grownBy(account) >= allGrown / short.length;
-        if (hasOutrun && spare < (account.taken[kind] * LEFT_FOR_OTHERS) / 2) account.stop('reserve');
+      } else if (grownBy(account) >= trickle && spare < neededBy(account.taken[kind], reserve)) {
+        // Its work is dropped only if the log would have next to no room, and this task's last writes are the cause.
+        const left = spare + reserve;
+        const isCause = grownBy(account) > Math.max(left, reserve / 16) / short.length;
+        if (left < reserve / 4 && isCause) account.stop('reserve');
         else account.halt();
         if (account.isStopped) spare += account.taken[kind];
       } else {

@@ -11,6 +11,7 @@ import { diskSpace, roomAt } from '../../system/space.ts';
 import { SYSTEM_PATH } from '../inside.ts';
 
 export const INODE_BYTES = 256;
+export const MOST_JOURNAL_MIB = 16;
 /** The disk holds half as much again as the limit, within these bounds, so that a task is seen to pass its limit. */
 const [MIN_SLACK_BYTES, MAX_SLACK_BYTES] = [8 * MIB, 64 * MIB];
 const SLACK_FILES = 256;
@@ -43,7 +44,7 @@ export function planImage(path: string, wanted: Usage): string[] {
   const inodes = Math.ceil(Math.min(wanted.files, most / BLOCK_BYTES)) + SLACK_FILES;
   const slack = Math.min(Math.max(wanted.bytes / 2, MIN_SLACK_BYTES), MAX_SLACK_BYTES);
   const dataBytes = Math.max(Math.min(wanted.bytes, most) + slack, inodes * BLOCK_BYTES);
-  const journalMib = Math.min(dataBytes, sizeBytes / 4) < GIB ? 4 : 16;
+  const journalMib = Math.min(dataBytes, sizeBytes / 4) < GIB ? 4 : MOST_JOURNAL_MIB;
   const bytes = (dataBytes + inodes * INODE_BYTES) * (1 + OVERHEAD_SHARE) + journalMib * MIB;
   const blocks = Math.ceil(bytes / BLOCK_BYTES);
   using(fs.openSync(path, 'wx', 0o600), (fd) => fs.ftruncateSync(fd, blocks * BLOCK_BYTES));

@@ -32,13 +32,10 @@ export type Settle = (exit: Exit, isDismissed: () => boolean) => Promise<Exit>;
 const ROOM_WAIT_MS = 30_000;
 const ROOM_POLL_MS = 50;
 
-/** A task with no view has no changes to keep. So much of a disk that is short of room may its files go on holding. */
-const SCRATCH_SHARE = 1 / 8;
-
 const STOPPED_FOR_LOG = "The task was stopped before it could fill the log's disk.";
 
 function causeOf(breach: Breach, diskBytes: number, mostFiles: number): string {
-  if (breach === 'reserve') return `${STOPPED_FOR_LOG} It took room that is kept for the log and for other tasks.`;
+  if (breach === 'reserve') return STOPPED_FOR_LOG;
   const files = breach === 'files' ? `, which allows ${mostFiles} files` : '';
   return `The task went past its disk limit of ${formatSize(diskBytes)}${files}.`;
 }
@@ -75,16 +72,15 @@ export class Disks {
     let broken: { cause: string; abandoned: Promise<void> } | undefined;
     let isHalted = false;
     disk.onLoss = kill;
-    const sizeBytes = limits ? diskSpace(layout.root).sizeBytes : 0;
     // On a small disk, a large limit would let a task make many more files than could ever be saved there.
-    const mostFiles = limitOf(Math.min(limits?.diskBytes ?? 0, sizeBytes)).files;
+    const mostFiles = limits ? limitOf(Math.min(limits.diskBytes, diskSpace(layout.root).sizeBytes)).files : 0;
     const watch =
       limits &&
       opened &&
       this.guard.watch(
         {
           limit: plus({ bytes: limits.diskBytes, files: mostFiles }, opened.given),
-          mostLeftBytes: existsSync(layout.view) ? sizeBytes : sizeBytes * SCRATCH_SHARE,
+          hasWork: [layout.view, layout.homeStart].some(existsSync),
           gauge: disk.isOwn ? disk : { count: () => inThread('countFiles', layout, limits.pids()) },
           hold: limits.hold,
           halt() {
@@ -123,7 +119,7 @@ export class Disks {
       if (!isHalted || exit.code === 0) return exit;
       return {
         code: exit.code,
-        cause: `${STOPPED_FOR_LOG} Its files are safe. Free some space, then keep or continue it.`,
+        cause: `${STOPPED_FOR_LOG} What it changed is not undone. Free some space before you go on.`,
       };
     };
   }

@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import { codeOf, messageOf, Refusal } from '../../../shared/errors.ts';
-import { MIB } from '../../../shared/limits.ts';
+import { KIB, MIB } from '../../../shared/limits.ts';
 import type { Layout } from '../../files/layout.ts';
 import { diskSpace } from '../../system/space.ts';
 import { inThread } from '../in-thread.ts';
@@ -8,7 +8,7 @@ import { report } from '../report.ts';
 import type { Reading } from './account.ts';
 import { shrink, shutDown } from './ext4.ts';
 import { Flusher, unmountBy } from './flusher.ts';
-import { INODE_BYTES } from './image.ts';
+import { INODE_BYTES, MOST_JOURNAL_MIB } from './image.ts';
 import type { OpenedDisk } from './open.ts';
 import { pace } from './pace.ts';
 import { usageOfDisk } from './use.ts';
@@ -20,6 +20,17 @@ const ROOMY_BYTES = 32 * MIB;
 const JOURNAL_ENTRY_BYTES = MIB;
 /** An image that takes this much more than its files is worth shrinking at the end. */
 const WASTED_BYTES = MIB;
+
+/** How much of these bytes can still be on their way to the image. What `fallocate` has only promised never is. */
+function unwrittenOf(bytes: number): number {
+  if (bytes <= MOST_JOURNAL_MIB * MIB) return bytes;
+  const lines = fs.readFileSync('/proc/meminfo', 'latin1').matchAll(/^(?:Dirty|Writeback): +(\d+)/gm);
+  // The kernel does not count changes that wait for the journal as dirty.
+  return Math.min(
+    bytes,
+    [...lines].reduce((sum, [, kib]) => sum + Number(kib) * KIB, MOST_JOURNAL_MIB * MIB),
+  );
+}
 
 /** Where one run of a task writes: a disk of its own, or plain folders on the box's. */
 export class TaskDisk {
@@ -87,7 +98,8 @@ export class TaskDisk {
         report(`The disk of task ${this.layout.id} was not paced`),
       );
     }
-    return { used, takenBytes: Math.max(needed, written), owedBytes: Math.max(needed - written, 0) };
+    const owedBytes = unwrittenOf(Math.max(needed - written, 0));
+    return { used, takenBytes: written + owedBytes, owedBytes };
   }
 
   /** False if a flush would fail for want of room on the box's disk. Plain folders get their room as they are written. */

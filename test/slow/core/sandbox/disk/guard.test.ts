@@ -71,7 +71,8 @@ for (const kind of ['a disk of its own', 'plain folders']) {
       smallDisk(rig);
       const [task] = await besideNeighbour('for n in 1 2 3 4; do fallocate -l 90M $n & done; wait');
       if (kind === 'plain folders') expect(task.stderr).to.match(/not supported/);
-      else expect([task.overDisk, STOPPED_FOR_LOG.test(task.cause)]).to.eql([true, true]);
+      // It counts while the machine has as much else to write.
+      else expect(task.cause ?? task.state).to.match(/^done$|could fill/);
     });
 
     it("cannot use up the inodes of the log's disk", async () => {
@@ -83,33 +84,55 @@ for (const kind of ['a disk of its own', 'plain folders']) {
 
     const SLOW_WRITER = 'for n in $(seq 600); do head -c 300000 /dev/zero > /tmp/$n; sleep 0.01; done';
 
-    it('gives back most of the disk if it has nothing to keep', async () => {
+    it('gives its room back if it has nothing to keep', async () => {
       smallDisk(rig);
       const [task] = await besideNeighbour(SLOW_WRITER);
       expect([task.overDisk, STOPPED_FOR_LOG.test(task.cause)]).to.eql([true, true]);
     });
 
-    for (const [when, fillerMib] of [
-      ['it nears the reserve', 120],
-      ['another program has taken most of the reserve', 185],
+    for (const [when, fillerMib, writer] of [
+      ['it nears the reserve', 120, SLOW_WRITER],
+      [
+        'it does so in large writes',
+        120,
+        'for n in $(seq 50); do head -c 8000000 /dev/zero > /tmp/$n; sleep 0.1; done',
+      ],
+      ['another program has taken most of the reserve', 180, 'head -c 4000000 /dev/zero > big; sleep 600'],
     ]) {
       it(`loses no work when ${when}`, async () => {
         smallDisk(rig);
         const [folder, filler] = [rig.folder({ notes: 'old' }), join(rig.home.root, 'filler')];
-        const { worker, said, finish } = await rig.start(`printf new > notes; echo ready; read _; ${SLOW_WRITER}`, {
+        const { worker, said, finish } = await rig.start(`printf new > notes; echo ready; read _; ${writer}`, {
           folder,
         });
         await said();
         fs.writeFileSync(filler, Buffer.alloc(fillerMib * MIB));
         worker.stdin.end('\n');
         const task = await finish();
-        expect(task.cause).to.match(STOPPED_FOR_LOG).and.to.include('Its files are safe');
+        expect(task.cause).to.match(STOPPED_FOR_LOG).and.to.include('not undone');
         await rig.files.prune();
         fs.rmSync(filler);
         await rig.files.keep(task);
         expect(fs.readFileSync(join(folder, 'notes'), 'utf8')).to.equal('new');
       });
     }
+
+    it('leaves a small neighbour room, however often it is tried again', async () => {
+      smallDisk(rig);
+      const folder = rig.folder({ notes: 'old' });
+      const neighbour = await rig.start('echo ready; read _; head -c 500000 /dev/zero > more; sleep 0.3');
+      await neighbour.said();
+      const writer = 'for n in $(seq 200); do head -c 1000000 /dev/zero > $n; done';
+      let refusal: { code: string } | undefined;
+      for (let tries = 0; tries < 9 && !refusal; tries++)
+        refusal = await rig.run(writer, { folder }).then(
+          () => undefined,
+          (error) => error,
+        );
+      expect(refusal.code).to.equal('disk_full');
+      neighbour.worker.stdin.end('\n');
+      expect(await neighbour.finish()).to.include({ state: 'done' });
+    });
 
     it('is spared when another program fills the disk', async () => {
       smallDisk(rig);
