@@ -13,7 +13,7 @@ import type { Log } from '../log/log.ts';
 import { Metering } from '../metering/metering.ts';
 import { Observers } from '../observed/index.ts';
 import { roomForKeep } from '../observed/keep-room.ts';
-import { mayHaveRun } from '../observed/programs.ts';
+import { programsRun } from '../observed/programs.ts';
 import { Callers } from '../people/callers.ts';
 import { People } from '../people/people.ts';
 import { DailyLimits } from '../policy/daily-limits.ts';
@@ -88,7 +88,7 @@ export function assemble({ settings, log, vault, secrets, tokens, policy, pool, 
       },
       task: (id) => (journal.state.tasks.has(id) ? views.forFiles(views.record(id)) : undefined),
       roomForKeep: ({ id, spec }) => roomForKeep(journal.stored, id, spec.quota.totalBytes),
-      mayHaveRun: (id, names) => mayHaveRun(journal.stored, id, names),
+      programsRun: (id) => programsRun(journal.stored, id),
       storedBytes: (id, fields) => Buffer.byteLength(encodeFields('keep', fields, journal.scrubberOf(id))),
       recordKeep: async (id, fields) => void (await journal.write(id, ['keep', fields])),
     },

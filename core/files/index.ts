@@ -82,7 +82,7 @@ export function createFiles({ home, isolated, log }: { home: Home; isolated: boo
     offer,
     report,
     keep: (task, request = {}, actor = {}) => keeper.keep(task, request, actor),
-    revert: (task, actor = {}) => keeper.revert(task, actor),
+    revert: (task, actor = {}, request = {}) => keeper.revert(task, actor, request),
     close: async () => void (await Promise.all([keeper.close(), opener.flushes.flushAll()])),
     flushView: (id) => opener.flushes.flush(id)?.catch(failing("The task's view could not be saved")),
     progress: () => jobs.progress(),

@@ -1,15 +1,14 @@
 // Ties keeps and undos to the log: the folder changes, the event makes that final, and a missing event takes it back.
 import { existsSync } from 'node:fs';
 import { Refusal } from '../../shared/errors.ts';
-import type { KeepRequest } from '../../shared/events.ts';
+import type { KeepRequest, UndoRequest } from '../../shared/events.ts';
 import { KeyedLock } from '../../shared/semaphore.ts';
 import { type FileJobs, failing, refusalOf } from './in-thread.ts';
 import type { Logged } from './keep/apply.ts';
 import { fitted, type KeepFields } from './keep/event.ts';
 import { recordOf } from './keep/record.ts';
-import type { History } from './keep/times-plan.ts';
+import { historyOf } from './keep/task-history.ts';
 import type { Layout } from './layout.ts';
-import { BUILD_TOOL } from './outputs.ts';
 import { assertPresent } from './presence.ts';
 import type { Actor, FilesLog, FilesRecord } from './types.ts';
 import type { Unsettled } from './unsettled.ts';
@@ -61,19 +60,27 @@ export class Keeper {
     const [layout, run] = [this.parts.layout(task.id), this.parts.jobs.of(task.id)];
     const { folder, git } = task.spec;
     await this.change(task, 'kept', who, async () => {
-      await run('seal', layout);
-      const facts = { spec: { folder, git }, history: await this.historyOf(task), eventsBefore: task.keepEvents };
+      await run('seal', layout).catch((error) => {
+        if (!(error instanceof Refusal) || error.code !== 'disk_full') throw error;
+        const next = `Free that much, or take single files with: boxlog diff ${task.id} PATH | git apply`;
+        throw new Refusal('disk_full', `${error.message} ${next}`);
+      });
+      const facts = {
+        spec: { folder, git },
+        history: await historyOf(this.parts.log, task),
+        eventsBefore: task.keepEvents,
+      };
       return run('keep', layout, { ...request, ...facts, isLimited });
     });
   }
 
-  async revert(task: FilesRecord, { who }: Actor): Promise<void> {
+  async revert(task: FilesRecord, { who }: Actor, request: UndoRequest): Promise<void> {
     const layout = this.parts.layout(task.id);
     if (task.keep === undefined || task.keep === 'pending' || task.keep === 'reverted')
       return this.catchUp(task).catch(failing('The changes could not be reverted'));
     await this.change(task, 'reverted', who, async () => {
       if (task.keep === 'kept') assertPresent(layout);
-      const fields = await this.parts.jobs.of(task.id)('undo', layout, task.keepEvents);
+      const fields = await this.parts.jobs.of(task.id)('undo', layout, task.keepEvents, request);
       if (!fields && task.keep === 'kept') throw new Error("the box's record of the keep is missing.");
       return fields;
     });
@@ -82,15 +89,6 @@ export class Keeper {
   async close(): Promise<void> {
     this.isClosed = true;
     await Promise.allSettled(this.underWay.values());
-  }
-
-  private async historyOf({ id, spec }: FilesRecord): Promise<History> {
-    const { log } = this.parts;
-    const earlier = spec.continues === undefined ? undefined : log.task(spec.continues);
-    const theirs = earlier && (await this.historyOf(earlier));
-    const both = (field: 'mounts' | 'toolchains') => [...new Set([...spec[field], ...(theirs?.[field] ?? [])])];
-    const mayHaveBuilt = theirs?.mayHaveBuilt || !spec.record.programs || (await log.mayHaveRun(id, BUILD_TOOL));
-    return { mounts: both('mounts'), toolchains: both('toolchains'), mayHaveBuilt };
   }
 
   /** Changes the real folder and logs it, or does neither. */

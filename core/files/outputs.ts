@@ -13,15 +13,16 @@ const CODE = /\.(c|cc|cpp|h|hh|hpp|mk|cmake)$/;
 /** The files of build tools that go by modification times. */
 const BUILD_FILE = /^((GNU)?makefile(\.\w+)?|.+\.mk|build\.ninja|CMakeLists\.txt|meson\.build|Cargo\.toml)$/i;
 /** The programs that read those files. */
-export const BUILD_TOOL = /^([bcg]?make|ninja(-build)?|samu|meson|cargo)$/;
+const BUILD_TOOL = /^([bcg]?make|ninja(-build)?|samu|meson|cargo)$/;
 /** Programs keep these up to date by themselves. */
 const CACHE = /(^|\/)(__pycache__|\.\w+_cache)\//;
 
 export const isBuildFileName = (name: string): boolean => BUILD_FILE.test(name);
-export const isCode = (path: RawPath): boolean => CODE.test(path);
+export const isBuildTool = (name: string): boolean => BUILD_TOOL.test(name);
 export const isCache = (path: RawPath): boolean => CACHE.test(path);
 
-export const isIgnoredOutput = (ignored: Ignored, path: RawPath): boolean => ignored.has(path, false) && !isCode(path);
+export const isIgnoredOutput = (ignored: Ignored, path: RawPath): boolean =>
+  ignored.has(path, false) && !CODE.test(path);
 
 export const isBinaryOutput = (path: RawPath, fd: number): boolean =>
   !ASSET.test(path) && chunkOf(fd, 0, SNIFFED_BYTES).includes(0);

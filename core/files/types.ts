@@ -8,6 +8,7 @@ import type {
   PruneRequest,
   Summary,
   TaskState,
+  UndoRequest,
   ViewFacts,
 } from '../../shared/events.ts';
 import type { Who } from '../../shared/people.ts';
@@ -30,6 +31,14 @@ export interface FilesRecord {
   endedAt: string;
 }
 
+/** The programs that a task started. */
+export interface ProgramsRun {
+  /** Their own paths. */
+  programs: Set<string>;
+  /** The absolute paths in their arguments. */
+  named: Set<string>;
+}
+
 /** The log, as far as files go. */
 export interface FilesLog {
   /** With `offered`, it may leave out all but the done and failed tasks that have a folder. */
@@ -37,8 +46,7 @@ export interface FilesLog {
   task(id: string): FilesRecord | undefined;
   /** The bytes that the task's next `keep` event may take. */
   roomForKeep(task: FilesRecord): Promise<number>;
-  /** False only if its `exec` events, if it has any, show no program with such a name. */
-  mayHaveRun(id: string, names: RegExp): Promise<boolean>;
+  programsRun(id: string): Promise<ProgramsRun | undefined>;
   /** The bytes that these fields would take in the log, once scrubbed. */
   storedBytes(id: string, fields: EventFields['keep']): number;
   /** Resolves once the `keep` event is on disk and applied; rejects with a Refusal if the disk is full. */
@@ -94,7 +102,7 @@ export interface Files {
   /** Applies the chosen changes and logs `kept`, or none and logs `conflict`. Calls about one task must not overlap. */
   keep(task: FilesRecord, request?: KeepRequest, actor?: Actor): Promise<void>;
   /** `undone` is about to be logged: if anything was kept, restores the folder and logs `reverted`. */
-  revert(task: FilesRecord, actor?: Actor): Promise<void>;
+  revert(task: FilesRecord, actor?: Actor, request?: UndoRequest): Promise<void>;
   prune(request?: PruneRequest): Promise<Pruned>;
   progress(): FileProgress[];
   /** Resolves once no keep or undo is under way, and all views are on disk. No keep or undo starts afterwards. */

@@ -1,14 +1,20 @@
-import { basename } from 'node:path';
+import type { Program } from '../../shared/events/observed.ts';
+import type { ProgramsRun } from '../files/types.ts';
 import type { StoredLog } from '../log/stored-log.ts';
-import { parseMembers } from '../system/json/skim.ts';
 
-/** False only if the log shows that the task started no program with such a name. */
-export async function mayHaveRun(stored: StoredLog, task: string, names: RegExp): Promise<boolean> {
-  if (stored.gapsOf(task).length > 0) return true;
+const PATH = /\/[^\s'"`:,;=<>|&()]+/g;
+const MOST_NAMED = 100_000;
+
+/** What a task's `exec` events say. Undefined if some of them may lie in an archive that was taken away. */
+export async function programsRun(stored: StoredLog, task: string): Promise<ProgramsRun | undefined> {
+  if (stored.gapsOf(task).length > 0) return undefined;
+  const [programs, named] = [new Set<string>(), new Set<string>()];
   for await (const page of stored.pages(0, stored.lines, { task, type: 'exec' })) {
     for (const { bytes } of page) {
-      if (names.test(basename(parseMembers<{ path: string }>(bytes, ['path']).path ?? ''))) return true;
+      const { path, argv = [] }: Program = JSON.parse(bytes.toString());
+      programs.add(path);
+      if (named.size < MOST_NAMED) for (const word of argv.join(' ').match(PATH) ?? []) named.add(word);
     }
   }
-  return false;
+  return { programs, named };
 }

@@ -18,7 +18,5 @@ export const INSIDE = {
  */
 export const TASK_ROOT = '/task';
 
-/** The host's folders that every task may read, as any user of the machine may. */
-export const SYSTEM_FOLDERS = ['/usr', '/etc', '/opt', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/nix', '/snap'];
 export const KERNEL_FOLDERS = ['/proc', '/sys', '/dev'];
 export const SYSTEM_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';

@@ -4,7 +4,8 @@ import { codeOf, Refusal } from '../../shared/errors.ts';
 import type { Spec } from '../../shared/spec.ts';
 import { isWithin } from '../system/files.ts';
 import type { Home } from '../system/paths.ts';
-import { INSIDE, KERNEL_FOLDERS, SYSTEM_FOLDERS } from './inside.ts';
+import { SYSTEM_FOLDERS } from '../system/paths.ts';
+import { INSIDE, KERNEL_FOLDERS } from './inside.ts';
 import type { RootPlan } from './root.ts';
 
 /** A spec's host paths, as real paths that have been checked. */

@@ -1,12 +1,13 @@
 // The file system that a confined task sees. Whatever is not named here is not there.
+
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Layout } from '../files/layout.ts';
 import { mayBeGiven } from '../files/way.ts';
 import { ifPresent, isWithin } from '../system/files.ts';
 import { mknod } from '../system/kernel.ts';
-import { DIST } from '../system/paths.ts';
-import { INSIDE, SYSTEM_FOLDERS, TASK_ROOT } from './inside.ts';
+import { DIST, SYSTEM_FOLDERS } from '../system/paths.ts';
+import { INSIDE, TASK_ROOT } from './inside.ts';
 import { makeLink, pinned } from './mount-point.ts';
 import { attach, chroot, makeFolder, mount, NO_DEVICES, pivotTo, READ_ONLY, share, type Trees } from './mounts.ts';
 import { SAME_IDS, swapping } from './namespaces.ts';

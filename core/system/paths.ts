@@ -54,3 +54,6 @@ export class Home {
     return new Error(`This user cannot reach the box in ${this.root}. Use sudo, or set BOX_HOME to a box of your own.`);
   }
 }
+
+/** The host's folders that every task may read, as any user of the machine may. */
+export const SYSTEM_FOLDERS = ['/usr', '/etc', '/opt', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/nix', '/snap'];

@@ -1,5 +1,5 @@
 import { Refusal } from '../../shared/errors.ts';
-import type { Change, KeepRequest } from '../../shared/events.ts';
+import type { Change, KeepRequest, UndoRequest } from '../../shared/events.ts';
 import type { Who } from '../../shared/people.ts';
 import type { Spec } from '../../shared/spec.ts';
 import type { Opened } from '../files/types.ts';
@@ -27,7 +27,7 @@ export class FileControls {
     this.supervisor = supervisor;
   }
 
-  async undo(id: string, who?: Who): Promise<void> {
+  async undo(id: string, request: UndoRequest, who?: Who): Promise<void> {
     const { journal, views, files, taskLocks } = this.parts;
     const record = views.record(id);
     try {
@@ -38,7 +38,7 @@ export class FileControls {
     }
     await taskLocks.run(id, async () => {
       if (record.state === 'undone') return;
-      await files.revert(views.forFiles(record), { who });
+      await files.revert(views.forFiles(record), { who }, request);
       await journal.write(id, ['task.state', { state: 'undone', who }]);
     });
   }

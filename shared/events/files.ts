@@ -43,6 +43,11 @@ export interface FileEvents {
   };
 }
 
+export interface UndoRequest {
+  /** False leaves the kept files that git ignores as they are now. */
+  ignored?: boolean;
+}
+
 /** Commits that a task made, as the branch that a keep gives them. */
 export interface MadeBranch {
   name: string;

@@ -26,6 +26,7 @@ const keepRequest = z.prefault(
   }),
   {},
 );
+const undoRequest = z.prefault(z.object({ ignored: z.optional(z.boolean()) }), {});
 const pruneRequest = z.prefault(
   z.strictObject({
     unkept: z.optional(z.boolean()),
@@ -61,8 +62,11 @@ export function fileRoutes({
     });
 
   return [
-    action('undo', "Take a task's changes out, stopping it first if it is live.", (id, _, caller) =>
-      fileControls.undo(id, caller.who('by')),
+    action(
+      'undo',
+      "Take a task's changes out, stopping it first if it is live.",
+      (id, request, caller) => fileControls.undo(id, request, caller.who('by')),
+      undoRequest,
     ),
     action(
       'keep',

@@ -14,8 +14,9 @@ import { plan } from './plan.ts';
 import { asideTag, type Keep, keepFolder, recordOf, rehome, withRights } from './record.ts';
 import { isFile, saveDisplaced, stage } from './stage.ts';
 import { checkDisplaced, clearAsides, Raced, swapBack, swapIn } from './swap.ts';
+import type { History } from './task-history.ts';
 import { dateArrivals } from './times.ts';
-import { folderTimes, type History, planDating } from './times-plan.ts';
+import { folderTimes, planDating } from './times-plan.ts';
 
 /** A file that was only touched meanwhile is no conflict, so the plan is made again. */
 const TRIES = 3;

@@ -1,7 +1,7 @@
 // What a keep and an undo are made of.
 import * as fs from 'node:fs';
 import { Refusal } from '../../../shared/errors.ts';
-import type { KeepRequest } from '../../../shared/events.ts';
+import type { KeepRequest, UndoRequest } from '../../../shared/events.ts';
 import type { Spec } from '../../../shared/spec.ts';
 import { removeTrees } from '../../system/files.ts';
 import { type Added, inUse, type Session, withoutPresent } from '../git/branches.ts';
@@ -11,13 +11,14 @@ import type { Owner } from '../owner.ts';
 import { load } from '../stored.ts';
 import { below, byPath, inside, isFolder, isGit, type RawPath, toText } from '../tree.ts';
 import { linksOf } from '../view/saved.ts';
+import { ignoredIn, prefixOf, readView } from '../view/view.ts';
 import { choose, chosenPaths, type Item, isIgnoredItem, isUnder, type Work, withWork } from '../work.ts';
 import { type Applying, apply } from './apply.ts';
 import { conflictFields, type KeepFields, keptFields, type NamedBranch } from './event.ts';
 import { branchOfAll } from './last-commit.ts';
 import { addedToRepositories, placeRepository } from './own-repositories.ts';
 import { type Keep, keepFolder, readKeeps } from './record.ts';
-import type { History } from './times-plan.ts';
+import type { History } from './task-history.ts';
 
 const NAMED_PATHS = 10;
 
@@ -222,8 +223,20 @@ export function reversed(keeps: Keep[]): Item[] {
   return [...items.values()].sort(byPath);
 }
 
+/** Those of the items that git did not ignore when the task began. */
+function unignored(layout: Layout, items: Item[]): Item[] {
+  const view = readView(layout);
+  if (!view) return items;
+  const [ignored, prefix] = [ignoredIn(layout, view), prefixOf(view)];
+  return items.filter(({ path, before, after }) => !ignored.has(below(prefix, path), isFolder(after ?? before)));
+}
+
 /** Takes back all of a task's keeps. Undefined if it has none; otherwise as `keep`. */
-export function undo(layout: Layout, eventsBefore: number): KeepFields | undefined {
+export function undo(
+  layout: Layout,
+  eventsBefore: number,
+  { ignored = true }: UndoRequest = {},
+): KeepFields | undefined {
   const keeps = readKeeps(layout);
   const last = keeps.at(-1);
   if (!last) return undefined;
@@ -236,7 +249,8 @@ export function undo(layout: Layout, eventsBefore: number): KeepFields | undefin
     .flatMap((one) => inUse({ parent: layout.root, owner }, one))
     .map((name) => `the branch ${JSON.stringify(toText(name))}`);
   const nothing = { paths: [], inBranch: [], commits: [] };
-  const items = reversed(keeps);
+  const whole = reversed(keeps);
+  const items = ignored ? whole : unignored(layout, whole);
   const grown = addedToRepositories(base, items);
   const result =
     used.length + grown.length > 0
@@ -251,6 +265,7 @@ export function undo(layout: Layout, eventsBefore: number): KeepFields | undefin
           base,
           owner,
           isLimited,
+          isPart: items.length < whole.length,
         });
   if ('conflicts' in result) {
     const all = [...used, ...result.conflicts.map((path) => JSON.stringify(toText(path)))];
@@ -258,7 +273,14 @@ export function undo(layout: Layout, eventsBefore: number): KeepFields | undefin
       ...all.slice(0, NAMED_PATHS),
       ...(all.length > NAMED_PATHS ? [`${all.length - NAMED_PATHS} more`] : []),
     ];
-    throw new Refusal('conflict', `Undo would destroy what was changed after the keep, in ${named.join(', ')}.`);
+    const plain = new Set(unignored(layout, whole).map(({ path }) => path));
+    const isAllIgnored =
+      used.length + grown.length === 0 && result.conflicts.every((path) => path !== '.' && !plain.has(path));
+    const next =
+      ignored && isAllIgnored && plain.size < whole.length
+        ? ` To leave all that git ignores: boxlog undo ${layout.id} --no-ignored`
+        : '';
+    throw new Refusal('conflict', `Undo would destroy what was changed after the keep, in ${named.join(', ')}.${next}`);
   }
   const shown = items
     .filter(({ path }) => !isGit(path))

@@ -5,30 +5,26 @@
 // edit that the owner made after that build.
 //
 // A build may also lie outside the folder, where no search finds it. So if the owner has written nothing in a folder that
-// has a Makefile or the like, the sources are dated at the keep. An output must not be: that would hide a change to one
-// of its inputs, which may lie anywhere. Any file may be an output once the task has run a build tool.
+// has a Makefile or the like, the files are dated at the keep, in their order. That would hide from an output that one of
+// its inputs has changed, so it is done only if no such change is seen. Not every input can be looked at, so the owner is
+// still told to build anew if the task may have built.
 import * as fs from 'node:fs';
-import type { Spec } from '../../../shared/spec.ts';
 import { statAt } from '../content.ts';
 import { readChanges } from '../layer.ts';
 import { type Layout, layoutOf } from '../layout.ts';
-import { isBinaryOutput, isBuildFileName, isCache, isCode, isIgnoredOutput } from '../outputs.ts';
+import { isBinaryOutput, isBuildFileName, isCache, isIgnoredOutput } from '../outputs.ts';
 import { joined, type Restored, restoredBy } from '../restored.ts';
 import { inside, nameOf, parentOf, type RawPath } from '../tree.ts';
 import { ignoredIn, prefixOf, readView, type View } from '../view/view.ts';
 import { asideTag, type Dating, type Keep, readKeeps } from './record.ts';
+import type { History } from './task-history.ts';
 import { isAsPlaced, placedBy, topOf, withFile } from './times.ts';
-import { isUnwrittenSince, seemsUnwrittenSince, type Written, writtenSince } from './written.ts';
+import { isUnwrittenFile, isUnwrittenSince, seemsUnwrittenSince, type Written, writtenSince } from './written.ts';
 
 /** Older by this much, a file is older on any file system. */
 const BEFORE_MS = 2000;
 /** FAT, exFAT and the like keep no finer times than this, so files that are dated together lose their order there. */
 const COARSE_MS = 10;
-
-/** Of a task and those that it continues: what they were given to read beside their folder, and whether they built. */
-export interface History extends Pick<Spec, 'mounts' | 'toolchains'> {
-  mayHaveBuilt: boolean;
-}
 
 type FolderTimes = Map<RawPath, number>;
 type Files = Map<RawPath, fs.Stats>;
@@ -134,7 +130,14 @@ export function planDating(
   const outputs = files.size === 0 ? [] : those(hasEdited || isUndo ? isOutput : isBuilt);
   const hasBuildFile =
     written.hasBuildFile || view.saved?.hasBuildFile || arrivals.some(({ path }) => isBuildFileName(nameOf(path)));
-  const dating: Dating = { prefix, began, builtAt, outputs, isUnsure: hasBuildFile };
+  // The outputs that an undo leaves were built from the sources that it takes out.
+  const dating: Dating = {
+    prefix,
+    began,
+    builtAt: isUndo && keep.isPart ? Date.now() : builtAt,
+    outputs,
+    isUnsure: hasBuildFile,
+  };
   if (!hasBuildFile || !history) return dating;
 
   const placed = new Set(keeps.flatMap((one) => placedBy(one, prefix).map(({ path }) => path)));
@@ -148,13 +151,13 @@ export function planDating(
 
   const atKeep = { ...dating, builtAt: Date.now() };
   const built = those(isOutput);
-  const allBut = (outputs: RawPath[]): Dating => ({ ...atKeep, outputs, leavesOutputs: true });
-  if (!written.hasAllIgnored) return allBut(built);
-  const bringsBuild = !built.every(isCache);
-  // A build in the folder is right as its own times stand. Of a build elsewhere, only code is taken for a source.
-  if (history.mayHaveBuilt) return bringsBuild ? dating : allBut(those((path) => !isCode(path)));
-  if (hasMovedNames(written, before, keeps, dating) || !areUnchanged(view, history, began)) return allBut(built);
+  const sourcesAtKeep = { ...atKeep, outputs: built, leavesOutputs: true };
+  if (!written.hasAllIgnored) return sourcesAtKeep;
+  // Any file may have been made from one that the task used, or by a build tool.
+  if (!history.used.every((path) => isUnwrittenFile(path, began))) return dating;
+  if (hasMovedNames(written, before, keeps, dating) || !areUnchanged(view, history, began))
+    return history.mayHaveBuilt ? dating : sourcesAtKeep;
   // A file may arrive with a time from before the task, as a renamed one does. No build would see that it has changed.
   const hasOld = arrivals.some(({ time }) => time < began);
-  return { ...atKeep, isUnsure: doubtful.length > 0 || hasOld || bringsBuild };
+  return { ...atKeep, isUnsure: doubtful.length > 0 || hasOld || history.mayHaveBuilt || !built.every(isCache) };
 }

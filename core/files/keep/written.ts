@@ -90,6 +90,9 @@ export const isUnwrittenSince = (path: string, since: number): boolean =>
     return isWhole && files.size + others.length === 0;
   });
 
+/** A folder counts as unwritten, whatever it holds. */
+export const isUnwrittenFile = (path: string, since: number): boolean => isUnwritten(path, since, () => true);
+
 /** Looks only near the top, and not at folders, in which a version manager makes and removes its locks. */
 export const seemsUnwrittenSince = (toolchain: string, since: number): boolean =>
   isUnwritten(toolchain, since, (real) => writtenSince(real, since, undefined, TOOLCHAIN_NAMES).files.size === 0);

@@ -19,7 +19,7 @@ function oldTask(rig, fields, record) {
     layers: [],
     ...record,
   };
-  rig.records.push(Object.assign(task, { programs: [] }));
+  rig.records.push(Object.assign(task, { execs: [] }));
   const root = join(rig.home.task(task.id), 'files');
   fs.mkdirSync(join(root, 'home'), { recursive: true });
   return [task, root];

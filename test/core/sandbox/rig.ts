@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { buffer, text } from 'node:stream/consumers';
 import { expect } from 'chai';
 import { createFiles } from '../../../core/files/index.ts';
+import { programsRun } from '../../../core/observed/programs.ts';
 import { createSandbox } from '../../../core/sandbox/index.ts';
 import { resolvePaths } from '../../../core/sandbox/resolve.ts';
 import { removeTrees } from '../../../core/system/files.ts';
@@ -13,12 +14,12 @@ import { specSchema } from '../../../shared/spec.ts';
 
 export const isRoot = process.geteuid() === 0;
 
-/** Adds the name of each program that starts to `names`. */
-const observerFor = (names) => ({
+/** Adds a line to `execs` for each program that starts. */
+const observerFor = (execs) => ({
   wantsPrograms: true,
   watchBegan() {},
   watchFailed() {},
-  sawProgram: ({ path }) => names.push(basename(path)),
+  sawProgram: (program) => execs.push({ bytes: JSON.stringify(program) }),
   sawBlocked() {},
 });
 
@@ -79,7 +80,7 @@ export class Rig {
       tasks: () => this.records,
       task: (id) => this.records.find((task) => task.id === id),
       roomForKeep: async () => Number.POSITIVE_INFINITY,
-      mayHaveRun: async (id, names) => log.task(id).programs.some((name) => names.test(name)),
+      programsRun: (id) => programsRun({ gapsOf: () => [], pages: () => [log.task(id).execs ?? []] }, id),
       storedBytes: (_id, fields) => Buffer.byteLength(JSON.stringify(fields)),
       recordKeep: async (id, fields) => {
         await this.beforeKeepIsLogged(fields);
@@ -119,7 +120,7 @@ export class Rig {
       uid: this.isolated ? 0x7e000000 + randomBytes(2).readUInt16BE() : undefined,
       command: Array.isArray(script) ? script : ['sh', '-ec', script],
       env: () => task.spec.env,
-      observer: observerFor(task.programs),
+      observer: observerFor(task.execs),
     });
     this.workers.push(worker);
     const end = async () => {
@@ -173,7 +174,7 @@ export class Rig {
       hasFolder: 'folder' in fields,
       spec,
       layers,
-      programs: [],
+      execs: [],
       keepEvents: 0,
       endedAt: new Date().toISOString(),
     };

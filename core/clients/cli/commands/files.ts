@@ -3,7 +3,7 @@ import { isAbsolute } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
 import { REBUILD_ADVICE } from '../../../../shared/events/files.ts';
-import type { Change, EventOf, KeepRequest, Pruned, Task } from '../../../../shared/events.ts';
+import type { Change, EventOf, KeepRequest, Pruned, Task, UndoRequest } from '../../../../shared/events.ts';
 import { formatSize } from '../../../../shared/sizes.ts';
 import { formatCount } from '../../../../shared/text.ts';
 import { type Admin, queryOf } from '../../admin.ts';
@@ -80,6 +80,22 @@ async function lastKeep(admin: Admin, task: string): Promise<EventOf<'keep'> | u
   return (await admin.get<EventOf<'keep'>[]>(`/api/log${queryOf({ task, type: 'keep', last: 1 })}`))[0];
 }
 
+async function wayPast(
+  admin: Admin,
+  id: string,
+  conflicts: string[],
+  { ignored, merge }: KeepRequest,
+): Promise<string> {
+  if (ignored) {
+    const all = await admin.get<Change[]>(taskPath(id, '/diff'));
+    const plain = await admin.get<Change[]>(taskPath(id, '/diff') + queryOf({ ignored: 'false' }));
+    const hasConflict = (changes: Change[]) => changes.some(({ path }) => conflicts.includes(path));
+    if (hasConflict(all) && !hasConflict(plain))
+      return `Git ignores them. To leave out all that it ignores: boxlog keep ${id} --no-ignored`;
+  }
+  return merge ? `See the task's side with: boxlog diff ${id}` : `To merge the two: boxlog keep ${id} --merge`;
+}
+
 async function keep(id: string, given: string[], options: JsonOption & KeepRequest, command: Command): Promise<void> {
   const admin = adminOf(command);
   const { ignored, merge, branch } = options;
@@ -93,17 +109,23 @@ async function keep(id: string, given: string[], options: JsonOption & KeepReque
     throw new Error(
       `Nothing was kept: ${task.folder} is gone, or has another owner. Put it back, or take the patch: boxlog diff ${id}`,
     );
-  const next = merge ? `See the task's side with: boxlog diff ${id}` : `To merge the two: boxlog keep ${id} --merge`;
+  const next = await wayPast(admin, id, event?.conflicts ?? [], request);
   throw new Error(
     `Nothing was kept: those files changed after the task started${merge ? ', and do not merge' : ''}. ${next}`,
   );
 }
 
-async function undo(id: string, options: JsonOption, command: Command): Promise<void> {
+async function undo(id: string, options: JsonOption & UndoRequest, command: Command): Promise<void> {
   const admin = adminOf(command);
-  const task = await whileShowingProgress(admin, { task: id }, admin.post<Task>(taskPath(id, '/undo')));
+  const task = await whileShowingProgress(
+    admin,
+    { task: id },
+    admin.post<Task>(taskPath(id, '/undo'), { ignored: options.ignored }),
+  );
   report(options, task, () => {
-    print(`Task ${id} is undone.${task.keep === 'reverted' ? ` ${task.folder} is restored.` : ''}`);
+    print(
+      `Task ${id} is undone.${task.keep === 'reverted' ? ` ${task.folder} is restored${options.ignored ? '' : ', but for what git ignores'}.` : ''}`,
+    );
     if (task.home)
       print(`What it has stored in the home ${task.home} stays. To empty that: boxlog homes rm ${task.home}`);
   });
@@ -143,7 +165,9 @@ export function register(program: Command): void {
     )
     .action(keep);
 
-  dataCommand(program, 'undo <id>', "take a task's changes out, even after a keep").action(undo);
+  dataCommand(program, 'undo <id>', "take a task's changes out, even after a keep")
+    .option('--no-ignored', 'leave the files that git ignores as they are')
+    .action(undo);
 
   dataCommand(program, 'prune', 'free the folders of ended tasks that nothing needs; never the log')
     .option('--unkept', 'also drop changes that were never kept')

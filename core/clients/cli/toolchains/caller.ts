@@ -1,12 +1,14 @@
 // Finds the PATH and home of the user who typed the command, whose programs the task gets. sudo resets those variables,
 // so they are looked for elsewhere.
+
 import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
-import { SYSTEM_FOLDERS, SYSTEM_PATH } from '../../../sandbox/inside.ts';
+import { SYSTEM_PATH } from '../../../sandbox/inside.ts';
 import { ifVisible } from '../../../sandbox/toolchains/kinds.ts';
 import { isWithin } from '../../../system/files.ts';
+import { SYSTEM_FOLDERS } from '../../../system/paths.ts';
 
 const MOST_ANCESTORS = 32;
 const SHELL_WAIT_MS = 5000;

@@ -4,7 +4,7 @@ import { expect } from 'chai';
 import { identityOf } from '../../../../core/files/keep/record.ts';
 import { dateArrivals } from '../../../../core/files/keep/times.ts';
 import { repository, sh } from '../../../core/files/git.ts';
-import { describeBothWays, put, Rig } from '../../../core/sandbox/rig.ts';
+import { describeBothWays, failure, put, Rig } from '../../../core/sandbox/rig.ts';
 import { folders } from '../../../support.ts';
 
 const MAKEFILE = 'out: one two\n\t(cat one two; head -c 1 /dev/zero) > out\n';
@@ -204,35 +204,51 @@ describeBothWays('make, after a keep', (isolated) => {
       });
     }
 
-    for (const [how, fields, isFollowedUp] of [
-      ['', {}],
-      [', also after a follow-up', {}, true],
-      [', also if no programs are recorded', { record: { programs: false } }],
+    for (const [how, script, isFollowedUp] of [
+      ['', 'make -s'],
+      [', also after a follow-up', 'make -s', true],
+      [', also if the task made the output by hand', 'cat TOOLS/share/deep/in > out'],
     ]) {
-      it(`builds an input that changed where no search looks${how}`, async function () {
+      it(`sees that an input has changed deep in a toolchain${how}`, async function () {
         if (!isolated) this.skip();
         const tools = put(elsewhere(), { 'share/deep/in': 'x' });
         sh(tools, 'seq 1001 | xargs touch');
         const folder = project({ files: { Makefile: `out: ${tools}/share/deep/in\n\tcat $< > out\n` } });
-        const first = await rig.done('make -s', { folder, toolchains: [tools], ...fields });
-        if (fields.record) first.programs = [];
+        const first = await rig.done(script.replace('TOOLS', tools), { folder, toolchains: [tools] });
         const task = isFollowedUp ? await rig.done('echo > notes', { folder, continues: first.id }) : first;
         sh(tools, `${TICK}; printf X > share/deep/in`);
         await rig.files.keep(task);
+        expect(rig.keeps.at(-1).rebuild).to.equal(true);
         expect(built(folder)).to.equal('X');
       });
     }
 
-    it('builds code that both the task and its owner built outside the folder', async () => {
-      const [folder, outside] = [
-        project({ files: { Makefile: 'out: a.c\n\tcat $^ > out\n', 'a.c': 'a' } }),
-        elsewhere(),
-      ];
-      const make = `make -s -f ${folder}/Makefile VPATH=${folder}`;
-      const task = await rig.done('printf A > a.c; from=$PWD; cd; make -sf $from/Makefile VPATH=$from', { folder });
-      expect(sh(outside, `${TICK}; ${make}; cat out`)).to.equal('a');
+    for (const [what, script, fields] of [
+      ['ran a build tool', 'make -s'],
+      ['has no programs on record', 'echo > notes', { record: { programs: false } }],
+    ]) {
+      it(`is asked for after a task that ${what}`, async () => {
+        await rig.files.keep(
+          await rig.done(script, { folder: project({ files: { Makefile: TEXT_MAKEFILE } }), ...fields }),
+        );
+        expect(rig.keeps.at(-1).rebuild).to.equal(true);
+      });
+    }
+
+    it('builds a source that the task built in the folder, and its owner outside it', async function () {
+      if (!isolated) this.skip();
+      const [folder, outside] = [project({ files: { Makefile: ANYWHERE, '.gitignore': 'log\n' } }), elsewhere()];
+      const builtOutside = () => sh(outside, `${TICK}; make -s -f ${folder}/Makefile VPATH=${folder}; cat out`);
+      const task = await rig.done('printf A > one; make -n > log', { folder });
+      expect(builtOutside()).to.equal('ab');
       await rig.files.keep(task);
-      expect(sh(outside, `${TICK}; ${make}; cat out`)).to.equal('A');
+      expect(builtOutside()).to.equal('Ab');
+    });
+
+    it('builds generated code that the task left stale', async () => {
+      const folder = project({ files: { Makefile: 'out: b.c\n\tcp b.c out\nb.c: one\n\tcp one b.c\n' } });
+      await rig.files.keep(await rig.done(`make -s b.c; ${TICK}; printf A > one`, { folder }));
+      expect(built(folder)).to.equal('A');
     });
 
     it('is asked for in a worktree once a tag is made', async () => {
@@ -278,11 +294,25 @@ describeBothWays('make, after a keep', (isolated) => {
   it("finds the task's fresh build current", async function () {
     if (!isolated) this.skip();
     const folder = project(KINDS['a repository that ignores its output']);
-    const script = `printf A > one; ${TICK}; make -s; stat -c '%n %.9Y' one out > seen`;
-    await rig.files.keep(await rig.done(script, { folder }));
+    await rig.files.keep(await rig.done(`printf A > one; ${TICK}; make -s`, { folder }));
     expect(sh(folder, 'make -q; echo $?')).to.equal('0');
-    expect(times(folder, 'one out')).to.equal(sh(folder, 'cat seen'));
   });
+
+  for (const isRebuilt of [true, false]) {
+    it(`builds the old source again after an undo that leaves ${isRebuilt ? "its owner's" : "the task's"} output`, async () => {
+      const folder = project(KINDS['a repository that ignores its output']);
+      const task = await rig.done(`printf A > one; make -s; ${TICK}; printf B > two`, { folder });
+      await rig.files.keep(task);
+      if (isRebuilt) {
+        expect(built(folder)).to.equal('AB');
+        expect((await failure(rig.files.revert(task))).message).to.match(/in "out"\. .* --no-ignored$/);
+      }
+      sh(folder, TICK);
+      await rig.files.revert(task, {}, { ignored: false });
+      expect(sh(folder, 'cat out')).to.equal(isRebuilt ? 'AB' : 'Ab');
+      expect(built(folder)).to.equal('ab');
+    });
+  }
 
   it('finds the same order after a crash in the middle of the dating', () => {
     const base = rig.folder({ first: '', second: '', third: '' });

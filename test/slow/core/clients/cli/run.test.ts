@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { BOXLOG, children, expectFailure, printed, printedJson } from '../../../../core/clients/cli/child.ts';
@@ -159,6 +159,24 @@ describe(`boxlog run, ${isRoot ? 'with' : 'without'} isolation`, () => {
     expect(existsSync(file)).to.equal(true);
     expect(await printedJson(box, 'undo', id)).to.include({ state: 'undone', keep: 'reverted' });
     expect(existsSync(file)).to.equal(false);
+  });
+
+  it('names the way past a rebuilt file that git ignores, in a keep and in an undo', async () => {
+    const top = folder();
+    const [source, app] = [join(top, 'source'), join(top, 'app')];
+    writeFileSync(join(top, '.gitignore'), 'app\n');
+    await printed(box, ...sh('echo new | tee source > app', '--folder', top));
+    writeFileSync(app, 'mine');
+    expect((await box.cli(['keep', 'last'])).stderr).to.match(/boxlog keep \w+ --no-ignored\n$/);
+    writeFileSync(app, 'new\n');
+    writeFileSync(source, 'mine');
+    expect((await box.cli(['keep', 'last'])).stderr).to.match(/boxlog keep \w+ --merge\n$/);
+    for (const path of [source, app]) rmSync(path);
+    await printed(box, 'keep', 'last');
+    writeFileSync(app, 'rebuilt');
+    expect((await box.cli(['undo', 'last'])).stderr).to.match(/boxlog undo \w+ --no-ignored\n$/);
+    expect(await printed(box, 'undo', 'last', '--no-ignored')).to.include('but for what git ignores');
+    expect([existsSync(source), readFileSync(app, 'utf8')]).to.eql([false, 'rebuilt']);
   });
 
   it('says what a follow-up does not see, and what an undo leaves', async () => {
