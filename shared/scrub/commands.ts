@@ -42,14 +42,15 @@ const PLACEHOLDER = /^(?:[A-Z]{1,6}|(?=.*(?:_|PASS|PWD|SECRET|TOKEN|KEY))[A-Z_]+
 /** A stand-in, a switch's setting, or a build's secret by its id. */
 const NO_SECRET = /^(?:(?:your|my)[_-][a-z_-]+|true|false|null|none|undefined|pass|password|id=.*)$/;
 /** What stands for a value in a line of help, or says what the option is. */
-const ABOUT_OPTION = /^(?:option|switch|argument|parameter|flag|string|value|require|take)s?[.,:]?$/i;
+const ABOUT_OPTION =
+  /^(?:option|switch|argument|parameter|flag|setting|string|value|required?|take|must|should|cannot)s?[.,:]?$/i;
 /** What else manuals write after an option. */
 const PROSE = new RegExp(
   `^(?:${[
     'pass(?:wd|word)|secret|prompt|name|text|file|field|(?:direct|explicit|interactive|safe|secure)ly',
     'instead|before|after|unless|without|with|from|into|over|when|while|where|which|that|this|than|then|here|only|also',
-    'should|cannot|must|will|would|does|need|make|mean|read|sets|give|given|used|uses|work',
-    'required|specif(?:y|ie|ied)|accept|expect|follow(?:ed)?|first|again|above|below',
+    'will|would|does|need|make|mean|read|sets|give|given|used|uses|work',
+    'specif(?:y|ie|ied)|accept|expect|follow(?:ed)?|first|again|above|below',
   ].join('|')})s?[.,:]?$`,
   'i',
 );

@@ -125,8 +125,8 @@ export function findMakerKeys(text: string, found: Span[]): void {
   }
 }
 
-/** In lower case these prefixes also start ordinary names. */
-const WORDS = /^(?:asia|abia|acca|sk-)[a-z-]+$/;
+/** In lower case these prefixes also start ordinary names. AWS writes its ids in base32, which lacks four digits. */
+const WORDS = /^(?:asia|abia|acca|sk-)[a-z-]+$|^(?:asia|abia|acca).*[0189]/;
 let anyCase: RegExp[] | undefined;
 
 /** For a host's name, which has lost its capitals. It is too slow for all text. */

@@ -193,6 +193,7 @@ describe('passwords in a command that is written as text', () => {
       `ssh host 'DB_PASS=a rm work'; mysql -pPASSWORD; tool --password "ab$(cat<"file")"`,
       `  -p, --password string   Password\nthrow new Error('--password requires a value')`,
       'feat: add --password flag\nmysql: --password requires an argument\n  --password string',
+      '# --password must be set\necho "--password required"\nUse the --password setting.',
       'rsync -u host:folder/file .; tar -pxvf file; git log -pretty',
     ];
     for (const text of texts) expect(scrubber.scrub(text)).to.equal(text);

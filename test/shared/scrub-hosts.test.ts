@@ -25,7 +25,7 @@ describe("a key in a host's name", () => {
     const scrubber = new Scrubber({ values: [], credentials: [] });
     for (const key of ['akiamadeupxymadeupxy', 'asiamadeup27madeup27', `gocspx-${'madeup7'.repeat(4)}`])
       expect(scrubber.scrubHost(`${key}.test:80`)).to.equal(`${CREDENTIAL_MASK}.test:80`);
-    for (const name of ['asiapacificmarketing', `sk-admin-${'portal-'.repeat(6)}west`])
+    for (const name of ['asiapacificmarketing', 'asiapacific2024sales', `sk-admin-${'portal-'.repeat(6)}west`])
       expect(scrubber.scrubHost(`${name}.test:80`)).to.equal(`${name}.test:80`);
   });
 });
