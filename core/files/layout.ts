@@ -45,6 +45,8 @@ export function layoutOf(tasks: string, id: string) {
     inherited: `${disk}/inherited`,
     /** The files of its lasting home, as it got them. */
     homeStart: `${root}/home-start`,
+    /** Present if the changes to its named home could not be stored, so that it has their only copy. */
+    unstored: `${root}/unstored`,
     /** What the sandbox makes anew at every start. */
     scratch: `${root}/scratch`,
     /** Git's settings for the task, which it can read. */

@@ -1,4 +1,5 @@
 // Decides which tasks' files may go.
+import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { isLive, type Pruned, type PruneRequest } from '../../shared/events.ts';
 import type { FileParts, Keeper } from './keeper.ts';
@@ -51,7 +52,7 @@ export async function pruneTasks(
           .then(() => run('holdingOf', layout))
           .catch(() => UNREADABLE)
       : EMPTY;
-    const isUnkept = holding.hasUnkept && !superseded.has(id);
+    const isUnkept = (holding.hasUnkept && !superseded.has(id)) || (state === 'failed' && existsSync(layout.unstored));
     const mayGo = isUnkept
       ? unkept && (olderThanSeconds === undefined || isOld(task))
       : !holding.hasChanges || isOld(task);

@@ -1,3 +1,4 @@
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../shared/errors.ts';
@@ -44,7 +45,10 @@ export async function shareSignIns(
 
 /** Once the task's processes are gone. Rejects with a sentence for its `error`. */
 export async function storeHome(id: string, { store }: LastingHome, { home }: Settings): Promise<void> {
-  await inThread('saveHome', layoutIn(home, id), store).catch((error) => {
+  const layout = layoutIn(home, id);
+  await inThread('saveHome', layout, store).catch(async (error) => {
+    // If even this finds no room, the first error still says what happened.
+    await writeFile(layout.unstored, '').catch(() => {});
     error.message = `The changes to its home could not be stored. ${messageOf(error)}`;
     throw error;
   });

@@ -8,7 +8,7 @@ import type { EnvFolders } from '../../../shared/scrub/names.ts';
 import { replaceDurably } from '../../system/disk.ts';
 import { removeTrees } from '../../system/files.ts';
 import { flushEach } from '../../system/flush.ts';
-import { ensureRoom } from '../../system/space.ts';
+import { spareBytes } from '../../system/space.ts';
 import { type Layout, layoutOf } from '../layout.ts';
 import type { Owner } from '../owner.ts';
 import { save } from '../stored.ts';
@@ -83,7 +83,10 @@ export function openView(layout: Layout, opening: Opening): Opened & { isPending
   if (continues) replaceDurably(layout.continues, continues.id);
   if (!subject) return { warnings: [] };
   // Its changes could not be saved, and would stay in the room that is left for running tasks.
-  ensureRoom(layout.root, MIB);
+  if (spareBytes(layout.root) < MIB) {
+    const next = 'To free what ended tasks hold: boxlog prune, which also has --unkept and --older-than';
+    throw new Refusal('disk_full', `The task could not be started: the room that is left is kept for the log. ${next}`);
+  }
   const { view, envFolders } = viewFor(layout, subject, opening);
   save(layout.view, view);
   flushEach(`${layout.tasks}/${layout.id}`, layout.tasks);

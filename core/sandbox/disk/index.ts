@@ -117,10 +117,8 @@ export class Disks {
       if (disk.loss) return { code: exit.code || 1, cause: disk.loss };
       // A worker that had already finished was not stopped.
       if (!isHalted || exit.code === 0) return exit;
-      return {
-        code: exit.code,
-        cause: `${STOPPED_FOR_LOG} What it changed is not undone. Free some space before you go on.`,
-      };
+      const next = `Free some space to go on, or drop its files with boxlog undo ${layout.id} and boxlog prune.`;
+      return { code: exit.code, cause: `${STOPPED_FOR_LOG} It is not undone. ${next}` };
     };
   }
 

@@ -165,6 +165,20 @@ describe('a lasting home', () => {
     expect(await run('crash', 'cat a')).to.equal('kept');
   });
 
+  it('is spared by prune in a task from which it could not be stored', async () => {
+    const finish = await held('another', 'echo mine > notes');
+    const homes = join(box.home, 'homes');
+    fs.renameSync(homes, `${homes}-away`);
+    fs.writeFileSync(homes, '');
+    const { id, error } = await finish().finally(() => {
+      fs.rmSync(homes);
+      fs.renameSync(`${homes}-away`, homes);
+    });
+    expect(error).to.include('could not be stored');
+    expect(ok(await admin('POST', '/api/prune')).unkept).to.include(id);
+    expect(await run('another', 'cat notes', { continues: id })).to.equal('mine');
+  });
+
   it('is listed and removed by name, and a name is never a path', async () => {
     await run('listed', 'echo 12345 > a');
     expect(ok(await admin('GET', '/api/homes'))).to.deep.include({ name: 'listed', bytes: 6, files: 1 });
