@@ -1,7 +1,8 @@
 // The file work that runs on a thread, because it takes as long as a folder or a change is large.
 export { report } from './diff/reports.ts';
 export { settle } from './keep/apply.ts';
-export { keep, undo } from './keep/keep.ts';
+export { keep } from './keep/keep.ts';
+export { undo } from './keep/undo.ts';
 export { upgrade } from './keep/upgrade.ts';
 export { dropDisk, dropWork, earlierOf, holdingOf, pruneViews, removeTask } from './prune.ts';
 export { seal } from './seal.ts';

@@ -44,8 +44,8 @@ export interface FileEvents {
 }
 
 export interface UndoRequest {
-  /** False leaves the kept files that git ignores as they are now. */
-  ignored?: boolean;
+  /** Leaves a kept file that has changed since, if git ignores it. */
+  leaveIgnored?: boolean;
 }
 
 /** Commits that a task made, as the branch that a keep gives them. */

@@ -26,7 +26,7 @@ const keepRequest = z.prefault(
   }),
   {},
 );
-const undoRequest = z.prefault(z.object({ ignored: z.optional(z.boolean()) }), {});
+const undoRequest = z.prefault(z.object({ leaveIgnored: z.optional(z.boolean()) }), {});
 const pruneRequest = z.prefault(
   z.strictObject({
     unkept: z.optional(z.boolean()),

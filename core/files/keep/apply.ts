@@ -24,8 +24,8 @@ const TRIES = 3;
 export interface Applying extends Omit<Keep, 'moves'> {
   items: Item[];
   merge?: boolean;
-  /** Leaves out the paths in conflict, and applies the rest. */
-  isLenient?: boolean;
+  /** If every path in conflict passes, those are left out and the rest is applied. */
+  mayLeave?: (path: RawPath) => boolean;
   history?: History;
   /** The paths that a file with several had. */
   namesOf?(inode: number): RawPath[];
@@ -80,7 +80,7 @@ function readOnlyFolderIn({ base: root, moves }: Keep): Refusal | undefined {
  * a throw, `settle` must follow.
  */
 export function apply(layout: Layout, applying: Applying): { conflicts: RawPath[] } | Keep {
-  const { items, merge, isLenient, namesOf: _namesOf, history: _history, ...rest } = applying;
+  const { items, merge, mayLeave = () => false, namesOf: _namesOf, history: _history, ...rest } = applying;
   const { base, owner, number } = rest;
   const folder = keepFolder(layout, number);
   const top = statAt({ root: base, path: '' });
@@ -93,9 +93,10 @@ export function apply(layout: Layout, applying: Applying): { conflicts: RawPath[
       tag: asideTag(layout),
       merged: merge ? folder : undefined,
     });
-    if (conflicts.length > 0 && !isLenient) return { conflicts };
-    const isClear = (path: RawPath): boolean => path === '' || (!conflicts.includes(path) && isClear(parentOf(path)));
-    const keep = { ...rest, moves: moves.filter(({ path }) => isClear(path)) };
+    if (!conflicts.every(mayLeave)) return { conflicts };
+    const left = new Set(conflicts);
+    const isClear = (path: RawPath): boolean => path === '' || (!left.has(path) && isClear(parentOf(path)));
+    const keep = { ...rest, isPart: rest.isPart || left.size > 0, moves: moves.filter(({ path }) => isClear(path)) };
     try {
       carryOut(layout, keep, applying);
       return keep;

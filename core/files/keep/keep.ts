@@ -1,26 +1,23 @@
-// What a keep and an undo are made of.
+// What a keep is made of.
 import * as fs from 'node:fs';
 import { Refusal } from '../../../shared/errors.ts';
-import type { KeepRequest, UndoRequest } from '../../../shared/events.ts';
+import type { KeepRequest } from '../../../shared/events.ts';
 import type { Spec } from '../../../shared/spec.ts';
 import { removeTrees } from '../../system/files.ts';
-import { type Added, inUse, type Session, withoutPresent } from '../git/branches.ts';
+import { type Added, type Session, withoutPresent } from '../git/branches.ts';
 import { partsOf } from '../history/parts.ts';
 import type { Layout } from '../layout.ts';
 import type { Owner } from '../owner.ts';
 import { load } from '../stored.ts';
-import { below, byPath, inside, isFolder, isGit, type RawPath, toText } from '../tree.ts';
+import { below, byPath, inside, isFolder, type RawPath, toText } from '../tree.ts';
 import { linksOf } from '../view/saved.ts';
-import { ignoredIn, prefixOf, readView } from '../view/view.ts';
 import { choose, chosenPaths, type Item, isIgnoredItem, isUnder, type Work, withWork } from '../work.ts';
 import { type Applying, apply } from './apply.ts';
 import { conflictFields, type KeepFields, keptFields, type NamedBranch } from './event.ts';
 import { branchOfAll } from './last-commit.ts';
-import { addedToRepositories, placeRepository } from './own-repositories.ts';
+import { placeRepository } from './own-repositories.ts';
 import { type Keep, keepFolder, readKeeps } from './record.ts';
 import type { History } from './task-history.ts';
-
-const NAMED_PATHS = 10;
 
 export interface Keeping extends KeepRequest {
   spec: Pick<Spec, 'folder' | 'git'>;
@@ -206,88 +203,4 @@ export function keep(layout: Layout, request: Keeping): KeepFields {
       rebuild: result.dating?.isUnsure || undefined,
     };
   });
-}
-
-/** The changes that take the keeps back. Only a folder can be in several keeps, and it gets its oldest state. */
-export function reversed(keeps: Keep[]): Item[] {
-  const items = new Map<RawPath, Item>();
-  for (const { path, from, to } of keeps.flatMap(({ moves }) => moves)) {
-    items.set(path, {
-      path,
-      before: to && { ...to, store: '' },
-      after: items.has(path)
-        ? items.get(path)?.after
-        : from && Object.assign({ ...from, store: '' }, { isOriginal: true }),
-    });
-  }
-  return [...items.values()].sort(byPath);
-}
-
-/** Those of the items that git did not ignore when the task began. */
-function unignored(layout: Layout, items: Item[]): Item[] {
-  const view = readView(layout);
-  if (!view) return items;
-  const [ignored, prefix] = [ignoredIn(layout, view), prefixOf(view)];
-  return items.filter(({ path, before, after }) => !ignored.has(below(prefix, path), isFolder(after ?? before)));
-}
-
-/** Takes back all of a task's keeps. Undefined if it has none; otherwise as `keep`. */
-export function undo(
-  layout: Layout,
-  eventsBefore: number,
-  { ignored = true }: UndoRequest = {},
-): KeepFields | undefined {
-  const keeps = readKeeps(layout);
-  const last = keeps.at(-1);
-  if (!last) return undefined;
-  const { base, owner, number, isLimited } = last;
-  const added = keeps
-    .flatMap((one) => one.added)
-    .filter(({ repository }) => fs.existsSync(repository.commonDir))
-    .map((one) => ({ ...one, packs: [], largeFiles: [] }));
-  const used = added
-    .flatMap((one) => inUse({ parent: layout.root, owner }, one))
-    .map((name) => `the branch ${JSON.stringify(toText(name))}`);
-  const nothing = { paths: [], inBranch: [], commits: [] };
-  const whole = reversed(keeps);
-  const items = ignored ? whole : unignored(layout, whole);
-  const grown = addedToRepositories(base, items);
-  const result =
-    used.length + grown.length > 0
-      ? { conflicts: grown }
-      : apply(layout, {
-          ...nothing,
-          items,
-          added,
-          direction: 'reverted',
-          number: number + 1,
-          eventsBefore,
-          base,
-          owner,
-          isLimited,
-          isPart: items.length < whole.length,
-        });
-  if ('conflicts' in result) {
-    const all = [...used, ...result.conflicts.map((path) => JSON.stringify(toText(path)))];
-    const named = [
-      ...all.slice(0, NAMED_PATHS),
-      ...(all.length > NAMED_PATHS ? [`${all.length - NAMED_PATHS} more`] : []),
-    ];
-    const plain = new Set(unignored(layout, whole).map(({ path }) => path));
-    const isAllIgnored =
-      used.length + grown.length === 0 && result.conflicts.every((path) => path !== '.' && !plain.has(path));
-    const next =
-      ignored && isAllIgnored && plain.size < whole.length
-        ? ` To leave all that git ignores: boxlog undo ${layout.id} --no-ignored`
-        : '';
-    throw new Refusal('conflict', `Undo would destroy what was changed after the keep, in ${named.join(', ')}.${next}`);
-  }
-  const shown = items
-    .filter(({ path }) => !isGit(path))
-    .map(({ path, before, after }) => ({ path, before: after, after: before }));
-  return {
-    ...keptFields(shown, { moves: [] }, added),
-    result: 'reverted',
-    rebuild: result.dating?.isUnsure || undefined,
-  };
 }

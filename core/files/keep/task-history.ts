@@ -7,7 +7,7 @@ import { isBuildTool } from '../outputs.ts';
 import type { FilesLog, FilesRecord } from '../types.ts';
 
 export interface History extends Pick<Spec, 'mounts' | 'toolchains'> {
-  /** The paths in its toolchains and the system's folders that it ran, or named to a program. */
+  /** The paths in its mounts, its toolchains and the system's folders that it ran, or named to a program. */
   used: string[];
   /** It ran a build tool, or its programs are not on record. */
   mayHaveBuilt: boolean;
@@ -17,7 +17,7 @@ export async function historyOf(log: FilesLog, { id, spec }: FilesRecord): Promi
   const earlier = spec.continues === undefined ? undefined : log.task(spec.continues);
   const theirs = earlier && (await historyOf(log, earlier));
   const run = spec.record.programs ? await log.programsRun(id) : undefined;
-  const shown = [...spec.toolchains, ...SYSTEM_FOLDERS];
+  const shown = [...spec.mounts, ...spec.toolchains, ...SYSTEM_FOLDERS];
   const used = [...(run?.programs ?? []), ...(run?.named ?? [])]
     .map((path) => normalize(path))
     .filter((path) => shown.some((folder) => isWithin(path, folder)));

@@ -151,12 +151,10 @@ export function planDating(
 
   const atKeep = { ...dating, builtAt: Date.now() };
   const built = those(isOutput);
-  const sourcesAtKeep = { ...atKeep, outputs: built, leavesOutputs: true };
-  if (!written.hasAllIgnored) return sourcesAtKeep;
-  // Any file may have been made from one that the task used, or by a build tool.
-  if (!history.used.every((path) => isUnwrittenFile(path, began))) return dating;
-  if (hasMovedNames(written, before, keeps, dating) || !areUnchanged(view, history, began))
-    return history.mayHaveBuilt ? dating : sourcesAtKeep;
+  // Any of the files may have been made from one that the task used.
+  if (written.hasAllIgnored && !history.used.every((path) => isUnwrittenFile(path, began))) return dating;
+  if (!written.hasAllIgnored || hasMovedNames(written, before, keeps, dating) || !areUnchanged(view, history, began))
+    return { ...atKeep, outputs: built, leavesOutputs: true };
   // A file may arrive with a time from before the task, as a renamed one does. No build would see that it has changed.
   const hasOld = arrivals.some(({ time }) => time < began);
   return { ...atKeep, isUnsure: doubtful.length > 0 || hasOld || history.mayHaveBuilt || !built.every(isCache) };

@@ -8,8 +8,9 @@ import { save } from '../stored.ts';
 import { below, isFolder, parentOf } from '../tree.ts';
 import { withWork } from '../work.ts';
 import { apply, type Logged, settle } from './apply.ts';
-import { ownerOf, reversed } from './keep.ts';
+import { ownerOf } from './keep.ts';
 import { type Keep, keepFolder, recordOf } from './record.ts';
+import { reversed } from './undo.ts';
 
 function wholeKeep(layout: Layout): Keep {
   return withWork(layout, (work) => {
@@ -50,7 +51,7 @@ export function upgrade(layout: Layout, logged: Logged): void {
     if (fs.readFileSync(layout.oldKeeping, 'utf8') !== logged.keep) {
       const forward = whole.moves.map(({ path, from, to }) => ({ path, before: from, after: to }));
       const items = logged.keep === 'kept' ? forward : reversed([whole]);
-      apply(layout, { ...whole, direction: 'reverted', items, isLenient: true });
+      apply(layout, { ...whole, direction: 'reverted', items, mayLeave: () => true });
       settle(layout, { keep: 'reverted', keepEvents: 1 });
     }
     fs.rmSync(layout.oldKeeping);

@@ -117,15 +117,12 @@ async function keep(id: string, given: string[], options: JsonOption & KeepReque
 
 async function undo(id: string, options: JsonOption & UndoRequest, command: Command): Promise<void> {
   const admin = adminOf(command);
-  const task = await whileShowingProgress(
-    admin,
-    { task: id },
-    admin.post<Task>(taskPath(id, '/undo'), { ignored: options.ignored }),
-  );
+  const { leaveIgnored } = options;
+  const undoing = admin.post<Task>(taskPath(id, '/undo'), { leaveIgnored });
+  const task = await whileShowingProgress(admin, { task: id }, undoing);
   report(options, task, () => {
-    print(
-      `Task ${id} is undone.${task.keep === 'reverted' ? ` ${task.folder} is restored${options.ignored ? '' : ', but for what git ignores'}.` : ''}`,
-    );
+    const but = leaveIgnored ? ', but for ignored files that you changed' : '';
+    print(`Task ${id} is undone.${task.keep === 'reverted' ? ` ${task.folder} is restored${but}.` : ''}`);
     if (task.home)
       print(`What it has stored in the home ${task.home} stays. To empty that: boxlog homes rm ${task.home}`);
   });
@@ -166,7 +163,7 @@ export function register(program: Command): void {
     .action(keep);
 
   dataCommand(program, 'undo <id>', "take a task's changes out, even after a keep")
-    .option('--no-ignored', 'leave the files that git ignores as they are')
+    .option('--leave-ignored', 'leave the files that git ignores and that have changed since the keep')
     .action(undo);
 
   dataCommand(program, 'prune', 'free the folders of ended tasks that nothing needs; never the log')

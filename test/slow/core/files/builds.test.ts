@@ -174,26 +174,14 @@ describeBothWays('make, after a keep', (isolated) => {
       });
     }
 
-    for (const [what, input, change] of [
-      ['a toolchain', 'TOOLS/bin/gen', 'echo >> TOOLS/bin/gen'],
-      ["git's HEAD", '.git/HEAD', 'git checkout -qb release'],
-      ["a folder's names", 'list', 'rm list/b'],
-      ['the names beside the output', '.', 'rm two'],
-      ['a link', 'link', 'ln -sfn two link'],
+    for (const [what, change] of [
+      ['a toolchain', 'echo >> TOOLS/bin/gen'],
+      ["git's HEAD", 'git checkout -qb release'],
+      ["a folder's names", 'rm list/b'],
+      ['the names beside the output', 'rm two'],
+      ['a link', 'ln -sfn two link'],
     ]) {
-      it(`builds again once ${what} changed`, async () => {
-        const tools = put(elsewhere(), { 'bin/gen': '' });
-        const Makefile = `out: ${input.replace('TOOLS', tools)}\n\tdate +%N > out\n`;
-        const folder = project({ files: { Makefile, 'list/a': '', 'list/b': '' }, isRepository: true });
-        sh(folder, `ln -s one link; ${TICK}`);
-        const task = await rig.done('make -s', { folder, toolchains: [tools] });
-        sh(folder, `${TICK}; ${change.replace('TOOLS', tools)}`);
-        await rig.files.keep(task);
-        expect(rig.keeps.at(-1).rebuild).to.equal(true);
-        if (isolated && input !== 'link') expect(sh(folder, 'make -q || echo $?')).to.equal('1');
-      });
-
-      it(`is asked for once ${what} changed, though the task made the output by hand`, async () => {
+      it(`is asked for once ${what} changed`, async () => {
         const tools = put(elsewhere(), { 'bin/gen': '' });
         const folder = project({ files: { 'list/a': '', 'list/b': '' }, isRepository: true });
         sh(folder, `ln -s one link; ${TICK}`);
@@ -241,6 +229,7 @@ describeBothWays('make, after a keep', (isolated) => {
       const builtOutside = () => sh(outside, `${TICK}; make -s -f ${folder}/Makefile VPATH=${folder}; cat out`);
       const task = await rig.done('printf A > one; make -n > log', { folder });
       expect(builtOutside()).to.equal('ab');
+      sh(folder, 'touch .one.swp; rm .one.swp');
       await rig.files.keep(task);
       expect(builtOutside()).to.equal('Ab');
     });
@@ -298,21 +287,20 @@ describeBothWays('make, after a keep', (isolated) => {
     expect(sh(folder, 'make -q; echo $?')).to.equal('0');
   });
 
-  for (const isRebuilt of [true, false]) {
-    it(`builds the old source again after an undo that leaves ${isRebuilt ? "its owner's" : "the task's"} output`, async () => {
-      const folder = project(KINDS['a repository that ignores its output']);
-      const task = await rig.done(`printf A > one; make -s; ${TICK}; printf B > two`, { folder });
-      await rig.files.keep(task);
-      if (isRebuilt) {
-        expect(built(folder)).to.equal('AB');
-        expect((await failure(rig.files.revert(task))).message).to.match(/in "out"\. .* --no-ignored$/);
-      }
-      sh(folder, TICK);
-      await rig.files.revert(task, {}, { ignored: false });
-      expect(sh(folder, 'cat out')).to.equal(isRebuilt ? 'AB' : 'Ab');
-      expect(built(folder)).to.equal('ab');
-    });
-  }
+  it('builds the old source again after an undo that leaves only the ignored files that have changed', async () => {
+    const files = { '.gitignore': 'out\nlocal\n', Makefile: TEXT_MAKEFILE };
+    const folder = put(project({ files, isRepository: true }), { local: 'mine' });
+    const task = await rig.done(`printf A | tee one > local; make -s; ${TICK}; printf B > two`, { folder });
+    await rig.files.keep(task);
+    expect(built(folder)).to.equal('AB');
+    expect((await failure(rig.files.revert(task))).message).to.match(/in "out"\. .* --leave-ignored$/);
+    put(folder, { one: 'edited' });
+    expect((await failure(rig.files.revert(task, {}, { leaveIgnored: true }))).message).to.match(/"one", "out"\.$/);
+    put(folder, { one: 'A' });
+    await rig.files.revert(task, {}, { leaveIgnored: true });
+    expect(rig.keeps.at(-1).changes.map(({ path }) => path)).to.eql(['local', 'one', 'two']);
+    expect([sh(folder, 'cat local out'), built(folder)]).to.eql(['mineAB', 'ab']);
+  });
 
   it('finds the same order after a crash in the middle of the dating', () => {
     const base = rig.folder({ first: '', second: '', third: '' });

@@ -174,8 +174,8 @@ describe(`boxlog run, ${isRoot ? 'with' : 'without'} isolation`, () => {
     for (const path of [source, app]) rmSync(path);
     await printed(box, 'keep', 'last');
     writeFileSync(app, 'rebuilt');
-    expect((await box.cli(['undo', 'last'])).stderr).to.match(/boxlog undo \w+ --no-ignored\n$/);
-    expect(await printed(box, 'undo', 'last', '--no-ignored')).to.include('but for what git ignores');
+    expect((await box.cli(['undo', 'last'])).stderr).to.match(/boxlog undo \w+ --leave-ignored\n$/);
+    expect(await printed(box, 'undo', 'last', '--leave-ignored')).to.include('but for ignored files');
     expect([existsSync(source), readFileSync(app, 'utf8')]).to.eql([false, 'rebuilt']);
   });
 
