@@ -74,9 +74,8 @@ export function writtenSince(
 /** `isAsItWas` judges a folder. False if the path cannot be looked at. */
 function isUnwritten(path: string, since: number, isAsItWas: (real: string) => boolean): boolean {
   try {
-    const real = ifPresent(() => fs.realpathSync(path));
-    const stats = real === undefined ? undefined : fs.statSync(real);
-    return stats?.isDirectory() ? isAsItWas(real as string) : !stats || stats.ctimeMs < since;
+    const stats = ifPresent(() => fs.statSync(path, { throwIfNoEntry: false }));
+    return stats?.isDirectory() ? isAsItWas(fs.realpathSync(path)) : !stats || stats.ctimeMs < since;
   } catch (error) {
     if (codeOf(error) === undefined) throw error;
     return false;
