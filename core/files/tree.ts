@@ -63,6 +63,9 @@ export function pathIn(root: string, path: RawPath): Buffer {
   return Buffer.from(below(toRaw(root), path), 'latin1');
 }
 
+export const isAtOrBelow = (tops: Set<RawPath>, path: RawPath): boolean =>
+  path !== '' && (tops.has(path) || isAtOrBelow(tops, parentOf(path)));
+
 /** The path as seen from a folder; undefined if it is not in that folder. */
 export function inside(folder: RawPath, path: RawPath): RawPath | undefined {
   if (folder === '') return path;

@@ -96,6 +96,7 @@ const FIELDS = {
     count: z.optional(whole),
     branches: z.optional(z.array(z.object({ name: text, commit: text, repository: maybeText }))),
     left: z.optional(whole),
+    saved: maybeText,
     rebuild: flag,
     who,
   }),

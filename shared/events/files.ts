@@ -35,8 +35,10 @@ export interface FileEvents {
     conflicts?: string[];
     /** `repository` is the path of a new one, which the keep put in place. */
     branches?: { name: string; commit: string; repository?: string }[];
-    /** After a keep of a part: how many changes and branches are still not kept. */
+    /** After a keep of a part: how many changes and branches are still not kept. After an undo: how many paths it left. */
     left?: number;
+    /** The folder, in the task's, into which an undo put the old versions of the files that it left. */
+    saved?: string;
     /** The folder has a Makefile or the like, and its files' times may mislead the next build. */
     rebuild?: true;
     who?: Who;

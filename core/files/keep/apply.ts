@@ -7,7 +7,7 @@ import { statAt } from '../content.ts';
 import { addBranches, removeBranches } from '../git/branches.ts';
 import type { Layout } from '../layout.ts';
 import { load, save } from '../stored.ts';
-import { parentOf, type RawPath, toText } from '../tree.ts';
+import { isAtOrBelow, parentOf, type RawPath, toText } from '../tree.ts';
 import { flushAt } from '../unflushed.ts';
 import type { Item } from '../work.ts';
 import { plan } from './plan.ts';
@@ -24,8 +24,8 @@ const TRIES = 3;
 export interface Applying extends Omit<Keep, 'moves'> {
   items: Item[];
   merge?: boolean;
-  /** If every path in conflict passes, those are left out and the rest is applied. */
-  mayLeave?: (path: RawPath) => boolean;
+  /** Leaves out the paths in conflict, and applies the rest. */
+  isLenient?: boolean;
   history?: History;
   /** The paths that a file with several had. */
   namesOf?(inode: number): RawPath[];
@@ -80,7 +80,7 @@ function readOnlyFolderIn({ base: root, moves }: Keep): Refusal | undefined {
  * a throw, `settle` must follow.
  */
 export function apply(layout: Layout, applying: Applying): { conflicts: RawPath[] } | Keep {
-  const { items, merge, mayLeave = () => false, namesOf: _namesOf, history: _history, ...rest } = applying;
+  const { items, merge, isLenient, namesOf: _namesOf, history: _history, ...rest } = applying;
   const { base, owner, number } = rest;
   const folder = keepFolder(layout, number);
   const top = statAt({ root: base, path: '' });
@@ -93,10 +93,9 @@ export function apply(layout: Layout, applying: Applying): { conflicts: RawPath[
       tag: asideTag(layout),
       merged: merge ? folder : undefined,
     });
-    if (!conflicts.every(mayLeave)) return { conflicts };
+    if (conflicts.length > 0 && !isLenient) return { conflicts };
     const left = new Set(conflicts);
-    const isClear = (path: RawPath): boolean => path === '' || (!left.has(path) && isClear(parentOf(path)));
-    const keep = { ...rest, isPart: rest.isPart || left.size > 0, moves: moves.filter(({ path }) => isClear(path)) };
+    const keep = { ...rest, moves: moves.filter(({ path }) => !isAtOrBelow(left, path)) };
     try {
       carryOut(layout, keep, applying);
       return keep;

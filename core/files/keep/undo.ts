@@ -4,11 +4,11 @@ import { Refusal } from '../../../shared/errors.ts';
 import type { UndoRequest } from '../../../shared/events.ts';
 import { inUse } from '../git/branches.ts';
 import type { Layout } from '../layout.ts';
-import { below, byPath, isFolder, isGit, type RawPath, toText } from '../tree.ts';
-import { ignoredIn, prefixOf, readView } from '../view/view.ts';
+import { byPath, isGit, type RawPath, toText } from '../tree.ts';
 import type { Item } from '../work.ts';
 import { apply } from './apply.ts';
 import { type KeepFields, keptFields } from './event.ts';
+import { ignoredAmong, leaving, savedFolder } from './left-files.ts';
 import { addedToRepositories } from './own-repositories.ts';
 import { type Keep, readKeeps } from './record.ts';
 
@@ -27,15 +27,6 @@ export function reversed(keeps: Keep[]): Item[] {
     });
   }
   return [...items.values()].sort(byPath);
-}
-
-/** Says whether git ignored a path when the task began. */
-function ignoredAmong(layout: Layout, items: Item[]): (path: RawPath) => boolean {
-  const view = readView(layout);
-  if (!view) return () => false;
-  const [ignored, prefix] = [ignoredIn(layout, view), prefixOf(view)];
-  const folders = new Set(items.filter(({ before }) => isFolder(before)).map(({ path }) => path));
-  return (path) => path !== '.' && !isGit(path) && ignored.has(below(prefix, path), folders.has(path));
 }
 
 function refusal(changed: string[], advice = ''): Refusal {
@@ -64,31 +55,40 @@ export function undo(layout: Layout, eventsBefore: number, { leaveIgnored }: Und
   if (used.length > 0) throw refusal(used);
 
   const isIgnored = ignoredAmong(layout, items);
-  const result = apply(layout, {
+  const left = new Set<RawPath>();
+  const applying = {
     paths: [],
     inBranch: [],
     commits: [],
-    items,
     added,
-    direction: 'reverted',
     number: number + 1,
     eventsBefore,
     base,
     owner,
     isLimited,
-    mayLeave: leaveIgnored ? isIgnored : undefined,
-  });
-  if ('conflicts' in result) {
-    const advice = ` Git ignores that. To leave it and undo the rest: boxlog undo ${layout.id} --leave-ignored`;
-    throw refusal(result.conflicts.map(quoted), result.conflicts.every(isIgnored) ? advice : '');
+  };
+  let result = apply(layout, { ...applying, direction: 'reverted', items });
+  // A file that stays can in turn keep its folder from going.
+  while ('conflicts' in result) {
+    const { conflicts } = result;
+    const mayLeave = conflicts.every((path) => isIgnored(path) && !left.has(path));
+    if (!mayLeave || !leaveIgnored) {
+      const advice = ` Git ignores that. To leave it and undo the rest: boxlog undo ${layout.id} --leave-ignored`;
+      throw refusal(conflicts.map(quoted), mayLeave ? advice : '');
+    }
+    for (const path of conflicts) left.add(path);
+    const rest = leaving(layout, applying.number, items, left);
+    result = apply(layout, { ...applying, direction: 'reverted', items: rest, isPart: true });
   }
   const moved = new Set(result.moves.map(({ path }) => path));
   const shown = items
-    .filter(({ path }) => !isGit(path) && (moved.has(path) || !result.isPart))
+    .filter(({ path }) => !isGit(path) && (moved.has(path) || left.size === 0))
     .map(({ path, before, after }) => ({ path, before: after, after: before }));
   return {
     ...keptFields(shown, { moves: [] }, added),
     result: 'reverted',
+    left: left.size || undefined,
+    saved: moved.has(savedFolder(layout)) ? savedFolder(layout) : undefined,
     rebuild: result.dating?.isUnsure || undefined,
   };
 }

@@ -51,7 +51,7 @@ export function upgrade(layout: Layout, logged: Logged): void {
     if (fs.readFileSync(layout.oldKeeping, 'utf8') !== logged.keep) {
       const forward = whole.moves.map(({ path, from, to }) => ({ path, before: from, after: to }));
       const items = logged.keep === 'kept' ? forward : reversed([whole]);
-      apply(layout, { ...whole, direction: 'reverted', items, mayLeave: () => true });
+      apply(layout, { ...whole, direction: 'reverted', items, isLenient: true });
       settle(layout, { keep: 'reverted', keepEvents: 1 });
     }
     fs.rmSync(layout.oldKeeping);

@@ -120,13 +120,16 @@ async function undo(id: string, options: JsonOption & UndoRequest, command: Comm
   const { leaveIgnored } = options;
   const undoing = admin.post<Task>(taskPath(id, '/undo'), { leaveIgnored });
   const task = await whileShowingProgress(admin, { task: id }, undoing);
+  const event = task.keep === 'reverted' ? await lastKeep(admin, id) : undefined;
   report(options, task, () => {
-    const but = leaveIgnored ? ', but for ignored files that you changed' : '';
+    const but = event?.left ? ', but for ignored files that you changed' : '';
     print(`Task ${id} is undone.${task.keep === 'reverted' ? ` ${task.folder} is restored${but}.` : ''}`);
+    if (event?.saved)
+      print(`Their versions from before the keep are in ${task.folder}/${event.saved}, which you can delete.`);
     if (task.home)
       print(`What it has stored in the home ${task.home} stays. To empty that: boxlog homes rm ${task.home}`);
   });
-  if (task.keep === 'reverted' && (await lastKeep(admin, id))?.rebuild) warn(REBUILD_ADVICE);
+  if (event?.rebuild) warn(REBUILD_ADVICE);
 }
 
 async function prune(

@@ -196,11 +196,12 @@ describeBothWays('make, after a keep', (isolated) => {
       ['', 'make -s'],
       [', also after a follow-up', 'make -s', true],
       [', also if the task made the output by hand', 'cat TOOLS/share/deep/in > out'],
+      [', also if the task named it with a blank', 'cat "TOOLS/share/deep/in too" > out'],
     ]) {
       it(`sees that an input has changed deep in a toolchain${how}`, async function () {
         if (!isolated) this.skip();
         const tools = put(elsewhere(), { 'share/deep/in': 'x' });
-        sh(tools, 'seq 1001 | xargs touch');
+        sh(tools, 'seq 1001 | xargs touch; ln share/deep/in "share/deep/in too"');
         const folder = project({ files: { Makefile: `out: ${tools}/share/deep/in\n\tcat $< > out\n` } });
         const first = await rig.done(script.replace('TOOLS', tools), { folder, toolchains: [tools] });
         const task = isFollowedUp ? await rig.done('echo > notes', { folder, continues: first.id }) : first;
@@ -300,6 +301,28 @@ describeBothWays('make, after a keep', (isolated) => {
     await rig.files.revert(task, {}, { leaveIgnored: true });
     expect(rig.keeps.at(-1).changes.map(({ path }) => path)).to.eql(['local', 'one', 'two']);
     expect([sh(folder, 'cat local out'), built(folder)]).to.eql(['mineAB', 'ab']);
+  });
+
+  it('saves, out of sight of git, what stood in the place of the ignored files that an undo leaves', async () => {
+    const folder = project({ files: { '.gitignore': '.env\n*.db\ndist/\n' }, isRepository: true });
+    put(folder, { '.env': 'own setting', 'data/dev.db': 'own rows', 'dist/js/app-1.js': 'own bundle' });
+    sh(folder, `chmod 640 .env; ${TICK}`);
+    const script = 'printf A | tee one .env dist/js/app-2.js; rm data/dev.db dist/js/app-1.js';
+    const task = await rig.done(script, { folder });
+    await rig.files.keep(task);
+    sh(folder, 'printf + >> .env; : > data/dev.db; rm -r dist');
+    expect((await failure(rig.files.revert(task))).message).to.match(/"dist", .* --leave-ignored$/);
+    await rig.files.revert(task, {}, { leaveIgnored: true });
+    const { saved, changes } = rig.keeps.at(-1);
+    expect(changes).to.eql([{ path: 'one', change: 'modified', sha256: changes[0].sha256 }]);
+    expect(sh(folder, 'cat one .env data/dev.db; test ! -e dist; git status --short')).to.equal('aA+');
+    expect(sh(folder, `cd ${saved}/old; grep -r . | sort; stat -c %a .. .env`).split('\n')).to.have.members([
+      '.env:own setting',
+      'data/dev.db:own rows',
+      'dist/js/app-1.js:own bundle',
+      '700',
+      '640',
+    ]);
   });
 
   it('finds the same order after a crash in the middle of the dating', () => {

@@ -177,6 +177,13 @@ describe(`boxlog run, ${isRoot ? 'with' : 'without'} isolation`, () => {
     expect((await box.cli(['undo', 'last'])).stderr).to.match(/boxlog undo \w+ --leave-ignored\n$/);
     expect(await printed(box, 'undo', 'last', '--leave-ignored')).to.include('but for ignored files');
     expect([existsSync(source), readFileSync(app, 'utf8')]).to.eql([false, 'rebuilt']);
+    expect(await printed(box, 'undo', 'last')).to.include('but for ignored files');
+
+    await printed(box, ...sh('echo other > app', '--folder', top));
+    await printed(box, 'keep', 'last');
+    rmSync(app);
+    const [, saved] = /are in (\S+), which/.exec(await printed(box, 'undo', 'last', '--leave-ignored'));
+    expect(readFileSync(join(saved, 'old/app'), 'utf8')).to.equal('rebuilt');
   });
 
   it('says what a follow-up does not see, and what an undo leaves', async () => {
