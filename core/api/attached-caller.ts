@@ -46,7 +46,11 @@ export class AttachedCaller {
 
   constructor(box: AttachedParts, caller: Caller, socket: Duplex, joining: Lifecycle | undefined) {
     [this.box, this.caller, this.joining] = [box, caller, joining];
-    this.attachment = { input: this.input, output: (stream, chunk) => this.output(stream, chunk) };
+    this.attachment = {
+      input: this.input,
+      output: (stream, chunk) => this.output(stream, chunk),
+      tell: (text) => this.link.send({ op: 'notice', text }),
+    };
     const forget = box.callers.whileValid(caller, () => socket.destroy());
     this.link = new Link(socket, {
       headLimitBytes: FRAME_HEAD_BYTES,

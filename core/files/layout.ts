@@ -45,7 +45,7 @@ export function layoutOf(tasks: string, id: string) {
     inherited: `${disk}/inherited`,
     /** The files of its lasting home, as it got them. */
     homeStart: `${root}/home-start`,
-    /** Present if the changes to its named home could not be stored, so that it has their only copy. */
+    /** Present from its start until the changes to its named home are stored. Meanwhile it has their only copy. */
     unstored: `${root}/unstored`,
     /** What the sandbox makes anew at every start. */
     scratch: `${root}/scratch`,

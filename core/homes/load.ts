@@ -66,9 +66,11 @@ function copyIn(layout: Layout, { store, limit, seed }: LastingHome, own: (path:
   own(at);
 }
 
-/** Does nothing for a task that is resumed, which goes on with its copy. */
+/** A task that is resumed goes on with its copy. */
 export function loadHome(layout: Layout, lasting: LastingHome, uid?: number, boxFiles: string[] = []): void {
   const file = startFile(layout);
+  // Made now, since a disk that has no room for the changes may have none for this either.
+  fs.writeFileSync(layout.unstored, '');
   if (fs.existsSync(file)) return;
   const own = (path: Buffer) => uid && fs.lchownSync(path, uid, uid);
   borrowingMemory(() => withStore(lasting.store, () => copyIn(layout, lasting, own)));

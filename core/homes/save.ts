@@ -5,8 +5,8 @@ import { dirname } from 'node:path';
 import { codeOf } from '../../shared/errors.ts';
 import type { Layout } from '../files/layout.ts';
 import { load } from '../files/stored.ts';
-import { removeTrees, using } from '../system/files.ts';
-import { flushTrees } from '../system/flush.ts';
+import { ifPresent, removeTrees, using } from '../system/files.ts';
+import { flushEach, flushTrees } from '../system/flush.ts';
 import { cannotStartAgain, needMemory } from '../system/job.ts';
 import { onDisk } from '../system/own-disk.ts';
 import { ensureRoom } from '../system/space.ts';
@@ -118,9 +118,7 @@ function merge(layout: Layout, store: string, now: Listing, before: Map<string, 
   }
 }
 
-/** Returns once the changes are on disk. Does nothing if the task never got its home. */
-export function saveHome(layout: Layout, store: string): void {
-  if (fs.existsSync(layout.discarded)) return;
+function storeChanges(layout: Layout, store: string): void {
   onDisk(layout, () => {
     const start = load<Start>(startFile(layout), (bytes) => JSON.parse(bytes.toString()));
     if (!start) return;
@@ -130,5 +128,14 @@ export function saveHome(layout: Layout, store: string): void {
       const before = new Map(stamps.filter(([path]) => !exchanged.includes(path)));
       merge(layout, store, list(layout.home, [...leftOut, ...exchanged]), before);
     });
+  });
+}
+
+/** Returns once the changes are on disk. Does nothing if the task never got its home. */
+export function saveHome(layout: Layout, store: string): void {
+  if (!fs.existsSync(layout.discarded)) storeChanges(layout, store);
+  ifPresent(() => {
+    fs.unlinkSync(layout.unstored);
+    flushEach(layout.root);
   });
 }

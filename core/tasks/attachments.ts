@@ -12,6 +12,8 @@ export interface Attachment {
   input: Readable;
   /** Resolves once it has room for more. */
   output(stream: 'stdout' | 'stderr', chunk: Buffer): Promise<void>;
+  /** Shows a sentence of the box's own. */
+  tell(text: string): void;
   size?: TerminalSize;
   /** What the task is to find in its home, as `shared/seed.ts` describes it. */
   seed?: Uint8Array;
@@ -104,6 +106,10 @@ export class Attachments {
       this.stopWaiting = resolve;
       for (const one of awaited) void one.then(resolve);
     });
+  }
+
+  tell(text: string): void {
+    for (const one of [this.starter ?? [], ...this.joined].flat()) one.tell(text);
   }
 
   private takeKeys({ input }: Attachment): void {

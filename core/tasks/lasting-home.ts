@@ -1,4 +1,4 @@
-import { writeFile } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../shared/errors.ts';
@@ -9,19 +9,25 @@ import { homesOf } from '../homes/place.ts';
 import { limitOf } from '../sandbox/disk/use.ts';
 import type { Journal } from '../state/journal.ts';
 import type { LiveTask } from '../state/live-task.ts';
+import type { TaskRecord } from '../state/records.ts';
+import type { TaskViews } from '../state/views.ts';
 import type { Settings } from '../system/settings.ts';
 
 const SIGN_INS_EVERY_MS = 1000;
 
-/** The home that a task's spec names, among those of whoever asked for the task. */
-export function lastingHomeOf(
-  { spec, record }: LiveTask,
-  { journal, settings }: { journal: Journal; settings: Settings },
-  seed: Uint8Array | undefined,
-): LastingHome | undefined {
+interface Parts {
+  journal: Journal;
+  settings: Settings;
+  views: TaskViews;
+}
+
+/** Where a home of this name lies, among those of whoever asked for the task. */
+const storeOf = ({ createdLine }: TaskRecord, name: string, { journal, settings }: Parts): string =>
+  join(homesOf(settings.home, journal.event<'task.created'>(createdLine)), name);
+
+export function lastingHomeOf({ spec, record }: LiveTask, parts: Parts, seed?: Uint8Array): LastingHome | undefined {
   if (spec.home === undefined) return undefined;
-  const homes = homesOf(settings.home, journal.event<'task.created'>(record.createdLine));
-  return { store: join(homes, spec.home), limit: limitOf(spec.limits.diskBytes), seed };
+  return { store: storeOf(record, spec.home, parts), limit: limitOf(spec.limits.diskBytes), seed };
 }
 
 /** Keeps the task's sign-ins and the stored ones in step, until its worker has `exited`. Never rejects. */
@@ -45,11 +51,22 @@ export async function shareSignIns(
 
 /** Once the task's processes are gone. Rejects with a sentence for its `error`. */
 export async function storeHome(id: string, { store }: LastingHome, { home }: Settings): Promise<void> {
-  const layout = layoutIn(home, id);
-  await inThread('saveHome', layout, store).catch(async (error) => {
-    // If even this finds no room, the first error still says what happened.
-    await writeFile(layout.unstored, '').catch(() => {});
-    error.message = `The changes to its home could not be stored. ${messageOf(error)}`;
+  await inThread('saveHome', layoutIn(home, id), store).catch((error) => {
+    error.message = `The changes to the home of task ${id} could not be stored. ${messageOf(error)}`;
     throw error;
   });
+}
+
+/**
+ * Before a follow-up starts: stores what the tasks that it continues could not, oldest first. Its own copy of the home is
+ * filled from the stored one, and only its changes to that copy are stored.
+ */
+export async function storeEarlierHomes(id: string | undefined, home: LastingHome, parts: Parts): Promise<void> {
+  const record = id === undefined ? undefined : parts.journal.state.tasks.get(id);
+  if (record?.state !== 'failed') return;
+  const { spec } = parts.views.forFiles(record);
+  await storeEarlierHomes(spec.continues, home, parts);
+  const isUnstored = existsSync(layoutIn(parts.settings.home, record.id).unstored);
+  if (isUnstored && spec.home !== undefined && storeOf(record, spec.home, parts) === home.store)
+    await storeHome(record.id, home, parts.settings);
 }

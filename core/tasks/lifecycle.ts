@@ -33,7 +33,7 @@ import type { Vault } from '../vault/vault.ts';
 import { type Attachment, Attachments } from './attachments.ts';
 import { readNewLayers } from './env-values.ts';
 import { openFiles } from './file-controls.ts';
-import { lastingHomeOf, shareSignIns, storeHome } from './lasting-home.ts';
+import { lastingHomeOf, shareSignIns, storeEarlierHomes, storeHome } from './lasting-home.ts';
 import { Run } from './run.ts';
 
 export interface TaskParts extends Servers {
@@ -88,6 +88,7 @@ export class Lifecycle {
   private readonly observer: TaskObserver;
   private outputSaved: Promise<void> | undefined;
   private signInsShared: Promise<void> | undefined;
+  private waitTold: Promise<void> | undefined;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(task: LiveTask, parts: TaskParts, attachment?: Attachment) {
@@ -214,6 +215,7 @@ export class Lifecycle {
       const launcherUid = launcherUidOf(task.record.launcher);
       await openFiles(this.parts, task.id, task.spec, launcherUid);
       await readNewLayers(this.parts, task);
+      if (this.home) await storeEarlierHomes(task.spec.continues, this.home, this.parts);
       const worker = await sandbox.start({
         launcherUid,
         brokerReady: broker.ready,
@@ -285,6 +287,16 @@ export class Lifecycle {
     return [this.parts.metering.trouble(this.task), error].filter(Boolean).join(' ');
   }
 
+  /** The disk may have room for all but this task's files, and then nothing else shows why it does not end. */
+  private async tellWait(refusal: Refusal): Promise<void> {
+    const { id } = this.task;
+    this.attachments.tell(`Task ${id} cannot end until there is room. ${refusal.message}`);
+    const text = `The end of task ${id} had to wait for room. ${refusal.message}`;
+    await this.parts.journal
+      .write(id, ['note', { track: 'allowance', data: { waitsForRoom: true }, text }])
+      .catch(() => this.parts.warn(text));
+  }
+
   private async stopAndLogEnd(asked: Outcome): Promise<void> {
     const { task } = this;
     const { journal, files, views, settings, sandbox } = this.parts;
@@ -308,12 +320,14 @@ export class Lifecycle {
     } catch (error) {
       // Its files are whole and only wait for room, so the end is tried again as a refused write is.
       if (outcome.state === 'done' && !isFlushed && error instanceof Refusal && error.code === 'disk_full') {
+        this.waitTold ??= this.tellWait(error);
         task.advance('endRefused');
         throw error;
       }
       outcome = { ...asked, state: 'failed', error: [asked.error, messageOf(error)].filter(Boolean).join(' ') };
     }
     try {
+      await this.waitTold;
       await this.finishRecord();
       // A summary step may still be on its way to the disk.
       await journal.append(task.id, []);

@@ -40,5 +40,6 @@ export type ToCaller =
   /** One who starts the task also gets the warnings about its view. */
   | { op: 'started'; task: Task; isolated: boolean; warnings: string[] }
   | { op: 'refused'; error: string }
+  | { op: 'notice'; text: string }
   | { op: 'stdout' | 'stderr' | 'stdin-taken' | 'detached' }
   | { op: 'ended'; task: Task; exitCode: number | undefined; leavings: Leavings };

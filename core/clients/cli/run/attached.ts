@@ -142,6 +142,7 @@ class AttachedRun {
   private handle(message: ToCaller, body: Buffer): void {
     if (message.op === 'stdin-taken') this.relay.inputTaken();
     else if (message.op === 'started') this.pending.push(this.started(message));
+    else if (message.op === 'notice') warn(message.text);
     else if (message.op === 'stdout' || message.op === 'stderr') {
       clearProgress();
       this.hasOutput();

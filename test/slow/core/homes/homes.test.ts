@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
@@ -165,8 +166,9 @@ describe('a lasting home', () => {
     expect(await run('crash', 'cat a')).to.equal('kept');
   });
 
-  it('is spared by prune in a task from which it could not be stored', async () => {
-    const finish = await held('another', 'echo mine > notes');
+  it('is spared by prune in a task from which it could not be stored, and stored by a follow-up', async () => {
+    await run('another', `echo old | tee notes gone; echo '{"a":0,"b":0}' > s.json`);
+    const finish = await held('another', `echo mine | tee notes > new; rm gone; echo '{"a":1,"b":0}' > s.json`);
     const homes = join(box.home, 'homes');
     fs.renameSync(homes, `${homes}-away`);
     fs.writeFileSync(homes, '');
@@ -176,7 +178,31 @@ describe('a lasting home', () => {
     });
     expect(error).to.include('could not be stored');
     expect(ok(await admin('POST', '/api/prune')).unkept).to.include(id);
+    await run('another', `echo '{"a":0,"b":2}' > s.json`);
     expect(await run('another', 'cat notes', { continues: id })).to.equal('mine');
+    expect(ok(await admin('POST', '/api/prune')).tasks).to.include(id);
+    expect(await run('another', 'ls; cat notes')).to.equal('new\nnotes\ns.json\nmine');
+    expect(JSON.parse(await run('another', 'cat s.json; rm *'))).to.eql({ a: 1, b: 2 });
+  });
+
+  it('has a task say that its end waits for room, and is stored once there is some', async function () {
+    if (!isRoot) this.skip();
+    const homes = join(box.home, 'homes');
+    fs.mkdirSync(homes, { recursive: true });
+    execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=8m,mode=700', 'tmpfs', homes]);
+    try {
+      const running = box.cli(['run', '--task-home', 'big', '--', 'sh', '-c', 'yes | head -c 9000000 > ~/big']);
+      const { task } = await box.waitForEvent({ type: 'note', track: 'allowance' });
+      expect((await box.cli(['show', task])).stdout).to.match(/had to wait for room\. .* no room for 9 MiB/);
+      execFileSync('mount', ['-o', 'remount,size=2g', homes]);
+      const { code, stderr } = await running;
+      expect([code, stderr.match(/cannot end until there is room/g).length]).to.eql([0, 1]);
+      expect((await box.cli(['run', '--task-home', 'big', '--', 'sh', '-c', 'wc -c < ~/big'])).stdout).to.equal(
+        '9000000\n',
+      );
+    } finally {
+      execFileSync('umount', ['--lazy', homes]);
+    }
   });
 
   it('is listed and removed by name, and a name is never a path', async () => {
