@@ -19,7 +19,9 @@ function isClosed(at: Buffer, stats: fs.Stats, owner: Owner): boolean {
 }
 
 function listLive(sharing: Sharing, folder: Entry): Children {
-  const { base, owner, since } = sharing;
+  const { base, owner } = sharing;
+  // That time is rounded down, and files' times are not. No task starts within the millisecond.
+  const since = sharing.since + 1;
   const location = { root: base, path: folder.path, reader: owner };
   const own = statAt(location);
   // A folder that was renamed into this place brings files that are old, and that the task never saw.

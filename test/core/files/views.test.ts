@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { layoutIn } from '../../../core/files/layout.ts';
+import { withLiveListing } from '../../../core/files/view/live.ts';
 import { resolvePaths } from '../../../core/sandbox/resolve.ts';
 import { bytesIn } from '../../../core/system/files.ts';
 import { MIB } from '../../../shared/limits.ts';
@@ -111,6 +112,17 @@ describeBothWays("a task's view", (isolated) => {
       'sub/build/x',
       'sub/in/local',
     ]);
+  });
+
+  it('takes a shared file for unchanged if it was written in the millisecond of the view', () => {
+    const base = rig.folder({ 'deps/x': 'x' });
+    const isStale = (earlierMs) => {
+      const since = Math.floor(fs.statSync(join(base, 'deps/x')).ctimeMs) - earlierMs;
+      return withLiveListing({ base, owner: { uid: 0 }, since }, { kind: 'folder', path: 'deps' })
+        .list()
+        .get('x').stale;
+    };
+    expect([isStale(0), isStale(1)]).to.eql([undefined, true]);
   });
 
   it('carries renames out of an ignored folder', async () => {
