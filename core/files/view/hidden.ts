@@ -8,6 +8,9 @@ import { openAt } from '../content.ts';
 import { below, type RawPath, toText } from '../tree.ts';
 import { matcherOf } from './ignored.ts';
 
+/** What a keep or an undo has saved under another name may be a copy of a hidden file. */
+const SAVED_VERSIONS = '*.saved-during-*';
+
 /** A spec's `hide`, relative to the folder. `names` are the folder's paths: as given, and real. */
 export function hidePatterns(hide: string[], names: string[]): string[] {
   return hide.map((given) => {
@@ -36,7 +39,7 @@ export class Hidden {
       glob.replace(/^[!#]/, '\\$&'),
       glob.replace(/^[!#]|[\\*?[\] ]/g, '\\$&'),
     ]);
-    this.matcher = patterns.length > 0 ? matcherOf(forms) : undefined;
+    this.matcher = patterns.length > 0 ? matcherOf([...forms, SAVED_VERSIONS]) : undefined;
   }
 
   get hasPatterns(): boolean {

@@ -323,6 +323,9 @@ describeBothWays('make, after a keep', (isolated) => {
       '700',
       '640',
     ]);
+    expect((await rig.done('grep -rl "own setting" . || echo none', { folder, hide: ['./.env'] })).stdout).to.equal(
+      'none\n',
+    );
   });
 
   it('finds the same order after a crash in the middle of the dating', () => {
