@@ -52,7 +52,8 @@ export async function pruneTasks(
           .then(() => run('holdingOf', layout))
           .catch(() => UNREADABLE)
       : EMPTY;
-    const isUnkept = (holding.hasUnkept && !superseded.has(id)) || (state === 'failed' && existsSync(layout.unstored));
+    const isUnkept =
+      (holding.hasUnkept && !superseded.has(id)) || (state !== 'done' && !isLive(state) && existsSync(layout.unstored));
     const mayGo = isUnkept
       ? unkept && (olderThanSeconds === undefined || isOld(task))
       : !holding.hasChanges || isOld(task);

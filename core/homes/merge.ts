@@ -29,6 +29,8 @@ export interface Contest {
   startBytes: number;
   /** The `performance.now()` after which nothing more is merged. */
   deadline: number;
+  /** The task ended some time ago, so where both set one value, the stored one counts. */
+  isLate: boolean;
 }
 
 /** Undefined if the work is not over by then. It is cut off where it stands, so the job needs a process of its own. */
@@ -58,7 +60,7 @@ function mergedJson(texts: (string | undefined)[]): Buffer | undefined {
   }
 }
 
-function mergedContent({ layout, store, path, stored, own, startBytes }: Contest): Buffer | undefined {
+function mergedContent({ layout, store, path, stored, own, startBytes, isLate }: Contest): Buffer | undefined {
   const files = [startOf(layout, path), pathIn(store, path), pathIn(layout.home, path)] as const;
   if (isJournal(path, stored) && isJournal(path, own)) return joinJournals(files[1], files[2], startBytes);
   if (Math.max(startBytes, stored.size, own.size) > TEXT_BYTES) return undefined;
@@ -66,19 +68,21 @@ function mergedContent({ layout, store, path, stored, own, startBytes }: Contest
   const [start = '', theirs = '', ours = ''] = texts;
   if (theirs === ours || theirs === start) return Buffer.from(ours, 'latin1');
   if (ours === start) return Buffer.from(theirs, 'latin1');
-  const json = path.endsWith('.json') && theirs && ours ? mergedJson(texts) : undefined;
+  const json =
+    path.endsWith('.json') && theirs && ours ? mergedJson(isLate ? [start, ours, theirs] : texts) : undefined;
   const lines = json ? undefined : mergeTexts(start, theirs, ours);
   return lines === undefined ? json : Buffer.from(lines, 'latin1');
 }
 
 /** Writes a file with the changes of both at `to`. False if there can be none. */
 export function mergeFile(contest: Contest, isDatabase: boolean, to: string): boolean {
-  const { layout, store, path, own, deadline } = contest;
+  const { layout, store, path, own, deadline, isLate } = contest;
   if (CODEX_DATABASE.test(path)) {
+    const [earlier, later] = isLate ? [layout.home, store] : [store, layout.home];
     const versions: Versions = {
       start: (end) => startOf(layout, path + end),
-      stored: (end) => pathIn(store, path + end),
-      own: (end) => pathIn(layout.home, path + end),
+      stored: (end) => pathIn(earlier, path + end),
+      own: (end) => pathIn(later, path + end),
     };
     const merged = mergeDatabases(fs.mkdtempSync(`${to}-`), versions, (work) => until(deadline, work));
     if (merged) fs.renameSync(merged, to);

@@ -61,7 +61,7 @@ function contestedIn(changed: Listing, stored: Destination, before: Map<string, 
   );
 }
 
-function merge(layout: Layout, store: string, now: Listing, before: Map<string, Stamp>): void {
+function merge(layout: Layout, store: string, now: Listing, before: Map<string, Stamp>, isLate: boolean): void {
   const changed = changedIn(now, before);
   const { bytes, files } = usageOf(changed);
   const [staging, stored, copy] = [stagingIn(dirname(store)), new Destination(store), copierFrom(layout.home)];
@@ -74,7 +74,7 @@ function merge(layout: Layout, store: string, now: Listing, before: Map<string, 
   const isMerged = (path: string) => {
     const [own, others] = [changed.get(path) as fs.Stats, partsOf(path).slice(1)];
     const startBytes = Number.parseInt(before.get(path)?.content ?? '', 10) || 0;
-    const contest = { layout, store, path, stored: stored.find(path) as fs.Stats, own, startBytes, deadline };
+    const contest = { layout, store, path, stored: stored.find(path) as fs.Stats, own, startBytes, deadline, isLate };
     const isDatabase = others.some((part) => now.has(part) || stored.find(part));
     if (!own.isFile() || !mergeFile(contest, isDatabase, stagedAt.get(path) as string)) return false;
     for (const part of others) for (const listing of [changed, now]) listing.delete(part);
@@ -118,7 +118,7 @@ function merge(layout: Layout, store: string, now: Listing, before: Map<string, 
   }
 }
 
-function storeChanges(layout: Layout, store: string): void {
+function storeChanges(layout: Layout, store: string, isLate: boolean): void {
   onDisk(layout, () => {
     const start = load<Start>(startFile(layout), (bytes) => JSON.parse(bytes.toString()));
     if (!start) return;
@@ -126,16 +126,21 @@ function storeChanges(layout: Layout, store: string): void {
     withStore(store, () => {
       const exchanged = exchangeSignIns(layout, store);
       const before = new Map(stamps.filter(([path]) => !exchanged.includes(path)));
-      merge(layout, store, list(layout.home, [...leftOut, ...exchanged]), before);
+      merge(layout, store, list(layout.home, [...leftOut, ...exchanged]), before, isLate);
     });
   });
 }
 
-/** Returns once the changes are on disk. Does nothing if the task never got its home. */
-export function saveHome(layout: Layout, store: string): void {
-  if (!fs.existsSync(layout.discarded)) storeChanges(layout, store);
+/** From now on nothing of the task's home waits to be stored. */
+export function forgetHome(layout: Layout): void {
   ifPresent(() => {
     fs.unlinkSync(layout.unstored);
     flushEach(layout.root);
   });
+}
+
+/** Returns once the changes are on disk. Does nothing if the task never got its home. */
+export function saveHome(layout: Layout, store: string, isLate: boolean): void {
+  if (!fs.existsSync(layout.discarded)) storeChanges(layout, store, isLate);
+  forgetHome(layout);
 }

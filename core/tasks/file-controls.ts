@@ -4,6 +4,7 @@ import type { Who } from '../../shared/people.ts';
 import type { Spec } from '../../shared/spec.ts';
 import type { Opened } from '../files/types.ts';
 import { resolvePaths } from '../sandbox/resolve.ts';
+import { storeUndoneHome } from './lasting-home.ts';
 import type { TaskParts } from './lifecycle.ts';
 import type { Supervisor } from './supervisor.ts';
 
@@ -37,9 +38,11 @@ export class FileControls {
       if (!(error instanceof Refusal) || record.live) throw error;
     }
     await taskLocks.run(id, async () => {
-      if (record.state === 'undone') return;
-      await files.revert(views.forFiles(record), { who }, request);
-      await journal.write(id, ['task.state', { state: 'undone', who }]);
+      if (record.state !== 'undone') {
+        await files.revert(views.forFiles(record), { who }, request);
+        await journal.write(id, ['task.state', { state: 'undone', who }]);
+      }
+      await storeUndoneHome(record, this.parts);
     });
   }
 

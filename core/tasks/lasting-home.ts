@@ -49,12 +49,31 @@ export async function shareSignIns(
   }
 }
 
-/** Once the task's processes are gone. Rejects with a sentence for its `error`. */
-export async function storeHome(id: string, { store }: LastingHome, { home }: Settings): Promise<void> {
-  await inThread('saveHome', layoutIn(home, id), store).catch((error) => {
-    error.message = `The changes to the home of task ${id} could not be stored. ${messageOf(error)}`;
+function save(id: string, store: string, { home }: Settings, isLate: boolean, advice = ''): Promise<void> {
+  return inThread('saveHome', layoutIn(home, id), store, isLate).catch((error) => {
+    error.message = `The changes to the home of task ${id} could not be stored. ${messageOf(error)}${advice}`;
     throw error;
   });
+}
+
+/** Once the task's processes are gone. Rejects with a sentence for its `error`. */
+export const storeHome = (id: string, { store }: LastingHome, settings: Settings): Promise<void> =>
+  save(id, store, settings, false);
+
+export const dropHome = (id: string, { home }: Settings): Promise<void> => inThread('forgetHome', layoutIn(home, id));
+
+/** Where an ended task's changes to its home belong, if they could not be stored at its end. */
+function unstoredOf(record: TaskRecord, parts: Parts): string | undefined {
+  if (record.state === 'done' || !existsSync(layoutIn(parts.settings.home, record.id).unstored)) return undefined;
+  const { home } = parts.views.forFiles(record).spec;
+  return home && storeOf(record, home, parts);
+}
+
+/** For a task that is undone after its end, which leaves its changes in the home. */
+export async function storeUndoneHome(record: TaskRecord, parts: Parts): Promise<void> {
+  const store = unstoredOf(record, parts);
+  const advice = ' The task is undone all the same. To try again, repeat the undo.';
+  if (store) await save(record.id, store, parts.settings, true, advice);
 }
 
 /**
@@ -63,10 +82,8 @@ export async function storeHome(id: string, { store }: LastingHome, { home }: Se
  */
 export async function storeEarlierHomes(id: string | undefined, home: LastingHome, parts: Parts): Promise<void> {
   const record = id === undefined ? undefined : parts.journal.state.tasks.get(id);
-  if (record?.state !== 'failed') return;
-  const { spec } = parts.views.forFiles(record);
-  await storeEarlierHomes(spec.continues, home, parts);
-  const isUnstored = existsSync(layoutIn(parts.settings.home, record.id).unstored);
-  if (isUnstored && spec.home !== undefined && storeOf(record, spec.home, parts) === home.store)
-    await storeHome(record.id, home, parts.settings);
+  if (!record || record.state === 'done') return;
+  await storeEarlierHomes(parts.views.spec(record).continues, home, parts);
+  const advice = ' To go on all the same, give the follow-up another home with --task-home.';
+  if (unstoredOf(record, parts) === home.store) await save(record.id, home.store, parts.settings, true, advice);
 }

@@ -33,7 +33,7 @@ import type { Vault } from '../vault/vault.ts';
 import { type Attachment, Attachments } from './attachments.ts';
 import { readNewLayers } from './env-values.ts';
 import { openFiles } from './file-controls.ts';
-import { lastingHomeOf, shareSignIns, storeEarlierHomes, storeHome } from './lasting-home.ts';
+import { dropHome, lastingHomeOf, shareSignIns, storeEarlierHomes, storeHome } from './lasting-home.ts';
 import { Run } from './run.ts';
 
 export interface TaskParts extends Servers {
@@ -308,7 +308,8 @@ export class Lifecycle {
       const exit = await this.run?.worker.exited;
       if (exit?.overDisk && outcome.state === 'done')
         outcome = { state: 'failed', error: exit.cause, breach: DISK_BREACH };
-      if (this.home && !outcome.breach && outcome.state !== 'undone') await storeHome(task.id, this.home, settings);
+      const isDropped = outcome.breach || outcome.state === 'undone';
+      if (this.home) await (isDropped ? dropHome(task.id, settings) : storeHome(task.id, this.home, settings));
       if (outcome.state === 'done') {
         if (task.spec.worker !== 'external') await sandbox.flush(task.id);
         isFlushed = true;

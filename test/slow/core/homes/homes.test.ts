@@ -166,23 +166,39 @@ describe('a lasting home', () => {
     expect(await run('crash', 'cat a')).to.equal('kept');
   });
 
-  it('is spared by prune in a task from which it could not be stored, and stored by a follow-up', async () => {
-    await run('another', `echo old | tee notes gone; echo '{"a":0,"b":0}' > s.json`);
-    const finish = await held('another', `echo mine | tee notes > new; rm gone; echo '{"a":1,"b":0}' > s.json`);
+  async function withoutHomes(act) {
     const homes = join(box.home, 'homes');
     fs.renameSync(homes, `${homes}-away`);
     fs.writeFileSync(homes, '');
-    const { id, error } = await finish().finally(() => {
+    return act().finally(() => {
       fs.rmSync(homes);
       fs.renameSync(`${homes}-away`, homes);
     });
+  }
+
+  it('is spared by prune in a task from which it could not be stored, and stored by a follow-up', async () => {
+    await run('another', `echo old | tee notes gone; echo '{"a":0,"b":0,"c":0}' > s.json`);
+    const finish = await held('another', `echo mine | tee notes > new; rm gone; echo '{"a":1,"b":0,"c":1}' > s.json`);
+    const { id, error } = await withoutHomes(finish);
     expect(error).to.include('could not be stored');
     expect(ok(await admin('POST', '/api/prune')).unkept).to.include(id);
-    await run('another', `echo '{"a":0,"b":2}' > s.json`);
+    await run('another', `echo '{"a":0,"b":2,"c":2}' > s.json`);
     expect(await run('another', 'cat notes', { continues: id })).to.equal('mine');
     expect(ok(await admin('POST', '/api/prune')).tasks).to.include(id);
     expect(await run('another', 'ls; cat notes')).to.equal('new\nnotes\ns.json\nmine');
-    expect(JSON.parse(await run('another', 'cat s.json; rm *'))).to.eql({ a: 1, b: 2 });
+    expect(JSON.parse(await run('another', 'cat s.json; rm *'))).to.eql({ a: 1, b: 2, c: 2 });
+  });
+
+  it('is stored by an undo after the end, but never for a task that was undone while it ran', async () => {
+    const { id } = await withoutHomes(await held('another', 'echo mine > ended'));
+    const refused = await withoutHomes(() => admin('POST', `/api/tasks/${id}/undo`));
+    expect(refused.json.error).to.match(/could not be stored.* repeat the undo/);
+    expect(ok(await admin('POST', '/api/prune')).unkept).to.include(id);
+    const running = await begin('another', 'echo no > running; echo waiting; sleep 60');
+    await until('the script', async () => (await outputOf(running)).endsWith('waiting'));
+    for (const task of [id, running, running]) ok(await admin('POST', `/api/tasks/${task}/undo`));
+    expect(ok(await admin('POST', '/api/prune')).tasks).to.include.members([id, running]);
+    expect(await run('another', 'ls; rm *')).to.equal('ended');
   });
 
   it('has a task say that its end waits for room, and is stored once there is some', async function () {
