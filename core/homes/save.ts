@@ -3,7 +3,7 @@
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf } from '../../shared/errors.ts';
-import type { Layout } from '../files/layout.ts';
+import { type Layout, layoutOf } from '../files/layout.ts';
 import { load } from '../files/stored.ts';
 import { ifPresent, removeTrees, using } from '../system/files.ts';
 import { flushEach, flushTrees } from '../system/flush.ts';
@@ -87,6 +87,14 @@ function merge(layout: Layout, store: string, now: Listing, before: Map<string, 
     for (const end of ends) fs.linkSync(pathIn(store, path + end), pathIn(store, aside + end));
     return ends.map((end) => aside + end);
   };
+  const putOwnAside = (path: string) => {
+    const aside = asideFor(path);
+    for (const end of DATABASE_PARTS.filter((end) => !changed.get(path + end)?.isDirectory())) {
+      if (changed.delete(path + end))
+        fs.renameSync(stagedAt.get(path + end) as string, stored.clear(aside + end, true));
+      before.delete(path + end);
+    }
+  };
   const moveFolderAside = (path: string) => {
     fs.renameSync(pathIn(store, path), pathIn(store, asideFor(path)));
     for (const folder of stored.folders) if (`${folder}/`.startsWith(`${path}/`)) stored.folders.delete(folder);
@@ -101,7 +109,9 @@ function merge(layout: Layout, store: string, now: Listing, before: Map<string, 
       if (!stats.isDirectory() && !merged.has(path)) copy(path, stats, Buffer.from(stagedAt.get(path) as string));
     }
     flushTrees(staging);
-    for (const path of contested) if (!merged.has(path)) linkAside(path);
+    // The newer version keeps the name.
+    for (const path of contested.filter((path) => !merged.has(path)))
+      (isLate && !changed.get(path)?.isDirectory() ? putOwnAside : linkAside)(path);
     // A database and its log cannot be replaced in one step, so a crash in between must find them whole elsewhere.
     const spares = [...merged].filter((path) => stored.find(`${path}-wal`)).flatMap(linkAside);
     for (const [path, stamp] of [...before].reverse()) if (!now.has(path)) removeUnchanged(store, stored, path, stamp);
@@ -124,12 +134,16 @@ function storeChanges(layout: Layout, store: string, isLate: boolean): void {
     if (!start) return;
     const { leftOut, stamps } = start;
     withStore(store, () => {
-      const exchanged = exchangeSignIns(layout, store);
+      const exchanged = exchangeSignIns(layout, store, isLate);
       const before = new Map(stamps.filter(([path]) => !exchanged.includes(path)));
       merge(layout, store, list(layout.home, [...leftOut, ...exchanged]), before, isLate);
     });
   });
 }
+
+/** The tasks in this folder whose changes to a home are not stored yet. */
+export const unstoredIn = (tasks: string): string[] =>
+  fs.readdirSync(tasks).filter((id) => fs.existsSync(layoutOf(tasks, id).unstored));
 
 /** From now on nothing of the task's home waits to be stored. */
 export function forgetHome(layout: Layout): void {

@@ -73,13 +73,14 @@ function write({ root, path }: Location, value: unknown): boolean {
 }
 
 /** On the task's disk, with the store locked. Returns the paths that it has dealt with. */
-export function exchangeSignIns(layout: Layout, store: string): string[] {
+export function exchangeSignIns(layout: Layout, store: string, isLate = false): string[] {
   return SIGN_INS.filter((path) => {
     const file = startOf(layout, path);
     const [stored, own] = [store, layout.home].map((root) => ({ root, path })) as [Location, Location];
     const [start, theirs, ours] = [{ root: dirname(file), path: basename(file) }, stored, own].map(read);
     if (theirs === UNREADABLE || ours === UNREADABLE) return false;
-    const merged = mergeJson(start, theirs, ours);
+    // A task that ended some time ago must not take back a later sign-in or sign-out.
+    const merged = isLate && !isSame(start, theirs) ? theirs : mergeJson(start, theirs, ours);
     if (!isSame(merged, theirs) && !write(stored, merged)) return false;
     // The task may have renewed it while the store was written. Then the next exchange has a change of both to merge.
     const isGiven = isSame(merged, ours) || (isSame(read(own), ours) && write(own, merged));

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../shared/errors.ts';
+import { messageOf, Refusal } from '../../shared/errors.ts';
 import { layoutIn } from '../files/layout.ts';
 import { inThread } from '../homes/in-thread.ts';
 import type { LastingHome } from '../homes/load.ts';
@@ -51,8 +51,9 @@ export async function shareSignIns(
 
 function save(id: string, store: string, { home }: Settings, isLate: boolean, advice = ''): Promise<void> {
   return inThread('saveHome', layoutIn(home, id), store, isLate).catch((error) => {
-    error.message = `The changes to the home of task ${id} could not be stored. ${messageOf(error)}${advice}`;
-    throw error;
+    const cause = messageOf(error).replace(/\.?$/, '.');
+    const code = error instanceof Refusal ? error.code : 'unavailable';
+    throw new Refusal(code, `The changes to the home of task ${id} could not be stored. ${cause}${advice}`);
   });
 }
 
@@ -67,6 +68,14 @@ function unstoredOf(record: TaskRecord, parts: Parts): string | undefined {
   if (record.state === 'done' || !existsSync(layoutIn(parts.settings.home, record.id).unstored)) return undefined;
   const { home } = parts.views.forFiles(record).spec;
   return home && storeOf(record, home, parts);
+}
+
+/** For a home that has been removed, which no ended task's changes may bring back. */
+export async function dropUnstored(store: string, parts: Parts): Promise<void> {
+  for (const id of await inThread('unstoredIn', parts.settings.home.tasks)) {
+    const record = parts.journal.state.tasks.get(id);
+    if (record && !record.live && unstoredOf(record, parts) === store) await dropHome(id, parts.settings);
+  }
 }
 
 /** For a task that is undone after its end, which leaves its changes in the home. */

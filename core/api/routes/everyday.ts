@@ -5,10 +5,13 @@ import { inThread } from '../../homes/in-thread.ts';
 import { askerOf, homesOf } from '../../homes/place.ts';
 import type { Caller } from '../../people/caller.ts';
 import { matchesName } from '../../policy/names.ts';
+import { dropUnstored } from '../../tasks/lasting-home.ts';
 import type { Parts } from '../parts.ts';
 import { type Route, route } from '../route.ts';
 
-export function everydayRoutes(box: Parts<'settings' | 'supervisor' | 'apps' | 'vault' | 'policy'>): Route[] {
+export function everydayRoutes(
+  box: Parts<'settings' | 'supervisor' | 'apps' | 'vault' | 'policy' | 'journal' | 'views'>,
+): Route[] {
   const { settings, supervisor, apps, vault, policy } = box;
   const homes = (caller: Caller): string => homesOf(settings.home, askerOf(caller));
 
@@ -31,6 +34,7 @@ export function everydayRoutes(box: Parts<'settings' | 'supervisor' | 'apps' | '
           throw new Refusal('conflict', `Task ${user.task.id} uses that home. Wait for it, or cancel it.`);
         }
         await inThread('removeHome', homes(caller), name);
+        await dropUnstored(join(homes(caller), name), box);
         return inThread('listHomes', homes(caller));
       },
     }),

@@ -201,6 +201,36 @@ describe('a lasting home', () => {
     expect(await run('another', 'ls; rm *')).to.equal('ended');
   });
 
+  it('keeps a newer setting and sign-in over those that are stored late', async () => {
+    const set = (value) =>
+      `mkdir -p .codex; echo ${value} | tee setting db db-wal; echo '{"t":"${value}"}' > .codex/auth.json`;
+    await run('another', set('first'));
+    const ask = `curl -s --unix-socket "$BOX_SOCKET" http://box/ask -d '{"key":"k","question":"Go on?"}'`;
+    const id = await begin('another', `${ask}; ${set('old')}; exit 1`);
+    const approval = await box.waitForApproval();
+    await withoutHomes(async () => {
+      await box.approve(approval.id);
+      await box.waitForEvent({ task: id, type: 'task.state', state: 'failed' });
+    });
+    await run('another', set('new'));
+    ok(await admin('POST', `/api/tasks/${id}/undo`));
+    expect((await run('another', 'grep -r . . | sort; rm -r * .codex')).split('\n')).to.have.members([
+      './.codex/auth.json:{"t":"new"}',
+      ...['setting', 'db', 'db-wal'].map((name) => `./${name}:new`),
+      ...[`setting.saved-during-${id}`, `db.saved-during-${id}`, `db.saved-during-${id}-wal`].map(
+        (name) => `./${name}:old`,
+      ),
+    ]);
+  });
+
+  it('is not brought back by an undo once it is removed', async () => {
+    const { id } = await withoutHomes(await held('another', 'echo unwanted > .profile'));
+    ok(await admin('DELETE', '/api/homes/another'));
+    await run('another', 'touch new');
+    ok(await admin('POST', `/api/tasks/${id}/undo`));
+    expect(await run('another', 'ls -A; rm new')).to.equal('new');
+  });
+
   it('has a task say that its end waits for room, and is stored once there is some', async function () {
     if (!isRoot) this.skip();
     const homes = join(box.home, 'homes');
