@@ -42,8 +42,10 @@ const PLACEHOLDER = /^(?:[A-Z]{1,6}|(?=.*(?:_|PASS|PWD|SECRET|TOKEN|KEY))[A-Z_]+
 /** A stand-in, a switch's setting, or a build's secret by its id. */
 const NO_SECRET = /^(?:(?:your|my)[_-][a-z_-]+|true|false|null|none|undefined|pass|password|id=.*)$/;
 /** What stands for a value in a line of help, or says what the option is. */
-const ABOUT_OPTION =
-  /^(?:option|switch|argument|parameter|flag|setting|string|value|required?|take|must|should|cannot)s?[.,:]?$/i;
+const ABOUT_OPTION = /^(?:option|switch|argument|parameter|flag|string|value|require|take)s?[.,:]?$/i;
+/** What a remark says of the option that it starts with, often in no more words. */
+const REMARK = /^(?:setting|required|must|should|cannot)s?[.,:]?$/i;
+const STARTS_REMARK = /(?<=[#"'`(][ \t]{0,16})-/y;
 /** What else manuals write after an option. */
 const PROSE = new RegExp(
   `^(?:${[
@@ -110,10 +112,12 @@ function looksReal(value: string, place: PasswordPlace, quote?: string): boolean
 }
 
 /** Whether the word after an option belongs to a sentence about that option. */
-const isProse = (text: string, { from, start }: PasswordPlace, word: string): boolean =>
-  /\s/.test(text.charAt(start - 1)) &&
-  (ABOUT_OPTION.test(word) ||
-    (PROSE.test(word) && [IN_SENTENCE, STARTS_MESSAGE].some((pattern) => matchAt(pattern, text, from) !== undefined)));
+function isProse(text: string, { from, start }: PasswordPlace, word: string): boolean {
+  const isAt = (pattern: RegExp) => matchAt(pattern, text, from) !== undefined;
+  if (!/\s/.test(text.charAt(start - 1))) return false;
+  if (REMARK.test(word)) return [IN_SENTENCE, STARTS_MESSAGE, STARTS_REMARK].some(isAt);
+  return ABOUT_OPTION.test(word) || (PROSE.test(word) && [IN_SENTENCE, STARTS_MESSAGE].some(isAt));
+}
 
 export function findCommandPasswords(text: string, found: Span[]): void {
   visitPasswordPlaces(text, 'any text', (place) => {

@@ -118,7 +118,18 @@ describe('passwords in a command that is written as text', () => {
       'You can run tool --password § to log in.',
     ]) {
       for (const form of FORMS) {
-        for (const word of ['with', 'work', 'secret', 'Field', 'lily']) {
+        for (const word of [
+          'with',
+          'work',
+          'secret',
+          'Field',
+          'lily',
+          'settings',
+          'required',
+          'must',
+          'should',
+          'cannot',
+        ]) {
           expect(scrubber.scrub(form(command.replace('§', word)))).to.equal(
             form(command.replace('§', CREDENTIAL_MASK)),
           );
