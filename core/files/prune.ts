@@ -53,10 +53,13 @@ function free(paths: string[], isDry: boolean): number {
 /** Frees what only a running task needs, once its changes are in its layer. Returns the bytes freed. */
 export function dropWork(layout: Layout, isDry = false): number {
   const { image, home, work, under, tmp, overlay, scratch, homeStart } = layout;
+  const doomed = [tmp, overlay, scratch];
+  const isWorkSaved = isSealed(layout);
   // A home that is still to be stored is merged against its start, and may be empty because the task has emptied it.
-  const isStored = !fs.existsSync(layout.unstored);
-  const doomed = [tmp, overlay, scratch, ...(isSealed(layout) ? [work, under, ...(isStored ? [homeStart] : [])] : [])];
-  const isEmptied = isSealed(layout) && isStored && onDisk(layout, () => isEmpty(home));
+  const isAllSaved = isWorkSaved && !fs.existsSync(layout.unstored);
+  if (isWorkSaved) doomed.push(work, under);
+  if (isAllSaved) doomed.push(homeStart);
+  const isEmptied = isAllSaved && onDisk(layout, () => isEmpty(home));
   return isEmptied ? free([image, ...doomed], isDry) : onDisk(layout, () => free(doomed, isDry));
 }
 

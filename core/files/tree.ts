@@ -63,6 +63,9 @@ export function pathIn(root: string, path: RawPath): Buffer {
   return Buffer.from(below(toRaw(root), path), 'latin1');
 }
 
+/** Ends the name of a version that gave way to another. */
+export const savedSuffix = (task: string): string => `.saved-during-${task}`;
+
 export const isAtOrBelow = (tops: Set<RawPath>, path: RawPath): boolean =>
   path !== '' && (tops.has(path) || isAtOrBelow(tops, parentOf(path)));
 

@@ -5,6 +5,7 @@ import { dirname } from 'node:path';
 import { codeOf } from '../../shared/errors.ts';
 import { type Layout, layoutOf } from '../files/layout.ts';
 import { load } from '../files/stored.ts';
+import { savedSuffix } from '../files/tree.ts';
 import { ifPresent, removeTrees, using } from '../system/files.ts';
 import { flushEach, flushTrees } from '../system/flush.ts';
 import { cannotStartAgain, needMemory } from '../system/job.ts';
@@ -26,7 +27,7 @@ const partsOf = (path: string): string[] => DATABASE_PARTS.map((end) => path.rep
 /** A free name for another task's version. After a crash, one task's changes are stored a second time. */
 function asideOf(path: string, id: string, isTaken: (path: string) => boolean): string {
   // The kernel would refuse a much longer name.
-  const first = `${path.replace(/([^/]{200})[^/]+$/, '$1')}.saved-during-${id}`;
+  const first = `${path.replace(/([^/]{200})[^/]+$/, '$1')}${savedSuffix(id)}`;
   for (let count = 1; ; count++) {
     const aside = count === 1 ? first : `${first}-${count}`;
     if (!partsOf(aside).some(isTaken)) return aside;

@@ -51,7 +51,7 @@ export class Attachments {
     worker.stdin.on('error', () => starter?.input.resume());
     if (this.hasTerminal) {
       worker.stdin.setMaxListeners(2 * MOST_JOINED);
-      for (const one of [starter ?? [], ...this.joined].flat()) this.takeKeys(one);
+      for (const one of this.everyone()) this.takeKeys(one);
       this.resize();
     } else if (starter) starter.input.pipe(worker.stdin);
     else worker.stdin.end();
@@ -109,7 +109,11 @@ export class Attachments {
   }
 
   tell(text: string): void {
-    for (const one of [this.starter ?? [], ...this.joined].flat()) one.tell(text);
+    for (const one of this.everyone()) one.tell(text);
+  }
+
+  private everyone(): Attachment[] {
+    return [this.starter ?? [], ...this.joined].flat();
   }
 
   private takeKeys({ input }: Attachment): void {

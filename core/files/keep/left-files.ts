@@ -2,13 +2,13 @@
 // stood there before the keep, so that goes into a folder of its own.
 import * as fs from 'node:fs';
 import type { Layout } from '../layout.ts';
-import { below, byPath, entryOf, isAtOrBelow, isFolder, isGit, parentOf, type RawPath } from '../tree.ts';
+import { below, byPath, entryOf, isAtOrBelow, isFolder, isGit, parentOf, type RawPath, savedSuffix } from '../tree.ts';
 import { ignoredIn, prefixOf, readView } from '../view/view.ts';
 import type { Item, Side } from '../work.ts';
 import { keepFolder } from './record.ts';
 import { isFile } from './stage.ts';
 
-export const savedFolder = ({ id }: Layout): RawPath => `.saved-during-${id}`;
+export const savedFolder = ({ id }: Layout): RawPath => savedSuffix(id);
 
 const foldersAbove = (path: RawPath): RawPath[] =>
   parentOf(path) === '' ? [] : [parentOf(path), ...foldersAbove(parentOf(path))];

@@ -8,7 +8,7 @@ import { AT_FDCWD } from '../../system/kernel.ts';
 import { declare, fcntl } from '../../system/libc.ts';
 import { setAttributes, terminated } from '../attributes.ts';
 import { openAt, reach, statAt } from '../content.ts';
-import { isFolder, modifiedMs, PERMISSIONS, parentOf, type RawPath, sameMode, stampOf } from '../tree.ts';
+import { isFolder, modifiedMs, PERMISSIONS, parentOf, type RawPath, sameMode, savedSuffix, stampOf } from '../tree.ts';
 import { identityOf, type Keep, type Move, type Placed } from './record.ts';
 import { giveTo, isFile, ownerFor } from './stage.ts';
 
@@ -198,6 +198,6 @@ export function clearAsides({ base: root, moves }: Keep, id: string): void {
     if (!statAt({ root, path: aside })) continue;
     const isHalfStaged = isFile(to) && to.identity === undefined;
     if (isHalfStaged || is(root, aside, to) || is(root, aside, from)) reach({ root, path: aside }, fs.unlinkSync);
-    else rename(root, aside, path, NO_REPLACE) || rename(root, aside, `${path}.saved-during-${id}`, NO_REPLACE);
+    else rename(root, aside, path, NO_REPLACE) || rename(root, aside, path + savedSuffix(id), NO_REPLACE);
   }
 }

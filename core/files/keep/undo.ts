@@ -54,23 +54,24 @@ export function undo(layout: Layout, eventsBefore: number, { leaveIgnored }: Und
   ];
   if (used.length > 0) throw refusal(used);
 
-  const isIgnored = ignoredAmong(layout, items);
   const left = new Set<RawPath>();
   const applying = {
     paths: [],
     inBranch: [],
     commits: [],
     added,
+    direction: 'reverted' as const,
     number: number + 1,
     eventsBefore,
     base,
     owner,
     isLimited,
   };
-  let result = apply(layout, { ...applying, direction: 'reverted', items });
+  let result = apply(layout, { ...applying, items });
   // A file that stays can in turn keep its folder from going.
   while ('conflicts' in result) {
     const { conflicts } = result;
+    const isIgnored = ignoredAmong(layout, items);
     const mayLeave = conflicts.every((path) => isIgnored(path) && !left.has(path));
     if (!mayLeave || !leaveIgnored) {
       const advice = ` Git ignores that. To leave it and undo the rest: boxlog undo ${layout.id} --leave-ignored`;
@@ -78,7 +79,7 @@ export function undo(layout: Layout, eventsBefore: number, { leaveIgnored }: Und
     }
     for (const path of conflicts) left.add(path);
     const rest = leaving(layout, applying.number, items, left);
-    result = apply(layout, { ...applying, direction: 'reverted', items: rest, isPart: true });
+    result = apply(layout, { ...applying, items: rest, isPart: true });
   }
   const moved = new Set(result.moves.map(({ path }) => path));
   const shown = items

@@ -5,11 +5,11 @@ import type { Ignore } from 'ignore';
 import { Refusal } from '../../../shared/errors.ts';
 import { ifPresent, isWithin, using } from '../../system/files.ts';
 import { openAt } from '../content.ts';
-import { below, type RawPath, toText } from '../tree.ts';
+import { below, type RawPath, savedSuffix, toText } from '../tree.ts';
 import { matcherOf } from './ignored.ts';
 
 /** What a keep or an undo has saved under another name may be a copy of a hidden file. */
-const SAVED_VERSIONS = '*.saved-during-*';
+const SAVED_VERSIONS = `*${savedSuffix('*')}`;
 
 /** A spec's `hide`, relative to the folder. `names` are the folder's paths: as given, and real. */
 export function hidePatterns(hide: string[], names: string[]): string[] {
