@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, Refusal } from '../../shared/errors.ts';
+import { KeyedLock } from '../../shared/semaphore.ts';
 import { layoutIn } from '../files/layout.ts';
 import { inThread } from '../homes/in-thread.ts';
 import type { LastingHome } from '../homes/load.ts';
@@ -14,6 +15,8 @@ import type { TaskViews } from '../state/views.ts';
 import type { Settings } from '../system/settings.ts';
 
 const SIGN_INS_EVERY_MS = 1000;
+
+const lateStores = new KeyedLock();
 
 interface Parts {
   journal: Journal;
@@ -70,19 +73,32 @@ function unstoredOf(record: TaskRecord, parts: Parts): string | undefined {
   return home && storeOf(record, home, parts);
 }
 
+/** The ended tasks whose changes wait to be stored in this home, the latest first. */
+async function waitingFor(store: string, parts: Parts): Promise<TaskRecord[]> {
+  return (await inThread('unstoredIn', parts.settings.home.tasks))
+    .flatMap((id) => parts.journal.state.tasks.get(id) ?? [])
+    .filter((record) => !record.live && unstoredOf(record, parts) === store)
+    .sort((one, other) => other.endLine - one.endLine);
+}
+
 /** For a home that has been removed, which no ended task's changes may bring back. */
 export async function dropUnstored(store: string, parts: Parts): Promise<void> {
-  for (const id of await inThread('unstoredIn', parts.settings.home.tasks)) {
-    const record = parts.journal.state.tasks.get(id);
-    if (record && !record.live && unstoredOf(record, parts) === store) await dropHome(id, parts.settings);
-  }
+  for (const { id } of await waitingFor(store, parts)) await dropHome(id, parts.settings);
+}
+
+/** What is stored wins over what comes late, so the changes of tasks that ended later go in first. */
+function storeLate(record: TaskRecord, store: string, parts: Parts, advice: string): Promise<void> {
+  return lateStores.run(store, async () => {
+    for (const { id, endLine } of await waitingFor(store, parts))
+      if (endLine >= record.endLine) await save(id, store, parts.settings, true, advice);
+  });
 }
 
 /** For a task that is undone after its end, which leaves its changes in the home. */
 export async function storeUndoneHome(record: TaskRecord, parts: Parts): Promise<void> {
   const store = unstoredOf(record, parts);
   const advice = ' The task is undone all the same. To try again, repeat the undo.';
-  if (store) await save(record.id, store, parts.settings, true, advice);
+  if (store) await storeLate(record, store, parts, advice);
 }
 
 /**
@@ -94,5 +110,5 @@ export async function storeEarlierHomes(id: string | undefined, home: LastingHom
   if (!record || record.state === 'done') return;
   await storeEarlierHomes(parts.views.spec(record).continues, home, parts);
   const advice = ' To go on all the same, give the follow-up another home with --task-home.';
-  if (unstoredOf(record, parts) === home.store) await save(record.id, home.store, parts.settings, true, advice);
+  if (unstoredOf(record, parts) === home.store) await storeLate(record, home.store, parts, advice);
 }

@@ -223,6 +223,21 @@ describe('a lasting home', () => {
     ]);
   });
 
+  for (const order of [
+    [0, 1, 2],
+    [1, 2, 0],
+  ]) {
+    it(`keeps the latest value of three that wait, undone in the order ${order}`, async () => {
+      await run('another', `echo '{"v":"first"}' > s.json`);
+      const ids = [];
+      for (const n of [0, 1, 2]) {
+        ids.push((await withoutHomes(await held('another', `echo '{"v":${n},"own${n}":1}' > s.json`))).id);
+      }
+      for (const n of order) ok(await admin('POST', `/api/tasks/${ids[n]}/undo`));
+      expect(JSON.parse(await run('another', 'cat s.json; rm *'))).to.eql({ v: 2, own0: 1, own1: 1, own2: 1 });
+    });
+  }
+
   it('is not brought back by an undo once it is removed', async () => {
     const { id } = await withoutHomes(await held('another', 'echo unwanted > .profile'));
     ok(await admin('DELETE', '/api/homes/another'));
