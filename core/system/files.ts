@@ -35,6 +35,16 @@ export function ifPresent<T>(look: () => T): T | undefined {
   }
 }
 
+/** Undefined if the system refuses, for whatever reason. For a look that only informs a guess. */
+export function ifPossible<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch (error) {
+    if (codeOf(error) === undefined) throw error;
+    return undefined;
+  }
+}
+
 /** Returns once the whole file system that holds the folder is on disk. */
 export function flush(folder: string | Buffer): void {
   using(fs.openSync(folder, O_RDONLY | O_DIRECTORY), syncfsBlocking);

@@ -42,7 +42,7 @@ export interface Dating {
   outputs: RawPath[];
   /** Whether those keep their times, since they lack no edit that the owner made in the folder. */
   leavesOutputs?: boolean;
-  /** The outputs that may be built from a source that the task then restored, and a time before that source's. */
+  /** The outputs that lack a change to an input, and a time before that input's. */
   stale?: { paths: RawPath[]; at: number };
   /** Whether a build tool goes by these times, and they may mislead it. */
   isUnsure: boolean;
@@ -97,7 +97,6 @@ export function readKeeps(layout: Layout): Keep[] {
 /** Begins the name of each file that a keep holds aside in the folder. */
 export const asideTag = ({ id }: Layout): string => `.boxlog-${id}`;
 
-export function withRights(keep: Keep, act: (keep: Keep) => void): void {
-  if (keep.isLimited) asOwner(keep.owner, () => act(keep));
-  else act(keep);
+export function withRights<T>(keep: Keep, act: (keep: Keep) => T): T {
+  return keep.isLimited ? asOwner(keep.owner, () => act(keep)) : act(keep);
 }

@@ -8,18 +8,20 @@
 // has a Makefile or the like, the files are dated at the keep, in their order. That would hide from an output that one of
 // its inputs has changed, so it is done only if no such change is seen. Not every input can be looked at, so the owner is
 // still told to build anew if the task may have built.
-import * as fs from 'node:fs';
+//
+// Where a makefile says what a file is made from, no guess is needed: the file is dated before an input that has changed.
 import { statAt } from '../content.ts';
 import { readChanges } from '../layer.ts';
-import { type Layout, layoutOf } from '../layout.ts';
-import { isBinaryOutput, isBuildFileName, isCache, isIgnoredOutput } from '../outputs.ts';
+import type { Layout } from '../layout.ts';
+import { isBuildFileName, isCache } from '../outputs.ts';
 import { joined, type Restored, restoredBy } from '../restored.ts';
 import { inside, nameOf, parentOf, type RawPath } from '../tree.ts';
-import { ignoredIn, prefixOf, readView, type View } from '../view/view.ts';
-import { asideTag, type Dating, type Keep, readKeeps } from './record.ts';
+import { readView, type View } from '../view/view.ts';
+import { type Dating, type Keep, readKeeps } from './record.ts';
+import { type Found, type Guess, survey } from './survey.ts';
 import type { History } from './task-history.ts';
-import { isAsPlaced, placedBy, topOf, withFile } from './times.ts';
-import { isUnwrittenFile, isUnwrittenSince, seemsUnwrittenSince, type Written, writtenSince } from './written.ts';
+import { type Arrival, placedBy } from './times.ts';
+import { isUnwrittenFile, isUnwrittenSince, seemsUnwrittenSince, type Written } from './written.ts';
 
 /** Older by this much, a file is older on any file system. */
 const BEFORE_MS = 2000;
@@ -27,8 +29,6 @@ const BEFORE_MS = 2000;
 const COARSE_MS = 10;
 
 type FolderTimes = Map<RawPath, number>;
-type Files = Map<RawPath, fs.Stats>;
-type Guess = (path: RawPath) => boolean;
 
 /** What a task and those that it continues have restored. One of them may also have taken back another's change. */
 function restoredIn(tasks: Layout[], placed: Set<RawPath>): Restored | undefined {
@@ -38,30 +38,6 @@ function restoredIn(tasks: Layout[], placed: Set<RawPath>): Restored | undefined
     return [restored, ...dropped.map(({ path, before, after }) => restoredBy(path, before, after))];
   });
   return all.reduce(joined, undefined);
-}
-
-/** Leaves of the newly written files only the owner's. */
-function ownersAmong(written: Files, layout: Layout, keeps: Keep[], prefix: RawPath): Files {
-  // The old files that this keep has put aside are still in the folder.
-  const files = new Map([...written].filter(([path]) => !path.includes(asideTag(layout))));
-  for (const keep of keeps) {
-    for (const arrival of placedBy(keep, prefix)) {
-      const stats = files.get(arrival.path);
-      if (stats && isAsPlaced(stats, arrival, keep)) files.delete(arrival.path);
-    }
-  }
-  return files;
-}
-
-/** When the owner last built, or 0, and whether they have written anything else. */
-function workIn(files: Files, isOutput: Guess): { builtAt: number; hasEdited: boolean } {
-  let [builtAt, hasEdited] = [0, false];
-  for (const [path, { mtimeMs }] of files) {
-    // An editor's swap file is no sign of a build.
-    if (nameOf(path).startsWith('.') || !isOutput(path)) hasEdited = true;
-    else builtAt = Math.min(Math.max(builtAt, mtimeMs), Date.now());
-  }
-  return { builtAt, hasEdited };
 }
 
 /** The paths whose `ctime` a keep changes, besides those of its files. */
@@ -85,18 +61,41 @@ function hasMovedNames({ others }: Written, before: FolderTimes, keeps: Keep[], 
   );
 }
 
-function areUnchanged({ saved }: View, { mounts, toolchains }: History, since: number): boolean {
-  const wasConfined = saved?.stackable;
-  if (!wasConfined) return false;
-  // What a rule that stamps a version into a program depends on.
-  const gitState = saved.repositories.flatMap(({ gitDir, commonDir }) => [
+/** What a rule that stamps a version into a program depends on. */
+const gitStateOf = ({ saved }: View): string[] =>
+  (saved?.repositories ?? []).flatMap(({ gitDir, commonDir }) => [
     ...['HEAD', 'logs/HEAD'].map((name) => `${gitDir}/${name}`),
     ...['refs/tags', 'packed-refs', 'reftable'].map((name) => `${commonDir}/${name}`),
   ]);
-  return (
-    [...gitState, ...mounts].every((path) => isUnwrittenSince(path, since)) &&
-    toolchains.every((path) => seemsUnwrittenSince(path, since))
-  );
+
+/** What has changed beyond the folder's files since the task began. */
+function changesAround(view: View, { mounts, toolchains }: History, since: number) {
+  return {
+    inGit: !gitStateOf(view).every((path) => isUnwrittenSince(path, since)),
+    inShown:
+      !mounts.every((path) => isUnwrittenSince(path, since)) ||
+      !toolchains.every((path) => seemsUnwrittenSince(path, since)),
+  };
+}
+
+const those = (guess: Guess, among: Arrival[]): RawPath[] => among.map(({ path }) => path).filter(guess);
+
+/** For a folder in which the owner has written nothing, though they may have built outside it. */
+function atKeep(dating: Dating, found: Found, before: FolderTimes, history: History): Dating {
+  const { view, arrivals, keeps, began, written } = found;
+  // Any of the files may have been made from one that the task used.
+  if (written.hasAllIgnored && !history.used.every((path) => isUnwrittenFile(path, began))) return dating;
+  const wasConfined = view.saved?.stackable;
+  const { inGit, inShown } = changesAround(view, history, began);
+  // So may any that a build wrote, by a rule that could not be read.
+  if ((history.mayHaveBuilt || !wasConfined) && (inShown || (inGit && found.namesGit))) return dating;
+
+  const [dated, outputs] = [{ ...dating, builtAt: Date.now() }, those(found.isOutput, arrivals)];
+  if (!wasConfined || inGit || inShown || !written.hasAllIgnored || hasMovedNames(written, before, keeps, dating))
+    return { ...dated, outputs, leavesOutputs: true };
+  // A file may arrive with a time from before the task, as a renamed one does. No build would see that it has changed.
+  const hasOld = arrivals.some(({ time }) => time < began);
+  return { ...dated, isUnsure: hasOld || history.mayHaveBuilt || !outputs.every(isCache) };
 }
 
 /** For a keep or an undo whose files are in place: looks at what the owner has done beside it. An undo has no `history`. */
@@ -109,53 +108,29 @@ export function planDating(
   if (keep.moves.length === 0) return undefined;
   const [view, earlier, isUndo] = [readView(layout), readKeeps(layout), keep.direction === 'reverted'];
   if (!view || (isUndo && earlier.length === 0)) return undefined;
-  const prefix = prefixOf(view);
-  const [root, arrivals] = [topOf(keep.base, prefix), placedBy(keep, prefix)];
-  const earlierTasks = (view.earlier ?? []).map((id) => layoutOf(layout.tasks, id));
-  const continued = earlierTasks.flatMap(readKeeps);
-  const keeps = [...continued, ...earlier, keep];
-  // Version 0.1 noted neither time.
-  const began = view.saved?.since ?? Math.floor(fs.statSync(layout.view).mtimeMs);
-
-  const ignored = ignoredIn(layout, view);
-  const isBuilt: Guess = (path) => withFile({ root, path }, (fd) => isBinaryOutput(path, fd)) === true;
-  const isOutput: Guess = (path) => isIgnoredOutput(ignored, path) || isBuilt(path);
-  const those = (guess: Guess, among = arrivals) => among.map(({ path }) => path).filter(guess);
-
-  const written = writtenSince(root, (isUndo && earlier[0]?.madeAt) || began, (path) => ignored.has(path, true));
-  const files = ownersAmong(written.files, layout, keeps, prefix);
-  const { builtAt, hasEdited } = workIn(files, isOutput);
+  const found = survey(layout, keep, view, earlier);
+  const { prefix, arrivals, keeps, began, written, outdated, isBuilt, isOutput } = found;
   // If the owner has only built, an ignored text file is safest taken for a source, since its later date can then hide
   // no edit of theirs.
-  const outputs = files.size === 0 ? [] : those(hasEdited || isUndo ? isOutput : isBuilt);
+  const outputs = found.hasWritten ? those(found.hasEdited || isUndo ? isOutput : isBuilt, arrivals) : [];
   const hasBuildFile =
-    written.hasBuildFile || view.saved?.hasBuildFile || arrivals.some(({ path }) => isBuildFileName(nameOf(path)));
+    written.buildFiles.length > 0 ||
+    view.saved?.hasBuildFile ||
+    arrivals.some(({ path }) => isBuildFileName(nameOf(path)));
+  const dating: Dating = { prefix, began, builtAt: found.builtAt, outputs, isUnsure: hasBuildFile };
   // The outputs that an undo leaves were built from the sources that it takes out.
-  const dating: Dating = {
-    prefix,
-    began,
-    builtAt: isUndo && keep.isPart ? Date.now() : builtAt,
-    outputs,
-    isUnsure: hasBuildFile,
-  };
+  if (isUndo)
+    return { ...dating, builtAt: keep.isPart ? Date.now() : found.builtAt, outputs: [...outputs, ...outdated] };
   if (!hasBuildFile || !history) return dating;
 
   const placed = new Set(keeps.flatMap((one) => placedBy(one, prefix).map(({ path }) => path)));
-  const restored = restoredIn([...earlierTasks, layout], placed);
+  const restored = restoredIn(found.tasks, placed);
   const doubtful = arrivals.filter(({ time }) => restored && time < restored.lastAt);
-  dating.stale = restored && { paths: those(isBuilt, doubtful), at: Math.max(restored.oldestWas - BEFORE_MS, 0) };
-  // Parts that were each dated at their own keep would lose their order among each other.
-  const isInParts = [continued.at(-1), ...earlier, keep].some((one) => one?.isPart);
+  const stale = [...those(isBuilt, doubtful), ...outdated];
+  const at = restored ? Math.max(restored.oldestWas - BEFORE_MS, 0) : began - 1;
+  if (stale.length > 0) dating.stale = { paths: stale, at };
   const isCoarse = arrivals.length > 0 && arrivals.every(({ time }) => time % COARSE_MS === 0);
-  if (files.size > 0 || !written.isWhole || isInParts || isCoarse) return dating;
-
-  const atKeep = { ...dating, builtAt: Date.now() };
-  const built = those(isOutput);
-  // Any of the files may have been made from one that the task used.
-  if (written.hasAllIgnored && !history.used.every((path) => isUnwrittenFile(path, began))) return dating;
-  if (!written.hasAllIgnored || hasMovedNames(written, before, keeps, dating) || !areUnchanged(view, history, began))
-    return { ...atKeep, outputs: built, leavesOutputs: true };
-  // A file may arrive with a time from before the task, as a renamed one does. No build would see that it has changed.
-  const hasOld = arrivals.some(({ time }) => time < began);
-  return { ...atKeep, isUnsure: doubtful.length > 0 || hasOld || history.mayHaveBuilt || !built.every(isCache) };
+  if (found.hasWritten || !written.isWhole || found.isInParts || isCoarse) return dating;
+  const dated = atKeep(dating, found, before, history);
+  return { ...dated, isUnsure: dated.isUnsure || doubtful.length > 0 || outdated.length > 0 };
 }

@@ -1,8 +1,7 @@
 // Gives the files of a keep or an undo the times that times-plan.ts has chosen.
 import * as fs from 'node:fs';
 import { resolve } from 'node:path';
-import { codeOf } from '../../../shared/errors.ts';
-import { using } from '../../system/files.ts';
+import { ifPossible, using } from '../../system/files.ts';
 import { type Location, openAt } from '../content.ts';
 import { setFileTimes } from '../copy.ts';
 import { below, modifiedMs, parentOf, type RawPath } from '../tree.ts';
@@ -10,7 +9,7 @@ import { flushAt } from '../unflushed.ts';
 import { identityOf, type Keep, withRights } from './record.ts';
 
 /** A file that a keep has put in place, with the modification time that it then had. */
-interface Arrival {
+export interface Arrival {
   path: RawPath;
   identity: string | undefined;
   time: number;
@@ -22,14 +21,8 @@ const STEP_NS = 1000n;
 const nanoseconds = (ms: number): bigint => BigInt(Math.ceil(ms * 1000)) * 1000n;
 
 /** Undefined for a file that is gone, closed or no longer a file. It keeps its time, and the keep stands. */
-export function withFile<T>(at: Location, use: (fd: number) => T): T | undefined {
-  try {
-    return using(openAt(at), use);
-  } catch (error) {
-    if (codeOf(error) === undefined) throw error;
-    return undefined;
-  }
-}
+export const withFile = <T>(at: Location, use: (fd: number) => T): T | undefined =>
+  ifPossible(() => using(openAt(at), use));
 
 /** A subfolder is often built from the top of its repository, so paths count from there. */
 export const topOf = (base: string, prefix: RawPath): string => resolve(base, prefix.replace(/[^/]+/g, '..'));

@@ -1,7 +1,7 @@
 // Finds what was written in a folder since some moment.
 import * as fs from 'node:fs';
 import { codeOf } from '../../../shared/errors.ts';
-import { eachName, ifPresent } from '../../system/files.ts';
+import { eachName, ifPossible, ifPresent } from '../../system/files.ts';
 import { inFolder, nameIn } from '../content.ts';
 import { isBuildFileName } from '../outputs.ts';
 import { below, isGit, type RawPath } from '../tree.ts';
@@ -16,7 +16,8 @@ export interface Written {
   files: Map<RawPath, fs.Stats>;
   /** The folders whose names have changed, and new links. */
   others: RawPath[];
-  hasBuildFile: boolean;
+  /** Those in folders that git does not ignore, written or not. */
+  buildFiles: RawPath[];
   /** False if some folder that git does not ignore was left out. */
   isWhole: boolean;
   /** The same for the folders that it ignores. */
@@ -36,7 +37,7 @@ export function writtenSince(
   isIgnored: (folder: RawPath) => boolean = () => false,
   mostNames = SEARCHED_NAMES,
 ): Written {
-  const written: Written = { files: new Map(), others: [], hasBuildFile: false, isWhole: true, hasAllIgnored: true };
+  const written: Written = { files: new Map(), others: [], buildFiles: [], isWhole: true, hasAllIgnored: true };
   const [plain, ignored]: [RawPath[], RawPath[]] = [[''], []];
   const search = (folders: RawPath[]): boolean => {
     let [left, isAllRead] = [mostNames, true];
@@ -52,7 +53,7 @@ export function writtenSince(
           if (stats?.isFile() && isWritten(stats, since)) written.files.set(path, stats);
           else if (stats?.isSymbolicLink()) written.others.push(path);
         }
-        if (folders === plain && isBuildFileName(name)) written.hasBuildFile = true;
+        if (folders === plain && isBuildFileName(name)) written.buildFiles.push(path);
       }
     };
     for (const path of folders) {
@@ -72,15 +73,11 @@ export function writtenSince(
 }
 
 /** `isAsItWas` judges a folder. False if the path cannot be looked at. */
-function isUnwritten(path: string, since: number, isAsItWas: (real: string) => boolean): boolean {
-  try {
+const isUnwritten = (path: string, since: number, isAsItWas: (real: string) => boolean): boolean =>
+  ifPossible(() => {
     const stats = ifPresent(() => fs.statSync(path, { throwIfNoEntry: false }));
     return stats?.isDirectory() ? isAsItWas(fs.realpathSync(path)) : !stats || stats.ctimeMs < since;
-  } catch (error) {
-    if (codeOf(error) === undefined) throw error;
-    return false;
-  }
-}
+  }) ?? false;
 
 /** Whether a file, or all of a folder, is surely as it was. */
 export const isUnwrittenSince = (path: string, since: number): boolean =>

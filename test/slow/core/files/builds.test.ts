@@ -174,23 +174,66 @@ describeBothWays('make, after a keep', (isolated) => {
       });
     }
 
-    for (const [what, change] of [
-      ['a toolchain', 'echo >> TOOLS/bin/gen'],
-      ["git's HEAD", 'git checkout -qb release'],
-      ["a folder's names", 'rm list/b'],
-      ['the names beside the output', 'rm two'],
-      ['a link', 'ln -sfn two link'],
+    for (const [what, input, change] of [
+      ['a toolchain', 'TOOLS/bin/gen', 'echo >> TOOLS/bin/gen'],
+      ["git's HEAD", '.git/HEAD', 'git checkout -qb release'],
+      ["a folder's names", 'list', 'rm list/b'],
+      ['the names beside the output', '.', 'rm two'],
+      ['the file behind a link', 'link', 'touch new; ln -sfn new link'],
     ]) {
-      it(`is asked for once ${what} changed`, async () => {
-        const tools = put(elsewhere(), { 'bin/gen': '' });
-        const folder = project({ files: { 'list/a': '', 'list/b': '' }, isRepository: true });
-        sh(folder, `ln -s one link; ${TICK}`);
-        const task = await rig.done('echo > out', { folder, toolchains: [tools] });
-        sh(folder, `${TICK}; ${change.replace('TOOLS', tools)}`);
-        await rig.files.keep(task);
-        expect(rig.keeps.at(-1).rebuild).to.equal(true);
-      });
+      for (const [how, target, script] of [
+        ['', 'out', 'make -s'],
+        [', though the task made the output by hand', 'out', 'echo > out'],
+        ...(/^TOOLS|HEAD$/.test(input)
+          ? [[', by a rule that only make can read', '$(shell echo out)', 'make -s']]
+          : []),
+      ]) {
+        it(`builds again once ${what} changed${how}`, async () => {
+          const tools = put(elsewhere(), { 'bin/gen': '' });
+          const Makefile = `${target}: ${input.replace('TOOLS', tools)}\n\techo > out\n`;
+          const folder = project({ files: { Makefile, 'list/a': '', 'list/b': '' }, isRepository: true });
+          sh(folder, `ln -s one link; ${TICK}`);
+          const task = await rig.done(script, { folder, toolchains: [tools] });
+          sh(folder, `${TICK}; ${change.replace('TOOLS', tools)}`);
+          await rig.files.keep(task);
+          expect([sh(folder, 'make -q || echo $?'), rig.keeps.at(-1).rebuild]).to.eql(['1', true]);
+        });
+      }
     }
+
+    it("builds what lacks its owner's edit from before the task's build", async () => {
+      const folder = project({ files, isRepository: true });
+      await rig.files.keep(await editedDuring(`printf A > one; ${TICK}; make -s`, folder, { two: 'B' }));
+      expect(built(folder)).to.equal('AB');
+    });
+
+    it('builds what lacks an edit, though its owner then built something else', async () => {
+      const folder = project({ files, isRepository: true });
+      const task = await rig.done('printf A > one; make -s', { folder });
+      sh(folder, `${TICK}; printf B > two; ${TICK}; head -c 1 /dev/zero > else`);
+      await rig.files.keep(task);
+      expect(built(folder)).to.equal('AB');
+    });
+
+    it('builds what was stale before the task, after an undo', async () => {
+      const folder = project({ files, isRepository: true });
+      sh(folder, `printf B > two; ${TICK}`);
+      const task = await rig.done('make -s', { folder });
+      await rig.files.keep(task);
+      sh(folder, `${TICK}; head -c 1 /dev/zero > else`);
+      await rig.files.revert(task);
+      expect(built(folder)).to.equal('aB');
+    });
+
+    it('builds a source outside the folder after a commit that no rule names', async () => {
+      const [folder, outside] = [project({ files: { Makefile: ANYWHERE }, isRepository: true }), elsewhere()];
+      const builtOutside = () => sh(outside, `${TICK}; make -s -f ${folder}/Makefile VPATH=${folder}; cat out`);
+      const task = await rig.done('make -n; printf A > one', { folder });
+      sh(folder, 'git commit -q --allow-empty -m more');
+      expect(builtOutside()).to.equal('ab');
+      await rig.files.keep(task);
+      expect(builtOutside()).to.equal('Ab');
+    });
 
     for (const [how, script, isFollowedUp] of [
       ['', 'make -s'],
@@ -403,12 +446,12 @@ describeBothWays('make, after a keep', (isolated) => {
     }
   });
 
-  it('is asked for where an output cannot be told from a source', async () => {
+  it('builds a source after its owner has built an output that looks like a source', async () => {
     const folder = project({ files: { Makefile: TEXT_MAKEFILE } });
     const task = await rig.done('printf A > one', { folder });
     built(folder);
     await rig.files.keep(task);
-    expect(rig.keeps.at(-1).rebuild).to.equal(true);
+    expect([built(folder), rig.keeps.at(-1).rebuild]).to.eql(['Ab', true]);
   });
 
   it('takes no old output for current after an undo, though its owner wrote an ignored log', async () => {

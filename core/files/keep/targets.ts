@@ -1,0 +1,65 @@
+// Which of a folder's files its makefiles make, and which of those lack a change to one of their inputs.
+import * as fs from 'node:fs';
+import { posix } from 'node:path';
+import { ifPossible } from '../../system/files.ts';
+import { below, type RawPath, toRaw } from '../tree.ts';
+import type { Makefiles, Rule } from './makefiles.ts';
+import type { Arrival } from './times.ts';
+
+/** A keep must not take longer for a larger makefile. */
+const MOST_STEPS = 200_000;
+
+/** Follows links, as make does. */
+function statOf(root: string, path: RawPath): fs.Stats | undefined {
+  const whole = posix.isAbsolute(path) ? path : below(toRaw(root), path);
+  return ifPossible(() => fs.statSync(Buffer.from(whole, 'latin1'), { throwIfNoEntry: false }));
+}
+
+export class Targets {
+  private readonly root: string;
+  private readonly makefiles: Makefiles;
+  private readonly seen = new Map<RawPath, fs.Stats | undefined>();
+  private steps = 0;
+
+  constructor(root: string, makefiles: Makefiles) {
+    this.root = root;
+    this.makefiles = makefiles;
+  }
+
+  /** Whether make would make this file anew from others. */
+  has(path: RawPath): boolean {
+    return this.rulesOf(path).some(({ inputs, hasUnknownInputs }) => hasUnknownInputs || inputs.length > 0);
+  }
+
+  hasUnknownInputs(path: RawPath): boolean {
+    return this.rulesOf(path).some((rule) => rule.hasUnknownInputs);
+  }
+
+  /** `isPlaced` tells the inputs that a keep has brought, whose order among the task's files is right. */
+  isOutdated({ path, time }: Arrival, began: number, isPlaced: (input: RawPath, stats: fs.Stats) => boolean): boolean {
+    const isNewer = (input: RawPath) => {
+      const stats = this.stat(input);
+      return stats !== undefined && (stats.mtimeMs >= began || stats.mtimeMs > time) && !isPlaced(input, stats);
+    };
+    return this.rulesOf(path).some(({ inputs }) => inputs.some(isNewer));
+  }
+
+  private stat(path: RawPath): fs.Stats | undefined {
+    if (!this.seen.has(path)) this.seen.set(path, statOf(this.root, path));
+    return this.seen.get(path);
+  }
+
+  /** None unless one has a recipe. A pattern applies only if the files that it leads to are there. */
+  private rulesOf(path: RawPath): Rule[] {
+    if (this.steps > MOST_STEPS) return [];
+    const rules = this.makefiles.rulesFor(path).flatMap(({ rule, stem }) => {
+      this.steps += 1 + rule.inputs.length;
+      if (stem === undefined) return rule;
+      const stemmed = rule.inputs.filter((input) => input.includes('%'));
+      const filled = (input: RawPath) => input.replace('%', () => stem);
+      const applies = stemmed.length > 0 && stemmed.every((input) => this.stat(filled(input)));
+      return applies ? { ...rule, inputs: rule.inputs.map(filled) } : [];
+    });
+    return rules.some(({ hasRecipe }) => hasRecipe) ? rules : [];
+  }
+}
