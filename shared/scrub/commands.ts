@@ -45,7 +45,8 @@ const NO_SECRET = /^(?:(?:your|my)[_-][a-z_-]+|true|false|null|none|undefined|pa
 const ABOUT_OPTION = /^(?:option|switch|argument|parameter|flag|string|value|require|take)s?[.,:]?$/i;
 /** What a remark says of the option that it starts with, often in no more words. */
 const REMARK = /^(?:setting|required|must|should|cannot)s?[.,:]?$/i;
-const STARTS_REMARK = /(?<=[#"'`(][ \t]{0,16})-/y;
+const STARTS_REMARK = /(?<=(?:[#"'`(]|\/\/)[ \t]{0,16})-/y;
+const REMARK_GOES_ON = / (?:be|not)(?![^\s.,])/y;
 /** What else manuals write after an option. */
 const PROSE = new RegExp(
   `^(?:${[
@@ -60,7 +61,7 @@ const PROSE = new RegExp(
 const IN_SENTENCE = new RegExp(
   `(?<=(?<![\\w-])(?:${[
     'the|an?|no|its|this|that|and|or|but|if|when|unless|with|without|by|of|to|for|via|as|is',
-    'uses?|using|pass|passing|gives?|giving|specify|see|requires?|accepts?|error:|warning:',
+    'uses?|using|pass|passing|gives?|giving|specify|see|requires?|accepts?|error:|fatal:|warning:',
   ].join('|')})\\s{1,16}(?:sshpass |(?:docker|podman) login )?)`,
   'iy',
 );
@@ -115,6 +116,7 @@ function looksReal(value: string, place: PasswordPlace, quote?: string): boolean
 function isProse(text: string, { from, start }: PasswordPlace, word: string): boolean {
   const isAt = (pattern: RegExp) => matchAt(pattern, text, from) !== undefined;
   if (!/\s/.test(text.charAt(start - 1))) return false;
+  if (REMARK.test(word) && matchAt(REMARK_GOES_ON, text, start + word.length)) return true;
   if (REMARK.test(word)) return [IN_SENTENCE, STARTS_MESSAGE, STARTS_REMARK].some(isAt);
   return ABOUT_OPTION.test(word) || (PROSE.test(word) && [IN_SENTENCE, STARTS_MESSAGE].some(isAt));
 }

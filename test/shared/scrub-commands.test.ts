@@ -204,6 +204,8 @@ describe('passwords in a command that is written as text', () => {
       `ssh host 'DB_PASS=a rm work'; mysql -pPASSWORD; tool --password "ab$(cat<"file")"`,
       `  -p, --password string   Password\nthrow new Error('--password requires a value')`,
       'feat: add --password flag\nmysql: --password requires an argument\n  --password string',
+      'fatal: --password required\n// --password required\n- --password cannot be empty',
+      'Flag --password cannot be used here\ntool: --password must not be empty',
       '# --password must be set\necho "--password required"\nUse the --password setting.',
       'rsync -u host:folder/file .; tar -pxvf file; git log -pretty',
     ];
