@@ -24,7 +24,10 @@ export function serveOneJob(thread: Worker): void {
   writeFileSync('/proc/self/oom_score_adj', OOM_SCORE);
   const credit = new Int32Array(new SharedArrayBuffer(4));
   // A job must not outlive its core, since the next core takes over its files.
-  process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
+  const die = () => process.kill(process.pid, 'SIGKILL');
+  process.on('disconnect', die);
+  // The core may have gone while this program was loading.
+  if (!process.connected) die();
   process.on('message', (order: Order) => {
     if ('granted' in order) return grant(credit, order.granted);
     if (order.credit) credit.set(order.credit);
