@@ -5,17 +5,44 @@ import { MIB } from '../../shared/limits.ts';
 
 /** Both files are read whole. */
 const MOST_BYTES = 256 * MIB;
+const NEWLINE = 0x0a;
 
 export const isJournal = (path: string, stats: fs.Stats | undefined): boolean =>
   path.endsWith('.jsonl') && stats?.isFile() === true && stats.size <= MOST_BYTES;
 
-/** The stored lines and then the task's new ones. Undefined if either has changed the bytes that the task began with. */
-export function joinJournals(storedFile: Buffer, ownFile: Buffer, startBytes: number): Buffer | undefined {
+/** Where in `stored` the last of these lines ends, if it has them all in order. Late lines may stand between them. */
+function endOf(lines: Buffer, stored: Buffer): number | undefined {
+  if (stored.subarray(0, lines.length).equals(lines)) return lines.length;
+  let end = 0;
+  for (let from = 0; from < lines.length; ) {
+    const line = lines.subarray(from, lines.indexOf(NEWLINE, from) + 1);
+    const at = line.length > 0 ? stored.indexOf(line, end) : -1;
+    if (at < 0) return undefined;
+    [from, end] = [from + line.length, at + line.length];
+  }
+  return end;
+}
+
+const followedBy = (first: Buffer, second: Buffer): Buffer =>
+  Buffer.concat([first, Buffer.from(first.at(-1) === NEWLINE ? '' : '\n'), second]);
+
+/**
+ * The stored lines with the task's new ones: at the end, or if it `isLate`, before those that it never saw. Undefined if
+ * either has changed the lines that the task began with.
+ */
+export function joinJournals(
+  storedFile: Buffer,
+  ownFile: Buffer,
+  startBytes: number,
+  isLate: boolean,
+): Buffer | undefined {
   const [stored, own] = [fs.readFileSync(storedFile), fs.readFileSync(ownFile)];
-  if (own.length < startBytes || !stored.subarray(0, startBytes).equals(own.subarray(0, startBytes))) return undefined;
+  const startEnd = own.length < startBytes ? undefined : endOf(own.subarray(0, startBytes), stored);
+  if (startEnd === undefined) return undefined;
   const added = own.subarray(startBytes);
   // After a crash, the same changes are stored a second time.
-  if (stored.includes(added, startBytes)) return stored;
+  if (stored.includes(added, startEnd)) return stored;
   if (own.subarray(0, stored.length).equals(stored)) return own;
-  return Buffer.concat([stored, Buffer.from(stored.at(-1) === 0x0a ? '' : '\n'), added]);
+  if (!isLate) return followedBy(stored, added);
+  return followedBy(Buffer.concat([stored.subarray(0, startEnd), added]), stored.subarray(startEnd));
 }

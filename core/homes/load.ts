@@ -3,6 +3,7 @@
 import * as fs from 'node:fs';
 import { basename, join } from 'node:path';
 import { Refusal } from '../../shared/errors.ts';
+import { sha256 } from '../../shared/hash.ts';
 import { SEED_FILE } from '../../shared/seed.ts';
 import { formatSize } from '../../shared/sizes.ts';
 import type { Layout } from '../files/layout.ts';
@@ -11,7 +12,7 @@ import { borrowingMemory } from '../system/job.ts';
 import { roomForGiven } from '../system/own-disk.ts';
 import { rememberStart } from './start-files.ts';
 import { withStore } from './store.ts';
-import { copierFrom, Destination, list, usageOf } from './tree.ts';
+import { copierFrom, Destination, list, pathIn, usageOf } from './tree.ts';
 
 export interface LastingHome {
   /** The folder that it is stored in. */
@@ -34,10 +35,10 @@ export interface Stamp {
   changedMs: number;
 }
 
-export const stampOf = (stats: fs.Stats): Stamp => ({
-  content: stats.isDirectory() ? 'folder' : stats.isFile() ? `${stats.size} ${stats.mtimeMs}` : 'link',
-  changedMs: stats.ctimeMs,
-});
+export function contentOf(root: string, path: string, stats: fs.Stats): string {
+  if (stats.isSymbolicLink()) return `link ${sha256(fs.readlinkSync(pathIn(root, path), 'latin1'))}`;
+  return stats.isDirectory() ? 'folder' : `${stats.size} ${stats.mtimeMs}`;
+}
 
 /** The file that holds the `Start`. It exists only once the copying has ended. */
 export const startFile = (layout: Layout): string => join(layout.disk, 'home-start.json');
@@ -75,7 +76,10 @@ export function loadHome(layout: Layout, lasting: LastingHome, uid?: number, box
   const own = (path: Buffer) => uid && fs.lchownSync(path, uid, uid);
   borrowingMemory(() => withStore(lasting.store, () => copyIn(layout, lasting, own)));
   const leftOut = [SEED_FILE, ...boxFiles];
-  const stamps = [...list(layout.home, leftOut)].map(([path, stats]): [string, Stamp] => [path, stampOf(stats)]);
+  const stamps = [...list(layout.home, leftOut)].map(([path, stats]): [string, Stamp] => [
+    path,
+    { content: contentOf(layout.home, path, stats), changedMs: stats.ctimeMs },
+  ]);
   fs.writeFileSync(`${file}.part`, JSON.stringify({ leftOut, stamps } satisfies Start));
   // A copy that a power cut left empty would count as the task's change.
   flushTrees(layout.home, `${file}.part`);

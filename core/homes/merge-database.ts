@@ -15,7 +15,7 @@ const SPARE_BYTES = MIB;
 const NOBODY = { uid: 65534, gid: 65534 };
 
 /** Each gives the path of a database's own file for '', and of its log for '-wal'. */
-export type Versions = Record<'start' | 'stored' | 'own', (end: string) => string | Buffer>;
+export type Versions = Record<'start' | 'earlier' | 'later', (end: string) => string | Buffer>;
 type InTime = (work: () => string | undefined) => string | undefined;
 
 const quoted = (name: unknown) => `"${String(name).replaceAll('"', '""')}"`;
@@ -28,8 +28,8 @@ function columnsOf(db: Sqlite.Database, schema: string, table: string) {
   };
 }
 
-/** Does to the table in `main` what was done to get from `start` to `other`. */
-function mergeTable(db: Sqlite.Database, name: string, isCounted: boolean): void {
+/** Does to the table in `main` what was done to get from `start` to `other`. Where both did something, the later wins. */
+function mergeTable(db: Sqlite.Database, name: string, isCounted: boolean, isOtherLater: boolean): void {
   const [table, { all, key: declared }] = [quoted(name), columnsOf(db, 'other', name)];
   const key = declared.length > 0 ? declared : ['rowid'];
   const values = all.filter((column) => !key.includes(column));
@@ -37,35 +37,41 @@ function mergeTable(db: Sqlite.Database, name: string, isCounted: boolean): void
   const start = old.length > 0 ? `start.${table}` : `(SELECT ${key.map((one) => `NULL AS ${one}`)} WHERE 0)`;
   const same = (one: string, other: string, columns = key) =>
     columns.map((column) => `${one}.${column} IS ${other}.${column}`).join(' AND ');
-  const isAsWas = (column: string) => `o.${column} IS ${old.includes(column) ? `s.${column}` : 'NULL'}`;
+  const isAsWas = (column: string, row = 'o') => `${row}.${column} IS ${old.includes(column) ? `s.${column}` : 'NULL'}`;
+  const isTaken = (column: string) => `NOT ${isAsWas(column)}${isOtherLater ? '' : ` AND ${isAsWas(column, 'm')}`}`;
+  const isUnchanged = (row: string, columns: string[]) =>
+    `EXISTS (SELECT 1 FROM ${start} AS s WHERE ${same('s', row, [...key, ...columns.filter((one) => old.includes(one))])})`;
   // Where SQLite numbers the rows, two tasks' new rows have the same numbers. So they are inserted without them.
   const isNumbered = isCounted || declared.length === 0;
   const lacks = (rows: string, of: string) => `NOT EXISTS (SELECT 1 FROM ${rows} AS x WHERE ${same('x', of)})`;
 
   if (old.length > 0) {
-    db.run(`DELETE FROM main.${table} AS m WHERE NOT ${lacks(start, 'm')} AND ${lacks(`other.${table}`, 'm')}`);
+    const mayGo = isUnchanged('m', isOtherLater ? [] : columnsOf(db, 'main', name).all);
+    db.run(`DELETE FROM main.${table} AS m WHERE ${mayGo} AND ${lacks(`other.${table}`, 'm')}`);
   }
   if (values.length > 0) {
     db.run(`UPDATE OR REPLACE main.${table} AS m
-      SET ${values.map((column) => `${column} = iif(${isAsWas(column)}, m.${column}, o.${column})`)}
+      SET ${values.map((column) => `${column} = iif(${isTaken(column)}, o.${column}, m.${column})`)}
       FROM other.${table} AS o ${isNumbered ? '' : 'LEFT'} JOIN ${start} AS s ON ${same('s', 'o')}
-      WHERE ${same('m', 'o')} AND NOT (${values.map(isAsWas).join(' AND ')})`);
+      WHERE ${same('m', 'o')} AND (${values.map(isTaken).join(' OR ')})`);
   }
   const columns = isNumbered ? values : all;
   const isMissing = isNumbered
     ? `(${columns}) NOT IN (SELECT ${columns} FROM main.${table})`
     : lacks(`main.${table}`, 'o');
-  db.run(`INSERT OR REPLACE INTO main.${table} (${columns})
-    SELECT ${columns} FROM other.${table} AS o WHERE ${lacks(start, 'o')} AND (${isMissing}) IS NOT 0`);
+  const comesBack = isOtherLater ? `${lacks(`main.${table}`, 'o')} AND NOT ${isUnchanged('o', values)}` : '0';
+  db.run(`INSERT OR REPLACE INTO main.${table} (${columns}) SELECT ${columns} FROM other.${table} AS o
+    WHERE (${lacks(start, 'o')} OR ${comesBack}) AND (${isMissing}) IS NOT 0`);
 }
 
-function mergeInto(db: Sqlite.Database): void {
+function mergeInto(db: Sqlite.Database, isOtherLater: boolean): void {
   db.exec(`BEGIN; PRAGMA writable_schema = ON;
     CREATE TEMP TABLE triggers AS SELECT * FROM main.sqlite_schema WHERE type = 'trigger';
     DELETE FROM main.sqlite_schema WHERE type = 'trigger'; COMMIT; PRAGMA writable_schema = RESET; BEGIN`);
   const tables = db.all("SELECT name, sql FROM other.sqlite_schema WHERE type = 'table'");
   for (const { name, sql } of tables) {
-    if (!String(name).startsWith('sqlite_')) mergeTable(db, String(name), /\bAUTOINCREMENT\b/i.test(String(sql)));
+    const isCounted = /\bAUTOINCREMENT\b/i.test(String(sql));
+    if (!String(name).startsWith('sqlite_')) mergeTable(db, String(name), isCounted, isOtherLater);
   }
   db.exec('PRAGMA writable_schema = ON; INSERT INTO main.sqlite_schema SELECT * FROM temp.triggers; COMMIT');
 }
@@ -88,14 +94,14 @@ function mergeCopies({ Database }: typeof Sqlite, folder: string, mostBytes: num
   const hasVirtual = (db: Sqlite.Database) =>
     db.get("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND rootpage = 0");
   // A virtual table keeps its data in other tables, whose rows cannot be merged one by one.
-  if (open('own', hasVirtual) || open('stored', hasVirtual)) return undefined;
+  if (open('later', hasVirtual) || open('earlier', hasVirtual)) return undefined;
   // A newer version of the program may have added tables and columns to one of the two.
-  const [target, other] = open('own', width) > open('stored', width) ? ['own', 'stored'] : ['stored', 'own'];
+  const [target, other] = open('later', width) > open('earlier', width) ? ['later', 'earlier'] : ['earlier', 'later'];
   open(target, (db) => {
     db.exec(`PRAGMA max_page_count = ${Math.ceil(mostBytes / Number(db.get('PRAGMA page_size')?.page_size))}`);
     db.run('ATTACH ? AS start', `${folder}/start`);
     db.run('ATTACH ? AS other', `${folder}/${other}`);
-    mergeInto(db);
+    mergeInto(db, other === 'later');
     db.exec('PRAGMA main.wal_checkpoint(TRUNCATE)');
   });
   return target;

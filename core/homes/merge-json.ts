@@ -11,24 +11,30 @@ const member = (value: unknown, name: string) =>
 /** What a sign-in is renewed with. An agent blanks or removes one that was refused. */
 const tokenOf = (value: unknown) => member(value, 'refreshToken') || member(value, 'refresh_token');
 
-function mergeLists(start: unknown, stored: unknown[], own: unknown[]): unknown[] {
+function mergeLists(start: unknown, earlier: unknown[], later: unknown[]): unknown[] {
   const textsOf = (list: unknown) => new Set(Array.isArray(list) ? list.map((item) => JSON.stringify(item)) : []);
-  const [old, theirs, ours] = [textsOf(start), textsOf(stored), textsOf(own)];
+  const [old, theirs, ours] = [textsOf(start), textsOf(earlier), textsOf(later)];
   return [
-    ...stored.filter((item) => ours.has(JSON.stringify(item)) || !old.has(JSON.stringify(item))),
-    ...own.filter((item) => !theirs.has(JSON.stringify(item)) && !old.has(JSON.stringify(item))),
+    ...earlier.filter((item) => ours.has(JSON.stringify(item)) || !old.has(JSON.stringify(item))),
+    ...later.filter((item) => !theirs.has(JSON.stringify(item)) && !old.has(JSON.stringify(item))),
   ];
 }
 
-/** Where both set one value, `own` is the later and counts, as it would outside. */
-export function mergeJson(start: unknown, stored: unknown, own: unknown): unknown {
-  if (isSame(start, own) || isSame(stored, own)) return stored;
-  if (isSame(start, stored)) return own;
+function merge(start: unknown, earlier: unknown, later: unknown, mayRemove: boolean): unknown {
+  if (isSame(start, later) || isSame(earlier, later)) return earlier;
+  if (isSame(start, earlier) || (mayRemove && (later === undefined || later === null))) return later;
   // A sign-in is taken whole from one side, since its parts belong together and a renewal makes the older one worthless.
-  if (tokenOf(own) || tokenOf(stored)) return tokenOf(own) && tokenOf(own) !== tokenOf(start) ? own : stored;
-  if (Array.isArray(stored) && Array.isArray(own)) return mergeLists(start, stored, own);
-  if (!isMembers(stored) || !isMembers(own)) return own === undefined ? stored : own;
-  const names = [...new Set([...Object.keys(stored), ...Object.keys(own)])];
-  const merged = names.map((name) => [name, mergeJson(member(start, name), member(stored, name), member(own, name))]);
-  return Object.fromEntries(merged.filter(([, value]) => value !== undefined));
+  if (tokenOf(later) || tokenOf(earlier)) return tokenOf(later) && tokenOf(later) !== tokenOf(start) ? later : earlier;
+  if (Array.isArray(earlier) && Array.isArray(later)) return mergeLists(start, earlier, later);
+  if (!isMembers(earlier) || !isMembers(later)) return later === undefined ? earlier : later;
+  const names = [...new Set([...Object.keys(earlier), ...Object.keys(later)])];
+  const mergedAt = (name: string) => merge(member(start, name), member(earlier, name), member(later, name), mayRemove);
+  return Object.fromEntries(names.map((name) => [name, mergedAt(name)]).filter(([, value]) => value !== undefined));
 }
+
+/**
+ * Where both set one value, `own` is the later and counts, as it would outside. If it `isLate`, its task ended some time
+ * ago, and takes back nothing that has been set or removed since, such as a sign-out.
+ */
+export const mergeJson = (start: unknown, stored: unknown, own: unknown, isLate = false): unknown =>
+  isLate ? merge(start, own, stored, true) : merge(start, stored, own, false);

@@ -49,10 +49,10 @@ function exactly(_name: string, value: unknown): unknown {
   return value;
 }
 
-function mergedJson(texts: (string | undefined)[]): Buffer | undefined {
+function mergedJson(texts: (string | undefined)[], isLate: boolean): Buffer | undefined {
   try {
     const [start, stored, own] = texts.map((text) => (text ? JSON.parse(toText(text), exactly) : undefined));
-    return Buffer.from(`${JSON.stringify(mergeJson(start, stored, own), null, 2)}\n`);
+    return Buffer.from(`${JSON.stringify(mergeJson(start, stored, own, isLate), null, 2)}\n`);
   } catch (error) {
     // It is not JSON, is nested too deeply, or would not be written back as it was.
     if (error instanceof SyntaxError || error instanceof RangeError) return undefined;
@@ -62,14 +62,13 @@ function mergedJson(texts: (string | undefined)[]): Buffer | undefined {
 
 function mergedContent({ layout, store, path, stored, own, startBytes, isLate }: Contest): Buffer | undefined {
   const files = [startOf(layout, path), pathIn(store, path), pathIn(layout.home, path)] as const;
-  if (isJournal(path, stored) && isJournal(path, own)) return joinJournals(files[1], files[2], startBytes);
+  if (isJournal(path, stored) && isJournal(path, own)) return joinJournals(files[1], files[2], startBytes, isLate);
   if (Math.max(startBytes, stored.size, own.size) > TEXT_BYTES) return undefined;
   const texts = files.map((file) => ifPresent(() => fs.readFileSync(file, 'latin1')));
   const [start = '', theirs = '', ours = ''] = texts;
   if (theirs === ours || theirs === start) return Buffer.from(ours, 'latin1');
   if (ours === start) return Buffer.from(theirs, 'latin1');
-  const json =
-    path.endsWith('.json') && theirs && ours ? mergedJson(isLate ? [start, ours, theirs] : texts) : undefined;
+  const json = path.endsWith('.json') && theirs && ours ? mergedJson(texts, isLate) : undefined;
   const lines = json ? undefined : mergeTexts(start, theirs, ours);
   return lines === undefined ? json : Buffer.from(lines, 'latin1');
 }
@@ -81,8 +80,8 @@ export function mergeFile(contest: Contest, isDatabase: boolean, to: string): bo
     const [earlier, later] = isLate ? [layout.home, store] : [store, layout.home];
     const versions: Versions = {
       start: (end) => startOf(layout, path + end),
-      stored: (end) => pathIn(earlier, path + end),
-      own: (end) => pathIn(later, path + end),
+      earlier: (end) => pathIn(earlier, path + end),
+      later: (end) => pathIn(later, path + end),
     };
     const merged = mergeDatabases(fs.mkdtempSync(`${to}-`), versions, (work) => until(deadline, work));
     if (merged) fs.renameSync(merged, to);

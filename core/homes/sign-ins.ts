@@ -79,8 +79,7 @@ export function exchangeSignIns(layout: Layout, store: string, isLate = false): 
     const [stored, own] = [store, layout.home].map((root) => ({ root, path })) as [Location, Location];
     const [start, theirs, ours] = [{ root: dirname(file), path: basename(file) }, stored, own].map(read);
     if (theirs === UNREADABLE || ours === UNREADABLE) return false;
-    // A task that ended some time ago must not take back a later sign-in or sign-out.
-    const merged = isLate && !isSame(start, theirs) ? theirs : mergeJson(start, theirs, ours);
+    const merged = mergeJson(start, theirs, ours, isLate);
     if (!isSame(merged, theirs) && !write(stored, merged)) return false;
     // The task may have renewed it while the store was written. Then the next exchange has a change of both to merge.
     const isGiven = isSame(merged, ours) || (isSame(read(own), ours) && write(own, merged));

@@ -3,10 +3,12 @@ import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Refusal } from '../../shared/errors.ts';
 import type { HomeUse } from '../../shared/everyday.ts';
+import type { Layout } from '../files/layout.ts';
 import { ifPresent, removeTrees, using } from '../system/files.ts';
 import { flushEach } from '../system/flush.ts';
 import { declare, flockExclusive } from '../system/libc.ts';
 import { list, usageOf } from './tree.ts';
+import { forgetHome } from './unstored.ts';
 
 const HOMES_PER_PERSON = 16;
 const LOCK_EX = 2;
@@ -52,9 +54,11 @@ export function listHomes(homes: string): HomeUse[] {
   return locked(homes, () => namesIn(homes).map((name) => ({ name, ...usageOf(list(join(homes, name))) })));
 }
 
-export function removeHome(homes: string, name: string): void {
+/** The changes of the `waiting` tasks go with it, or they would bring it back. */
+export function removeHome(homes: string, name: string, waiting: Layout[]): void {
   if (!namesIn(homes).includes(name)) throw new Refusal('not_found', 'You have no such home. See: boxlog homes list');
   locked(homes, () => {
+    for (const layout of waiting) forgetHome(layout);
     const staging = stagingIn(homes);
     removeTrees(staging);
     // Renamed first, so that a crash leaves no half of a home.

@@ -81,16 +81,25 @@ async function waitingFor(store: string, parts: Parts): Promise<TaskRecord[]> {
     .sort((one, other) => other.endLine - one.endLine);
 }
 
-/** For a home that has been removed, which no ended task's changes may bring back. */
-export async function dropUnstored(store: string, parts: Parts): Promise<void> {
-  for (const { id } of await waitingFor(store, parts)) await dropHome(id, parts.settings);
+/** Removes one of a person's homes, with the changes that wait to be stored in it. */
+export function removeHome(homes: string, name: string, parts: Parts): Promise<void> {
+  const store = join(homes, name);
+  return lateStores.run(store, async () => {
+    const waiting = (await waitingFor(store, parts)).map(({ id }) => layoutIn(parts.settings.home, id));
+    await inThread('removeHome', homes, name, waiting);
+  });
 }
 
 /** What is stored wins over what comes late, so the changes of tasks that ended later go in first. */
 function storeLate(record: TaskRecord, store: string, parts: Parts, advice: string): Promise<void> {
   return lateStores.run(store, async () => {
-    for (const { id, endLine } of await waitingFor(store, parts))
-      if (endLine >= record.endLine) await save(id, store, parts.settings, true, advice);
+    for (const { id, endLine } of await waitingFor(store, parts)) {
+      if (endLine < record.endLine) return;
+      await save(id, store, parts.settings, true, advice).catch((error) => {
+        // Another task's changes go on waiting, and its own undo or follow-up gives the reason.
+        if (id === record.id) throw error;
+      });
+    }
   });
 }
 

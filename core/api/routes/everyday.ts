@@ -5,7 +5,7 @@ import { inThread } from '../../homes/in-thread.ts';
 import { askerOf, homesOf } from '../../homes/place.ts';
 import type { Caller } from '../../people/caller.ts';
 import { matchesName } from '../../policy/names.ts';
-import { dropUnstored } from '../../tasks/lasting-home.ts';
+import { removeHome } from '../../tasks/lasting-home.ts';
 import type { Parts } from '../parts.ts';
 import { type Route, route } from '../route.ts';
 
@@ -33,8 +33,7 @@ export function everydayRoutes(
         if (user) {
           throw new Refusal('conflict', `Task ${user.task.id} uses that home. Wait for it, or cancel it.`);
         }
-        await inThread('removeHome', homes(caller), name);
-        await dropUnstored(join(homes(caller), name), box);
+        await removeHome(homes(caller), name, box);
         return inThread('listHomes', homes(caller));
       },
     }),

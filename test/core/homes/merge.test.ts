@@ -17,6 +17,13 @@ describe("merging two tasks' changes to a home", () => {
     expect(mergeJson(start, start, undefined)).to.equal(undefined);
   });
 
+  it('takes a renewal that is stored late, unless the person has signed in or out since', () => {
+    const signIn = (refreshToken, more = {}) => ({ oauth: { refreshToken }, ...more });
+    const late = (stored) => mergeJson(signIn('old'), stored, signIn('renewed'), true);
+    expect(late(signIn('old', { mcp: 1 }))).to.eql(signIn('renewed', { mcp: 1 }));
+    for (const stored of [signIn('newer'), undefined, {}, { oauth: null }]) expect(late(stored)).to.eql(stored);
+  });
+
   function withDatabase(path, use) {
     const db = new sqlite.Database(path);
     db.exec('PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF');
@@ -36,7 +43,7 @@ describe("merging two tasks' changes to a home", () => {
         });
       return (end) => `${root}/${name}.db${end}`;
     };
-    const versions = { start: version('start'), stored: version('stored'), own: version('own') };
+    const versions = { start: version('start'), earlier: version('stored'), later: version('own') };
     const path = mergeDatabases(folder(), versions, (work) => work());
     const rows = (db) => queries.map((query) => db.all(query).map((row) => Object.values(row).join(':')));
     return path && withDatabase(path, rows);
@@ -64,6 +71,22 @@ describe("merging two tasks' changes to a home", () => {
       ['noted'],
     ]);
   });
+
+  for (const wider of ['neither', 'stored', 'own']) {
+    it(`lets the later change to a row win, when ${wider} has added a table`, () => {
+      const begin = `${start} INSERT INTO threads (id) VALUES ('c'), ('d');`;
+      const edit = (name, sql) => `${begin} ${sql}; ${wider === name ? 'CREATE TABLE more (x)' : ''}`;
+      const change = (gone, edited, text) => `DELETE FROM threads WHERE id = '${gone}';
+        INSERT INTO threads (id) VALUES ('e'); UPDATE threads SET section = '${text}' WHERE id IN ('a', 'e', '${edited}')`;
+      const stored = edit(
+        'stored',
+        `${change('b', 'c', 'old')}; UPDATE threads SET pinned = 1 WHERE id = 'a';
+        DELETE FROM threads WHERE id = 'd'`,
+      );
+      const own = edit('own', change('c', 'b', 'new'));
+      expect(merged({ start: begin, stored, own }, [queries[0]])).to.eql([['a:1:new', 'b:0:new', 'e:0:new']]);
+    });
+  }
 
   it('gives up on a database whose rows swell as they are copied', () => {
     const stored = 'CREATE TABLE t (id TEXT PRIMARY KEY, more DEFAULT (zeroblob(1000000)))';

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import sqlite from 'node-sqlite3-wasm';
 import { Admin } from '../../../../core/clients/admin.ts';
+import { layoutIn } from '../../../../core/files/layout.ts';
 import { Home } from '../../../../core/system/paths.ts';
 import { ATTACH, joinPath } from '../../../../shared/link/attach.ts';
 import { addPerson, onTcp, setPolicy, urlOf } from '../../../core/people/rig.ts';
@@ -228,15 +229,66 @@ describe('a lasting home', () => {
     [1, 2, 0],
   ]) {
     it(`keeps the latest value of three that wait, undone in the order ${order}`, async () => {
-      await run('another', `echo '{"v":"first"}' > s.json`);
+      await run('another', `echo '{"v":"first"}' > s.json; echo first > talk.jsonl`);
       const ids = [];
       for (const n of [0, 1, 2]) {
-        ids.push((await withoutHomes(await held('another', `echo '{"v":${n},"own${n}":1}' > s.json`))).id);
+        const script = `echo '{"v":${n},"own${n}":1}' > s.json; echo ${n} >> talk.jsonl`;
+        ids.push((await withoutHomes(await held('another', script))).id);
       }
       for (const n of order) ok(await admin('POST', `/api/tasks/${ids[n]}/undo`));
+      expect(await run('another', 'echo $(cat talk.jsonl)')).to.equal('first 0 1 2');
       expect(JSON.parse(await run('another', 'cat s.json; rm *'))).to.eql({ v: 2, own0: 1, own1: 1, own2: 1 });
     });
   }
+
+  it("joins a running task's lines to a conversation that has got late ones meanwhile", async () => {
+    const { id } = await withoutHomes(await held('another', 'echo late > talk.jsonl'));
+    await run('another', 'echo stored > talk.jsonl');
+    const running = await held('another', 'echo running >> talk.jsonl');
+    ok(await admin('POST', `/api/tasks/${id}/undo`));
+    await running();
+    expect(await run('another', 'echo $(cat *); rm *')).to.equal('late stored running');
+  });
+
+  it('leaves the name to a newer link, file or folder, and puts what comes late beside it', async () => {
+    await run('another', 'mkdir was; echo 0 | tee a > was/x; ln -s first l');
+    const late = 'echo old | tee a d was/x; mkdir f; echo old > f/x; ln -sfn old l';
+    const { id } = await withoutHomes(await held('another', late));
+    await run('another', 'ln -sf new a; mkdir d; rm -r was; echo new | tee f was; ln -sfn new l');
+    ok(await admin('POST', `/api/tasks/${id}/undo`));
+    const all = await run('another', `find * -printf '%p %y%l\\n'; rm -r *`);
+    expect(all.replaceAll(`saved-during-${id}`, 'late').split('\n')).to.have.members([
+      ...['a lnew', 'a.late f', 'd d', 'd.late f', 'f f', 'f.late d', 'f.late/x f', 'l lnew', 'l.late lold'],
+      ...['was f', 'was.late d', 'was.late/x f'],
+    ]);
+  });
+
+  it('keeps a file that took the place of a folder, and a link that was changed, when an older task ends', async () => {
+    await run('another', 'mkdir d; echo 0 > d/x; ln -s first l');
+    const older = await held('another', 'echo edited > d/x; rm l');
+    await run('another', 'rm -r d; echo file > d; ln -sfn new l');
+    await older();
+    expect(await run('another', 'echo $(cat d/x d.saved-*; readlink l); rm -r *')).to.equal('edited file new');
+  });
+
+  it("is stored late although a later task's changes can never be", async () => {
+    const { id } = await withoutHomes(await held('another', 'echo mine > early'));
+    const deep = await (await held('another', `mkdir -p ${Array(11).fill('d'.repeat(200)).join('/')}`))();
+    ok(await admin('POST', `/api/tasks/${id}/undo`));
+    expect(await run('another', 'ls; rm *')).to.equal('early');
+    expect((await admin('POST', `/api/tasks/${deep.id}/undo`)).json.error).to.include('over 2048 bytes');
+    ok(await admin('DELETE', '/api/homes/another'));
+  });
+
+  it('stays removed when that happens while late changes are stored', async () => {
+    const ids = [];
+    for (const n of [1, 2, 3]) ids.push((await withoutHomes(await held('racing', `echo ${n} > same`))).id);
+    const undoing = admin('POST', `/api/tasks/${ids[0]}/undo`);
+    await until('the first store', () => !fs.existsSync(layoutIn(new Home(box.home), ids[2]).unstored));
+    ok(await admin('DELETE', '/api/homes/racing'));
+    ok(await undoing);
+    expect(ok(await admin('GET', '/api/homes')).map(({ name }) => name)).not.to.include('racing');
+  });
 
   it('is not brought back by an undo once it is removed', async () => {
     const { id } = await withoutHomes(await held('another', 'echo unwanted > .profile'));

@@ -1,0 +1,198 @@
+// Puts a task's changes into the stored home. A file that another task has changed too is merged, or else stays in both
+// versions, and the newer keeps the name.
+import * as fs from 'node:fs';
+import { dirname } from 'node:path';
+import { codeOf } from '../../shared/errors.ts';
+import { savedSuffix } from '../files/tree.ts';
+import { removeTrees, using } from '../system/files.ts';
+import { flushTrees } from '../system/flush.ts';
+import { cannotStartAgain, needMemory } from '../system/job.ts';
+import { ensureRoom } from '../system/space.ts';
+import { contentOf, type Stamp } from './load.ts';
+import { type Contest, mergeFile } from './merge.ts';
+import { stagingIn } from './store.ts';
+import { copierFrom, Destination, type Listing, pathIn, usageOf } from './tree.ts';
+
+/** An SQLite database is these files together, and would be corrupt with some from each of two tasks. */
+const DATABASE_PARTS = ['', '-wal', '-shm', '-journal'];
+/** For all files together, since the person's other tasks wait for their homes meanwhile. */
+const MERGE_MS = 30_000;
+
+type Storing = Pick<Contest, 'layout' | 'store' | 'isLate'>;
+
+const partsOf = (path: string): string[] => DATABASE_PARTS.map((end) => path.replace(/-(wal|shm|journal)$/, '') + end);
+const isWithin = (folder: string, path: string): boolean => `${path}/`.startsWith(`${folder}/`);
+
+function changedIn(now: Listing, before: Map<string, Stamp>, stored: Destination): Listing {
+  const isNew = (path: string) => now.get(path)?.ctimeMs !== before.get(path)?.changedMs;
+  const paths = new Set<string>();
+  for (const [path, stats] of now) if (stats.isFile() ? partsOf(path).some(isNew) : isNew(path)) paths.add(path);
+  // Another task may have put something else in the place of a folder in which this one has only edited a file.
+  for (const path of paths) {
+    const folder = dirname(path);
+    if (!paths.has(folder) && now.has(folder) && !stored.find(folder)?.isDirectory()) paths.add(folder);
+  }
+  return new Map([...now].filter(([path]) => paths.has(path)));
+}
+
+export class Changes {
+  private readonly storing: Storing;
+  /** The task's home as it got it, and as it left it. */
+  private readonly before: Map<string, Stamp>;
+  private readonly now: Listing;
+  /** What is still to take its place in the stored home. */
+  private readonly changed: Listing;
+  private readonly stored: Destination;
+  private readonly staging: string;
+  private readonly numbers: Map<string, number>;
+
+  constructor(storing: Storing, before: Map<string, Stamp>, now: Listing) {
+    this.storing = storing;
+    this.before = before;
+    this.now = now;
+    this.stored = new Destination(storing.store);
+    this.staging = stagingIn(dirname(storing.store));
+    this.changed = changedIn(now, before, this.stored);
+    this.numbers = new Map([...this.changed.keys()].map((path, at) => [path, at]));
+  }
+
+  /** With the store locked. Returns once all is on disk. */
+  store(): void {
+    const { bytes, files } = usageOf(this.changed);
+    const contested = [...this.changed.keys()].filter((path) => this.isContested(path));
+    // Nobody can foresee what a merge takes, and it may be cut off halfway. So it gets a process of its own.
+    if (contested.length > 0) needMemory(Number.MAX_SAFE_INTEGER);
+    cannotStartAgain();
+    removeTrees(this.staging);
+    ensureRoom(this.storing.store, bytes, files);
+    fs.mkdirSync(this.staging);
+    try {
+      const merged = this.stage(contested);
+      for (const path of contested.filter((path) => !merged.has(path))) {
+        if (this.storing.isLate) this.putOwnAside(path);
+        else this.linkAside(path);
+      }
+      // A database and its log cannot be replaced in one step, so a crash in between must find them whole elsewhere.
+      const logged = [...merged].filter((path) => this.stored.find(`${path}-wal`));
+      const spares = logged.flatMap((path) => this.linkAside(path));
+      for (const path of [...this.before.keys()].reverse()) if (this.isGone(path)) this.remove(path);
+      for (const [path, stats] of this.changed) this.replace(path, stats);
+      for (const spare of spares) this.stored.clear(spare);
+      for (const folder of this.stored.folders) using(fs.openSync(this.inStore(folder), 'r'), fs.fsyncSync);
+    } finally {
+      removeTrees(this.staging);
+    }
+  }
+
+  private inStore(path: string): Buffer {
+    return pathIn(this.storing.store, path);
+  }
+
+  private stagedAt(path: string): string {
+    return `${this.staging}/${this.numbers.get(path)}`;
+  }
+
+  /** Whether another task has changed this path too. A database is named by its main file. */
+  private isContested(path: string): boolean {
+    const found = this.stored.find(path);
+    if (!found || (found.isDirectory() && this.changed.get(path)?.isDirectory())) return false;
+    if (found.isFile()) return partsOf(path)[0] === path && partsOf(path).some((part) => this.hasOtherChanged(part));
+    // A link is one value, and the newer simply replaces it.
+    return this.storing.isLate && this.hasOtherChanged(path);
+  }
+
+  /** Whether the stored entry is another than the one that the task got. */
+  private hasOtherChanged(path: string): boolean {
+    const found = this.stored.find(path);
+    return (found && contentOf(this.storing.store, path, found)) !== this.before.get(path)?.content;
+  }
+
+  /** Each file is whole and on disk before it takes the place of another. Returns those that could be merged. */
+  private stage(contested: string[]): Set<string> {
+    const deadline = performance.now() + MERGE_MS;
+    const merged = new Set(contested.filter((path) => this.merge(path, deadline)));
+    const copy = copierFrom(this.storing.layout.home);
+    for (const [path, stats] of this.changed) {
+      if (!stats.isDirectory() && !merged.has(path)) copy(path, stats, Buffer.from(this.stagedAt(path)));
+    }
+    flushTrees(this.staging);
+    return merged;
+  }
+
+  private merge(path: string, deadline: number): boolean {
+    const [own, stored, others] = [this.changed.get(path), this.stored.find(path), partsOf(path).slice(1)];
+    if (!own?.isFile() || !stored?.isFile()) return false;
+    const startBytes = Number.parseInt(this.before.get(path)?.content ?? '', 10) || 0;
+    const isDatabase = others.some((part) => this.now.has(part) || this.stored.find(part));
+    const contest = { ...this.storing, path, stored, own, startBytes, deadline };
+    if (!mergeFile(contest, isDatabase, this.stagedAt(path))) return false;
+    for (const part of others) for (const listing of [this.changed, this.now]) listing.delete(part);
+    return true;
+  }
+
+  /** A free name for the version that does not win. After a crash, one task's changes are stored a second time. */
+  private asideOf(path: string): string {
+    // The kernel would refuse a much longer name.
+    const first = `${path.replace(/([^/]{200})[^/]+$/, '$1')}${savedSuffix(this.storing.layout.id)}`;
+    for (let count = 1; ; count++) {
+      const aside = count === 1 ? first : `${first}-${count}`;
+      if (!partsOf(aside).some((name) => this.now.has(name) || this.stored.find(name))) return aside;
+    }
+  }
+
+  /** Gives a stored file or database a second name. Returns the new paths. */
+  private linkAside(path: string): string[] {
+    const aside = this.asideOf(path);
+    const ends = DATABASE_PARTS.filter((end) => this.stored.find(path + end)?.isFile());
+    for (const end of ends) fs.linkSync(this.inStore(path + end), this.inStore(aside + end));
+    return ends.map((end) => aside + end);
+  }
+
+  /** Stores the task's file, database or folder under another name. */
+  private putOwnAside(path: string): void {
+    const aside = this.asideOf(path);
+    const names = this.changed.get(path)?.isDirectory()
+      ? [...this.changed.keys()].filter((name) => isWithin(path, name))
+      : DATABASE_PARTS.map((end) => path + end).filter((name) => !this.changed.get(name)?.isDirectory());
+    for (const name of names) {
+      const stats = this.changed.get(name);
+      if (stats) this.place(name, stats, aside + name.slice(path.length));
+      this.changed.delete(name);
+      this.before.delete(name);
+    }
+  }
+
+  /** A file is replaced in one step, but a folder has to go before something else takes its name. */
+  private isGone(path: string): boolean {
+    const left = this.now.get(path);
+    return !left || (!left.isDirectory() && this.stored.find(path)?.isDirectory() === true);
+  }
+
+  /** What another task has changed or filled meanwhile stays. */
+  private remove(path: string): void {
+    const found = this.stored.find(path);
+    if (!found || this.hasOtherChanged(path)) return;
+    try {
+      (found.isDirectory() ? fs.rmdirSync : fs.unlinkSync)(this.inStore(path));
+      this.stored.folders.delete(path);
+    } catch (error) {
+      if (codeOf(error) !== 'ENOTEMPTY') throw error;
+    }
+  }
+
+  private replace(path: string, stats: fs.Stats): void {
+    const { stored } = this;
+    for (const part of partsOf(path).slice(1))
+      if (!this.now.has(part) && stored.find(part)?.isFile()) stored.clear(part);
+    if (!stats.isDirectory() && stored.find(path)?.isDirectory()) {
+      fs.renameSync(this.inStore(path), this.inStore(this.asideOf(path)));
+      for (const folder of stored.folders) if (isWithin(path, folder)) stored.folders.delete(folder);
+    }
+    this.place(path, stats, path);
+  }
+
+  private place(path: string, stats: fs.Stats, to: string): void {
+    if (stats.isDirectory()) this.stored.makeFolder(to, stats.mode);
+    else fs.renameSync(this.stagedAt(path), this.stored.clear(to, true));
+  }
+}
