@@ -1,16 +1,20 @@
 // Reads from a folder's makefiles which files are made from which. A task may have written them, so make is never run,
 // and a name that only make could work out stays unknown.
+import * as fs from 'node:fs';
 import { posix } from 'node:path';
 import { MIB } from '../../../shared/limits.ts';
 import { ifPossible } from '../../system/files.ts';
 import { textAt } from '../content.ts';
 import { isMakefileName } from '../outputs.ts';
-import { nameOf, parentOf, type RawPath } from '../tree.ts';
+import { inside, nameOf, parentOf, pathIn, type RawPath, toRaw } from '../tree.ts';
 
 /** A keep reads so much of all build files together. */
 const MOST_BYTES = MIB;
-/** Variables that name each other could otherwise grow without end. */
+/** Variables that name each other could otherwise grow without end, and so could the paths that their words become. */
 const MOST_EXPANDED = 4 * MIB;
+const MOST_PATH_BYTES = 8 * MIB;
+/** What a path takes in memory besides its folder's name. */
+const WORD_BYTES = 32;
 const MOST_DEPTH = 8;
 /** Each is tried on every kept file. */
 const MOST_PATTERNS = 100;
@@ -19,18 +23,39 @@ const BOM = /^\xef\xbb\xbf/;
 const ASSIGNMENT = /^\s*(?:(?:export|override)\s+)*([\w.-]+)\s*([:?+!]{0,3})=(.*)$/s;
 const VARIABLE = /\$[({]([\w.-]+)[)}]/g;
 /** Such a call gives its own words, as far as those files are there. */
-const PLAIN_WILDCARD = /\$\(wildcard ([^$()*?[]*)\)/g;
+const PLAIN_WILDCARD = /\$\(wildcard ([^$()]*)\)/g;
 const CALL = /\$[({][^(){}]*[)}]/g;
-/** What is left of a call or an unknown variable, or a pattern of the shell's. */
-const UNKNOWN = /[$*?[]/;
+/** What is left of a call or an unknown variable, or a pattern of the shell's with more than one `*` in its last name. */
+const UNKNOWN = /[$?[]|\*[^\s*/]*[*/]/;
 /** As in a rule that stamps a version into a program. */
-const NAMES_GIT = /git(?!hub|lab|ignore)/i;
+const NAMES_GIT = /^(?![ \t]*#).*?(?<![a-z])git(?!hub|lab|ignore)/im;
+/** Such a recipe leaves its target's time alone if the content would be the same. */
+const COMPARES = /\b(cmp|diff)\b|if.?(change|different)/i;
+const CONDITION = /^ *(?:(ifn?(?:eq|def))|endif)\b/;
 
-/** Paths count from the top of the folder, or are absolute. A `%` in a target stands for the same text in the inputs. */
+/**
+ * Paths count from the top of the folder, or are absolute. A `%` in a target stands for the same text in the inputs, and
+ * a `*` in an input for any text.
+ */
 export interface Rule {
   inputs: RawPath[];
   hasRecipe: boolean;
   hasUnknownInputs: boolean;
+  /** Whether make may leave the target as it is, although an input is newer. */
+  mayLeave: boolean;
+}
+
+/** Follows a link to another file of the folder. */
+function textOf(root: string, path: RawPath, mostBytes: number): string | undefined {
+  const real = inside(toRaw(root), fs.realpathSync.native(pathIn(root, path), 'latin1'));
+  return real === undefined ? undefined : textAt({ root, path: real }, mostBytes);
+}
+
+/** Where make runs when it reads this file. One such as `mk/rules.mk` is included by the nearest makefile above it. */
+function folderFor(path: RawPath, tops: Set<RawPath>): RawPath {
+  let folder = parentOf(path);
+  while (folder !== '' && !tops.has(folder)) folder = parentOf(folder);
+  return tops.has(folder) ? folder : parentOf(path);
 }
 
 export class Makefiles {
@@ -39,14 +64,18 @@ export class Makefiles {
   private readonly rules = new Map<RawPath, Rule[]>();
   private readonly patterns: { start: string; end: string; rule: Rule; only?: Set<RawPath> }[] = [];
   private expanded = 0;
+  private pathBytes = 0;
 
   constructor(root: string, buildFiles: RawPath[]) {
     let left = MOST_BYTES;
+    const tops = new Set(
+      buildFiles.filter((path) => isMakefileName(nameOf(path)) && !path.endsWith('.mk')).map(parentOf),
+    );
     for (const path of buildFiles) {
-      const text = ifPossible(() => textAt({ root, path }, left));
+      const text = ifPossible(() => textOf(root, path, left));
       left -= text?.length ?? 0;
       this.namesGit ||= text === undefined || NAMES_GIT.test(text);
-      if (text && isMakefileName(nameOf(path))) this.read(text, parentOf(path));
+      if (text && isMakefileName(nameOf(path))) this.read(text, folderFor(path, tops));
     }
   }
 
@@ -69,16 +98,23 @@ export class Makefiles {
       .replace(/\\\r?\n/g, ' ')
       .split(/\r?\n/);
     let last: Rule | undefined;
+    let conditions = 0;
     for (const whole of lines) {
       const [line = ''] = whole.split('#', 1);
       if (line.trim() === '') continue;
       if (last && line.startsWith('\t')) {
         last.hasRecipe = true;
+        last.mayLeave ||= conditions > 0 || COMPARES.test(line);
+        continue;
+      }
+      const condition = CONDITION.exec(line);
+      if (condition) {
+        conditions += condition[1] ? 1 : -1;
         continue;
       }
       const [, name, how, value = ''] = ASSIGNMENT.exec(line) ?? [];
       if (name === undefined) {
-        last = this.addRule(this.expand(line, variables), folder) ?? last;
+        last = this.addRule(this.expand(line, variables), folder) ?? (/^\s*else\b/.test(line) ? last : undefined);
         continue;
       }
       const old = variables.get(name);
@@ -104,8 +140,12 @@ export class Makefiles {
 
   private addRule(line: string, folder: RawPath): Rule | undefined {
     const [head = '', recipe] = line.split(';', 2);
+    const words = head.split(/[ \t]+/, MOST_PATH_BYTES / WORD_BYTES).length;
+    const pathBytes = this.pathBytes + words * (folder.length + WORD_BYTES);
+    if (pathBytes >= MOST_PATH_BYTES) return undefined;
     const parts = head.split(/:+/, 4);
     if (parts.length < 2 || head.includes('=')) return undefined;
+    this.pathBytes = pathBytes;
     // A rule with a second colon lists the files for which its pattern holds, and then that pattern.
     const [[targets = '', inputs = ''], listed = ''] = [parts.slice(-2), parts.at(-3)];
     const [timed = ''] = inputs.split('|', 1);
@@ -114,8 +154,13 @@ export class Makefiles {
       wordsOf(list)
         .filter((word) => !UNKNOWN.test(word))
         .map((word) => posix.join(word.startsWith('/') ? '' : folder, word.replace(/\\(?=[ \t])/g, '')));
-    const rule = { inputs: pathsOf(timed), hasRecipe: recipe !== undefined, hasUnknownInputs: UNKNOWN.test(timed) };
-    const only = listed && !UNKNOWN.test(listed) ? new Set(pathsOf(listed)) : undefined;
+    const rule = {
+      inputs: pathsOf(timed),
+      hasRecipe: recipe !== undefined,
+      hasUnknownInputs: UNKNOWN.test(timed),
+      mayLeave: recipe !== undefined && COMPARES.test(line),
+    };
+    const only = listed && !UNKNOWN.test(listed) && !listed.includes('*') ? new Set(pathsOf(listed)) : undefined;
     for (const target of new Set(pathsOf(targets))) {
       const [start = '', end] = target.split('%', 2);
       if (end !== undefined) {

@@ -42,8 +42,8 @@ export interface Dating {
   outputs: RawPath[];
   /** Whether those keep their times, since they lack no edit that the owner made in the folder. */
   leavesOutputs?: boolean;
-  /** The outputs that lack a change to an input, and a time before that input's. */
-  stale?: { paths: RawPath[]; at: number };
+  /** The outputs that lack a change to an input, each with a time before that input's. */
+  stale?: [path: RawPath, at: number][];
   /** Whether a build tool goes by these times, and they may mislead it. */
   isUnsure: boolean;
 }

@@ -23,17 +23,19 @@ function placedIn(keeps: Keep[], prefix: RawPath): (path: RawPath, stats: fs.Sta
     });
 }
 
-/** When the owner last built, or 0, and whether they have written anything else. */
-function workIn(files: Files, isOutput: Guess, isTarget: Guess): { builtAt: number; hasEdited: boolean } {
-  let [builtAt, hasEdited] = [0, false];
+/** When the owner last built, or 0, whether they have written anything else, and when they first did so after that. */
+function workIn(files: Files, isOutput: Guess, isTarget: Guess) {
+  let builtAt = 0;
+  const editTimes: number[] = [];
   for (const [path, { mtimeMs }] of files) {
     // An editor's swap file is no sign of a build.
     const isGuessed = !nameOf(path).startsWith('.') && isOutput(path);
     // People also edit some targets by hand.
-    hasEdited ||= !isGuessed;
+    if (!isGuessed) editTimes.push(mtimeMs);
     if (isGuessed || isTarget(path)) builtAt = Math.min(Math.max(builtAt, mtimeMs), Date.now());
   }
-  return { builtAt, hasEdited };
+  const unbuiltAt = editTimes.sort((one, other) => one - other).find((time) => time > builtAt);
+  return { builtAt, hasEdited: editTimes.length > 0, unbuiltAt };
 }
 
 /** For a keep or an undo whose files are in place. `earlier` are the task's other keeps. */
@@ -58,15 +60,22 @@ export function survey(layout: Layout, keep: Keep, view: View, earlier: Keep[]) 
   const isBuilt: Guess = (path) => withFile({ root, path }, (fd) => isBinaryOutput(path, fd)) === true;
   const isOutput: Guess = (path) => isIgnoredOutput(ignored, path) || isBuilt(path);
   // A launcher's makefile must not tell them about files that they cannot reach.
-  const { namesGit, outdated, fromUnknown, ownersTargets } = withRights(keep, () => {
-    const makefiles = new Makefiles(root, written.buildFiles);
-    const targets = new Targets(root, makefiles);
-    return {
-      namesGit: makefiles.namesGit || !written.isWhole,
-      outdated: arrivals.filter((one) => targets.isOutdated(one, began, isPlaced)).map(({ path }) => path),
-      fromUnknown: new Set(arrivals.map(({ path }) => path).filter((path) => targets.hasUnknownInputs(path))),
-      ownersTargets: new Set(owners.map(([path]) => path).filter((path) => targets.has(path))),
-    };
+  const makefiles = withRights(keep, () => new Makefiles(root, written.buildFiles));
+  const [targets, edits] = [new Targets(root, makefiles), owners.map(([path]) => path)];
+  const ownersTargets = withRights(keep, () => new Set(edits.filter((path) => targets.has(path))));
+  const { builtAt, hasEdited, unbuiltAt } = workIn(owners, isOutput, (path) => ownersTargets.has(path));
+  const fromUnknown = new Set<RawPath>();
+  /** The arriving files that lack a change to an input, each with the time of that change. */
+  const outdated = new Map<RawPath, number>();
+  withRights(keep, () => {
+    for (const arrival of arrivals) {
+      const isFromUnknown = targets.hasUnknownInputs(arrival.path);
+      if (isFromUnknown) fromUnknown.add(arrival.path);
+      // Any edit may be to an unknown input. A known output is dated before all of them anyway.
+      const guessedAt = isFromUnknown && !isOutput(arrival.path) ? unbuiltAt : undefined;
+      const at = targets.outdatedAt(arrival, { began, builtAt, edits, isPlaced }) ?? guessedAt;
+      if (at) outdated.set(arrival.path, at);
+    }
   });
   return {
     view,
@@ -76,11 +85,13 @@ export function survey(layout: Layout, keep: Keep, view: View, earlier: Keep[]) 
     began,
     written,
     isBuilt,
-    namesGit,
+    isOutput,
+    namesGit: makefiles.namesGit || !written.isWhole,
+    fromUnknown,
     outdated,
-    ...workIn(owners, isOutput, (path) => ownersTargets.has(path)),
+    builtAt,
+    hasEdited,
     tasks: [...earlierTasks, layout],
-    isOutput: (path: RawPath) => fromUnknown.has(path) || isOutput(path),
     hasWritten: owners.length > 0,
     // Parts that were each dated at their own keep would lose their order among each other.
     isInParts: [continued.at(-1), ...earlier, keep].some((one) => one?.isPart),

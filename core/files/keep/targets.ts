@@ -8,6 +8,18 @@ import type { Arrival } from './times.ts';
 
 /** A keep must not take longer for a larger makefile. */
 const MOST_STEPS = 200_000;
+/** Comparing a name costs far less than looking at a file. */
+const EDITS_PER_STEP = 50;
+
+/** What the owner has done since a task `began`. */
+interface OwnersWork {
+  began: number;
+  /** When they last built, or 0. */
+  builtAt: number;
+  edits: RawPath[];
+  /** Tells the inputs that a keep has brought, whose order among the task's files is right. */
+  isPlaced(input: RawPath, stats: fs.Stats): boolean;
+}
 
 /** Follows links, as make does. */
 function statOf(root: string, path: RawPath): fs.Stats | undefined {
@@ -35,13 +47,27 @@ export class Targets {
     return this.rulesOf(path).some((rule) => rule.hasUnknownInputs);
   }
 
-  /** `isPlaced` tells the inputs that a keep has brought, whose order among the task's files is right. */
-  isOutdated({ path, time }: Arrival, began: number, isPlaced: (input: RawPath, stats: fs.Stats) => boolean): boolean {
-    const isNewer = (input: RawPath) => {
+  /** When an input last changed, if the arriving file lacks that change and make would then write the file anew. */
+  outdatedAt({ path, time }: Arrival, { began, builtAt, edits, isPlaced }: OwnersWork): number | undefined {
+    const rules = this.rulesOf(path);
+    const changedAt = (input: RawPath) => {
       const stats = this.stat(input);
-      return stats !== undefined && (stats.mtimeMs >= began || stats.mtimeMs > time) && !isPlaced(input, stats);
+      return stats && (stats.mtimeMs >= began || stats.mtimeMs > time) && !isPlaced(input, stats) ? stats.mtimeMs : 0;
     };
-    return this.rulesOf(path).some(({ inputs }) => inputs.some(isNewer));
+    const inputs = rules.flatMap((rule) => rule.inputs).flatMap((input) => this.filesFor(input, edits));
+    const newest = inputs.reduce((most, input) => Math.max(most, changedAt(input)), 0);
+    // An old date would hide a file that make leaves alone from what the owner has built since.
+    return newest > (rules.some(({ mayLeave }) => mayLeave) ? builtAt : 0) ? newest : undefined;
+  }
+
+  /** Of all that a `*` may stand for, only the edited files matter. */
+  private filesFor(input: RawPath, edits: RawPath[]): RawPath[] {
+    const [start = '', end] = input.split('*');
+    if (end === undefined) return [input];
+    this.steps += edits.length / EDITS_PER_STEP;
+    if (this.steps > MOST_STEPS) return [];
+    const fits = (rest: string) => rest.endsWith(end) && !rest.includes('/');
+    return edits.filter((path) => path.startsWith(start) && fits(path.slice(start.length)));
   }
 
   private stat(path: RawPath): fs.Stats | undefined {

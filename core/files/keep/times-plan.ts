@@ -9,7 +9,8 @@
 // its inputs has changed, so it is done only if no such change is seen. Not every input can be looked at, so the owner is
 // still told to build anew if the task may have built.
 //
-// Where a makefile says what a file is made from, no guess is needed: the file is dated before an input that has changed.
+// Where a makefile says what a file is made from, the file is dated just before an input that has changed. So make writes
+// it anew, and it is still newer than a build from before that change.
 import { statAt } from '../content.ts';
 import { readChanges } from '../layer.ts';
 import type { Layout } from '../layout.ts';
@@ -90,7 +91,8 @@ function atKeep(dating: Dating, found: Found, before: FolderTimes, history: Hist
   // So may any that a build wrote, by a rule that could not be read.
   if ((history.mayHaveBuilt || !wasConfined) && (inShown || (inGit && found.namesGit))) return dating;
 
-  const [dated, outputs] = [{ ...dating, builtAt: Date.now() }, those(found.isOutput, arrivals)];
+  const dated = { ...dating, builtAt: Date.now() };
+  const outputs = those((path) => found.fromUnknown.has(path) || found.isOutput(path), arrivals);
   if (!wasConfined || inGit || inShown || !written.hasAllIgnored || hasMovedNames(written, before, keeps, dating))
     return { ...dated, outputs, leavesOutputs: true };
   // A file may arrive with a time from before the task, as a renamed one does. No build would see that it has changed.
@@ -119,18 +121,22 @@ export function planDating(
     arrivals.some(({ path }) => isBuildFileName(nameOf(path)));
   const dating: Dating = { prefix, began, builtAt: found.builtAt, outputs, isUnsure: hasBuildFile };
   // The outputs that an undo leaves were built from the sources that it takes out.
-  if (isUndo)
-    return { ...dating, builtAt: keep.isPart ? Date.now() : found.builtAt, outputs: [...outputs, ...outdated] };
+  if (isUndo) {
+    const builtAt = keep.isPart ? Date.now() : found.builtAt;
+    // A later change is newer than the date that the file gets as a source.
+    const older = [...outdated].filter(([, at]) => at <= builtAt + 1).map(([path]) => path);
+    return { ...dating, builtAt, outputs: [...outputs, ...older] };
+  }
   if (!hasBuildFile || !history) return dating;
 
   const placed = new Set(keeps.flatMap((one) => placedBy(one, prefix).map(({ path }) => path)));
   const restored = restoredIn(found.tasks, placed);
   const doubtful = arrivals.filter(({ time }) => restored && time < restored.lastAt);
-  const stale = [...those(isBuilt, doubtful), ...outdated];
-  const at = restored ? Math.max(restored.oldestWas - BEFORE_MS, 0) : began - 1;
-  if (stale.length > 0) dating.stale = { paths: stale, at };
+  const stale = new Map([...outdated].map(([path, at]) => [path, Math.min(at, Date.now()) - 1]));
+  for (const path of those(isBuilt, doubtful)) stale.set(path, Math.max((restored?.oldestWas ?? 0) - BEFORE_MS, 0));
+  dating.stale = [...stale];
   const isCoarse = arrivals.length > 0 && arrivals.every(({ time }) => time % COARSE_MS === 0);
   if (found.hasWritten || !written.isWhole || found.isInParts || isCoarse) return dating;
   const dated = atKeep(dating, found, before, history);
-  return { ...dated, isUnsure: dated.isUnsure || doubtful.length > 0 || outdated.length > 0 };
+  return { ...dated, isUnsure: dated.isUnsure || doubtful.length > 0 || outdated.size > 0 };
 }

@@ -47,12 +47,8 @@ export function isAsPlaced(stats: fs.Stats, { identity, time }: Arrival, { datin
  */
 export function dateArrivals(keep: Keep): void {
   const { dating } = keep;
-  if (!dating || (dating.builtAt === 0 && dating.outputs.length === 0 && !dating.stale)) return;
-  const [root, outputs, stale] = [
-    topOf(keep.base, dating.prefix),
-    new Set(dating.outputs),
-    new Set(dating.stale?.paths),
-  ];
+  if (!dating || (dating.builtAt === 0 && dating.outputs.length === 0 && !dating.stale?.length)) return;
+  const [root, outputs, stale] = [topOf(keep.base, dating.prefix), new Set(dating.outputs), new Map(dating.stale)];
   const isUndo = keep.direction === 'reverted';
   const now = Date.now() + 1;
   // A keep leaves a time from before the run alone, since the task set that on purpose.
@@ -71,7 +67,7 @@ export function dateArrivals(keep: Keep): void {
         });
       if (time !== last) [earlyNs, lateNs] = [earlyNs + STEP_NS, lateNs + STEP_NS];
       last = time;
-      if (stale.has(path)) date(nanoseconds(dating.stale?.at ?? 0));
+      if (stale.has(path)) date(nanoseconds(stale.get(path) ?? 0));
       else if (!outputs.has(path) && nanoseconds(time) < lateNs) date(lateNs);
       else if (outputs.has(path) && !isUndo && !dating.leavesOutputs) date(earlyNs);
     }

@@ -18,8 +18,9 @@ describe("a folder's makefiles", () => {
     });
     sh(root, `find . -exec touch -d @${OLD} {} +; touch '${changed}'`);
     const targets = new Targets(root, new Makefiles(root, [at === '.' ? 'Makefile' : `${at}/Makefile`]));
+    const work = { began: Date.now() - 60_000, builtAt: 0, edits: [changed], isPlaced: () => false };
     return [
-      targets.isOutdated({ path: out, time: OLD * 1000 }, Date.now() - 60_000, () => false),
+      targets.outdatedAt({ path: out, time: OLD * 1000 }, work) !== undefined,
       sh(root, `make -sq -C ${at} "$(realpath --relative-to ${at} '${out}')" || echo $?`) === '1',
     ];
   }
@@ -36,6 +37,7 @@ describe("a folder's makefiles", () => {
     ['variables', 'O := o\nALL = $(O)ut\nIN ?= other\nIN += in\n$(ALL): $(IN)\n\ttouch $@\n'],
     ['a condition around the recipe', 'out: in\nifdef X\n\ttrue\nelse\n\ttouch $@\nendif\n'],
     ['a wildcard of plain names', 'out: $(wildcard in gone)\n\ttouch $@\n'],
+    ['a wildcard with a star', 'out: $(wildcard d/*.t)\n\ttouch $@\n', { changed: 'd/a.t' }],
     ['an input beside a call', 'out: $(patsubst %.a,%.b,$(X:a=b)) in\n\ttouch $@\n'],
     ['a name with a blank', 'out: my\\ in\n\ttouch $@\n', { changed: 'my in' }],
     ['a pattern', '%.html: %.md other\n\ttouch $@\n', { out: 'd/a.html', changed: 'd/a.md' }],
@@ -51,6 +53,7 @@ describe("a folder's makefiles", () => {
   for (const [what, Makefile, files] of [
     ['another input', 'out: other\n\tcat in > $@\n'],
     ['an input that only sets the order', 'out: other | in\n\ttouch $@\n'],
+    ['a star for other names', 'out: *n $(wildcard d/*.t)\n\ttouch $@\n', { changed: 'd/e/a.t' }],
     ['a rule without a recipe', 'out: in\nelse_: in\n\ttouch $@\n'],
     ["a target's own variable", 'out: X = in\nout: other\n\ttouch $@\n'],
     ['a line of a recipe', 'out: other\n\techo out: in\n\ttouch $@\n'],
@@ -63,7 +66,28 @@ describe("a folder's makefiles", () => {
     });
   }
 
+  it('are read through a link, and count from the folder in which make runs', () => {
+    const root = put(folder(), { 'real/rules': 'include mk/gen.mk\none: in\n\t:\n', 'mk/gen.mk': 'two: in\n\t:\n' });
+    sh(root, 'ln -s real/rules Makefile');
+    const targets = new Targets(root, new Makefiles(root, ['Makefile', 'mk/gen.mk']));
+    expect(['one', 'two', 'mk/two'].map((path) => targets.has(path))).to.eql([true, true, false]);
+  });
+
+  it('name git only by that word, and outside comments', () => {
+    const namesGit = (Makefile) => new Makefiles(put(folder(), { Makefile }), ['Makefile']).namesGit;
+    const texts = ['V = $(shell git describe)', 'a:\nv: .git/HEAD', 'digit: a', '# from git\n'];
+    expect(texts.map(namesGit)).to.eql([true, true, false, false]);
+  });
+
+  it('give no more paths than fit in memory, however deep they lie', () => {
+    const at = Array(10).fill('d'.repeat(250)).join('/');
+    const Makefile = `A=${'a '.repeat(1000)}\nx: ${'$(A) '.repeat(200)}\n\tz\nout: in\n\tz\n`;
+    const makefiles = new Makefiles(put(folder(), { [`${at}/Makefile`]: Makefile }), [`${at}/Makefile`]);
+    expect(['x', 'out'].map((name) => makefiles.rulesFor(`${at}/${name}`).length)).to.eql([0, 1]);
+  });
+
   for (const [what, Makefile] of [
+    ['stars without end', `x: ${'*'.repeat(400_000)} *${'a'.repeat(400_000)}\n`],
     ['variables that double', `A = ${'$(A) '.repeat(1000)}\n${'x: $(A)\n'.repeat(1000)}`],
     ['calls that never close', `x: ${'$(wildcard '.repeat(90_000)}\n`],
     ['a line of blanks', `${' '.repeat(900_000)}x\n`],

@@ -324,6 +324,55 @@ describeBothWays('make, after a keep', (isolated) => {
     }
   });
 
+  describe('with a generated file that an output is made from', () => {
+    const COPIES = 'cat a.def b.def > gen';
+    const COMPARES = 'cat a.def b.def > new; cmp -s new gen || cp new gen; rm new';
+    const [COMMENT, BUILD] = ['echo "#" >> Makefile', `${TICK}; printf M > main; ${TICK}; make -s; ${TICK}`];
+    function generating(rule) {
+      const Makefile = `out: main gen\n\tcat main gen > out\n${rule}\n`;
+      const folder = project({ files: { Makefile, main: 'm', 'a.def': 'a', 'b.def': 'b', '.gitignore': 'out\n' } });
+      sh(folder, `${COPIES}; ${TICK}; make -s; ${TICK}`);
+      return folder;
+    }
+
+    for (const [what, rule, owner, expected] of [
+      ['a recipe that compares, after a build', `gen: *.def Makefile\n\t${COMPARES}`, `${COMMENT}; ${BUILD}`, 'MAb'],
+      ['a recipe that compares, before an edit', `gen: *.def Makefile\n\t${COMPARES}`, `${BUILD}; ${COMMENT}`, 'MAb'],
+      ['a rule that is off', `ifdef ON\ngen: *.def Makefile\n\t${COPIES}\nendif`, `${COMMENT}; ${BUILD}`, 'MAb'],
+      ['unknown inputs, after a build', `gen: $(shell echo b.def)\n\t${COPIES}`, BUILD, 'MAb'],
+      ['unknown inputs, before an edit', `gen: $(shell ls *.def)\n\t${COPIES}`, `${BUILD}; printf B > b.def`, 'MAB'],
+      ['a wildcard', `gen: $(wildcard *.def)\n\t${COPIES}`, `printf B > b.def; ${TICK}; printf '\\0' > else`, 'mAB'],
+    ]) {
+      it(`builds both sides' changes through ${what}`, async () => {
+        const folder = generating(rule);
+        const { said, finish } = await rig.start(`echo begun; sleep 0.8; printf A > a.def; ${COPIES}`, { folder });
+        await said();
+        sh(folder, `${TICK}; ${owner}`);
+        await rig.files.keep(await finish());
+        expect(built(folder)).to.equal(expected);
+      });
+    }
+
+    it('builds an ignored one with unknown inputs, which lacks an edit from before a build', async () => {
+      const folder = project({
+        files: { Makefile: ANYWHERE.replace('two', '$(shell echo two)'), '.gitignore': 'out\n' },
+      });
+      const task = await rig.done('make -s', { folder });
+      sh(folder, `${TICK}; printf B > two; ${TICK}; printf '\\0' > else; ${TICK}; echo > notes`);
+      await rig.files.keep(task);
+      expect(built(folder)).to.equal('aB');
+    });
+
+    it('builds the old file again after an undo, although its recipe compares', async () => {
+      const folder = generating(`gen: a.def Makefile\n\t${COMPARES}`);
+      const task = await rig.done('printf A > a.def; make -s gen', { folder });
+      await rig.files.keep(task);
+      sh(folder, `${TICK}; ${COMMENT}; ${BUILD}`);
+      await rig.files.revert(task);
+      expect(built(folder)).to.equal('Mab');
+    });
+  });
+
   it("finds the task's fresh build current", async function () {
     if (!isolated) this.skip();
     const folder = project(KINDS['a repository that ignores its output']);
