@@ -24,14 +24,12 @@ const ASSIGNMENT = /^\s*(?:(?:export|override)\s+)*([\w.-]+)\s*([:?+!]{0,3})=(.*
 const VARIABLE = /\$[({]([\w.-]+)[)}]/g;
 /** Such a call gives its own words, as far as those files are there. */
 const PLAIN_WILDCARD = /\$\(wildcard ([^$()]*)\)/g;
+const CONDITION = /^\s*(?:ifn?(?:eq|def)|else|endif)\b/;
 const CALL = /\$[({][^(){}]*[)}]/g;
 /** What is left of a call or an unknown variable, or a pattern of the shell's with more than one `*` in its last name. */
 const UNKNOWN = /[$?[]|\*[^\s*/]*[*/]/;
 /** As in a rule that stamps a version into a program. */
 const NAMES_GIT = /^(?![ \t]*#).*?(?<![a-z])git(?!hub|lab|ignore)/im;
-/** Such a recipe leaves its target's time alone if the content would be the same. */
-const COMPARES = /\b(cmp|diff)\b|if.?(change|different)/i;
-const CONDITION = /^ *(?:(ifn?(?:eq|def))|endif)\b/;
 
 /**
  * Paths count from the top of the folder, or are absolute. A `%` in a target stands for the same text in the inputs, and
@@ -41,8 +39,6 @@ export interface Rule {
   inputs: RawPath[];
   hasRecipe: boolean;
   hasUnknownInputs: boolean;
-  /** Whether make may leave the target as it is, although an input is newer. */
-  mayLeave: boolean;
 }
 
 /** Follows a link to another file of the folder. */
@@ -98,23 +94,16 @@ export class Makefiles {
       .replace(/\\\r?\n/g, ' ')
       .split(/\r?\n/);
     let last: Rule | undefined;
-    let conditions = 0;
     for (const whole of lines) {
       const [line = ''] = whole.split('#', 1);
       if (line.trim() === '') continue;
       if (last && line.startsWith('\t')) {
         last.hasRecipe = true;
-        last.mayLeave ||= conditions > 0 || COMPARES.test(line);
-        continue;
-      }
-      const condition = CONDITION.exec(line);
-      if (condition) {
-        conditions += condition[1] ? 1 : -1;
         continue;
       }
       const [, name, how, value = ''] = ASSIGNMENT.exec(line) ?? [];
       if (name === undefined) {
-        last = this.addRule(this.expand(line, variables), folder) ?? (/^\s*else\b/.test(line) ? last : undefined);
+        last = this.addRule(this.expand(line, variables), folder) ?? (CONDITION.test(line) ? last : undefined);
         continue;
       }
       const old = variables.get(name);
@@ -158,7 +147,6 @@ export class Makefiles {
       inputs: pathsOf(timed),
       hasRecipe: recipe !== undefined,
       hasUnknownInputs: UNKNOWN.test(timed),
-      mayLeave: recipe !== undefined && COMPARES.test(line),
     };
     const only = listed && !UNKNOWN.test(listed) && !listed.includes('*') ? new Set(pathsOf(listed)) : undefined;
     for (const target of new Set(pathsOf(targets))) {

@@ -1,7 +1,7 @@
 // Looks at what the owner has done in the folder beside a task, and at which files there are made from which.
 import * as fs from 'node:fs';
 import { type Layout, layoutOf } from '../layout.ts';
-import { isBinaryOutput, isIgnoredOutput } from '../outputs.ts';
+import { isBinaryOutput, isCode, isIgnoredOutput } from '../outputs.ts';
 import { nameOf, type RawPath } from '../tree.ts';
 import { ignoredIn, prefixOf, type View } from '../view/view.ts';
 import { Makefiles } from './makefiles.ts';
@@ -23,19 +23,24 @@ function placedIn(keeps: Keep[], prefix: RawPath): (path: RawPath, stats: fs.Sta
     });
 }
 
-/** When the owner last built, or 0, whether they have written anything else, and when they first did so after that. */
-function workIn(files: Files, isOutput: Guess, isTarget: Guess) {
-  let builtAt = 0;
-  const editTimes: number[] = [];
+/** When the owner last built, and when they last wrote anything else. Each is 0 if they have not. */
+function workIn(files: Files, isOutput: Guess, isTarget: Guess): { builtAt: number; editedAt: number } {
+  let [builtAt, editedAt] = [0, 0];
   for (const [path, { mtimeMs }] of files) {
     // An editor's swap file is no sign of a build.
     const isGuessed = !nameOf(path).startsWith('.') && isOutput(path);
     // People also edit some targets by hand.
-    if (!isGuessed) editTimes.push(mtimeMs);
+    if (!isGuessed) editedAt = Math.max(editedAt, mtimeMs, 1);
     if (isGuessed || isTarget(path)) builtAt = Math.min(Math.max(builtAt, mtimeMs), Date.now());
   }
-  const unbuiltAt = editTimes.sort((one, other) => one - other).find((time) => time > builtAt);
-  return { builtAt, hasEdited: editTimes.length > 0, unbuiltAt };
+  return { builtAt, editedAt };
+}
+
+/** Tells when the owner last made something from a file, or 0. */
+function useIn(made: Map<RawPath, number>, targets: Targets): (path: RawPath) => number {
+  const [used, last] = [targets.usedBy(made), Math.max(0, ...made.values())];
+  // No makefile has to name a header, or the source of an object file.
+  return (path) => Math.min(isCode(path) ? last : (used.get(path) ?? 0), Date.now());
 }
 
 /** For a keep or an undo whose files are in place. `earlier` are the task's other keeps. */
@@ -62,20 +67,17 @@ export function survey(layout: Layout, keep: Keep, view: View, earlier: Keep[]) 
   // A launcher's makefile must not tell them about files that they cannot reach.
   const makefiles = withRights(keep, () => new Makefiles(root, written.buildFiles));
   const [targets, edits] = [new Targets(root, makefiles), owners.map(([path]) => path)];
-  const ownersTargets = withRights(keep, () => new Set(edits.filter((path) => targets.has(path))));
-  const { builtAt, hasEdited, unbuiltAt } = workIn(owners, isOutput, (path) => ownersTargets.has(path));
-  const fromUnknown = new Set<RawPath>();
-  /** The arriving files that lack a change to an input, each with the time of that change. */
-  const outdated = new Map<RawPath, number>();
-  withRights(keep, () => {
-    for (const arrival of arrivals) {
-      const isFromUnknown = targets.hasUnknownInputs(arrival.path);
-      if (isFromUnknown) fromUnknown.add(arrival.path);
-      // Any edit may be to an unknown input. A known output is dated before all of them anyway.
-      const guessedAt = isFromUnknown && !isOutput(arrival.path) ? unbuiltAt : undefined;
-      const at = targets.outdatedAt(arrival, { began, builtAt, edits, isPlaced }) ?? guessedAt;
-      if (at) outdated.set(arrival.path, at);
-    }
+  const { made, generated } = withRights(keep, () => {
+    const made = new Map(owners.filter(([path]) => targets.has(path)).map(([path, { mtimeMs }]) => [path, mtimeMs]));
+    const judged = arrivals
+      .filter(({ path }) => targets.has(path))
+      .map((one) => ({
+        ...one,
+        changedAt: targets.inputChangedAt(one, { began, edits, isPlaced }),
+        hasUnknownInputs: targets.hasUnknownInputs(one.path),
+      }));
+    const usedAt = useIn(made, targets);
+    return { made, generated: judged.map((one) => ({ ...one, usedAt: usedAt(one.path) })) };
   });
   return {
     view,
@@ -87,10 +89,8 @@ export function survey(layout: Layout, keep: Keep, view: View, earlier: Keep[]) 
     isBuilt,
     isOutput,
     namesGit: makefiles.namesGit || !written.isWhole,
-    fromUnknown,
-    outdated,
-    builtAt,
-    hasEdited,
+    generated,
+    ...workIn(owners, isOutput, (path) => made.has(path)),
     tasks: [...earlierTasks, layout],
     hasWritten: owners.length > 0,
     // Parts that were each dated at their own keep would lose their order among each other.

@@ -1,4 +1,4 @@
-// Which of a folder's files its makefiles make, and which of those lack a change to one of their inputs.
+// Which of a folder's files its makefiles make, and what has happened to their inputs and to what is made from them.
 import * as fs from 'node:fs';
 import { posix } from 'node:path';
 import { ifPossible } from '../../system/files.ts';
@@ -14,8 +14,6 @@ const EDITS_PER_STEP = 50;
 /** What the owner has done since a task `began`. */
 interface OwnersWork {
   began: number;
-  /** When they last built, or 0. */
-  builtAt: number;
   edits: RawPath[];
   /** Tells the inputs that a keep has brought, whose order among the task's files is right. */
   isPlaced(input: RawPath, stats: fs.Stats): boolean;
@@ -47,17 +45,29 @@ export class Targets {
     return this.rulesOf(path).some((rule) => rule.hasUnknownInputs);
   }
 
-  /** When an input last changed, if the arriving file lacks that change and make would then write the file anew. */
-  outdatedAt({ path, time }: Arrival, { began, builtAt, edits, isPlaced }: OwnersWork): number | undefined {
-    const rules = this.rulesOf(path);
+  /** The time of the last change to an input that the arriving file lacks, or 0. */
+  inputChangedAt({ path, time }: Arrival, { began, edits, isPlaced }: OwnersWork): number {
     const changedAt = (input: RawPath) => {
       const stats = this.stat(input);
       return stats && (stats.mtimeMs >= began || stats.mtimeMs > time) && !isPlaced(input, stats) ? stats.mtimeMs : 0;
     };
-    const inputs = rules.flatMap((rule) => rule.inputs).flatMap((input) => this.filesFor(input, edits));
-    const newest = inputs.reduce((most, input) => Math.max(most, changedAt(input)), 0);
-    // An old date would hide a file that make leaves alone from what the owner has built since.
-    return newest > (rules.some(({ mayLeave }) => mayLeave) ? builtAt : 0) ? newest : undefined;
+    const inputs = this.rulesOf(path).flatMap((rule) => rule.inputs.flatMap((input) => this.filesFor(input, edits)));
+    return inputs.reduce((most, input) => Math.max(most, changedAt(input)), 0);
+  }
+
+  /** For each file that leads to one of the `made` targets, the latest time among those. */
+  usedBy(made: Map<RawPath, number>): Map<RawPath, number> {
+    const used = new Map<RawPath, number>();
+    for (const [target, time] of [...made].sort((one, other) => other[1] - one[1])) {
+      const reached = [target];
+      for (const path of reached) {
+        for (const input of this.allRulesOf(path).flatMap(({ inputs }) => inputs)) {
+          if (!used.has(input)) reached.push(input);
+          used.set(input, used.get(input) ?? time);
+        }
+      }
+    }
+    return used;
   }
 
   /** Of all that a `*` may stand for, only the edited files matter. */
@@ -75,10 +85,16 @@ export class Targets {
     return this.seen.get(path);
   }
 
-  /** None unless one has a recipe. A pattern applies only if the files that it leads to are there. */
+  /** None unless one has a recipe. */
   private rulesOf(path: RawPath): Rule[] {
+    const rules = this.allRulesOf(path);
+    return rules.some(({ hasRecipe }) => hasRecipe) ? rules : [];
+  }
+
+  /** A pattern applies only if the files that it leads to are there. */
+  private allRulesOf(path: RawPath): Rule[] {
     if (this.steps > MOST_STEPS) return [];
-    const rules = this.makefiles.rulesFor(path).flatMap(({ rule, stem }) => {
+    return this.makefiles.rulesFor(path).flatMap(({ rule, stem }) => {
       this.steps += 1 + rule.inputs.length;
       if (stem === undefined) return rule;
       const stemmed = rule.inputs.filter((input) => input.includes('%'));
@@ -86,6 +102,5 @@ export class Targets {
       const applies = stemmed.length > 0 && stemmed.every((input) => this.stat(filled(input)));
       return applies ? { ...rule, inputs: rule.inputs.map(filled) } : [];
     });
-    return rules.some(({ hasRecipe }) => hasRecipe) ? rules : [];
   }
 }

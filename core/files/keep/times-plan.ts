@@ -9,8 +9,7 @@
 // its inputs has changed, so it is done only if no such change is seen. Not every input can be looked at, so the owner is
 // still told to build anew if the task may have built.
 //
-// Where a makefile says what a file is made from, the file is dated just before an input that has changed. So make writes
-// it anew, and it is still newer than a build from before that change.
+// Where a makefile says what a file is made from, the file is dated before an input that has changed.
 import { statAt } from '../content.ts';
 import { readChanges } from '../layer.ts';
 import type { Layout } from '../layout.ts';
@@ -28,6 +27,8 @@ import { isUnwrittenFile, isUnwrittenSince, seemsUnwrittenSince, type Written } 
 const BEFORE_MS = 2000;
 /** FAT, exFAT and the like keep no finer times than this, so files that are dated together lose their order there. */
 const COARSE_MS = 10;
+/** Later by this much, a file is still older than what was written in the clock's next tick. */
+const AFTER_MS = 0.001;
 
 type FolderTimes = Map<RawPath, number>;
 
@@ -81,6 +82,21 @@ function changesAround(view: View, { mounts, toolchains }: History, since: numbe
 
 const those = (guess: Guess, among: Arrival[]): RawPath[] => among.map(({ path }) => path).filter(guess);
 
+/**
+ * Dates for the generated files that may lack a change to an input. A recipe may leave such a file as it is, so it stays
+ * newer than what the owner has made from the one that it replaces. If they did so after the change, that has happened.
+ */
+function outdatedIn({ generated, began, editedAt }: Found, outputs: Set<RawPath>): Map<RawPath, number> {
+  const dates = new Map<RawPath, number>();
+  for (const { path, time, changedAt, usedAt, hasUnknownInputs } of generated) {
+    if (outputs.has(path)) continue;
+    if (changedAt > usedAt) dates.set(path, Math.max(usedAt + AFTER_MS, Math.min(time, began - 1)));
+    // Any edit may be to an input, so the file is not moved past one.
+    else if (hasUnknownInputs && editedAt > Math.max(time, usedAt)) dates.set(path, Math.max(usedAt + AFTER_MS, time));
+  }
+  return dates;
+}
+
 /** For a folder in which the owner has written nothing, though they may have built outside it. */
 function atKeep(dating: Dating, found: Found, before: FolderTimes, history: History): Dating {
   const { view, arrivals, keeps, began, written } = found;
@@ -92,7 +108,8 @@ function atKeep(dating: Dating, found: Found, before: FolderTimes, history: Hist
   if ((history.mayHaveBuilt || !wasConfined) && (inShown || (inGit && found.namesGit))) return dating;
 
   const dated = { ...dating, builtAt: Date.now() };
-  const outputs = those((path) => found.fromUnknown.has(path) || found.isOutput(path), arrivals);
+  const fromUnknown = found.generated.filter(({ hasUnknownInputs }) => hasUnknownInputs).map(({ path }) => path);
+  const outputs = [...those(found.isOutput, arrivals), ...fromUnknown];
   if (!wasConfined || inGit || inShown || !written.hasAllIgnored || hasMovedNames(written, before, keeps, dating))
     return { ...dated, outputs, leavesOutputs: true };
   // A file may arrive with a time from before the task, as a renamed one does. No build would see that it has changed.
@@ -111,32 +128,27 @@ export function planDating(
   const [view, earlier, isUndo] = [readView(layout), readKeeps(layout), keep.direction === 'reverted'];
   if (!view || (isUndo && earlier.length === 0)) return undefined;
   const found = survey(layout, keep, view, earlier);
-  const { prefix, arrivals, keeps, began, written, outdated, isBuilt, isOutput } = found;
+  const { prefix, arrivals, keeps, began, written, isBuilt, isOutput } = found;
   // If the owner has only built, an ignored text file is safest taken for a source, since its later date can then hide
   // no edit of theirs.
-  const outputs = found.hasWritten ? those(found.hasEdited || isUndo ? isOutput : isBuilt, arrivals) : [];
+  const outputs = found.hasWritten ? those(found.editedAt > 0 || isUndo ? isOutput : isBuilt, arrivals) : [];
   const hasBuildFile =
     written.buildFiles.length > 0 ||
     view.saved?.hasBuildFile ||
     arrivals.some(({ path }) => isBuildFileName(nameOf(path)));
   const dating: Dating = { prefix, began, builtAt: found.builtAt, outputs, isUnsure: hasBuildFile };
+  const stale = outdatedIn(found, new Set(outputs));
   // The outputs that an undo leaves were built from the sources that it takes out.
-  if (isUndo) {
-    const builtAt = keep.isPart ? Date.now() : found.builtAt;
-    // A later change is newer than the date that the file gets as a source.
-    const older = [...outdated].filter(([, at]) => at <= builtAt + 1).map(([path]) => path);
-    return { ...dating, builtAt, outputs: [...outputs, ...older] };
-  }
+  if (isUndo) return { ...dating, builtAt: keep.isPart ? Date.now() : found.builtAt, stale: [...stale] };
   if (!hasBuildFile || !history) return dating;
 
   const placed = new Set(keeps.flatMap((one) => placedBy(one, prefix).map(({ path }) => path)));
   const restored = restoredIn(found.tasks, placed);
   const doubtful = arrivals.filter(({ time }) => restored && time < restored.lastAt);
-  const stale = new Map([...outdated].map(([path, at]) => [path, Math.min(at, Date.now()) - 1]));
   for (const path of those(isBuilt, doubtful)) stale.set(path, Math.max((restored?.oldestWas ?? 0) - BEFORE_MS, 0));
   dating.stale = [...stale];
   const isCoarse = arrivals.length > 0 && arrivals.every(({ time }) => time % COARSE_MS === 0);
   if (found.hasWritten || !written.isWhole || found.isInParts || isCoarse) return dating;
   const dated = atKeep(dating, found, before, history);
-  return { ...dated, isUnsure: dated.isUnsure || doubtful.length > 0 || outdated.size > 0 };
+  return { ...dated, isUnsure: dated.isUnsure || doubtful.length > 0 || stale.size > 0 };
 }

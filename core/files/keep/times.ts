@@ -67,7 +67,9 @@ export function dateArrivals(keep: Keep): void {
         });
       if (time !== last) [earlyNs, lateNs] = [earlyNs + STEP_NS, lateNs + STEP_NS];
       last = time;
-      if (stale.has(path)) date(nanoseconds(stale.get(path) ?? 0));
+      const staleAt = stale.get(path);
+      if (staleAt === time) continue;
+      if (staleAt !== undefined) date(nanoseconds(staleAt));
       else if (!outputs.has(path) && nanoseconds(time) < lateNs) date(lateNs);
       else if (outputs.has(path) && !isUndo && !dating.leavesOutputs) date(earlyNs);
     }

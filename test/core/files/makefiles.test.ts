@@ -18,9 +18,9 @@ describe("a folder's makefiles", () => {
     });
     sh(root, `find . -exec touch -d @${OLD} {} +; touch '${changed}'`);
     const targets = new Targets(root, new Makefiles(root, [at === '.' ? 'Makefile' : `${at}/Makefile`]));
-    const work = { began: Date.now() - 60_000, builtAt: 0, edits: [changed], isPlaced: () => false };
+    const work = { began: Date.now() - 60_000, edits: [changed], isPlaced: () => false };
     return [
-      targets.outdatedAt({ path: out, time: OLD * 1000 }, work) !== undefined,
+      targets.inputChangedAt({ path: out, time: OLD * 1000 }, work) > 0,
       sh(root, `make -sq -C ${at} "$(realpath --relative-to ${at} '${out}')" || echo $?`) === '1',
     ];
   }

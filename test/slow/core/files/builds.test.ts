@@ -328,6 +328,7 @@ describeBothWays('make, after a keep', (isolated) => {
     const COPIES = 'cat a.def b.def > gen';
     const COMPARES = 'cat a.def b.def > new; cmp -s new gen || cp new gen; rm new';
     const [COMMENT, BUILD] = ['echo "#" >> Makefile', `${TICK}; printf M > main; ${TICK}; make -s; ${TICK}`];
+    const OTHER_BUILD = `printf B > b.def; ${TICK}; make -s more`;
     function generating(rule) {
       const Makefile = `out: main gen\n\tcat main gen > out\n${rule}\n`;
       const folder = project({ files: { Makefile, main: 'm', 'a.def': 'a', 'b.def': 'b', '.gitignore': 'out\n' } });
@@ -340,7 +341,7 @@ describeBothWays('make, after a keep', (isolated) => {
       ['a recipe that compares, before an edit', `gen: *.def Makefile\n\t${COMPARES}`, `${BUILD}; ${COMMENT}`, 'MAb'],
       ['a rule that is off', `ifdef ON\ngen: *.def Makefile\n\t${COPIES}\nendif`, `${COMMENT}; ${BUILD}`, 'MAb'],
       ['unknown inputs, after a build', `gen: $(shell echo b.def)\n\t${COPIES}`, BUILD, 'MAb'],
-      ['unknown inputs, before an edit', `gen: $(shell ls *.def)\n\t${COPIES}`, `${BUILD}; printf B > b.def`, 'MAB'],
+      ['a rule that the build did not use', `more: b.def\n\tcp $< $@\ngen: *.def\n\t${COPIES}`, OTHER_BUILD, 'mAB'],
       ['a wildcard', `gen: $(wildcard *.def)\n\t${COPIES}`, `printf B > b.def; ${TICK}; printf '\\0' > else`, 'mAB'],
     ]) {
       it(`builds both sides' changes through ${what}`, async () => {
@@ -352,6 +353,36 @@ describeBothWays('make, after a keep', (isolated) => {
         expect(built(folder)).to.equal(expected);
       });
     }
+
+    for (const [what, rule] of [
+      ['unknown inputs', `gen: $(shell ls *.def)\n\t${COPIES}`],
+      ['a recipe that compares', `gen: a.def b.def\n\t${COMPARES}`],
+    ]) {
+      it(`builds a later edit through ${what}, although something else was then written`, async () => {
+        const folder = generating(rule);
+        const task = await rig.done(`printf A > a.def; ${TICK}; make -s gen`, { folder });
+        sh(folder, `${TICK}; printf B > b.def; ${TICK}; printf '\\0' > else`);
+        await rig.files.keep(task);
+        expect(built(folder)).to.equal('mAB');
+      });
+    }
+
+    it("leaves the task's edit to that file after an edit that no rule is known to use", async () => {
+      const folder = generating(`gen: $(shell ls *.def)\n\t${COPIES}`);
+      const script = `printf A > a.def; ${TICK}; make -s gen; printf + >> gen`;
+      await rig.files.keep(await editedDuring(script, folder, { notes: '' }));
+      expect(built(folder)).to.equal('mAb+');
+    });
+
+    it('builds a header that no rule names, and that a script writes only on a change', async () => {
+      const Makefile = 'out: main\n\tcat main gen.h > out\ngen.h: a.def Makefile\n\tsh gen.sh\n';
+      const files = { Makefile, main: 'm', 'a.def': 'a', 'gen.sh': 'cmp -s a.def gen.h || cp a.def gen.h' };
+      const folder = project({ files: { ...files, 'gen.h': 'a' } });
+      const task = await rig.done('printf A > a.def; make -s gen.h', { folder });
+      sh(folder, `${TICK}; ${COMMENT}; ${BUILD}`);
+      await rig.files.keep(task);
+      expect(sh(folder, 'ls -t gen.h out | xargs')).to.equal('gen.h out');
+    });
 
     it('builds an ignored one with unknown inputs, which lacks an edit from before a build', async () => {
       const folder = project({
