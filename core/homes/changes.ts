@@ -15,18 +15,27 @@ import { copierFrom, Destination, type Listing, pathIn, usageOf } from './tree.t
 
 /** An SQLite database is these files together, and would be corrupt with some from each of two tasks. */
 const DATABASE_PARTS = ['', '-wal', '-shm', '-journal'];
+const PART_END = /-(wal|shm|journal)$/;
 /** For all files together, since the person's other tasks wait for their homes meanwhile. */
 const MERGE_MS = 30_000;
 
 type Storing = Pick<Contest, 'layout' | 'store' | 'isLate'>;
 
-const partsOf = (path: string): string[] => DATABASE_PARTS.map((end) => path.replace(/-(wal|shm|journal)$/, '') + end);
+const partsOf = (main: string): string[] => DATABASE_PARTS.map((end) => main + end);
+
+/** The database to which a file belongs, or else its own path. One such as `work-journal` may belong to none. */
+function mainOf(path: string, now: Listing): string {
+  const main = path.replace(PART_END, '');
+  return !PART_END.test(main) && now.get(main)?.isFile() && now.get(path)?.isFile() ? main : path;
+}
+
 const isWithin = (folder: string, path: string): boolean => `${path}/`.startsWith(`${folder}/`);
 
 function changedIn(now: Listing, before: Map<string, Stamp>, stored: Destination): Listing {
   const isNew = (path: string) => now.get(path)?.ctimeMs !== before.get(path)?.changedMs;
   const paths = new Set<string>();
-  for (const [path, stats] of now) if (stats.isFile() ? partsOf(path).some(isNew) : isNew(path)) paths.add(path);
+  for (const [path, stats] of now)
+    if (stats.isFile() ? partsOf(mainOf(path, now)).some(isNew) : isNew(path)) paths.add(path);
   // Another task may have put something else in the place of a folder in which this one has only edited a file.
   for (const path of paths) {
     const folder = dirname(path);
@@ -94,11 +103,13 @@ export class Changes {
 
   /** Whether another task has changed this path too. A database is named by its main file. */
   private isContested(path: string): boolean {
-    const found = this.stored.find(path);
-    if (!found || (found.isDirectory() && this.changed.get(path)?.isDirectory())) return false;
-    if (found.isFile()) return partsOf(path)[0] === path && partsOf(path).some((part) => this.hasOtherChanged(part));
+    if (mainOf(path, this.now) !== path) return false;
+    const [own, found] = [this.changed.get(path) as fs.Stats, this.stored.find(path)];
+    const parts = own.isFile() ? partsOf(path) : [path];
+    if (parts.some((part) => this.stored.find(part)?.isFile())) return parts.some((part) => this.hasOtherChanged(part));
     // A link is one value, and the newer simply replaces it.
-    return this.storing.isLate && this.hasOtherChanged(path);
+    if (!found || !this.storing.isLate || !this.hasOtherChanged(path)) return false;
+    return contentOf(this.storing.store, path, found) !== contentOf(this.storing.layout.home, path, own);
   }
 
   /** Whether the stored entry is another than the one that the task got. */
@@ -153,7 +164,7 @@ export class Changes {
     const aside = this.asideOf(path);
     const names = this.changed.get(path)?.isDirectory()
       ? [...this.changed.keys()].filter((name) => isWithin(path, name))
-      : DATABASE_PARTS.map((end) => path + end).filter((name) => !this.changed.get(name)?.isDirectory());
+      : partsOf(path).filter((name) => name === path || mainOf(name, this.now) === path);
     for (const name of names) {
       const stats = this.changed.get(name);
       if (stats) this.place(name, stats, aside + name.slice(path.length));
@@ -182,9 +193,15 @@ export class Changes {
 
   private replace(path: string, stats: fs.Stats): void {
     const { stored } = this;
-    for (const part of partsOf(path).slice(1))
-      if (!this.now.has(part) && stored.find(part)?.isFile()) stored.clear(part);
-    if (!stats.isDirectory() && stored.find(path)?.isDirectory()) {
+    const isInTheWay = !stats.isDirectory() && stored.find(path)?.isDirectory();
+    // All that is left in that folder is another task's work.
+    if (isInTheWay && this.storing.isLate) {
+      this.putOwnAside(path);
+      return;
+    }
+    const others = stats.isFile() && mainOf(path, this.now) === path ? partsOf(path).slice(1) : [];
+    for (const part of others) if (!this.now.has(part) && stored.find(part)?.isFile()) stored.clear(part);
+    if (isInTheWay) {
       fs.renameSync(this.inStore(path), this.inStore(this.asideOf(path)));
       for (const folder of stored.folders) if (isWithin(path, folder)) stored.folders.delete(folder);
     }

@@ -15,16 +15,17 @@ function endOf(lines: Buffer, stored: Buffer): number | undefined {
   if (stored.subarray(0, lines.length).equals(lines)) return lines.length;
   let end = 0;
   for (let from = 0; from < lines.length; ) {
-    const line = lines.subarray(from, lines.indexOf(NEWLINE, from) + 1);
-    const at = line.length > 0 ? stored.indexOf(line, end) : -1;
-    if (at < 0) return undefined;
+    const line = lines.subarray(from, lines.indexOf(NEWLINE, from) + 1 || undefined);
+    const at = stored.indexOf(line, end);
     [from, end] = [from + line.length, at + line.length];
+    if (at < 0 || (line.at(-1) !== NEWLINE && (stored[end] ?? NEWLINE) !== NEWLINE)) return undefined;
   }
   return end;
 }
 
 const followedBy = (first: Buffer, second: Buffer): Buffer =>
-  Buffer.concat([first, Buffer.from(first.at(-1) === NEWLINE ? '' : '\n'), second]);
+  Buffer.concat([first, Buffer.from([first.at(-1), second[0]].includes(NEWLINE) ? '' : '\n'), second]);
+const fromLineStart = (lines: Buffer): Buffer => followedBy(Buffer.alloc(0), lines);
 
 /**
  * The stored lines with the task's new ones: at the end, or if it `isLate`, before those that it never saw. Undefined if
@@ -41,7 +42,7 @@ export function joinJournals(
   if (startEnd === undefined) return undefined;
   const added = own.subarray(startBytes);
   // After a crash, the same changes are stored a second time.
-  if (stored.includes(added, startEnd)) return stored;
+  if (fromLineStart(stored.subarray(startEnd)).includes(fromLineStart(added))) return stored;
   if (own.subarray(0, stored.length).equals(stored)) return own;
   if (!isLate) return followedBy(stored, added);
   return followedBy(Buffer.concat([stored.subarray(0, startEnd), added]), stored.subarray(startEnd));

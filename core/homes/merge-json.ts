@@ -20,7 +20,8 @@ function mergeLists(start: unknown, earlier: unknown[], later: unknown[]): unkno
   ];
 }
 
-function merge(start: unknown, earlier: unknown, later: unknown, mayRemove: boolean): unknown {
+/** Where both set one value, the later counts. Unless it `mayRemove`, its removal yields to the other's edit. */
+export function mergeJson(start: unknown, earlier: unknown, later: unknown, mayRemove = false): unknown {
   if (isSame(start, later) || isSame(earlier, later)) return earlier;
   if (isSame(start, earlier) || (mayRemove && (later === undefined || later === null))) return later;
   // A sign-in is taken whole from one side, since its parts belong together and a renewal makes the older one worthless.
@@ -28,13 +29,7 @@ function merge(start: unknown, earlier: unknown, later: unknown, mayRemove: bool
   if (Array.isArray(earlier) && Array.isArray(later)) return mergeLists(start, earlier, later);
   if (!isMembers(earlier) || !isMembers(later)) return later === undefined ? earlier : later;
   const names = [...new Set([...Object.keys(earlier), ...Object.keys(later)])];
-  const mergedAt = (name: string) => merge(member(start, name), member(earlier, name), member(later, name), mayRemove);
+  const mergedAt = (name: string) =>
+    mergeJson(member(start, name), member(earlier, name), member(later, name), mayRemove);
   return Object.fromEntries(names.map((name) => [name, mergedAt(name)]).filter(([, value]) => value !== undefined));
 }
-
-/**
- * Where both set one value, `own` is the later and counts, as it would outside. If it `isLate`, its task ended some time
- * ago, and takes back nothing that has been set or removed since, such as a sign-out.
- */
-export const mergeJson = (start: unknown, stored: unknown, own: unknown, isLate = false): unknown =>
-  isLate ? merge(start, own, stored, true) : merge(start, stored, own, false);

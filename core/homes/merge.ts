@@ -49,10 +49,10 @@ function exactly(_name: string, value: unknown): unknown {
   return value;
 }
 
-function mergedJson(texts: (string | undefined)[], isLate: boolean): Buffer | undefined {
+function mergedJson(texts: (string | undefined)[]): Buffer | undefined {
   try {
-    const [start, stored, own] = texts.map((text) => (text ? JSON.parse(toText(text), exactly) : undefined));
-    return Buffer.from(`${JSON.stringify(mergeJson(start, stored, own, isLate), null, 2)}\n`);
+    const [start, earlier, later] = texts.map((text) => (text ? JSON.parse(toText(text), exactly) : undefined));
+    return Buffer.from(`${JSON.stringify(mergeJson(start, earlier, later), null, 2)}\n`);
   } catch (error) {
     // It is not JSON, is nested too deeply, or would not be written back as it was.
     if (error instanceof SyntaxError || error instanceof RangeError) return undefined;
@@ -68,7 +68,8 @@ function mergedContent({ layout, store, path, stored, own, startBytes, isLate }:
   const [start = '', theirs = '', ours = ''] = texts;
   if (theirs === ours || theirs === start) return Buffer.from(ours, 'latin1');
   if (ours === start) return Buffer.from(theirs, 'latin1');
-  const json = path.endsWith('.json') && theirs && ours ? mergedJson(texts, isLate) : undefined;
+  const json =
+    path.endsWith('.json') && theirs && ours ? mergedJson(isLate ? [start, ours, theirs] : texts) : undefined;
   const lines = json ? undefined : mergeTexts(start, theirs, ours);
   return lines === undefined ? json : Buffer.from(lines, 'latin1');
 }

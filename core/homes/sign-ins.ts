@@ -19,7 +19,8 @@ import { mergeJson } from './merge-json.ts';
 import { startOf } from './start-files.ts';
 import { withStoreIfFree } from './store.ts';
 
-const SIGN_INS = ['.claude/.credentials.json', '.codex/auth.json'];
+/** Claude Code's file holds several sign-ins, and all of Codex's is one. */
+const [CLAUDE_FILE, CODEX_FILE] = ['.claude/.credentials.json', '.codex/auth.json'];
 const SIGN_IN_BYTES = 256 * KIB;
 const SIGN_IN_DEPTH = 32;
 /** A file that is half written, or is something else. */
@@ -72,14 +73,18 @@ function write({ root, path }: Location, value: unknown): boolean {
   return written === true;
 }
 
+/** A task that ended some time ago must not take back a later sign-in or sign-out. */
+const mergeLate = (path: string, start: unknown, stored: unknown, own: unknown): unknown =>
+  path === CODEX_FILE && !isSame(start, stored) ? stored : mergeJson(start, own, stored, true);
+
 /** On the task's disk, with the store locked. Returns the paths that it has dealt with. */
 export function exchangeSignIns(layout: Layout, store: string, isLate = false): string[] {
-  return SIGN_INS.filter((path) => {
+  return [CLAUDE_FILE, CODEX_FILE].filter((path) => {
     const file = startOf(layout, path);
     const [stored, own] = [store, layout.home].map((root) => ({ root, path })) as [Location, Location];
     const [start, theirs, ours] = [{ root: dirname(file), path: basename(file) }, stored, own].map(read);
     if (theirs === UNREADABLE || ours === UNREADABLE) return false;
-    const merged = mergeJson(start, theirs, ours, isLate);
+    const merged = isLate ? mergeLate(path, start, theirs, ours) : mergeJson(start, theirs, ours);
     if (!isSame(merged, theirs) && !write(stored, merged)) return false;
     // The task may have renewed it while the store was written. Then the next exchange has a change of both to merge.
     const isGiven = isSame(merged, ours) || (isSame(read(own), ours) && write(own, merged));

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf, Refusal } from '../../shared/errors.ts';
+import { codeOf, messageOf, Refusal } from '../../shared/errors.ts';
 import { KeyedLock } from '../../shared/semaphore.ts';
 import { layoutIn } from '../files/layout.ts';
 import { inThread } from '../homes/in-thread.ts';
@@ -96,8 +96,8 @@ function storeLate(record: TaskRecord, store: string, parts: Parts, advice: stri
     for (const { id, endLine } of await waitingFor(store, parts)) {
       if (endLine < record.endLine) return;
       await save(id, store, parts.settings, true, advice).catch((error) => {
-        // Another task's changes go on waiting, and its own undo or follow-up gives the reason.
-        if (id === record.id) throw error;
+        // Another task's changes that can never be stored must not hold up these.
+        if (id === record.id || codeOf(error) !== 'too_large') throw error;
       });
     }
   });

@@ -19,7 +19,7 @@ describe("merging two tasks' changes to a home", () => {
 
   it('takes a renewal that is stored late, unless the person has signed in or out since', () => {
     const signIn = (refreshToken, more = {}) => ({ oauth: { refreshToken }, ...more });
-    const late = (stored) => mergeJson(signIn('old'), stored, signIn('renewed'), true);
+    const late = (stored) => mergeJson(signIn('old'), signIn('renewed'), stored, true);
     expect(late(signIn('old', { mcp: 1 }))).to.eql(signIn('renewed', { mcp: 1 }));
     for (const stored of [signIn('newer'), undefined, {}, { oauth: null }]) expect(late(stored)).to.eql(stored);
   });

@@ -271,6 +271,59 @@ describe('a lasting home', () => {
     expect(await run('another', 'echo $(cat d/x d.saved-*; readlink l); rm -r *')).to.equal('edited file new');
   });
 
+  it('takes a file for part of a database only beside one, and loses none for its name', async () => {
+    await run('another', 'echo 0 > work-journal');
+    const first = await held('another', 'echo A | tee -a work-journal > travel; mkdir dream');
+    await run('another', 'echo B | tee -a work-journal dream-journal > travel-journal');
+    await first();
+    const all = await run('another', 'grep -r .; rm -r *');
+    expect(all.replace(/saved-during-[a-z\d]+/g, 'other').split('\n')).to.have.members([
+      ...['work-journal:0', 'work-journal:A', 'work-journal.other:0', 'work-journal.other:B'],
+      ...['dream-journal:B', 'travel:A', 'travel.other-journal:B'],
+    ]);
+  });
+
+  it('leaves its name to a folder with newer files, and sets no link aside that is the same', async () => {
+    await run('another', 'mkdir d; echo 0 > d/x; ln -s a l');
+    const { id } = await withoutHomes(await held('another', 'rm -r d; echo late > d; ln -sfn b l'));
+    await run('another', 'echo new > d/y; ln -sfn b l');
+    ok(await admin('POST', `/api/tasks/${id}/undo`));
+    expect(await run('another', 'echo * $(cat d/* d.*); rm -r *')).to.equal(`d d.saved-during-${id} l new late`);
+  });
+
+  it('joins whole lines, also where a conversation ends without a line break', async () => {
+    await run('another', `printf 'a\\nb' > c.jsonl`);
+    const add = (line) => `printf '\\n${line}' >> c.jsonl; echo ${line} >> d.jsonl`;
+    const { id } = await withoutHomes(await held('another', add('1')));
+    await run('another', add('21'));
+    const running = await held('another', add('3'));
+    ok(await admin('POST', `/api/tasks/${id}/undo`));
+    await running();
+    expect(await run('another', 'cat *; rm *')).to.equal('a\nb\n1\n21\n31\n21\n3');
+  });
+
+  it('waits for a later task that only lacks room, so that the newer value wins', async function () {
+    if (!isRoot) this.skip();
+    const homes = join(box.home, 'homes');
+    execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=2g,mode=700', 'tmpfs', homes]);
+    try {
+      const older = await withoutDisk(await held('room', `echo '{"v":1}' > s.json`));
+      await withoutDisk(await held('room', `echo '{"v":2}' > s.json; yes | head -c 90000000 > big`));
+      execFileSync('mount', ['-o', 'remount,size=80m', homes]);
+      expect((await admin('POST', `/api/tasks/${older.id}/undo`)).json.error).to.include('no room');
+      execFileSync('mount', ['-o', 'remount,size=2g', homes]);
+      ok(await admin('POST', `/api/tasks/${older.id}/undo`));
+      expect(JSON.parse(await run('room', 'cat s.json'))).to.eql({ v: 2 });
+    } finally {
+      execFileSync('umount', ['--lazy', homes]);
+    }
+
+    function withoutDisk(act) {
+      execFileSync('mount', ['-o', 'remount,ro', homes]);
+      return act().finally(() => execFileSync('mount', ['-o', 'remount,rw', homes]));
+    }
+  });
+
   it("is stored late although a later task's changes can never be", async () => {
     const { id } = await withoutHomes(await held('another', 'echo mine > early'));
     const deep = await (await held('another', `mkdir -p ${Array(11).fill('d'.repeat(200)).join('/')}`))();
