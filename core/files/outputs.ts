@@ -21,10 +21,10 @@ const CACHE = /(^|\/)(__pycache__|\.\w+_cache)\//;
 export const isMakefileName = (name: string): boolean => MAKEFILE.test(name);
 export const isBuildFileName = (name: string): boolean => isMakefileName(name) || BUILD_FILE.test(name);
 export const isBuildTool = (name: string): boolean => BUILD_TOOL.test(name);
-export const isCode = (path: RawPath): boolean => CODE.test(path);
 export const isCache = (path: RawPath): boolean => CACHE.test(path);
 
-export const isIgnoredOutput = (ignored: Ignored, path: RawPath): boolean => ignored.has(path, false) && !isCode(path);
+export const isIgnoredOutput = (ignored: Ignored, path: RawPath): boolean =>
+  ignored.has(path, false) && !CODE.test(path);
 
 export const isBinaryOutput = (path: RawPath, fd: number): boolean =>
   !ASSET.test(path) && chunkOf(fd, 0, SNIFFED_BYTES).includes(0);

@@ -1,7 +1,7 @@
 // Looks at what the owner has done in the folder beside a task, and at which files there are made from which.
 import * as fs from 'node:fs';
 import { type Layout, layoutOf } from '../layout.ts';
-import { isBinaryOutput, isCode, isIgnoredOutput } from '../outputs.ts';
+import { isBinaryOutput, isIgnoredOutput } from '../outputs.ts';
 import { nameOf, type RawPath } from '../tree.ts';
 import { ignoredIn, prefixOf, type View } from '../view/view.ts';
 import { Makefiles } from './makefiles.ts';
@@ -36,13 +36,6 @@ function workIn(files: Files, isOutput: Guess, isTarget: Guess): { builtAt: numb
   return { builtAt, editedAt };
 }
 
-/** Tells when the owner last made something from a file, or 0. */
-function useIn(made: Map<RawPath, number>, targets: Targets): (path: RawPath) => number {
-  const [used, last] = [targets.usedBy(made), Math.max(0, ...made.values())];
-  // No makefile has to name a header, or the source of an object file.
-  return (path) => Math.min(isCode(path) ? last : (used.get(path) ?? 0), Date.now());
-}
-
 /** For a keep or an undo whose files are in place. `earlier` are the task's other keeps. */
 export function survey(layout: Layout, keep: Keep, view: View, earlier: Keep[]) {
   const prefix = prefixOf(view);
@@ -68,7 +61,7 @@ export function survey(layout: Layout, keep: Keep, view: View, earlier: Keep[]) 
   const makefiles = withRights(keep, () => new Makefiles(root, written.buildFiles));
   const [targets, edits] = [new Targets(root, makefiles), owners.map(([path]) => path)];
   const { made, generated } = withRights(keep, () => {
-    const made = new Map(owners.filter(([path]) => targets.has(path)).map(([path, { mtimeMs }]) => [path, mtimeMs]));
+    const made = new Set(edits.filter((path) => targets.has(path)));
     const judged = arrivals
       .filter(({ path }) => targets.has(path))
       .map((one) => ({
@@ -76,8 +69,9 @@ export function survey(layout: Layout, keep: Keep, view: View, earlier: Keep[]) 
         changedAt: targets.inputChangedAt(one, { began, edits, isPlaced }),
         hasUnknownInputs: targets.hasUnknownInputs(one.path),
       }));
-    const usedAt = useIn(made, targets);
-    return { made, generated: judged.map((one) => ({ ...one, usedAt: usedAt(one.path) })) };
+    const paths = arrivals.map(({ path }) => path);
+    const inputsOf = ({ path, changedAt }: (typeof judged)[number]) => (changedAt ? targets.inputsOf(path, paths) : []);
+    return { made, generated: judged.map((one) => ({ ...one, inputs: inputsOf(one) })) };
   });
   return {
     view,

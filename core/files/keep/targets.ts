@@ -1,4 +1,4 @@
-// Which of a folder's files its makefiles make, and what has happened to their inputs and to what is made from them.
+// Which of a folder's files its makefiles make, and what has happened to their inputs.
 import * as fs from 'node:fs';
 import { posix } from 'node:path';
 import { ifPossible } from '../../system/files.ts';
@@ -9,7 +9,7 @@ import type { Arrival } from './times.ts';
 /** A keep must not take longer for a larger makefile. */
 const MOST_STEPS = 200_000;
 /** Comparing a name costs far less than looking at a file. */
-const EDITS_PER_STEP = 50;
+const NAMES_PER_STEP = 50;
 
 /** What the owner has done since a task `began`. */
 interface OwnersWork {
@@ -51,33 +51,21 @@ export class Targets {
       const stats = this.stat(input);
       return stats && (stats.mtimeMs >= began || stats.mtimeMs > time) && !isPlaced(input, stats) ? stats.mtimeMs : 0;
     };
-    const inputs = this.rulesOf(path).flatMap((rule) => rule.inputs.flatMap((input) => this.filesFor(input, edits)));
-    return inputs.reduce((most, input) => Math.max(most, changedAt(input)), 0);
+    return this.inputsOf(path, edits).reduce((most, input) => Math.max(most, changedAt(input)), 0);
   }
 
-  /** For each file that leads to one of the `made` targets, the latest time among those. */
-  usedBy(made: Map<RawPath, number>): Map<RawPath, number> {
-    const used = new Map<RawPath, number>();
-    for (const [target, time] of [...made].sort((one, other) => other[1] - one[1])) {
-      const reached = [target];
-      for (const path of reached) {
-        for (const input of this.allRulesOf(path).flatMap(({ inputs }) => inputs)) {
-          if (!used.has(input)) reached.push(input);
-          used.set(input, used.get(input) ?? time);
-        }
-      }
-    }
-    return used;
+  /** A file's known inputs. Of all that a `*` may stand for, only those `among` these are given. */
+  inputsOf(path: RawPath, among: RawPath[]): RawPath[] {
+    return this.rulesOf(path).flatMap((rule) => rule.inputs.flatMap((input) => this.filesFor(input, among)));
   }
 
-  /** Of all that a `*` may stand for, only the edited files matter. */
-  private filesFor(input: RawPath, edits: RawPath[]): RawPath[] {
+  private filesFor(input: RawPath, among: RawPath[]): RawPath[] {
     const [start = '', end] = input.split('*');
     if (end === undefined) return [input];
-    this.steps += edits.length / EDITS_PER_STEP;
+    this.steps += among.length / NAMES_PER_STEP;
     if (this.steps > MOST_STEPS) return [];
     const fits = (rest: string) => rest.endsWith(end) && !rest.includes('/');
-    return edits.filter((path) => path.startsWith(start) && fits(path.slice(start.length)));
+    return among.filter((path) => path.startsWith(start) && fits(path.slice(start.length)));
   }
 
   private stat(path: RawPath): fs.Stats | undefined {
@@ -85,16 +73,10 @@ export class Targets {
     return this.seen.get(path);
   }
 
-  /** None unless one has a recipe. */
+  /** None unless one has a recipe. A pattern applies only if the files that it leads to are there. */
   private rulesOf(path: RawPath): Rule[] {
-    const rules = this.allRulesOf(path);
-    return rules.some(({ hasRecipe }) => hasRecipe) ? rules : [];
-  }
-
-  /** A pattern applies only if the files that it leads to are there. */
-  private allRulesOf(path: RawPath): Rule[] {
     if (this.steps > MOST_STEPS) return [];
-    return this.makefiles.rulesFor(path).flatMap(({ rule, stem }) => {
+    const rules = this.makefiles.rulesFor(path).flatMap(({ rule, stem }) => {
       this.steps += 1 + rule.inputs.length;
       if (stem === undefined) return rule;
       const stemmed = rule.inputs.filter((input) => input.includes('%'));
@@ -102,5 +84,6 @@ export class Targets {
       const applies = stemmed.length > 0 && stemmed.every((input) => this.stat(filled(input)));
       return applies ? { ...rule, inputs: rule.inputs.map(filled) } : [];
     });
+    return rules.some(({ hasRecipe }) => hasRecipe) ? rules : [];
   }
 }

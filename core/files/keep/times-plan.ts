@@ -9,7 +9,7 @@
 // its inputs has changed, so it is done only if no such change is seen. Not every input can be looked at, so the owner is
 // still told to build anew if the task may have built.
 //
-// Where a makefile says what a file is made from, the file is dated before an input that has changed.
+// Where a makefile says what a file is made from, and one of those has changed, the file is dated so that its recipe runs.
 import { statAt } from '../content.ts';
 import { readChanges } from '../layer.ts';
 import type { Layout } from '../layout.ts';
@@ -83,18 +83,28 @@ function changesAround(view: View, { mounts, toolchains }: History, since: numbe
 const those = (guess: Guess, among: Arrival[]): RawPath[] => among.map(({ path }) => path).filter(guess);
 
 /**
- * Dates for the generated files that may lack a change to an input. A recipe may leave such a file as it is, so it stays
- * newer than what the owner has made from the one that it replaces. If they did so after the change, that has happened.
+ * Dates for the generated files that may lack a change to an input. Each must be older than some input, so that its recipe
+ * runs. The recipe may leave it as it is, so it should also be newer than the owner's last build. Both hold between that
+ * build and the arriving sources, if one of those is an input or the change came later.
  */
-function outdatedIn({ generated, began, editedAt }: Found, outputs: Set<RawPath>): Map<RawPath, number> {
-  const dates = new Map<RawPath, number>();
-  for (const { path, time, changedAt, usedAt, hasUnknownInputs } of generated) {
-    if (outputs.has(path)) continue;
-    if (changedAt > usedAt) dates.set(path, Math.max(usedAt + AFTER_MS, Math.min(time, began - 1)));
-    // Any edit may be to an input, so the file is not moved past one.
-    else if (hasUnknownInputs && editedAt > Math.max(time, usedAt)) dates.set(path, Math.max(usedAt + AFTER_MS, time));
-  }
-  return dates;
+function outdatedIn(found: Found, { builtAt, outputs }: Dating, isUndo: boolean): Map<RawPath, number> {
+  const { generated, arrivals, began, editedAt } = found;
+  const early = new Set(outputs);
+  // Any edit may be to an unknown input.
+  const outdated = generated.filter(
+    ({ path, changedAt, hasUnknownInputs }) =>
+      !early.has(path) && (changedAt > 0 || (hasUnknownInputs && editedAt > 0)),
+  );
+  for (const { path } of outdated) early.add(path);
+  const sources = new Set(
+    arrivals.flatMap(({ path, time }) => (early.has(path) || (time < began && !isUndo) ? [] : path)),
+  );
+  return new Map(
+    outdated.map(({ path, time, changedAt, inputs }) => {
+      const hidesChange = changedAt > 0 && changedAt <= builtAt && !inputs.some((input) => sources.has(input));
+      return [path, Math.max(Math.min(time, began - 1), hidesChange ? 0 : builtAt)];
+    }),
+  );
 }
 
 /** For a folder in which the owner has written nothing, though they may have built outside it. */
@@ -136,10 +146,11 @@ export function planDating(
     written.buildFiles.length > 0 ||
     view.saved?.hasBuildFile ||
     arrivals.some(({ path }) => isBuildFileName(nameOf(path)));
-  const dating: Dating = { prefix, began, builtAt: found.builtAt, outputs, isUnsure: hasBuildFile };
-  const stale = outdatedIn(found, new Set(outputs));
   // The outputs that an undo leaves were built from the sources that it takes out.
-  if (isUndo) return { ...dating, builtAt: keep.isPart ? Date.now() : found.builtAt, stale: [...stale] };
+  const builtAt = isUndo && keep.isPart ? Date.now() : found.builtAt && found.builtAt + AFTER_MS;
+  const dating: Dating = { prefix, began, builtAt, outputs, isUnsure: hasBuildFile };
+  const stale = outdatedIn(found, dating, isUndo);
+  if (isUndo) return { ...dating, stale: [...stale] };
   if (!hasBuildFile || !history) return dating;
 
   const placed = new Set(keeps.flatMap((one) => placedBy(one, prefix).map(({ path }) => path)));

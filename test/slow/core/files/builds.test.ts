@@ -367,11 +367,64 @@ describeBothWays('make, after a keep', (isolated) => {
       });
     }
 
-    it("leaves the task's edit to that file after an edit that no rule is known to use", async () => {
+    it("builds an edit to an unknown input from before the task's build", async () => {
       const folder = generating(`gen: $(shell ls *.def)\n\t${COPIES}`);
-      const script = `printf A > a.def; ${TICK}; make -s gen; printf + >> gen`;
-      await rig.files.keep(await editedDuring(script, folder, { notes: '' }));
-      expect(built(folder)).to.equal('mAb+');
+      await rig.files.keep(await editedDuring(`printf A > a.def; ${TICK}; make -s gen`, folder, { 'b.def': 'B' }));
+      expect(built(folder)).to.equal('mAB');
+    });
+
+    it("leaves the task's own edit to that file if no input has changed", async () => {
+      const folder = generating(`gen: $(shell ls *.def)\n\t${COPIES}`);
+      await rig.files.keep(await editedDuring('printf + >> gen', folder, { notes: '' }));
+      expect(built(folder)).to.equal('mab+');
+    });
+
+    describe('that is a header', () => {
+      const forHeader = (recipe) => recipe.replaceAll('gen', 'gen.h');
+      const OTHER = `${TICK}; printf B > b.def; ${TICK}; make -s other; ${TICK}`;
+      function withHeader(rules, recipe) {
+        const Makefile = `${rules}\ngen.h: a.def b.def Makefile\n\t${forHeader(recipe)}\nother: main\n\tcp $< $@\n`;
+        const folder = project({ files: { Makefile, main: 'm', 'a.def': 'a', 'b.def': 'b', '.gitignore': 'out\n' } });
+        sh(folder, `${TICK}; make -s; ${TICK}`);
+        return folder;
+      }
+      const NAMED = 'out: main gen.h\n\tcat $^ > out';
+
+      for (const [how, recipe] of Object.entries({ copies: COPIES, compares: COMPARES })) {
+        it(`builds an edit from before a build of another target, with a recipe that ${how}`, async () => {
+          const folder = withHeader(NAMED, recipe);
+          const task = await rig.done(`printf A > a.def; ${TICK}; make -s gen.h`, { folder });
+          sh(folder, OTHER);
+          await rig.files.keep(task);
+          expect(built(folder)).to.equal('mAB');
+        });
+
+        it(`builds such an edit after an undo, with a recipe that ${how}`, async () => {
+          const folder = withHeader(NAMED, recipe);
+          const task = await rig.done(`printf A > a.def; ${TICK}; make -s gen.h`, { folder });
+          await rig.files.keep(task);
+          sh(folder, `make -s; ${OTHER}`);
+          await rig.files.revert(task);
+          expect(built(folder)).to.equal('maB');
+        });
+      }
+
+      it('builds such an edit if the task only made the header', async () => {
+        const folder = withHeader(NAMED, COPIES);
+        sh(folder, 'rm gen.h');
+        const task = await rig.done('make -s gen.h', { folder });
+        sh(folder, OTHER);
+        await rig.files.keep(task);
+        expect(built(folder)).to.equal('maB');
+      });
+
+      it("builds the task's change into an output whose rule cannot be read", async () => {
+        const folder = withHeader('$(shell echo out): main gen.h\n\tcat $^ > out', COMPARES);
+        const task = await rig.done(`printf A > a.def; ${TICK}; make -s gen.h`, { folder });
+        sh(folder, `${TICK}; ${COMMENT}; ${BUILD}`);
+        await rig.files.keep(task);
+        expect(built(folder)).to.equal('MAb');
+      });
     });
 
     it('builds a header that no rule names, and that a script writes only on a change', async () => {
