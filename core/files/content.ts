@@ -10,6 +10,8 @@ import { mayRead, type Owner } from './owner.ts';
 import { type Entry, entryOf, nameOf, parentOf, pathIn, type RawPath } from './tree.ts';
 
 export const CHUNK_BYTES = 256 * KIB;
+/** As far as git looks for a zero byte. */
+const SNIFFED_BYTES = 8000;
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
 
 /** A file, link or folder. `root` is a real path. */
@@ -126,18 +128,22 @@ export function hashOf(entry: Entry, at: Location, algorithm: string, start = ''
   return hash.digest('hex');
 }
 
+export function sameContent(one: number, other: number): boolean {
+  const { size } = fs.fstatSync(one);
+  if (fs.fstatSync(other).size !== size) return false;
+  for (let at = 0; at < size; at += CHUNK_BYTES)
+    if (!chunkOf(one, at, size).equals(chunkOf(other, at, size))) return false;
+  return true;
+}
+
 /** Compares two files or two links. False if either is gone. */
 export function sameBytes(kind: Entry['kind'], one: Location, other: Location): boolean {
-  const compare = (a: number, b: number) => {
-    const { size } = fs.fstatSync(a);
-    if (fs.fstatSync(b).size !== size) return false;
-    for (let at = 0; at < size; at += CHUNK_BYTES) if (!chunkOf(a, at, size).equals(chunkOf(b, at, size))) return false;
-    return true;
-  };
   const same = ifPresent(() =>
     kind === 'link'
       ? targetAt(one).equals(targetAt(other))
-      : using(openAt(one), (a) => using(openAt(other), (b) => compare(a, b))),
+      : using(openAt(one), (a) => using(openAt(other), (b) => sameContent(a, b))),
   );
   return same === true;
 }
+
+export const isBinary = (fd: number): boolean => chunkOf(fd, 0, SNIFFED_BYTES).includes(0);

@@ -8,34 +8,24 @@ import { removeTrees, using } from '../system/files.ts';
 import { flushTrees } from '../system/flush.ts';
 import { cannotStartAgain, needMemory } from '../system/job.ts';
 import { ensureRoom } from '../system/space.ts';
+import { Databases, PART_ENDS } from './databases.ts';
 import { contentOf, type Stamp } from './load.ts';
 import { type Contest, mergeFile } from './merge.ts';
 import { stagingIn } from './store.ts';
 import { copierFrom, Destination, type Listing, pathIn, usageOf } from './tree.ts';
 
-/** An SQLite database is these files together, and would be corrupt with some from each of two tasks. */
-const DATABASE_PARTS = ['', '-wal', '-shm', '-journal'];
-const PART_END = /-(wal|shm|journal)$/;
 /** For all files together, since the person's other tasks wait for their homes meanwhile. */
 const MERGE_MS = 30_000;
 
 type Storing = Pick<Contest, 'layout' | 'store' | 'isLate'>;
 
-const partsOf = (main: string): string[] => DATABASE_PARTS.map((end) => main + end);
-
-/** The database to which a file belongs, or else its own path. One such as `work-journal` may belong to none. */
-function mainOf(path: string, now: Listing): string {
-  const main = path.replace(PART_END, '');
-  return !PART_END.test(main) && now.get(main)?.isFile() && now.get(path)?.isFile() ? main : path;
-}
-
 const isWithin = (folder: string, path: string): boolean => `${path}/`.startsWith(`${folder}/`);
 
-function changedIn(now: Listing, before: Map<string, Stamp>, stored: Destination): Listing {
+function changedIn(now: Listing, before: Map<string, Stamp>, stored: Destination, own: Databases): Listing {
   const isNew = (path: string) => now.get(path)?.ctimeMs !== before.get(path)?.changedMs;
   const paths = new Set<string>();
   for (const [path, stats] of now)
-    if (stats.isFile() ? partsOf(mainOf(path, now)).some(isNew) : isNew(path)) paths.add(path);
+    if (stats.isFile() ? own.partsOf(own.mainOf(path), isNew).length > 0 : isNew(path)) paths.add(path);
   // Another task may have put something else in the place of a folder in which this one has only edited a file.
   for (const path of paths) {
     const folder = dirname(path);
@@ -52,6 +42,8 @@ export class Changes {
   /** What is still to take its place in the stored home. */
   private readonly changed: Listing;
   private readonly stored: Destination;
+  /** Among the task's files. */
+  private readonly databases: Databases;
   private readonly staging: string;
   private readonly numbers: Map<string, number>;
 
@@ -61,7 +53,8 @@ export class Changes {
     this.now = now;
     this.stored = new Destination(storing.store);
     this.staging = stagingIn(dirname(storing.store));
-    this.changed = changedIn(now, before, this.stored);
+    this.databases = new Databases(storing.layout.home, (path) => now.get(path));
+    this.changed = changedIn(now, before, this.stored, this.databases);
     this.numbers = new Map([...this.changed.keys()].map((path, at) => [path, at]));
   }
 
@@ -84,7 +77,7 @@ export class Changes {
       // A database and its log cannot be replaced in one step, so a crash in between must find them whole elsewhere.
       const logged = [...merged].filter((path) => this.stored.find(`${path}-wal`));
       const spares = logged.flatMap((path) => this.linkAside(path));
-      for (const path of [...this.before.keys()].reverse()) if (this.isGone(path)) this.remove(path);
+      for (const path of this.removable()) this.remove(path);
       for (const [path, stats] of this.changed) this.replace(path, stats);
       for (const spare of spares) this.stored.clear(spare);
       for (const folder of this.stored.folders) using(fs.openSync(this.inStore(folder), 'r'), fs.fsyncSync);
@@ -101,11 +94,18 @@ export class Changes {
     return `${this.staging}/${this.numbers.get(path)}`;
   }
 
+  /** A file's path, and then those of its logs that any version of the home has. */
+  private partsOf(main: string): string[] {
+    const isKnown = (part: string) =>
+      part === main || this.now.has(part) || this.before.has(part) || this.stored.find(part);
+    return this.databases.partsOf(main, isKnown);
+  }
+
   /** Whether another task has changed this path too. A database is named by its main file. */
   private isContested(path: string): boolean {
-    if (mainOf(path, this.now) !== path) return false;
+    if (this.databases.mainOf(path) !== path) return false;
     const [own, found] = [this.changed.get(path) as fs.Stats, this.stored.find(path)];
-    const parts = own.isFile() ? partsOf(path) : [path];
+    const parts = own.isFile() ? this.partsOf(path) : [path];
     if (parts.some((part) => this.stored.find(part)?.isFile())) return parts.some((part) => this.hasOtherChanged(part));
     // A link is one value, and the newer simply replaces it.
     if (!found || !this.storing.isLate || !this.hasOtherChanged(path)) return false;
@@ -131,12 +131,11 @@ export class Changes {
   }
 
   private merge(path: string, deadline: number): boolean {
-    const [own, stored, others] = [this.changed.get(path), this.stored.find(path), partsOf(path).slice(1)];
+    const [own, stored, others] = [this.changed.get(path), this.stored.find(path), this.partsOf(path).slice(1)];
     if (!own?.isFile() || !stored?.isFile()) return false;
     const startBytes = Number.parseInt(this.before.get(path)?.content ?? '', 10) || 0;
-    const isDatabase = others.some((part) => this.now.has(part) || this.stored.find(part));
     const contest = { ...this.storing, path, stored, own, startBytes, deadline };
-    if (!mergeFile(contest, isDatabase, this.stagedAt(path))) return false;
+    if (!mergeFile(contest, others.length > 0, this.stagedAt(path))) return false;
     for (const part of others) for (const listing of [this.changed, this.now]) listing.delete(part);
     return true;
   }
@@ -147,14 +146,16 @@ export class Changes {
     const first = `${path.replace(/([^/]{200})[^/]+$/, '$1')}${savedSuffix(this.storing.layout.id)}`;
     for (let count = 1; ; count++) {
       const aside = count === 1 ? first : `${first}-${count}`;
-      if (!partsOf(aside).some((name) => this.now.has(name) || this.stored.find(name))) return aside;
+      if (!PART_ENDS.some((end) => this.now.has(aside + end) || this.stored.find(aside + end))) return aside;
     }
   }
 
   /** Gives a stored file or database a second name. Returns the new paths. */
   private linkAside(path: string): string[] {
     const aside = this.asideOf(path);
-    const ends = DATABASE_PARTS.filter((end) => this.stored.find(path + end)?.isFile());
+    const ends = this.partsOf(path).flatMap((part) =>
+      this.stored.find(part)?.isFile() ? part.slice(path.length) : [],
+    );
     for (const end of ends) fs.linkSync(this.inStore(path + end), this.inStore(aside + end));
     return ends.map((end) => aside + end);
   }
@@ -164,7 +165,7 @@ export class Changes {
     const aside = this.asideOf(path);
     const names = this.changed.get(path)?.isDirectory()
       ? [...this.changed.keys()].filter((name) => isWithin(path, name))
-      : partsOf(path).filter((name) => name === path || mainOf(name, this.now) === path);
+      : this.partsOf(path).filter((name) => name === path || this.databases.mainOf(name) === path);
     for (const name of names) {
       const stats = this.changed.get(name);
       if (stats) this.place(name, stats, aside + name.slice(path.length));
@@ -179,10 +180,21 @@ export class Changes {
     return !left || (!left.isDirectory() && this.stored.find(path)?.isDirectory() === true);
   }
 
-  /** What another task has changed or filled meanwhile stays. */
+  /** What the task has removed, each folder after what is in it. What another task has changed stays, a database whole. */
+  private removable(): string[] {
+    const find = (path: string) => this.stored.find(path);
+    const stored = new Databases(this.storing.store, find);
+    const isChangedPart = (part: string) => find(part)?.isFile() && this.hasOtherChanged(part);
+    const stays = (path: string) =>
+      this.hasOtherChanged(path) ||
+      (find(path)?.isFile() && stored.partsOf(stored.mainOf(path), isChangedPart).length > 0);
+    return [...this.before.keys()].reverse().filter((path) => this.isGone(path) && !stays(path));
+  }
+
+  /** A folder that another task has filled meanwhile stays. */
   private remove(path: string): void {
     const found = this.stored.find(path);
-    if (!found || this.hasOtherChanged(path)) return;
+    if (!found) return;
     try {
       (found.isDirectory() ? fs.rmdirSync : fs.unlinkSync)(this.inStore(path));
       this.stored.folders.delete(path);
@@ -199,7 +211,7 @@ export class Changes {
       this.putOwnAside(path);
       return;
     }
-    const others = stats.isFile() && mainOf(path, this.now) === path ? partsOf(path).slice(1) : [];
+    const others = stats.isFile() && this.databases.mainOf(path) === path ? this.partsOf(path).slice(1) : [];
     for (const part of others) if (!this.now.has(part) && stored.find(part)?.isFile()) stored.clear(part);
     if (isInTheWay) {
       fs.renameSync(this.inStore(path), this.inStore(this.asideOf(path)));

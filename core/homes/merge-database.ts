@@ -1,10 +1,10 @@
-// Merges two edits of an SQLite database, row by row. A task wrote these files, so they are opened only as copies, by
-// an SQLite in WebAssembly that opens files as the user nobody, and none of their triggers runs.
+// Merges two edits of an SQLite database. A task wrote these files, so they are opened only as copies, by an SQLite in
+// WebAssembly that opens files as the user nobody, and none of their triggers runs.
 import * as fs from 'node:fs';
 import { createRequire } from 'node:module';
 import type * as Sqlite from 'node-sqlite3-wasm';
 import { MIB } from '../../shared/limits.ts';
-import { openName } from '../files/content.ts';
+import { openName, sameContent } from '../files/content.ts';
 import { copyContent } from '../files/copy.ts';
 import { asOwner } from '../files/owner.ts';
 import { using } from '../system/files.ts';
@@ -77,7 +77,12 @@ function mergeInto(db: Sqlite.Database, isOtherLater: boolean): void {
 }
 
 /** Returns the name of the merged file in the folder, which holds the three versions. */
-function mergeCopies({ Database }: typeof Sqlite, folder: string, mostBytes: number): string | undefined {
+function mergeCopies(
+  { Database }: typeof Sqlite,
+  folder: string,
+  mostBytes: number,
+  isByRow: boolean,
+): string | undefined {
   const open = <T>(name: string, use: (db: Sqlite.Database) => T): T => {
     const db = new Database(`${folder}/${name}`);
     try {
@@ -89,6 +94,13 @@ function mergeCopies({ Database }: typeof Sqlite, folder: string, mostBytes: num
       db.close();
     }
   };
+  // Merely reading a database makes files beside it, and may move its log into it. So they are compared after that move.
+  for (const name of ['start', 'earlier', 'later']) open(name, (db) => db.exec('PRAGMA wal_checkpoint(TRUNCATE)'));
+  const read = <T>(name: string, use: (fd: number) => T) => using(fs.openSync(`${folder}/${name}`, 'r'), use);
+  const isAsStart = (name: string) => read(name, (one) => read('start', (start) => sameContent(one, start)));
+  if (isAsStart('later')) return 'earlier';
+  if (isAsStart('earlier')) return 'later';
+  if (!isByRow) return undefined;
   const width = (db: Sqlite.Database) =>
     Number(db.get("SELECT count(*) AS n FROM sqlite_schema s, pragma_table_info(s.name) WHERE s.type = 'table'")?.n);
   const hasVirtual = (db: Sqlite.Database) =>
@@ -109,9 +121,15 @@ function mergeCopies({ Database }: typeof Sqlite, folder: string, mostBytes: num
 
 /**
  * Returns the path of the merged file, or undefined if the two cannot be merged. `folder` is empty, and lies in one that
- * only the box can enter. `inTime` runs the part whose length a task decides.
+ * only the box can enter. `inTime` runs the part whose length a task decides. Unless `isByRow`, one of the two must have
+ * only been read.
  */
-export function mergeDatabases(folder: string, versions: Versions, inTime: InTime): string | undefined {
+export function mergeDatabases(
+  folder: string,
+  versions: Versions,
+  inTime: InTime,
+  isByRow: boolean,
+): string | undefined {
   const parts = Object.entries(versions).flatMap(([name, version]) =>
     ['', '-wal', '-journal'].flatMap((end) => {
       const stats = fs.lstatSync(version(end), { throwIfNoEntry: false });
@@ -132,10 +150,9 @@ export function mergeDatabases(folder: string, versions: Versions, inTime: InTim
   }
   const sqlite = createRequire(import.meta.url)('node-sqlite3-wasm');
   const merge = (fd: number) =>
-    asOwner(NOBODY, () => inTime(() => mergeCopies(sqlite, `/proc/self/fd/${fd}`, mostBytes)));
+    asOwner(NOBODY, () => inTime(() => mergeCopies(sqlite, `/proc/self/fd/${fd}`, mostBytes, isByRow)));
   try {
     const merged = using(fs.openSync(folder, 'r'), merge);
-    if (merged) fs.chmodSync(`${folder}/${merged}`, 0o600);
     return merged && `${folder}/${merged}`;
   } catch (error) {
     if (error instanceof sqlite.SQLite3Error) return undefined;

@@ -77,21 +77,24 @@ function mergedContent({ layout, store, path, stored, own, startBytes, isLate }:
 /** Writes a file with the changes of both at `to`. False if there can be none. */
 export function mergeFile(contest: Contest, isDatabase: boolean, to: string): boolean {
   const { layout, store, path, own, deadline, isLate } = contest;
-  if (CODEX_DATABASE.test(path)) {
+  const [isByRow, mode] = [CODEX_DATABASE.test(path), (own.mode & 0o777) | 0o400];
+  if (isDatabase || isByRow) {
     const [earlier, later] = isLate ? [layout.home, store] : [store, layout.home];
     const versions: Versions = {
       start: (end) => startOf(layout, path + end),
       earlier: (end) => pathIn(earlier, path + end),
       later: (end) => pathIn(later, path + end),
     };
-    const merged = mergeDatabases(fs.mkdtempSync(`${to}-`), versions, (work) => until(deadline, work));
-    if (merged) fs.renameSync(merged, to);
-    return merged !== undefined;
+    const merged = mergeDatabases(fs.mkdtempSync(`${to}-`), versions, (work) => until(deadline, work), isByRow);
+    if (!merged) return false;
+    fs.chmodSync(merged, mode);
+    fs.renameSync(merged, to);
+    return true;
   }
-  const content = isDatabase ? undefined : until(deadline, () => mergedContent(contest));
+  const content = until(deadline, () => mergedContent(contest));
   // Indenting can blow up nested JSON a thousandfold.
   if (!content || content.length > own.size + contest.stored.size + TEXT_BYTES) return false;
   if (content.length > spareBytes(store)) return false;
-  fs.writeFileSync(to, content, { mode: (own.mode & 0o777) | 0o400 });
+  fs.writeFileSync(to, content, { mode });
   return true;
 }

@@ -44,7 +44,7 @@ describe("merging two tasks' changes to a home", () => {
       return (end) => `${root}/${name}.db${end}`;
     };
     const versions = { start: version('start'), earlier: version('stored'), later: version('own') };
-    const path = mergeDatabases(folder(), versions, (work) => work());
+    const path = mergeDatabases(folder(), versions, (work) => work(), true);
     const rows = (db) => queries.map((query) => db.all(query).map((row) => Object.values(row).join(':')));
     return path && withDatabase(path, rows);
   }

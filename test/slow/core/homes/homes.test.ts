@@ -127,6 +127,40 @@ describe('a lasting home', () => {
     expect(query('SELECT id FROM t')).to.eql([{ id: 1 }, { id: 2 }]);
   });
 
+  describe('with a database that has a write-ahead log', () => {
+    const python = (sql, end) =>
+      `/usr/bin/python3 -c "import os, sqlite3; db = sqlite3.connect('app.db', isolation_level=None); db.executescript('${sql}'); ${end}"`;
+    const [KILLED, CLOSED] = ['os._exit(0)', 'db.close()'];
+    const TABLE = 'PRAGMA journal_mode = WAL; CREATE TABLE t (n); INSERT INTO t VALUES (0)';
+    const shown = (home) =>
+      run(home, `${python('', "print(*[n for n, in db.execute('SELECT n FROM t')]); db.close()")}; ls; rm *`);
+
+    before(function () {
+      if (!fs.existsSync('/usr/bin/python3')) this.skip();
+    });
+
+    for (const [start, made] of Object.entries({ 'an empty log': CLOSED, 'rows in its log': KILLED })) {
+      for (const [what, other] of Object.entries({
+        'removed it': 'rm app.db*',
+        'read it': python('SELECT * FROM t', CLOSED),
+        'was killed while reading it': python('SELECT * FROM t', KILLED),
+      })) {
+        it(`has one task's row if another ${what}, in either order, from ${start}`, async () => {
+          for (const end of [KILLED, CLOSED]) {
+            const scripts = [other, python('INSERT INTO t VALUES (42)', end)];
+            for (const [last, first] of [scripts, scripts.toReversed()]) {
+              await run('another', python(TABLE, made));
+              const finish = await held('another', last);
+              await run('another', first);
+              await finish();
+              expect(await shown('another')).to.equal('0 42\napp.db');
+            }
+          }
+        });
+      }
+    }
+  });
+
   it('keeps every version of a file that cannot be merged, and the digits of long numbers', async () => {
     const write = (more) => `echo '{"id": 12345678901234567891, ${more}}' > s.json`;
     const first = await held('aside', `${write('"a": 1')}; echo earlier > s.json.saved-during-$BOX_TASK`);
@@ -271,16 +305,25 @@ describe('a lasting home', () => {
     expect(await run('another', 'echo $(cat d/x d.saved-*; readlink l); rm -r *')).to.equal('edited file new');
   });
 
-  it('takes a file for part of a database only beside one, and loses none for its name', async () => {
+  it('takes a file for part of a database only beside one that is not text, and loses none for its name', async () => {
     await run('another', 'echo 0 > work-journal');
-    const first = await held('another', 'echo A | tee -a work-journal > travel; mkdir dream');
-    await run('another', 'echo B | tee -a work-journal dream-journal > travel-journal');
+    const first = await held('another', "echo A | tee -a work-journal > travel; mkdir dream; printf 'A\\0' > db");
+    await run('another', 'echo B | tee -a work-journal dream-journal db-journal > travel-journal');
     await first();
-    const all = await run('another', 'grep -r .; rm -r *');
+    const all = await run('another', "grep -ar . | tr -d '\\0'; rm -r *");
     expect(all.replace(/saved-during-[a-z\d]+/g, 'other').split('\n')).to.have.members([
       ...['work-journal:0', 'work-journal:A', 'work-journal.other:0', 'work-journal.other:B'],
-      ...['dream-journal:B', 'travel:A', 'travel.other-journal:B'],
+      ...['dream-journal:B', 'travel:A', 'travel-journal:B', 'db:A', 'db.other-journal:B'],
     ]);
+  });
+
+  it('has both changes to two notes of which one is named like the journal of the other', async () => {
+    await run('another', 'echo 0 | tee work work-journal old old-journal');
+    const first = await held('another', 'echo A >> work; rm old');
+    await run('another', 'echo B | tee -a work-journal old-journal');
+    await first();
+    const all = await run('another', 'grep -r . | LC_ALL=C sort | xargs; rm *');
+    expect(all).to.equal('old-journal:0 old-journal:B work-journal:0 work-journal:B work:0 work:A');
   });
 
   it('leaves its name to a folder with newer files, and sets no link aside that is the same', async () => {
