@@ -61,7 +61,7 @@ export function survey(layout: Layout, keep: Keep, view: View, earlier: Keep[]) 
   const makefiles = withRights(keep, () => new Makefiles(root, written.buildFiles));
   const [targets, edits] = [new Targets(root, makefiles), owners.map(([path]) => path)];
   const { made, generated } = withRights(keep, () => {
-    const made = new Set(edits.filter((path) => targets.has(path)));
+    const made = new Map(owners.filter(([path]) => targets.has(path)).map(([path, { mtimeMs }]) => [path, mtimeMs]));
     const judged = arrivals
       .filter(({ path }) => targets.has(path))
       .map((one) => ({
@@ -69,9 +69,13 @@ export function survey(layout: Layout, keep: Keep, view: View, earlier: Keep[]) 
         changedAt: targets.inputChangedAt(one, { began, edits, isPlaced }),
         hasUnknownInputs: targets.hasUnknownInputs(one.path),
       }));
-    const paths = arrivals.map(({ path }) => path);
-    const inputsOf = ({ path, changedAt }: (typeof judged)[number]) => (changedAt ? targets.inputsOf(path, paths) : []);
-    return { made, generated: judged.map((one) => ({ ...one, inputs: inputsOf(one) })) };
+    const [paths, used] = [arrivals.map(({ path }) => path), targets.usedBy(made)];
+    const generated = judged.map((one) => ({
+      ...one,
+      inputs: one.changedAt > 0 ? targets.inputsOf(one.path, paths) : [],
+      usedAt: used.get(one.path) ?? 0,
+    }));
+    return { made, generated };
   });
   return {
     view,

@@ -1,4 +1,4 @@
-// Which of a folder's files its makefiles make, and what has happened to their inputs.
+// Which of a folder's files its makefiles make, and what has happened to their inputs and to what is made from them.
 import * as fs from 'node:fs';
 import { posix } from 'node:path';
 import { ifPossible } from '../../system/files.ts';
@@ -59,6 +59,21 @@ export class Targets {
     return this.rulesOf(path).flatMap((rule) => rule.inputs.flatMap((input) => this.filesFor(input, among)));
   }
 
+  /** For each file that leads to one of the `made` targets, the latest time among those. */
+  usedBy(made: Map<RawPath, number>): Map<RawPath, number> {
+    const used = new Map<RawPath, number>();
+    for (const [target, time] of [...made].sort((one, other) => other[1] - one[1])) {
+      const reached = [target];
+      for (const path of reached) {
+        for (const input of this.allRulesOf(path).flatMap(({ inputs }) => inputs)) {
+          if (!used.has(input)) reached.push(input);
+          used.set(input, used.get(input) ?? time);
+        }
+      }
+    }
+    return used;
+  }
+
   private filesFor(input: RawPath, among: RawPath[]): RawPath[] {
     const [start = '', end] = input.split('*');
     if (end === undefined) return [input];
@@ -73,10 +88,16 @@ export class Targets {
     return this.seen.get(path);
   }
 
-  /** None unless one has a recipe. A pattern applies only if the files that it leads to are there. */
+  /** None unless one has a recipe. */
   private rulesOf(path: RawPath): Rule[] {
+    const rules = this.allRulesOf(path);
+    return rules.some(({ hasRecipe }) => hasRecipe) ? rules : [];
+  }
+
+  /** A pattern applies only if the files that it leads to are there. */
+  private allRulesOf(path: RawPath): Rule[] {
     if (this.steps > MOST_STEPS) return [];
-    const rules = this.makefiles.rulesFor(path).flatMap(({ rule, stem }) => {
+    return this.makefiles.rulesFor(path).flatMap(({ rule, stem }) => {
       this.steps += 1 + rule.inputs.length;
       if (stem === undefined) return rule;
       const stemmed = rule.inputs.filter((input) => input.includes('%'));
@@ -84,6 +105,5 @@ export class Targets {
       const applies = stemmed.length > 0 && stemmed.every((input) => this.stat(filled(input)));
       return applies ? { ...rule, inputs: rule.inputs.map(filled) } : [];
     });
-    return rules.some(({ hasRecipe }) => hasRecipe) ? rules : [];
   }
 }

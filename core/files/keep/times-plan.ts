@@ -84,8 +84,8 @@ const those = (guess: Guess, among: Arrival[]): RawPath[] => among.map(({ path }
 
 /**
  * Dates for the generated files that may lack a change to an input. Each must be older than some input, so that its recipe
- * runs. The recipe may leave it as it is, so it should also be newer than the owner's last build. Both hold between that
- * build and the arriving sources, if one of those is an input or the change came later.
+ * runs. The recipe may leave it as it is, so it should also be newer than the owner's last build. Both hold if an arriving
+ * source is an input, or if the change came after that build. Otherwise only the builds that are known to use it count.
  */
 function outdatedIn(found: Found, { builtAt, outputs }: Dating, isUndo: boolean): Map<RawPath, number> {
   const { generated, arrivals, began, editedAt } = found;
@@ -100,9 +100,9 @@ function outdatedIn(found: Found, { builtAt, outputs }: Dating, isUndo: boolean)
     arrivals.flatMap(({ path, time }) => (early.has(path) || (time < began && !isUndo) ? [] : path)),
   );
   return new Map(
-    outdated.map(({ path, time, changedAt, inputs }) => {
-      const hidesChange = changedAt > 0 && changedAt <= builtAt && !inputs.some((input) => sources.has(input));
-      return [path, Math.max(Math.min(time, began - 1), hidesChange ? 0 : builtAt)];
+    outdated.map(({ path, time, changedAt, inputs, usedAt }) => {
+      const runsAnyway = changedAt > builtAt || inputs.some((input) => sources.has(input));
+      return [path, Math.max(Math.min(time, began - 1), runsAnyway ? builtAt : Math.min(usedAt + AFTER_MS, builtAt))];
     }),
   );
 }

@@ -373,6 +373,23 @@ describeBothWays('make, after a keep', (isolated) => {
       expect(built(folder)).to.equal('mAB');
     });
 
+    it('builds an edit to an unknown input from before another build, if the task only removed an input', async () => {
+      const folder = generating('gen: $(shell ls *.def)\n\tcat $^ > gen\nmore: b.def\n\tcp $< $@');
+      const task = await rig.done('rm a.def; make -sB gen', { folder });
+      sh(folder, `${TICK}; ${OTHER_BUILD}`);
+      await rig.files.keep(task);
+      expect(built(folder)).to.equal('mB');
+    });
+
+    it("builds the task's change through two recipes that compare", async () => {
+      const copies = 'cmp -s $< $@ || cp $< $@';
+      const folder = generating(`gen: mid Makefile\n\t${copies}\nmid: a.def Makefile\n\t${copies}`);
+      const task = await rig.done(`printf A > a.def; ${TICK}; make -s gen`, { folder });
+      sh(folder, `${TICK}; ${COMMENT}; ${BUILD}`);
+      await rig.files.keep(task);
+      expect(built(folder)).to.equal('MA');
+    });
+
     it("leaves the task's own edit to that file if no input has changed", async () => {
       const folder = generating(`gen: $(shell ls *.def)\n\t${COPIES}`);
       await rig.files.keep(await editedDuring('printf + >> gen', folder, { notes: '' }));
